@@ -1,0 +1,1 @@
+"""One module per data set or kind of file. Each defines ``SOURCE``."""

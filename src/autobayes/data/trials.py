@@ -1,0 +1,174 @@
+"""The container that carries every data set, and its stored form."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from autobayes.config.base import Kind
+from autobayes.errors import UserError, some
+from autobayes.files import atomic, read_arrays, read_json, readable, write_arrays, write_json
+
+FORMAT_VERSION = 1
+MISSING = ""
+_RANK = {"table": 2, "signal": 3, "image": 3}
+_PER_TRIAL = ("y", "recording", "start", "end", "reserved")
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What a reader of the results must be told about the data.
+
+    ``scope`` is a few words that stand beside the data set's name in every table, such as
+    "simulated" or "subset: 16 of 106 subjects". It is empty for a whole real data set. ``notes``
+    are sentences that go under the tables. ``dropped`` counts what was left out, by reason.
+    """
+
+    scope: str = ""
+    notes: tuple[str, ...] = ()
+    dropped: Mapping[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Labelled trials from several people.
+
+    ``x`` is float32: (trials, features) for a table, (trials, channels, times) for a signal and
+    (trials, height, width) for an image. ``y`` indexes ``classes``. Each nuisance, ``subject``
+    first, holds a string per trial, or ``MISSING``. ``start`` and ``end`` are seconds into
+    ``recording``. ``reserved`` marks a test set that the publisher chose.
+    """
+
+    kind: Kind
+    x: np.ndarray
+    y: np.ndarray
+    classes: tuple[str, ...]
+    nuisances: Mapping[str, np.ndarray]
+    recording: np.ndarray
+    start: np.ndarray
+    end: np.ndarray
+    reserved: np.ndarray
+    channels: tuple[str, ...] = ()
+    sfreq: float | None = None
+    provenance: Provenance = field(default_factory=Provenance)
+
+    def __post_init__(self) -> None:
+        if self.x.dtype != np.float32 or self.x.ndim != _RANK[self.kind]:
+            raise ValueError(f"x of a {self.kind} is float32 with {_RANK[self.kind]} axes")
+        if next(iter(self.nuisances), None) != "subject":
+            raise ValueError("the first nuisance is 'subject'")
+        columns = [*(getattr(self, name) for name in _PER_TRIAL), *self.nuisances.values()]
+        if any(column.shape != (len(self.x),) for column in columns):
+            raise ValueError("every column has one value per trial")
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def subject(self) -> np.ndarray:
+        """Each trial's subject."""
+        return self.nuisances["subject"]
+
+    def take(self, rows: np.ndarray) -> "Trials":
+        """Return the trials that an index array or a mask selects."""
+        return replace(
+            self,
+            x=self.x[rows],
+            nuisances={name: values[rows] for name, values in self.nuisances.items()},
+            **{name: getattr(self, name)[rows] for name in _PER_TRIAL},
+        )
+
+    def save(self, folder: Path) -> None:
+        """Write ``x.npy``, ``index.npz`` and, last, ``trials.json``."""
+        with atomic(folder / "x.npy") as scratch:
+            np.save(scratch, self.x, allow_pickle=False)
+        index = {name: getattr(self, name) for name in _PER_TRIAL}
+        index["nuisances"] = np.stack(list(self.nuisances.values())).astype(str)
+        write_arrays(folder / "index.npz", index, FORMAT_VERSION)
+        description = {
+            "kind": self.kind,
+            "classes": self.classes,
+            "nuisances": list(self.nuisances),
+            "channels": self.channels,
+            "sfreq": self.sfreq,
+            "provenance": asdict(self.provenance),
+        }
+        write_json(folder / "trials.json", description, FORMAT_VERSION)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Trials":
+        """Open stored trials. ``x`` is memory-mapped and read-only."""
+        about = read_json(folder / "trials.json", FORMAT_VERSION)
+        index = read_arrays(folder / "index.npz", FORMAT_VERSION)
+        with readable(folder / "x.npy"):
+            x = np.load(folder / "x.npy", mmap_mode="r", allow_pickle=False)
+        told = about["provenance"]
+        return cls(
+            kind=about["kind"],
+            x=x,
+            classes=tuple(about["classes"]),
+            nuisances=dict(zip(about["nuisances"], index["nuisances"], strict=True)),
+            channels=tuple(about["channels"]),
+            sfreq=about["sfreq"],
+            provenance=Provenance(told["scope"], tuple(told["notes"]), told["dropped"]),
+            **{name: index[name] for name in _PER_TRIAL},
+        )
+
+
+def levels_of(values: np.ndarray) -> tuple[str, ...]:
+    """Return the sorted distinct values of a nuisance, without ``MISSING``."""
+    return tuple(str(level) for level in np.unique(values) if level != MISSING)
+
+
+def encode(values: np.ndarray, levels: Sequence[str]) -> np.ndarray:
+    """Return each value's index in ``levels``, or -1 where it is missing or not among them."""
+    position = {level: index for index, level in enumerate(levels)}
+    return np.array([position.get(value, -1) for value in values.tolist()], dtype=np.int64)
+
+
+def concatenate(parts: Sequence[Trials]) -> Trials:
+    """Join trials in order. Classes are matched by name, and empty parts add just their counts."""
+    filled = [part for part in parts if len(part)] or [parts[0]]
+    first = filled[0]
+    for part in filled[1:]:
+        _check_alike(first, part)
+    classes = tuple(dict.fromkeys(name for part in filled for name in part.classes))
+    columns = {
+        name: np.concatenate([getattr(part, name) for part in filled]) for name in _PER_TRIAL
+    }
+    columns["y"] = np.concatenate([encode(np.array(p.classes), classes)[p.y] for p in filled])
+    dropped: Counter[str] = Counter()
+    for part in parts:
+        dropped.update(part.provenance.dropped)
+    notes = dict.fromkeys(note for part in parts for note in part.provenance.notes)
+    return replace(
+        first,
+        x=np.concatenate([part.x for part in filled]),
+        classes=classes,
+        nuisances={
+            name: np.concatenate([part.nuisances[name] for part in filled])
+            for name in first.nuisances
+        },
+        provenance=Provenance(first.provenance.scope, tuple(notes), dict(dropped)),
+        **columns,
+    )
+
+
+def _check_alike(first: Trials, other: Trials) -> None:
+    pair = f"Recordings {first.recording[0]} and {other.recording[0]}"
+    if first.channels != other.channels:
+        differing = some(sorted(set(first.channels) ^ set(other.channels))) or "their order"
+        raise UserError(
+            f"{pair} differ in their channels: {differing}. List those to use under `channels`."
+        )
+    if first.sfreq != other.sfreq:
+        raise UserError(
+            f"{pair} are sampled at {first.sfreq} and {other.sfreq} Hz. Set `sfreq` to resample."
+        )
+    if first.x.shape[1:] != other.x.shape[1:]:
+        raise UserError(
+            f"{pair} give trials of shape {first.x.shape[1:]} and {other.x.shape[1:]}. "
+            "Set a `window` that both cover."
+        )

@@ -1,0 +1,1 @@
+"""Stacking and other ways to combine posteriors."""

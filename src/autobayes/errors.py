@@ -1,0 +1,25 @@
+"""The error that users see as one message, without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+_MOST_CHOICES_LISTED = 24
+
+
+class UserError(ValueError):
+    """Bad input. The message names the file or key, the cause and the fix."""
+
+
+def unknown(what: str, name: str, choices: Iterable[str]) -> UserError:
+    """Build the error for a name that is not among ``choices``, with the nearest one."""
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    near = get_close_matches(name.lower(), by_lower_case, n=1)
+    hint = f" Did you mean '{by_lower_case[near[0]]}'?" if near else ""
+    return UserError(f"Unknown {what} '{name}'.{hint} Choose from: {some(by_lower_case.values())}.")
+
+
+def some(names: Iterable[object], most: int = _MOST_CHOICES_LISTED) -> str:
+    """Join names for a message, and count those past the first ``most``."""
+    texts = [str(name) for name in names]
+    rest = f" and {len(texts) - most} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest

@@ -1,0 +1,1 @@
+"""Baselines, metrics, statistics and score files."""

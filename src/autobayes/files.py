@@ -1,0 +1,115 @@
+"""Atomic writes, and the versioned JSON and array files that results are made of."""
+
+import csv
+import hashlib
+import json
+import math
+import os
+import zipfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from autobayes.errors import UserError
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a scratch path, with the same suffix, that replaces ``path`` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{os.getpid()}.{path.name}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write UTF-8 text atomically."""
+    with atomic(path) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
+def write_json(path: Path, content: Mapping[str, Any], version: int) -> None:
+    """Write a JSON object with its format version."""
+    write_text(path, json.dumps({"format_version": version, **content}, indent=1) + "\n")
+
+
+def read_json(path: Path, version: int) -> dict[str, Any]:
+    """Read what ``write_json`` wrote, unless its format is newer than ``version``."""
+    with readable(path):
+        content: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
+        found = int(content.pop("format_version"))
+    check_version(path, found, version)
+    return content
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Any], version: int) -> None:
+    """Write named arrays as an ``.npz`` file, with its format version and no pickles."""
+    with atomic(path) as scratch:
+        np.savez_compressed(scratch, allow_pickle=False, format_version=version, **arrays)
+
+
+def read_arrays(path: Path, version: int) -> dict[str, np.ndarray]:
+    """Read what ``write_arrays`` wrote, unless its format is newer than ``version``."""
+    with readable(path), path.open("rb") as stream, np.load(stream, allow_pickle=False) as stored:
+        arrays = dict(stored)
+        found = int(arrays.pop("format_version"))
+    check_version(path, found, version)
+    return arrays
+
+
+def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Write rows as UTF-8 CSV. None and NaN are blank, and no text can run as a formula."""
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
+        writer = csv.writer(stream, lineterminator="\n")
+        writer.writerow(_cell(column) for column in columns)
+        writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+
+
+def read_csv(path: Path) -> list[dict[str, str]]:
+    """Read what ``write_csv`` wrote, as text."""
+    with readable(path), path.open(encoding="utf-8", newline="") as stream:
+        header, *rows = ([cell.removeprefix("'") for cell in row] for row in csv.reader(stream))
+        return [dict(zip(header, row, strict=True)) for row in rows]
+
+
+def file_hash(path: Path, algorithm: str = "sha256") -> str:
+    """Return the hex digest of a file."""
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, algorithm).hexdigest()
+
+
+@contextmanager
+def readable(path: Path) -> Iterator[None]:
+    """Turn a failure to parse one of our own files into a message."""
+    try:
+        yield
+    except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile) as error:
+        raise UserError(
+            f"{path} is missing or damaged ({error}). Delete it and run again to remake it."
+        ) from error
+
+
+def check_version(path: Path, found: int, known: int) -> None:
+    """Refuse a file that a later release wrote."""
+    if found > known:
+        raise UserError(
+            f"{path} has format version {found}, and this autobayes reads up to {known}. "
+            "Upgrade autobayes."
+        )
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, str):
+        return f"'{value}" if value.startswith(_FORMULA_STARTS) else value
+    if isinstance(value, float | np.floating):
+        return "" if math.isnan(value) else f"{value:.6g}"
+    return "" if value is None else str(value)

@@ -1,0 +1,1 @@
+"""Generative graphs, Bayes-Ball and inference plans. Nothing here imports torch."""
