@@ -1,0 +1,1 @@
+"""Hierarchical Bayesian neural networks for personalised classification (Joshi et al.)."""
