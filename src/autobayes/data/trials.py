@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -79,6 +80,10 @@ class Trials:
             nuisances={name: values[rows] for name, values in self.nuisances.items()},
             **{name: getattr(self, name)[rows] for name in _PER_TRIAL},
         )
+
+    def with_provenance(self, **changes: Any) -> "Trials":
+        """Return the same trials with some fields of ``provenance`` replaced."""
+        return replace(self, provenance=replace(self.provenance, **changes))
 
     def save(self, folder: Path) -> None:
         """Write ``x.npy``, ``index.npz`` and, last, ``trials.json``."""

@@ -1,0 +1,39 @@
+"""From raw recordings to the papers' tables. config/README.md describes every setting."""
+
+import sys
+
+from snakemake.utils import min_version
+
+from autobayes.workflow.layout import PATTERN, trial_files
+from autobayes.workflow.run import Runs
+from autobayes.workflow.targets import final_files
+
+min_version("9.10")
+
+
+configfile: f"{workflow.basedir}/config/config.yaml"
+
+
+RUNS = Runs(config)
+ask = RUNS.ask
+PYTHON = sys.executable
+JOB = "{PYTHON:q} -m autobayes.workflow.job {params.call:q} {log:q} {threads}"
+
+
+wildcard_constraints:
+    root=RUNS.constraints()["root"],
+    dataset=RUNS.constraints()["dataset"],
+
+
+rule all:
+    input:
+        lambda _: final_files(RUNS.main),
+
+
+rule demo:
+    input:
+        lambda _: final_files(RUNS.demo),
+
+
+include: "workflow/rules/data.smk"
+include: "workflow/rules/hbnn.smk"

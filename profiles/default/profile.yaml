@@ -1,0 +1,4 @@
+# Snakemake applies this profile unless --workflow-profile names another.
+keep-going: true
+rerun-incomplete: true
+scheduler: greedy

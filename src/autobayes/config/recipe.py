@@ -1,0 +1,39 @@
+"""How one graph model is built and trained: the keys under ``training``."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from autobayes.config.base import Probability, Settings
+
+
+class Recipe(Settings):
+    """The defaults are the paper's. ``autobayes.config.presets`` has those of ``fast``."""
+
+    architecture: Literal["paper", "compact"] = "paper"
+    shared_trunk: bool = False
+    width: PositiveInt = 128
+    latent_size: PositiveInt = 64
+    dropout: Probability = 0.2
+
+    lambda_s: NonNegativeFloat = 0.01
+    lambda_x: NonNegativeFloat = 0.01
+    lambda_z: NonNegativeFloat = 0.01
+    lambda_a: NonNegativeFloat = 0.01
+    balance_classes: bool = False
+    feed_truth: bool = True
+    temperature: tuple[PositiveFloat, PositiveFloat] = (1.0, 0.1)
+
+    epochs: PositiveInt = 100
+    batch_size: Annotated[int, Field(ge=2)] = 32
+    learning_rate: PositiveFloat = 1e-3
+    weight_decay: NonNegativeFloat = 0.0
+    schedule: Literal["plateau", "one_cycle"] = "plateau"
+    patience: PositiveInt = 10
+
+    mixup: NonNegativeFloat = 0.0
+    channel_dropout: Probability = 0.0
+    jitter: Probability = 0.0
+    subject_shift: NonNegativeFloat = 0.0
+
+    marginal_samples: NonNegativeInt = 0

@@ -1,0 +1,51 @@
+"""The top-level keys, as users write them."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from autobayes.config.base import Names, Preset, Settings
+from autobayes.config.split import SplitSettings
+
+OPEN_DATASETS = ("stress", "mi", "qmnist", "msrc12", "faces_basic", "faces_noisy")
+
+# A YAML key with nothing under it is None.
+Overrides = Annotated[dict[str, Any], BeforeValidator(lambda value: value or {})]
+OverridesByName = Annotated[dict[str, Overrides], BeforeValidator(lambda value: value or {})]
+
+
+class StudyKeys(Settings):
+    """The keys that ``per_dataset`` can also set for one data set."""
+
+    methods: Names | None = None
+    models: Names = ("paper",)
+    protocols: Names | None = None
+    baselines: Names | None = None
+    split: SplitSettings = Field(default_factory=SplitSettings)
+    training: Overrides = Field(default_factory=dict)
+    per_model: OverridesByName = Field(default_factory=dict)
+    stacking: Overrides = Field(default_factory=dict)
+    hbnn: Overrides = Field(default_factory=dict)
+
+
+class Config(StudyKeys):
+    """The whole config. ``autobayes.config.study`` resolves it for each data set."""
+
+    datasets: Names = OPEN_DATASETS
+    preset: Preset = "fast"
+    seed: int = 0
+    raw_dir: Path = Path("data/raw")
+    results_dir: Path = Path("results")
+    download: bool = True
+    data: OverridesByName = Field(default_factory=dict)
+    per_dataset: OverridesByName = Field(default_factory=dict)
+
+    @field_validator("raw_dir", "results_dir", mode="before")
+    @classmethod
+    def _as_folder(cls, value: Any) -> Any:
+        if not isinstance(value, str | int | Path):
+            return value
+        if {"{", "}"} & set(str(value)):
+            raise ValueError("Snakemake reads braces as wildcards. Choose a path without them.")
+        return Path(str(value)).expanduser()

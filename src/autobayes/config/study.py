@@ -1,0 +1,101 @@
+"""The config, resolved and checked for one data set: preset first, then the user's overrides."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, cast, get_args
+
+from autobayes.config.base import Kind, Method, Preset, Protocol
+from autobayes.config.data import DataSettings
+from autobayes.config.hbnn import HbnnSettings, hbnn_defaults
+from autobayes.config.presets import default_recipe, default_stacking
+from autobayes.config.recipe import Recipe
+from autobayes.config.schema import Config, StudyKeys
+from autobayes.config.split import SplitSettings
+from autobayes.config.stacking import StackingSettings
+from autobayes.data.registry import resolve_dataset
+from autobayes.data.source import Source
+from autobayes.errors import UserError, unknown
+from autobayes.graphs.catalogue import find_plan, select_models
+
+BASELINES: dict[Kind, tuple[str, ...]] = dict.fromkeys(
+    ("table", "signal", "image"), ("majority", "logistic_regression", "extra_trees")
+)
+
+
+@dataclass(frozen=True)
+class Study:
+    """All that is run on one data set. ``source_name`` is the module that reads it."""
+
+    dataset: str
+    source_name: str
+    source: Source
+    data: DataSettings
+    preset: Preset
+    methods: tuple[Method, ...]
+    protocols: tuple[Protocol, ...]
+    models: tuple[str, ...]
+    baselines: tuple[str, ...]
+    split: SplitSettings
+    recipes: Mapping[tuple[str, str], Recipe]
+    stacking: StackingSettings
+    hbnn: HbnnSettings
+
+
+def resolve_studies(config: Config) -> dict[str, Study]:
+    """Resolve each data set to run. Settings for the others are checked too, to catch typos."""
+    if not config.datasets:
+        raise UserError("Config key 'datasets' is empty. Name at least one.")
+    named = dict.fromkeys([*config.datasets, *config.data, *config.per_dataset])
+    studies = {name: _resolve(config, name) for name in named}
+    return {name: studies[name] for name in config.datasets}
+
+
+def _resolve(config: Config, dataset: str) -> Study:
+    source_name, source, data = resolve_dataset(dataset, config.data)
+    shared = config.model_dump(include=set(StudyKeys.model_fields))
+    own = config.per_dataset.get(dataset, {})
+    keys = StudyKeys.parse(_merged(shared, own), f"per_dataset.{dataset}")
+    methods = _chosen("method", keys.methods or source.methods, get_args(Method))
+    protocols = _chosen("protocol", keys.protocols or source.protocols, get_args(Protocol))
+    offered = BASELINES[source.kind]
+    baselines = _chosen("baseline", offered if keys.baselines is None else keys.baselines, offered)
+    models = select_models(keys.models)
+    if not models:
+        raise UserError("Config key 'models' is empty. Use paper, core or a list of names.")
+    recipes = {}
+    for protocol in protocols:
+        recipe = default_recipe(config.preset, source.kind, dataset)
+        recipe = recipe.updated(keys.training, "training")
+        recipes.update({(protocol, model): recipe for model in models})
+        for model, changes in keys.per_model.items():
+            recipes[protocol, find_plan(model).name] = recipe.updated(changes, f"per_model.{model}")
+    return Study(
+        dataset=dataset,
+        source_name=source_name,
+        source=source,
+        data=data,
+        preset=config.preset,
+        methods=cast(tuple[Method, ...], methods),
+        protocols=cast(tuple[Protocol, ...], protocols),
+        models=models,
+        baselines=baselines,
+        split=keys.split,
+        recipes=recipes,
+        stacking=default_stacking(config.preset).updated(keys.stacking, "stacking"),
+        hbnn=hbnn_defaults(config.preset, dataset).updated(keys.hbnn, "hbnn"),
+    )
+
+
+def _chosen(what: str, names: Sequence[str], choices: Sequence[str]) -> tuple[str, ...]:
+    for name in names:
+        if name not in choices:
+            raise unknown(what, name, choices)
+    return tuple(choice for choice in choices if choice in names)
+
+
+def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = _merged(base[key], value) if nested else value
+    return merged

@@ -1,0 +1,47 @@
+"""Where results go. The same methods give a rule's patterns and a job's paths."""
+
+from dataclasses import dataclass
+
+TABLE_FORMATS = ("csv", "md", "tex")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The paths under one results folder."""
+
+    root: str
+
+    def dataset(self, dataset: str = "{dataset}") -> str:
+        """The folder of all that is made from one data set."""
+        return f"{self.root}/{dataset}"
+
+    def trials(self, dataset: str = "{dataset}") -> str:
+        """The folder that ``Trials.load`` opens."""
+        return f"{self.dataset(dataset)}/trials"
+
+    def protocol(self, dataset: str = "{dataset}", protocol: str = "{protocol}") -> str:
+        """The folder of one protocol's folds and scores."""
+        return f"{self.dataset(dataset)}/{protocol}"
+
+    def fold(
+        self, dataset: str = "{dataset}", protocol: str = "{protocol}", fold: str = "{fold}"
+    ) -> str:
+        """The folder of one split and its models. ``fold`` is like ``repeat0/fold3``."""
+        return f"{self.protocol(dataset, protocol)}/{fold}"
+
+    def log(self, name: str) -> str:
+        """A job's log file."""
+        return f"{self.root}/logs/{name}.log"
+
+
+PATTERN = Layout("{root}")
+
+
+def trial_files(folder: str) -> list[str]:
+    """Return the files of stored trials."""
+    return [f"{folder}/{name}" for name in ("x.npy", "index.npz", "trials.json")]
+
+
+def table_files(folder: str) -> list[str]:
+    """Return the paper's three tables, in each format."""
+    return [f"{folder}/tables/table{n}.{suffix}" for n in (1, 2, 4) for suffix in TABLE_FORMATS]

@@ -1,0 +1,53 @@
+"""Small data and workflow runs for tests."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from autobayes.data.trials import Trials
+
+REPOSITORY = Path(__file__).parents[1]
+SHAPES = {"table": (6,), "signal": (3, 32), "image": (12, 12)}
+
+
+def make_trials(kind="table", n_subjects=4, per_class=12, n_classes=3, shift=1.0, seed=0):
+    """Trials whose class and subject each add a pattern to noise. A subject is one recording."""
+    rng = np.random.default_rng(seed)
+    shape = SHAPES[kind]
+    per_subject = per_class * n_classes
+    y = np.tile(np.arange(n_classes), n_subjects * per_class)
+    s = np.repeat(np.arange(n_subjects), per_subject)
+    x = 1.5 * rng.normal(size=(n_classes, *shape))[y] + rng.normal(size=(len(y), *shape))
+    x += shift * rng.normal(size=(n_subjects, *shape))[s]
+    subject = np.array([f"p{n}" for n in s])
+    start = 20.0 * np.tile(np.arange(per_subject), n_subjects)
+    return Trials(
+        kind=kind,
+        x=x.astype(np.float32),
+        y=y,
+        classes=tuple(f"c{n}" for n in range(n_classes)),
+        nuisances={"subject": subject},
+        recording=subject,
+        start=start,
+        end=start + 1,
+        reserved=np.zeros(len(y), dtype=bool),
+        channels=() if kind == "image" else tuple(f"ch{n}" for n in range(shape[0])),
+        sfreq=32.0 if kind == "signal" else None,
+    )
+
+
+def snakemake(folder, *arguments, config=None, check=True):
+    """Run the workflow in `folder`. The result's `stdout` holds both streams."""
+    command = [sys.executable, "-m", "snakemake", *arguments, "--cores", "2"]
+    command += ["--snakefile", str(REPOSITORY / "Snakefile")]
+    if config is not None:
+        (folder / "test-config.json").write_text(json.dumps(config, default=str))
+        command += ["--configfile", "test-config.json"]
+    done = subprocess.run(
+        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    assert not check or done.returncode == 0, done.stdout
+    return done
