@@ -7,7 +7,7 @@ from autobayes.config.data import DataSettings
 from autobayes.data.source import Source, load_source
 from autobayes.errors import unknown
 
-DATASETS = ("stress", "msrc12", "simulated")
+DATASETS = ("stress", "mi", "qmnist", "msrc12", "simulated")
 
 
 def resolve_dataset(
