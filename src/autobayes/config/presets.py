@@ -12,12 +12,22 @@ _FAST: dict[str, Any] = {
     "feed_truth": False,
     "balance_classes": True,
     "schedule": "one_cycle",
-    "latent_size": 32,
+    "latent_size": 16,
+    "lambda_z": 1e-3,
 }
 _FAST_BY_KIND: dict[Kind, dict[str, Any]] = {
-    "table": {"epochs": 30, "batch_size": 256, "learning_rate": 1e-2, "dropout": 0.0},
-    "signal": {"epochs": 40, "width": 32, "learning_rate": 5e-3, "dropout": 0.5},
-    "image": {"epochs": 8, "batch_size": 128, "learning_rate": 1e-2, "dropout": 0.0},
+    "table": {"epochs": 80, "batch_size": 512, "learning_rate": 0.02, "dropout": 0.0},
+    "signal": {"epochs": 20, "width": 16, "learning_rate": 0.01, "dropout": 0.5},
+    "image": {
+        "epochs": 10,
+        "batch_size": 128,
+        "learning_rate": 0.01,
+        "dropout": 0.0,
+        "width": 16,
+        "mixed_precision": True,
+        "jitter": 0.08,
+        "weight_decay": 0.05,
+    },
 }
 # The demo has to fit 37 models into minutes, and its classes are easy to learn.
 _SIMULATED: dict[str, Any] = {"epochs": 12, "width": 8}

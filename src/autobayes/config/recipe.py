@@ -15,6 +15,7 @@ class Recipe(Settings):
     width: PositiveInt = 128
     latent_size: PositiveInt = 64
     dropout: Probability = 0.2
+    mixed_precision: bool = False
 
     lambda_s: NonNegativeFloat = 0.01
     lambda_x: NonNegativeFloat = 0.01

@@ -1,0 +1,99 @@
+"""What a model says about every trial, and its stored form."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from autobayes.files import read_arrays, write_arrays
+
+FORMAT_VERSION = 1
+FILE_NAME = "posteriors.npz"
+_MOST_LEVELS_IN_FULL = 32
+_LEVELS_KEPT = 8
+
+
+@dataclass(frozen=True)
+class NuisancePosterior:
+    """Each trial's likeliest ``levels``, best first: all of up to 32, or else the top 8."""
+
+    levels: tuple[str, ...]
+    index: np.ndarray
+    probability: np.ndarray
+
+    @classmethod
+    def compress(cls, levels: tuple[str, ...], dense: np.ndarray) -> "NuisancePosterior":
+        """Keep the likeliest columns of a (trials, levels) array."""
+        kept = len(levels) if len(levels) <= _MOST_LEVELS_IN_FULL else _LEVELS_KEPT
+        index = np.argsort(-dense, axis=1)[:, :kept]
+        probability = np.take_along_axis(dense, index, axis=1)
+        return cls(levels, index.astype(np.int32), probability.astype(np.float16))
+
+    @classmethod
+    def join(cls, pieces: list["NuisancePosterior"]) -> "NuisancePosterior":
+        """Join the posteriors of consecutive trials."""
+        index = np.concatenate([piece.index for piece in pieces])
+        return cls(pieces[0].levels, index, np.concatenate([p.probability for p in pieces]))
+
+    def dense(self, rows: np.ndarray) -> np.ndarray:
+        """Return a (rows, levels) array, with zero for the levels that were not kept."""
+        dense = np.zeros((len(rows), len(self.levels)), dtype=np.float32)
+        np.put_along_axis(dense, self.index[rows], self.probability[rows], axis=1)
+        return dense
+
+
+@dataclass(frozen=True)
+class Posteriors:
+    """Arrays with a row for each trial of the data set, whichever side of the split it is on.
+
+    ``task`` is (trials, classes). ``error`` is the mean squared error of the reconstructed,
+    standardised trial. ``choice`` says what a baseline or ensemble chose on validation data.
+    ``failure`` says why a model has no predictions, and then ``task`` is NaN.
+    """
+
+    task: np.ndarray
+    nuisances: Mapping[str, NuisancePosterior] = field(default_factory=dict)
+    latents: Mapping[str, np.ndarray] = field(default_factory=dict)
+    error: np.ndarray | None = None
+    choice: str = ""
+    failure: str = ""
+
+    def save(self, folder: Path) -> None:
+        """Write ``posteriors.npz``."""
+        arrays = {
+            "task": self.task.astype(np.float32),
+            "choice": self.choice,
+            "failure": self.failure,
+        }
+        if self.error is not None:
+            arrays["error"] = self.error
+        for name, nuisance in self.nuisances.items():
+            arrays[f"levels:{name}"] = np.array(nuisance.levels)
+            arrays[f"index:{name}"] = nuisance.index
+            arrays[f"probability:{name}"] = nuisance.probability
+        arrays.update({f"latent:{name}": values for name, values in self.latents.items()})
+        write_arrays(folder / FILE_NAME, arrays, FORMAT_VERSION)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Posteriors":
+        """Open stored posteriors."""
+        arrays = read_arrays(folder / FILE_NAME, FORMAT_VERSION)
+
+        def named(prefix: str) -> dict[str, np.ndarray]:
+            return {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
+
+        nuisances = {
+            name: NuisancePosterior(
+                tuple(levels.tolist()), arrays[f"index:{name}"], arrays[f"probability:{name}"]
+            )
+            for name, levels in named("levels:").items()
+        }
+        return cls(
+            task=arrays["task"],
+            nuisances=nuisances,
+            latents=named("latent:"),
+            error=arrays.get("error"),
+            choice=str(arrays["choice"]),
+            failure=str(arrays["failure"]),
+        )

@@ -1,0 +1,51 @@
+"""Standardisation, estimated on training trials alone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from autobayes.data.trials import Trials
+
+_CHUNK_VALUES = 2**22
+
+
+@dataclass(frozen=True)
+class Scaler:
+    """A mean and a deviation per feature or channel, or one pair for an image."""
+
+    mean: np.ndarray
+    deviation: np.ndarray
+
+    @classmethod
+    def fit(cls, trials: Trials, rows: np.ndarray) -> "Scaler":
+        """Estimate from ``rows``, a chunk at a time, so that mapped trials stay on disk."""
+        axes = {"table": (0,), "signal": (0, 2), "image": (0, 1, 2)}[trials.kind]
+
+        def average(offset: np.ndarray | float, power: int) -> np.ndarray:
+            sums = (
+                ((trials.x[chunk].astype(np.float64) - offset) ** power).mean(axes, keepdims=True)
+                * len(chunk)
+                for chunk in chunks(rows, trials.x[0].size)
+            )
+            return np.sum(list(sums), axis=0) / len(rows)
+
+        mean = average(0.0, 1)
+        deviation = np.sqrt(average(mean, 2))
+        flat = deviation <= 1e-7 * np.abs(mean)
+        return cls(mean.astype(np.float32), np.where(flat, 1, deviation).astype(np.float32))
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        """Return standardised trials."""
+        scaled = x - self.mean
+        scaled /= self.deviation
+        return scaled
+
+
+def chunks(
+    rows: np.ndarray, values_per_row: int, most: int = _CHUNK_VALUES
+) -> Iterator[np.ndarray]:
+    """Yield consecutive pieces of ``rows`` that hold about ``most`` values each."""
+    size = max(1, most // values_per_row)
+    for first in range(0, len(rows), size):
+        yield rows[first : first + size]

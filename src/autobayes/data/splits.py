@@ -1,0 +1,204 @@
+"""The protocols: which trials train, which validate and which test."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from autobayes.config.base import Protocol
+from autobayes.config.split import SplitSettings
+from autobayes.data.trials import MISSING, Trials, levels_of
+from autobayes.errors import UserError, some
+from autobayes.files import read_arrays, write_arrays
+
+FORMAT_VERSION = 1
+_UNUSED, _TRAIN, _VALIDATION, _TEST = range(4)
+_SIDES = {_TRAIN: "training", _VALIDATION: "validation", _TEST: "test"}
+# Windows that merely touch must not count as overlapping through rounding.
+_TOLERANCE = 1e-6
+
+
+@dataclass(frozen=True)
+class Split:
+    """Row numbers of the three sides. A trial may be on none."""
+
+    train: np.ndarray
+    validation: np.ndarray
+    test: np.ndarray
+
+
+def make_splits(
+    trials: Trials, protocol: Protocol, settings: SplitSettings, seed: int
+) -> list[Split]:
+    """Return a protocol's folds. Validation data is cut in the same manner as test data."""
+    return [_as_split(roles) for roles in _roles(trials, protocol, settings, seed)]
+
+
+def write_splits(
+    trials: Path, protocol: Protocol, settings: SplitSettings, seed: int, n_folds: int, out: Path
+) -> None:
+    """Store one repeat's folds, of which the workflow has planned ``n_folds``."""
+    roles = _roles(Trials.load(trials), protocol, settings, seed)
+    if len(roles) != n_folds:
+        raise UserError(
+            f"The raw files name {n_folds} subjects, but {len(roles)} have trials in {trials}. "
+            "List those under the data set's `subjects`, or give `split.folds` a number."
+        )
+    write_arrays(out, {"roles": np.stack(roles)}, FORMAT_VERSION)
+
+
+def read_split(path: Path, fold: int) -> Split:
+    """Open one stored fold."""
+    return _as_split(read_arrays(path, FORMAT_VERSION)["roles"][fold])
+
+
+def overlap_groups(trials: Trials) -> np.ndarray:
+    """Number the trials so that those joined by a chain of overlapping windows share a number."""
+    groups = np.zeros(len(trials), dtype=np.int64)
+    group, recording, reach = -1, None, -math.inf
+    for row in np.lexsort((trials.start, trials.recording)):
+        if trials.recording[row] != recording or trials.start[row] >= reach - _TOLERANCE:
+            group, recording, reach = group + 1, trials.recording[row], -math.inf
+        groups[row], reach = group, max(reach, trials.end[row])
+    return groups
+
+
+def _as_split(roles: np.ndarray) -> Split:
+    return Split(*(np.flatnonzero(roles == side) for side in _SIDES))
+
+
+def _roles(
+    trials: Trials, protocol: Protocol, settings: SplitSettings, seed: int
+) -> list[np.ndarray]:
+    present = np.unique(trials.y)
+    if len(present) < 2:
+        raise UserError(f"Every trial is '{trials.classes[present[0]]}'. Two classes are needed.")
+    rng = np.random.default_rng(seed)
+    if protocol == "cross_subject":
+        folds = _cross_subject(trials, settings, rng)
+    elif protocol == "blocked":
+        folds = [_blocked(trials, settings)]
+    else:
+        folds = [_paper(trials, settings, rng)]
+    for roles in folds:
+        _check(trials, protocol, roles)
+    return folds
+
+
+def _paper(trials: Trials, settings: SplitSettings, rng: np.random.Generator) -> np.ndarray:
+    roles = np.full(len(trials), _TRAIN, dtype=np.int8)
+    if trials.reserved.any():
+        roles[trials.reserved] = _TEST
+        if not np.isin(trials.subject[trials.reserved], trials.subject[~trials.reserved]).any():
+            return _with_validation_subjects(trials, roles, settings, rng)
+    groups = overlap_groups(trials)
+    if not trials.reserved.any():
+        roles[_draw(trials.y, groups, roles == _TRAIN, settings.test_fraction, rng)] = _TEST
+    roles[_draw(trials.y, groups, roles == _TRAIN, settings.validation_fraction, rng)] = _VALIDATION
+    return roles
+
+
+def _draw(
+    y: np.ndarray, groups: np.ndarray, free: np.ndarray, fraction: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Mask a random ``fraction`` of each class's free groups. A group has its first trial's class."""
+    names, first = np.unique(groups[free], return_index=True)
+    labels = y[free][first]
+    drawn = [
+        rng.permutation(names[labels == label])[: _share((labels == label).sum(), fraction)]
+        for label in np.unique(labels)
+    ]
+    return free & np.isin(groups, np.concatenate(drawn))
+
+
+def _share(count: int, fraction: float) -> int:
+    """Round to at least one, and leave at least one."""
+    return min(max(1, round(count * fraction)), count - 1)
+
+
+def _blocked(trials: Trials, settings: SplitSettings) -> np.ndarray:
+    roles = np.full(len(trials), _TRAIN, dtype=np.int8)
+    _, first, recording = np.unique(trials.recording, return_index=True, return_inverse=True)
+    in_time = np.lexsort((trials.start, first[recording]))
+    for subject in np.unique(trials.subject):
+        own = in_time[trials.subject[in_time] == subject]
+        for label in np.unique(trials.y[own]):
+            rows = own[trials.y[own] == label]
+            before_test = len(rows) - _share(len(rows), settings.test_fraction)
+            n_train = before_test - _share(before_test, settings.validation_fraction)
+            roles[rows[n_train:before_test]] = _VALIDATION
+            roles[rows[before_test:]] = _TEST
+    for later in (_TEST, _VALIDATION):
+        too_close = _near(trials, recording, roles == later, settings.gap)
+        roles[too_close & (roles < later)] = _UNUSED
+    return roles
+
+
+def _near(trials: Trials, recording: np.ndarray, marked: np.ndarray, gap: float) -> np.ndarray:
+    """Mask the trials that come within ``gap`` seconds of a marked one in their recording."""
+    near = np.zeros(len(trials), dtype=bool)
+    for number in np.unique(recording[marked]):
+        rows = np.flatnonzero(recording == number)
+        starts, ends = (np.sort(edge[rows[marked[rows]]]) for edge in (trials.start, trials.end))
+        begun = np.searchsorted(starts, trials.end[rows] + gap - _TOLERANCE)
+        over = np.searchsorted(ends, trials.start[rows] - gap + _TOLERANCE, side="right")
+        near[rows] = begun > over
+    return near
+
+
+def _cross_subject(
+    trials: Trials, settings: SplitSettings, rng: np.random.Generator
+) -> list[np.ndarray]:
+    subjects = np.array(levels_of(trials.subject))
+    n_folds = len(subjects) if settings.folds == "each" else settings.folds
+    if len(subjects) < max(n_folds, 3) or len(subjects) - math.ceil(len(subjects) / n_folds) < 2:
+        raise UserError(
+            f"cross_subject cannot cut {len(subjects)} subjects into {n_folds} folds: each fold "
+            "needs a subject to test, one to validate and one to train. Set `split.folds` to "
+            "`each` if there are three or more, add subjects, or use the protocol `blocked`."
+        )
+    for label in np.unique(trials.y):
+        owners = levels_of(trials.subject[trials.y == label])
+        if len(owners) < 2:
+            raise UserError(
+                f"Only subject {some(owners) or 'unknown'} has class '{trials.classes[label]}', so "
+                "it cannot be both learned and tested on a new person. Drop that class, or record "
+                "it from more subjects."
+            )
+    folds = []
+    for tested in np.array_split(rng.permutation(subjects), n_folds):
+        roles = np.where(np.isin(trials.subject, tested), _TEST, _TRAIN).astype(np.int8)
+        # A trial with no subject might be the test person's.
+        roles[trials.subject == MISSING] = _UNUSED
+        folds.append(_with_validation_subjects(trials, roles, settings, rng))
+    return folds
+
+
+def _with_validation_subjects(
+    trials: Trials, roles: np.ndarray, settings: SplitSettings, rng: np.random.Generator
+) -> np.ndarray:
+    candidates = rng.permutation(levels_of(trials.subject[roles == _TRAIN]))
+    wanted = math.ceil(len(candidates) * settings.validation_fraction)
+    for subject in candidates:
+        own = trials.subject == subject
+        # Training keeps the last subject who has a class.
+        if wanted and np.isin(trials.y[own], trials.y[(roles == _TRAIN) & ~own]).all():
+            roles[own] = _VALIDATION
+            wanted -= 1
+    return roles
+
+
+def _check(trials: Trials, protocol: Protocol, roles: np.ndarray) -> None:
+    fix = {
+        "paper": "Add trials. Overlapping windows stay together, so for those use `blocked`.",
+        "blocked": "Add trials, or lower `split.gap`.",
+        "cross_subject": "Record each class from more subjects, or raise `split.folds`.",
+    }[protocol]
+    for side, name in _SIDES.items():
+        if not (roles == side).any():
+            raise UserError(f"The protocol {protocol} leaves no {name} trials. {fix}")
+    untrained = np.setdiff1d(trials.y, trials.y[roles == _TRAIN])
+    if len(untrained):
+        names = some(f"'{trials.classes[label]}'" for label in untrained)
+        raise UserError(f"The protocol {protocol} leaves no training trials of {names}. {fix}")

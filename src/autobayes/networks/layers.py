@@ -1,0 +1,59 @@
+"""Pieces that both architectures use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from autobayes.config.base import Kind
+
+
+@dataclass(frozen=True)
+class DataShape:
+    """The sizes that a network takes from its data. ``n_levels`` has one entry per nuisance."""
+
+    kind: Kind
+    x: tuple[int, ...]
+    n_classes: int
+    n_levels: tuple[int, ...]
+
+
+def mlp(n_in: int, n_hidden: int, n_out: int) -> nn.Sequential:
+    """Build the classifier, nuisance estimator or adversary of Table 3."""
+    return nn.Sequential(
+        nn.Linear(n_in, n_hidden), nn.BatchNorm1d(n_hidden), nn.ReLU(), nn.Linear(n_hidden, n_out)
+    )
+
+
+class Condition(nn.Module):
+    """Joins X with a block's other inputs, such as S, as in appendix A.7.
+
+    A table gets them as more columns. Otherwise one linear layer projects them over channels and
+    one over time, and the outer product is a second plane: the result is (batch, planes, C, T).
+    """
+
+    def __init__(self, x_shape: Sequence[int], n_side: int) -> None:
+        super().__init__()
+        self.is_table = len(x_shape) == 1
+        self.n_out = x_shape[0] + n_side if self.is_table else 1 + bool(n_side)
+        if n_side and not self.is_table:
+            self.over_channels = nn.Linear(n_side, x_shape[0])
+            self.over_time = nn.Linear(n_side, x_shape[1])
+
+    def forward(self, x: Tensor, side: Tensor | None) -> Tensor:
+        """Return the input of a trunk's first layer."""
+        if self.is_table:
+            return x if side is None else torch.cat([x, side], dim=1)
+        if side is None:
+            return x.unsqueeze(1)
+        plane = self.over_channels(side).unsqueeze(2) * self.over_time(side).unsqueeze(1)
+        return torch.stack([x, plane], dim=1)
+
+
+class ChannelsLast(nn.Module):
+    """Moves to the memory layout in which 2D convolutions are fastest."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        """Return the same values."""
+        return x.contiguous(memory_format=torch.channels_last)

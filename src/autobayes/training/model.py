@@ -1,0 +1,105 @@
+"""A trained graph model: its network with all that prediction needs, and its stored form."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from autobayes.config.recipe import Recipe
+from autobayes.data.posteriors import NuisancePosterior, Posteriors
+from autobayes.data.scaling import Scaler, chunks
+from autobayes.errors import UserError
+from autobayes.files import atomic, check_version
+from autobayes.graphs.dag import Y
+from autobayes.graphs.plan import Plan
+from autobayes.networks.layers import DataShape
+from autobayes.networks.network import GraphNetwork
+
+FORMAT_VERSION = 1
+# Small batches stay in the cache, and Table 3 holds 50 activations for each input value.
+_BATCH_VALUES = 2**18
+
+
+@dataclass(frozen=True)
+class GraphModel:
+    """``levels`` names the training subjects, and likewise for any other nuisance of the graph."""
+
+    network: GraphNetwork
+    scaler: Scaler
+    classes: tuple[str, ...]
+    levels: Mapping[str, tuple[str, ...]]
+
+    def batches(self, x: np.ndarray, rows: np.ndarray) -> Iterator[Tensor]:
+        """Yield the standardised ``rows`` of ``x``, in order."""
+        for chunk in chunks(rows, max(x[0].size, 64), _BATCH_VALUES):
+            yield torch.from_numpy(self.scaler(np.asarray(x[chunk])))
+
+    def predict(self, x: np.ndarray) -> Posteriors:
+        """Predict from X alone."""
+        network = self.network.eval()
+        plan, n_samples = network.plan, network.recipe.marginal_samples
+        names = dict(zip(plan.dag.nuisances, self.levels, strict=True))
+        estimated = [node for node in names if node in plan.inferred and self.levels[names[node]]]
+        task, error = [], []
+        latents: dict[str, list[Tensor]] = {node: [] for node in plan.dag.latents}
+        nuisances: dict[str, list[NuisancePosterior]] = {names[node]: [] for node in estimated}
+        # A fixed stream of samples makes marginal predictions repeatable.
+        with torch.no_grad(), torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(0)
+            for batch in self.batches(x, np.arange(len(x))):
+                values = network.infer(batch).values
+                task.append(network.marginal(batch, n_samples) if n_samples else values[Y])
+                error.append(network.reconstruction_error(batch, values))
+                for node, pieces in latents.items():
+                    pieces.append(values[node].half())
+                for node in estimated:
+                    name, dense = names[node], values[node].numpy()
+                    nuisances[name].append(NuisancePosterior.compress(self.levels[name], dense))
+        return Posteriors(
+            task=torch.cat(task).numpy(),
+            nuisances={name: NuisancePosterior.join(pieces) for name, pieces in nuisances.items()},
+            latents={node: torch.cat(pieces).numpy() for node, pieces in latents.items()},
+            error=torch.cat(error).numpy(),
+        )
+
+    def save(self, path: Path) -> None:
+        """Write one safetensors file, whose metadata describes the network."""
+        tensors = {name: value.contiguous() for name, value in self.network.state_dict().items()}
+        tensors["scaler.mean"] = torch.from_numpy(self.scaler.mean)
+        tensors["scaler.deviation"] = torch.from_numpy(self.scaler.deviation)
+        description = {
+            "format_version": FORMAT_VERSION,
+            "plan": self.network.plan.as_text(),
+            "shape": asdict(self.network.shape),
+            "recipe": self.network.recipe.model_dump(),
+            "classes": self.classes,
+            "levels": self.levels,
+        }
+        with atomic(path) as scratch:
+            scratch.write_bytes(save(tensors, {"autobayes": json.dumps(description)}))
+
+    @classmethod
+    def load(cls, path: Path) -> "GraphModel":
+        """Open a stored model. No stored code is run."""
+        try:
+            with safe_open(path, framework="pt") as stored:
+                about = json.loads((stored.metadata() or {})["autobayes"])
+                tensors = {name: stored.get_tensor(name) for name in list(stored.keys())}
+        except (OSError, SafetensorError, KeyError) as error:
+            raise UserError(f"{path} is not a whole model ({error}). Train it again.") from None
+        check_version(path, about["format_version"], FORMAT_VERSION)
+        sizes = about["shape"]
+        shape = DataShape(
+            sizes["kind"], tuple(sizes["x"]), sizes["n_classes"], tuple(sizes["n_levels"])
+        )
+        scaler = Scaler(tensors.pop("scaler.mean").numpy(), tensors.pop("scaler.deviation").numpy())
+        network = GraphNetwork(Plan.parse(**about["plan"]), shape, Recipe.parse(about["recipe"]))
+        network.load_state_dict(tensors)
+        levels = {name: tuple(values) for name, values in about["levels"].items()}
+        return cls(network, scaler, tuple(about["classes"]), levels)

@@ -1,0 +1,77 @@
+"""The objective of equation 5.
+
+A target is a (batch, levels) array of probabilities. A row of zeros is an unknown label: it adds
+nothing to a loss, and a Gumbel-softmax sample stands in where its value is needed (appendix A.4).
+"""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from autobayes.graphs.dag import Y
+from autobayes.networks.network import GraphNetwork, Inference, soft_posterior
+
+Targets = Mapping[str, Tensor]
+
+
+def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
+    """Return the mean loss over the trials whose label is known."""
+    return -(target * logits.log_softmax(dim=1)).sum() / target.sum().clamp(min=1e-6)
+
+
+def truth_or_sample(logits: Tensor, target: Tensor, temperature: float) -> Tensor:
+    """Return the label where it is known, and elsewhere a sample by equation 20."""
+    unknown = 1 - target.sum(dim=1, keepdim=True)
+    if not (unknown > 1e-6).any():
+        return target
+    return target + unknown * functional.gumbel_softmax(logits, tau=temperature)
+
+
+def training_pass(
+    network: GraphNetwork, x: Tensor, targets: Targets, temperature: float
+) -> Inference:
+    """Infer every node. Later blocks see true labels only if the recipe says so."""
+
+    def feed_truth(node: str, logits: Tensor) -> Tensor:
+        return truth_or_sample(logits, targets[node], temperature)
+
+    return network.infer(x, feed_truth if network.recipe.feed_truth else soft_posterior)
+
+
+def adversary_loss(
+    network: GraphNetwork, latents: Mapping[str, Tensor], targets: Targets
+) -> Tensor:
+    """Return L(ŝ', s), which the adversaries descend and all other blocks ascend."""
+    losses = [
+        cross_entropy(network.adversaries[latent + nuisance](latents[latent]), targets[nuisance])
+        for latent, nuisance in network.plan.censored
+    ]
+    return torch.stack(losses).sum()
+
+
+def main_loss(
+    network: GraphNetwork,
+    x: Tensor,
+    inference: Inference,
+    targets: Targets,
+    class_weights: Tensor,
+    temperature: float,
+) -> tuple[Tensor, Tensor]:
+    """Return the whole of equation 5, and its task term."""
+    recipe = network.recipe
+    task = cross_entropy(inference.logits[Y], targets[Y] * class_weights)
+    loss = task
+    decoder_values = dict(inference.values)
+    for node, logits in inference.logits.items():
+        if node != Y:
+            loss = loss + recipe.lambda_s * cross_entropy(logits, targets[node])
+        if node in network.plan.decoder_inputs and not recipe.feed_truth:
+            decoder_values[node] = truth_or_sample(logits, targets[node], temperature)
+    loss = loss + recipe.lambda_x * network.reconstruction_error(x, decoder_values).mean()
+    for kl in inference.kl.values():
+        loss = loss + recipe.lambda_z * kl.mean()
+    if network.plan.censored:
+        loss = loss - recipe.lambda_a * adversary_loss(network, inference.values, targets)
+    return loss, task

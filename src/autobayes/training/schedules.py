@@ -1,0 +1,48 @@
+"""Learning rates and stopping. They watch the task loss alone: a new person has no valid S."""
+
+import math
+
+from autobayes.config.recipe import Recipe
+
+_WARM_UP = 0.15
+
+
+class Schedule:
+    """``plateau`` halves the rate when validation stalls, and stops. ``one_cycle`` is fixed."""
+
+    def __init__(self, recipe: Recipe) -> None:
+        self.recipe = recipe
+        self.best_loss = math.inf
+        self.stalled = 0
+        self.halvings = 0
+
+    def rate(self, progress: float) -> float:
+        """Return the learning rate at ``progress``, from 0 to 1, through all epochs."""
+        peak = self.recipe.learning_rate
+        if self.recipe.schedule == "plateau":
+            return peak / 2**self.halvings
+        if progress < _WARM_UP:
+            return peak * (0.04 + 0.96 * progress / _WARM_UP)
+        return peak * (1 + math.cos(math.pi * (progress - _WARM_UP) / (1 - _WARM_UP))) / 2
+
+    def temperature(self, progress: float) -> float:
+        """Return the Gumbel-softmax temperature, which decays exponentially (appendix A.4)."""
+        first, last = self.recipe.temperature
+        return first * (last / first) ** progress
+
+    def observe(self, validation_loss: float) -> bool:
+        """Record an epoch, and tell whether its weights are now the ones to go back to."""
+        if self.recipe.schedule != "plateau":
+            return False
+        if validation_loss < self.best_loss:
+            self.best_loss, self.stalled = validation_loss, 0
+            return True
+        self.stalled += 1
+        if self.stalled % max(1, self.recipe.patience // 3) == 0:
+            self.halvings += 1
+        return False
+
+    @property
+    def finished(self) -> bool:
+        """Whether ``patience`` epochs have passed without gain."""
+        return self.stalled >= self.recipe.patience
