@@ -6,7 +6,7 @@ from snakemake.utils import min_version
 
 from autobayes.workflow.layout import PATTERN, trial_files
 from autobayes.workflow.run import Runs
-from autobayes.workflow.targets import final_files
+from autobayes.workflow.targets import conclude, final_files
 
 min_version("9.10")
 
@@ -23,6 +23,9 @@ JOB = "{PYTHON:q} -m autobayes.workflow.job {params.call:q} {log:q} {threads}"
 wildcard_constraints:
     root=RUNS.constraints()["root"],
     dataset=RUNS.constraints()["dataset"],
+    protocol=RUNS.constraints()["protocol"],
+    repeat=r"\d+",
+    fold=r"\d+",
 
 
 rule all:
@@ -36,4 +39,10 @@ rule demo:
 
 
 include: "workflow/rules/data.smk"
+include: "workflow/rules/autobayes.smk"
 include: "workflow/rules/hbnn.smk"
+include: "workflow/rules/report.smk"
+
+
+onsuccess:
+    conclude(RUNS, workflow.dag_settings.targets)

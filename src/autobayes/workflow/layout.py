@@ -23,11 +23,21 @@ class Layout:
         """The folder of one protocol's folds and scores."""
         return f"{self.dataset(dataset)}/{protocol}"
 
-    def fold(
-        self, dataset: str = "{dataset}", protocol: str = "{protocol}", fold: str = "{fold}"
+    def splits(
+        self, dataset: str = "{dataset}", protocol: str = "{protocol}", repeat: str = "{repeat}"
     ) -> str:
-        """The folder of one split and its models. ``fold`` is like ``repeat0/fold3``."""
-        return f"{self.protocol(dataset, protocol)}/{fold}"
+        """The file of one repeat's folds."""
+        return f"{self.protocol(dataset, protocol)}/repeat{repeat}/splits.npz"
+
+    def fold(
+        self,
+        dataset: str = "{dataset}",
+        protocol: str = "{protocol}",
+        repeat: str = "{repeat}",
+        fold: str = "{fold}",
+    ) -> str:
+        """The folder of one fold, which holds a folder per model."""
+        return f"{self.protocol(dataset, protocol)}/repeat{repeat}/fold{fold}"
 
     def log(self, name: str) -> str:
         """A job's log file."""

@@ -65,11 +65,14 @@ class Runs:
 
     def constraints(self) -> dict[str, str]:
         """Return the patterns of the wildcards that all rules share."""
-        datasets = {*self.main.studies, *self.demo.studies}
-        return {
-            "root": "|".join(map(re.escape, self._by_root)),
-            "dataset": "|".join(map(re.escape, sorted(datasets))),
+        studies = [*self.main.studies.values(), *self.demo.studies.values()]
+        values = {
+            "root": set(self._by_root),
+            "dataset": {study.dataset for study in studies},
+            "protocol": {protocol for study in studies for protocol in study.protocols},
+            "model": {model for study in studies for model in study.models},
         }
+        return {name: "|".join(map(re.escape, sorted(texts))) for name, texts in values.items()}
 
     def ask(self, function: Callable[..., Any]) -> Callable[[Any], Any]:
         """Make ``function(run, **other_wildcards)`` an input or params function."""

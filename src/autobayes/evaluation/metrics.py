@@ -1,0 +1,66 @@
+"""Scores of predictions. Those that take a confusion matrix can be pooled over subjects."""
+
+import math
+
+import numpy as np
+from sklearn.metrics import f1_score, log_loss, roc_auc_score
+
+_CALIBRATION_BINS = 10
+_PAPER_BATCH = 32
+
+
+def confusion_by_subject(
+    y: np.ndarray, posterior: np.ndarray, subject: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the subjects, and counts of shape (subjects, true class, predicted class)."""
+    names, codes = np.unique(subject, return_inverse=True)
+    counts = np.zeros((len(names), posterior.shape[1], posterior.shape[1]), dtype=np.int64)
+    np.add.at(counts, (codes, y, posterior.argmax(axis=1)), 1)
+    return names, counts
+
+
+def accuracy(confusion: np.ndarray) -> float:
+    """Return the share of trials that are right."""
+    return float(confusion.trace() / confusion.sum())
+
+
+def balanced_accuracy(confusion: np.ndarray) -> float:
+    """Return the mean recall of the classes that are present."""
+    present = confusion.sum(axis=1) > 0
+    return float(np.mean(confusion.diagonal()[present] / confusion.sum(axis=1)[present]))
+
+
+def calibration_error(y: np.ndarray, posterior: np.ndarray) -> float:
+    """Return the expected gap between confidence and accuracy, over ten bins of confidence."""
+    confidence, right = posterior.max(axis=1), posterior.argmax(axis=1) == y
+    bins = np.minimum((confidence * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
+    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(y))
+
+
+def task_scores(y: np.ndarray, posterior: np.ndarray) -> dict[str, float]:
+    """Return every task score. AUC is for two classes alone."""
+    confusion = confusion_by_subject(y, posterior, np.zeros(len(y)))[1][0]
+    n_classes, present = posterior.shape[1], np.unique(y)
+    normalised = posterior.astype(np.float64).clip(min=1e-7)
+    normalised /= normalised.sum(axis=1, keepdims=True)
+    predicted = posterior.argmax(axis=1)
+    return {
+        "accuracy": accuracy(confusion),
+        "balanced_accuracy": balanced_accuracy(confusion),
+        "f1_macro": f1_score(y, predicted, labels=present, average="macro", zero_division=0),
+        "auc": roc_auc_score(y, posterior[:, 1]) if n_classes == len(present) == 2 else math.nan,
+        "log_loss": log_loss(y, normalised, labels=np.arange(n_classes)),
+        "calibration_error": calibration_error(y, posterior),
+    }
+
+
+def reconstruction_scores(error: np.ndarray) -> dict[str, float]:
+    """Return the mean squared error of standardised trials in dB, where 0 is predicting the mean.
+
+    The paper's scale seems to be 20 log10(MSE / 32), since its collapsed models sit at -30.10.
+    """
+    mse = max(float(error.mean(dtype=np.float64)), 1e-12)
+    return {
+        "reconstruction_db": 10 * math.log10(mse),
+        "reconstruction_paper_scale_db": 20 * math.log10(mse / _PAPER_BATCH),
+    }

@@ -1,0 +1,79 @@
+"""One model's predictions, gathered over the folds and repeats of a protocol."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from autobayes.data.posteriors import Posteriors
+from autobayes.data.splits import Split
+from autobayes.data.trials import Trials, encode
+from autobayes.evaluation import metrics
+from autobayes.evaluation.probe import probe_subject
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """``folds`` pairs each split with the model's posteriors on it."""
+
+    trials: Trials
+    folds: Sequence[tuple[Split, Posteriors]]
+
+    @property
+    def failure(self) -> str:
+        """Why the model has no score. Its other folds alone would flatter it."""
+        return next((found.failure for _, found in self.folds if found.failure), "")
+
+    @property
+    def choice(self) -> str:
+        """What was chosen on validation data, and in how many folds."""
+        counts = Counter(found.choice for _, found in self.folds if found.choice)
+        if len(self.folds) == 1:
+            return "".join(counts)
+        return "; ".join(f"{choice} ({count})" for choice, count in counts.most_common())
+
+    @cached_property
+    def confusion(self) -> tuple[np.ndarray, np.ndarray]:
+        """The test subjects, and each one's confusion matrix."""
+        rows, posterior = self._side("test")
+        subject = self.trials.subject[rows]
+        return metrics.confusion_by_subject(self.trials.y[rows], posterior, subject)
+
+    def scores(self, side: str) -> dict[str, float]:
+        """Return task, nuisance and reconstruction scores on ``test`` or ``validation`` trials."""
+        rows, posterior = self._side(side)
+        scores = metrics.task_scores(self.trials.y[rows], posterior)
+        scores["nuisance_accuracy"] = self._nuisance_accuracy(side)
+        errors = [p.error[getattr(split, side)] for split, p in self.folds if p.error is not None]
+        return scores | (metrics.reconstruction_scores(np.concatenate(errors)) if errors else {})
+
+    def probes(self) -> dict[str, float]:
+        """Return how well a probe tells the test subjects apart in each latent, over the folds."""
+        scores = {}
+        for node in self.folds[0][1].latents:
+            found = [
+                probe_subject(posteriors.latents[node][split.test], self.trials.subject[split.test])
+                for split, posteriors in self.folds
+            ]
+            usable = [pair for pair in found if not math.isnan(pair[0])]
+            if usable:
+                scores[f"probe_{node.lower()}"], scores["probe_chance"] = np.mean(usable, axis=0)
+        return scores
+
+    def _side(self, side: str) -> tuple[np.ndarray, np.ndarray]:
+        rows = [getattr(split, side) for split, _ in self.folds]
+        posteriors = [found.task[own] for own, (_, found) in zip(rows, self.folds, strict=True)]
+        return np.concatenate(rows), np.concatenate(posteriors)
+
+    def _nuisance_accuracy(self, side: str) -> float:
+        """Score the trials of subjects who were in training. Nobody else has a valid S."""
+        hits: list[bool] = []
+        for split, found in self.folds:
+            if "subject" in found.nuisances:
+                rows, posterior = getattr(split, side), found.nuisances["subject"]
+                truth = encode(self.trials.subject[rows], posterior.levels)
+                hits.extend((posterior.index[rows, 0] == truth)[truth >= 0])
+        return float(np.mean(hits)) if hits else math.nan

@@ -1,0 +1,118 @@
+"""The job that writes a protocol's ``scores.csv``, ``subjects.csv`` and ``confusion.csv``."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from autobayes.data.posteriors import Posteriors
+from autobayes.data.splits import read_split
+from autobayes.data.trials import Trials
+from autobayes.evaluation.metrics import accuracy, balanced_accuracy
+from autobayes.evaluation.pooling import Pooled
+from autobayes.evaluation.statistics import Estimate, holm
+from autobayes.files import write_csv
+
+FORMAT_VERSION = 1
+Row = dict[str, Any]
+_POOLED = {"accuracy": accuracy, "balanced_accuracy": balanced_accuracy}
+
+
+def write_scores(
+    trials: Path,
+    folds: list[tuple[Path, int, Path]],
+    models: list[tuple[str, str]],
+    tuning_subjects: list[str],
+    labels: dict[str, str],
+    out: Path,
+) -> None:
+    """Score each (model, role) over ``folds``, which are (splits file, number, folder).
+
+    ``labels`` say what made the scores, and stand in every row.
+    """
+    data = Trials.load(trials)
+    splits = [(read_split(path, number), folder) for path, number, folder in folds]
+    rows: dict[str, Row] = {}
+    counts: dict[str, np.ndarray] = {}
+    subjects = np.array([])
+    for name, role in models:
+        pooled = Pooled(data, [(split, Posteriors.load(folder / name)) for split, folder in splits])
+        rows[name] = {"model": name}
+        if not pooled.failure:
+            subjects, counts[name] = pooled.confusion
+            rows[name] |= _own_scores(pooled, tuning_subjects)
+        status = f"failed: {pooled.failure}" if pooled.failure else "ok"
+        rows[name] |= {"role": role, "status": status, "choice": pooled.choice}
+    _compare(rows, counts, "A", "vs_a")
+    baselines = [name for name, role in models if role == "baseline" and name in counts]
+    if baselines:
+        strongest = max(baselines, key=lambda name: rows[name]["val_balanced_accuracy"])
+        _compare(rows, counts, strongest, "vs_baseline")
+        labels = {"best_baseline": strongest, **labels}
+    made_by = {**labels, "scope": data.provenance.scope, "format_version": FORMAT_VERSION}
+    notes = " ".join(data.provenance.notes)
+    for file, table in (
+        ("subjects.csv", _subject_rows(subjects, counts)),
+        ("confusion.csv", _confusion_rows(data.classes, counts)),
+        ("scores.csv", _with_all_columns(list(rows.values()))),
+    ):
+        labelled = [row | made_by for row in table]
+        write_csv(out / file, [labelled[0] | {"notes": notes}, *labelled[1:]] if labelled else [])
+
+
+def _own_scores(pooled: Pooled, tuning_subjects: list[str]) -> Row:
+    subjects, counts = pooled.confusion
+    row: Row = pooled.scores("test")
+    row |= {f"val_{name}": value for name, value in pooled.scores("validation").items()}
+    untuned = ~np.isin(subjects, tuning_subjects)
+    for name, score in _POOLED.items():
+        row[f"{name}_low"], row[f"{name}_high"] = np.clip(
+            Estimate.of(score, counts).interval(), 0, 1
+        )
+        if tuning_subjects and untuned.any():
+            row[f"untuned_{name}"] = score(counts[untuned].sum(axis=0))
+    return row | pooled.probes()
+
+
+def _compare(
+    rows: Mapping[str, Row], counts: Mapping[str, np.ndarray], reference: str, prefix: str
+) -> None:
+    """Add each other row's paired difference in balanced accuracy from ``reference``."""
+    if reference not in counts:
+        return
+    base = Estimate.of(balanced_accuracy, counts[reference])
+    differences = {
+        name: Estimate.of(balanced_accuracy, own) - base
+        for name, own in counts.items()
+        if name != reference
+    }
+    corrected = holm([difference.p_value() for difference in differences.values()])
+    for (name, difference), p_value in zip(differences.items(), corrected, strict=True):
+        low, high = difference.interval()
+        found = {"": difference.value, "_low": low, "_high": high, "_p_holm": p_value}
+        rows[name].update({prefix + suffix: value for suffix, value in found.items()})
+
+
+def _with_all_columns(rows: list[Row]) -> list[Row]:
+    """Give every row the same columns, in the order of the fullest row."""
+    fullest_first = sorted(rows, key=len, reverse=True)
+    blank = dict.fromkeys(column for row in fullest_first for column in row)
+    return [blank | row for row in rows]
+
+
+def _subject_rows(subjects: np.ndarray, counts: Mapping[str, np.ndarray]) -> list[Row]:
+    return [
+        {"model": model, "subject": str(subject), "trials": confusion.sum()}
+        | {name: score(confusion) for name, score in _POOLED.items()}
+        for model, own in counts.items()
+        for subject, confusion in zip(subjects, own, strict=True)
+    ]
+
+
+def _confusion_rows(classes: tuple[str, ...], counts: Mapping[str, np.ndarray]) -> list[Row]:
+    return [
+        {"model": model, "true": classes[true], "predicted": classes[predicted], "trials": count}
+        for model, own in counts.items()
+        for (true, predicted), count in np.ndenumerate(own.sum(axis=0))
+    ]

@@ -1,0 +1,57 @@
+"""Intervals and paired tests, with the subject as the unit.
+
+A score is computed on the pooled trials. Its standard error comes from the jackknife: the score is
+recomputed without each subject in turn. Where the score is a plain mean over subjects, this is
+exactly Student's t interval and the paired t test.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value, and what it would be without each subject."""
+
+    value: float
+    without_each: np.ndarray
+
+    @classmethod
+    def of(cls, score: Callable[[np.ndarray], float], counts: np.ndarray) -> "Estimate":
+        """Estimate ``score`` of the sum of ``counts``, whose first axis is the subject."""
+        total = counts.sum(axis=0)
+        rests = [score(total - own) for own in counts] if len(counts) > 1 else []
+        return cls(score(total), np.array(rests))
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        return Estimate(self.value - other.value, self.without_each - other.without_each)
+
+    @property
+    def standard_error(self) -> float:
+        """NaN with fewer than two subjects."""
+        n = len(self.without_each)
+        return math.sqrt((n - 1) * self.without_each.var()) if n else math.nan
+
+    def interval(self) -> tuple[float, float]:
+        """Return the 95% interval."""
+        half = stdtrit(len(self.without_each) - 1, (1 + CONFIDENCE) / 2) * self.standard_error
+        return self.value - half, self.value + half
+
+    def p_value(self) -> float:
+        """Return the two-sided p value for a true value of zero."""
+        if self.standard_error < 1e-12:
+            return float(abs(self.value) < 1e-12)
+        return float(2 * stdtr(len(self.without_each) - 1, -abs(self.value) / self.standard_error))
+
+
+def holm(p_values: Sequence[float]) -> np.ndarray:
+    """Correct p values for multiple comparisons, by Holm's step-down method."""
+    order = np.argsort(p_values)
+    scaled = np.asarray(p_values)[order] * np.arange(len(order), 0, -1)
+    return np.maximum.accumulate(scaled).clip(max=1)[np.argsort(order)]

@@ -1,0 +1,146 @@
+"""Tables 1, 2 and 4 of AutoBayes, with the paper's figures in brackets beside ours."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+from autobayes.data.trials import levels_of
+from autobayes.files import read_csv
+from autobayes.graphs.catalogue import VARIATIONAL_SUFFIX
+from autobayes.reporting.results import DatasetResults, Row, number, with_interval
+from autobayes.reporting.table import Beside, Table
+
+_REFERENCE = Path(__file__).with_name("reference")
+_BRACKETS = "In round brackets: the figure of Demir et al., AutoBayes, on the whole data set."
+_PAPER_ROWS = {
+    "meta_mlp": "Ensemble AutoBayes (Meta-MLP)",
+    "meta_lr": "Ensemble AutoBayes (Meta-LR)",
+    "best": "Best of AutoBayes",
+    "prior_work": "State of the art, as the paper gives it",
+}
+_PROTOCOL_NOTES = {
+    "paper": "Protocol paper tests on random trials of subjects who are also in training, unless "
+    "the data set has a test set of its own. It does not show how a new person would fare.",
+    "blocked": "Protocol blocked tests on the later trials of subjects who are also in training.",
+    "cross_subject": "Protocol cross_subject tests on subjects who were never in training.",
+}
+# Heading, our column, its factor, and the paper's column.
+_TABLE_4 = (
+    ("Reconstruction, dB", "reconstruction_db", 1, None),
+    ("Reconstruction, paper's scale", "reconstruction_paper_scale_db", 1, "reconstruction_db"),
+    ("Nuisance, %", "nuisance_accuracy", 100, "nuisance_accuracy_pct"),
+    ("Task, %", "accuracy", 100, "task_accuracy_pct"),
+)
+
+
+def write_tables(datasets: list[DatasetResults], not_run: list[str], out: Path) -> None:
+    """Write the three tables. ``not_run`` names data sets that were asked for and are missing."""
+    notes = [f"{d.title}: {note}" for d in datasets for note in d.trials.provenance.notes]
+    if not_run:
+        notes.append(f"This run is partial. It lacks the raw files of: {', '.join(not_run)}.")
+    for name, build in (("table1", table1), ("table2", table2), ("table4", table4)):
+        build(datasets, notes).write(out / name)
+
+
+def published(table: int, *keys: str) -> dict[tuple[str, ...], Row]:
+    """Return the rows of one of the paper's tables, by the values of ``keys``."""
+    rows = read_csv(_REFERENCE / f"autobayes_table{table}.csv")
+    return {tuple(row[key] for key in keys): row for row in rows}
+
+
+def table1(datasets: Sequence[DatasetResults], notes: Sequence[str]) -> Table:
+    """Describe the data sets."""
+    paper = published(1, "dataset")
+    rows, dropped = [], []
+    for dataset in datasets:
+        trials, theirs = dataset.trials, paper.get((dataset.name,), {})
+        ours = {
+            "dimension": " × ".join(map(str, (*trials.x.shape[1:], 1)[:2])),
+            "subjects": len(levels_of(trials.subject)),
+            "classes": len(trials.classes),
+            "samples": len(trials),
+        }
+        sizes = [Beside(str(value), theirs.get(key, "")) for key, value in ours.items()]
+        rows.append([dataset.label, dataset.modality, *sizes, dataset.credit])
+        counts = [f"{why} ({count})" for why, count in trials.provenance.dropped.items()]
+        if counts:
+            dropped.append(f"Left out of {dataset.title}: {'; '.join(counts)}.")
+    header = ["Dataset", "Modality", "Dimension", "Subjects", "Classes", "Samples", "Reference"]
+    return Table("Table 1: data sets", header, rows, [_BRACKETS, *dropped, *notes])
+
+
+def table2(datasets: Sequence[DatasetResults], notes: Sequence[str]) -> Table:
+    """Compare the ensembles, the best graph and the baselines."""
+    paper = published(2, "dataset", "method")
+    studies = [(d, protocol, d.scores(protocol)) for d in datasets for protocol in d.protocols]
+    others = (
+        name for _, _, scores in studies for name in scores if scores[name]["role"] != "graph"
+    )
+    header = ["Method"]
+    rows: dict[str, list[str | Beside]] = {
+        name: [_PAPER_ROWS.get(name, name)] for name in (*_PAPER_ROWS, *others)
+    }
+    for dataset, protocol, scores in studies:
+        header += [f"{dataset.label}, {protocol}: {score}" for score in ("accuracy", "balanced")]
+        for name, cells in rows.items():
+            ours = scores.get(name, {})
+            theirs = paper.get((dataset.name, name), {}) if protocol == "paper" else {}
+            cells.append(
+                Beside(_figure(ours, "accuracy", 100), theirs.get("task_accuracy_pct", ""))
+            )
+            cells.append(with_interval(ours, "balanced_accuracy") if ours.get("accuracy") else "")
+    failed = [
+        f"{dataset.title}, {protocol}: {name} {row['status']}, and was left out of the ensembles there."
+        for dataset, protocol, scores in studies
+        for name, row in scores.items()
+        if row["status"] != "ok"
+    ]
+    sizes = "; ".join(
+        f"{d.title}, {protocol}: {sum(row['role'] == 'graph' for row in scores.values())}"
+        for d, protocol, scores in studies
+    )
+    own = ["In square brackets: the 95% interval over subjects.", f"Graph models run on {sizes}."]
+    all_notes = [*_method_notes(datasets), *(own if studies else []), *failed, *notes]
+    return Table("Table 2: task accuracy on test data, %", header, list(rows.values()), all_notes)
+
+
+def table4(datasets: Sequence[DatasetResults], notes: Sequence[str]) -> Table:
+    """List each graph model beside its variational twin."""
+    paper = published(4, "dataset", "model")
+    rows = []
+    for dataset in datasets:
+        for protocol in dataset.protocols:
+            scores = dataset.scores(protocol)
+            graphs = (name for name, row in scores.items() if row["role"] == "graph")
+            for model in dict.fromkeys(name.removesuffix(VARIATIONAL_SUFFIX) for name in graphs):
+                cells: list[str | Beside] = [dataset.label, protocol, model]
+                for _, column, factor, their_column in _TABLE_4:
+                    for name in (model, model + VARIATIONAL_SUFFIX):
+                        ours = _figure(scores.get(name, {}), column, factor)
+                        theirs = paper.get((dataset.name, name), {}) if protocol == "paper" else {}
+                        cells.append(
+                            Beside(ours, theirs.get(their_column, "")) if their_column else ours
+                        )
+                rows.append(cells)
+    header = ["Dataset", "Protocol", "Model"]
+    header += [f"{entry[0]}{twin}" for entry in _TABLE_4 for twin in ("", ", variational")]
+    own = [
+        "Reconstruction is the mean squared error of standardised trials, as 10 log10(MSE). The "
+        "paper's scale is taken to be 20 log10(MSE / 32), which is our inference.",
+        "Nuisance accuracy is blank for a model that does not estimate S, and for unseen subjects.",
+    ]
+    all_notes = [*_method_notes(datasets), *own, *notes]
+    return Table("Table 4: every graph model on test data", header, rows, all_notes)
+
+
+def _method_notes(datasets: Sequence[DatasetResults]) -> list[str]:
+    protocols = dict.fromkeys(protocol for dataset in datasets for protocol in dataset.protocols)
+    presets = ", ".join(dict.fromkeys(dataset.preset for dataset in datasets))
+    return [f"Preset {presets}. {_BRACKETS}", *(_PROTOCOL_NOTES[name] for name in protocols)]
+
+
+def _figure(row: Row, column: str, factor: int) -> str:
+    if row.get("status", "ok") != "ok":
+        return "failed"
+    value = factor * number(row, column)
+    return "" if math.isnan(value) else f"{value:.2f}"

@@ -1,0 +1,51 @@
+"""Stored results, opened for tables and reports."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from autobayes.data.trials import Trials
+from autobayes.files import read_csv
+
+Row = dict[str, str]
+
+
+@dataclass(frozen=True)
+class DatasetResults:
+    """One data set's results folder, and the protocols that were run in it."""
+
+    name: str
+    title: str
+    modality: str
+    credit: str
+    preset: str
+    protocols: tuple[str, ...]
+    folder: Path
+
+    @cached_property
+    def trials(self) -> Trials:
+        """The trials, mapped and not read."""
+        return Trials.load(self.folder / "trials")
+
+    @property
+    def label(self) -> str:
+        """The title, with any caveat such as "simulated" or "subset"."""
+        scope = self.trials.provenance.scope
+        return f"{self.title} ({scope})" if scope else self.title
+
+    def scores(self, protocol: str) -> dict[str, Row]:
+        """Return the rows of ``scores.csv`` by model."""
+        return {row["model"]: row for row in read_csv(self.folder / protocol / "scores.csv")}
+
+
+def number(row: Row, column: str) -> float:
+    """Return a cell as a number, or NaN if it is blank."""
+    return float(row.get(column) or math.nan)
+
+
+def with_interval(row: Row, column: str, digits: int = 2, sign: str = "") -> str:
+    """Return a fraction as a percentage, with its 95% interval if it has one."""
+    value, low, high = (100 * number(row, column + end) for end in ("", "_low", "_high"))
+    shape = f"{sign}.{digits}f"
+    return f"{value:{shape}}" + ("" if math.isnan(low) else f" [{low:{shape}}, {high:{shape}}]")

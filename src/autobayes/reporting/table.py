@@ -1,0 +1,100 @@
+"""A table, and its CSV, Markdown and LaTeX forms. Users' text stays text in each."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from autobayes.files import write_csv, write_text
+
+_LATEX = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",
+    "]": "{]}",
+    "×": r"$\times$",
+    "\n": " ",
+}
+_NUMBER = re.compile(r"-\d+(\.\d+)?")
+
+
+@dataclass(frozen=True)
+class Beside:
+    """Our figure and the paper's. CSV gives each a column, and the others use brackets."""
+
+    ours: str
+    paper: str
+
+    def __str__(self) -> str:
+        return f"{self.ours or '–'} ({self.paper})" if self.paper else self.ours
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of cells under a header, with notes below."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str | Beside]]
+    notes: Sequence[str] = ()
+
+    def write(self, stem: Path) -> None:
+        """Write ``stem`` as ``.csv``, ``.md`` and ``.tex``."""
+        records = [self._record(row) for row in self.rows] or [dict.fromkeys(self.header, "")]
+        records[0]["notes"] = " ".join(self.notes)
+        write_csv(stem.with_suffix(".csv"), records)
+        write_text(stem.with_suffix(".md"), self.markdown())
+        write_text(stem.with_suffix(".tex"), self.latex())
+
+    def markdown(self) -> str:
+        """Return a pipe table."""
+        lines = [f"| {' | '.join(map(_markdown, row))} |" for row in (self.header, *self.rows)]
+        lines.insert(1, "|---" * len(self.header) + "|")
+        blocks = [f"# {_markdown(self.title)}", "\n".join(lines), *map(_markdown, self.notes)]
+        return "\n\n".join(blocks) + "\n"
+
+    def latex(self) -> str:
+        """Return a table that needs the packages ``booktabs`` and ``longtable``."""
+        header, *rows = (" & ".join(map(_latex, row)) + r" \\" for row in (self.header, *self.rows))
+        lines = [
+            r"% Needs \usepackage{booktabs,longtable}",
+            r"{\footnotesize",
+            rf"\begin{{longtable}}{{{'l' * len(self.header)}}}",
+            rf"\caption{{{_latex(self.title)}}} \\",
+            r"\toprule",
+            header,
+            r"\midrule\endhead",
+            *rows,
+            r"\bottomrule",
+            r"\end{longtable}",
+            *(rf"\noindent {_latex(note)}\par" for note in self.notes),
+            "}",
+        ]
+        return "\n".join(lines) + "\n"
+
+    def _record(self, row: Sequence[str | Beside]) -> dict[str, str | float]:
+        record = {}
+        for column, cell in zip(self.header, row, strict=True):
+            if isinstance(cell, Beside):
+                record |= {column: cell.ours, f"{column}, paper": cell.paper}
+            else:
+                record[column] = cell
+        # As text, a negative number would be quoted like a formula.
+        return {
+            key: float(text) if _NUMBER.fullmatch(text) else text for key, text in record.items()
+        }
+
+
+def _markdown(cell: str | Beside) -> str:
+    text = " ".join(str(cell).split())
+    # An underscore inside a word, and brackets that no link follows, are plain text already.
+    return re.sub(r"[\\`*<>&|~$]|\](?=\()|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+
+
+def _latex(cell: str | Beside) -> str:
+    return "".join(_LATEX.get(character, character) for character in str(cell))

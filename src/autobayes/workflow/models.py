@@ -1,0 +1,142 @@
+"""The inputs and calls of the rules in ``autobayes.smk``."""
+
+from typing import Any
+
+from autobayes.data.posteriors import FILE_NAME
+from autobayes.graphs.catalogue import find_plan
+from autobayes.seeds import derive_seed
+from autobayes.workflow.calls import call
+from autobayes.workflow.layout import trial_files
+from autobayes.workflow.run import Run
+
+COMBINATIONS = ("best", "meta_lr", "meta_mlp", "ensemble_graphs", "ensemble")
+
+
+def n_folds(run: Run, dataset: str, protocol: str) -> int:
+    """Return the number of folds in each repeat."""
+    folds = run.studies[dataset].split.folds if protocol == "cross_subject" else 1
+    return len(run.subjects(dataset)) if folds == "each" else folds
+
+
+def split_call(run: Run, dataset: str, protocol: str, repeat: str) -> str:
+    """Encode the job that cuts one repeat's folds. It gets just the settings of its protocol."""
+    used = {
+        "paper": {"test_fraction", "validation_fraction"},
+        "blocked": {"test_fraction", "validation_fraction", "gap"},
+        "cross_subject": {"folds", "validation_fraction"},
+    }[protocol]
+    return call(
+        "autobayes.data.splits:write_splits",
+        trials=run.layout.trials(dataset),
+        protocol=protocol,
+        settings=run.studies[dataset].split.model_dump(include=used),
+        seed=derive_seed(run.config.seed, "split", repeat),
+        n_folds=n_folds(run, dataset, protocol),
+        out=run.layout.splits(dataset, protocol, repeat),
+    )
+
+
+def train_call(run: Run, model: str, **fold: str) -> str:
+    """Encode the job that trains one graph model."""
+    return call(
+        "autobayes.training.job:train_model",
+        plan=find_plan(model).as_text(),
+        recipe=run.studies[fold["dataset"]].recipes[fold["protocol"], model],
+        seed=_seed(run, model, fold),
+        **_places(run, model, fold),
+    )
+
+
+def baseline_call(run: Run, baseline: str, **fold: str) -> str:
+    """Encode the job that tunes one baseline."""
+    return call(
+        "autobayes.evaluation.baselines:write_baseline",
+        name=baseline,
+        seed=_seed(run, baseline, fold),
+        **_places(run, baseline, fold),
+    )
+
+
+def member_files(run: Run, combination: str, **fold: str) -> list[str]:
+    """Return the posteriors that a combination reads."""
+    dataset = fold["dataset"]
+    names = (*run.studies[dataset].models, *_blended_baselines(run, dataset, combination))
+    return [f"{run.layout.fold(**fold)}/{name}/{FILE_NAME}" for name in names]
+
+
+def combine_call(run: Run, combination: str, **fold: str) -> str:
+    """Encode the job that picks, stacks or blends the models of one fold."""
+    study = run.studies[fold["dataset"]]
+    shared = _places(run, combination, fold)
+    shared |= {"folder": run.layout.fold(**fold), "models": study.models}
+    if combination == "best":
+        return call("autobayes.ensemble.jobs:write_best", **shared)
+    shared["seed"] = _seed(run, combination, fold)
+    if combination.startswith("meta_"):
+        shared |= {"learner": combination, "settings": study.stacking}
+        return call("autobayes.ensemble.jobs:write_stack", **shared)
+    return call(
+        "autobayes.ensemble.jobs:write_blend",
+        baselines=_blended_baselines(run, study.dataset, combination),
+        inner_folds=study.stacking.inner_folds,
+        **shared,
+    )
+
+
+def scored_files(run: Run, dataset: str, protocol: str) -> list[str]:
+    """Return all that a protocol's scores are computed from."""
+    files = trial_files(run.layout.trials(dataset))
+    for splits, _, folder in _folds(run, dataset, protocol):
+        files += [splits, *(f"{folder}/{name}/{FILE_NAME}" for name, _ in _rows(run, dataset))]
+    return list(dict.fromkeys(files))
+
+
+def scores_call(run: Run, dataset: str, protocol: str) -> str:
+    """Encode the job that scores a protocol."""
+    study = run.studies[dataset]
+    labels = {"dataset": dataset, "protocol": protocol, "preset": study.preset}
+    return call(
+        "autobayes.evaluation.scores:write_scores",
+        trials=run.layout.trials(dataset),
+        folds=_folds(run, dataset, protocol),
+        models=_rows(run, dataset),
+        tuning_subjects=study.source.tuning_subjects if protocol == "cross_subject" else (),
+        labels=labels | {"seed": str(run.config.seed)},
+        out=run.layout.protocol(dataset, protocol),
+    )
+
+
+def _rows(run: Run, dataset: str) -> list[tuple[str, str]]:
+    study = run.studies[dataset]
+    roles = {"graph": study.models, "combination": COMBINATIONS, "baseline": study.baselines}
+    return [(name, role) for role, names in roles.items() for name in names]
+
+
+def _folds(run: Run, dataset: str, protocol: str) -> list[tuple[str, int, str]]:
+    return [
+        (
+            run.layout.splits(dataset, protocol, str(repeat)),
+            fold,
+            run.layout.fold(dataset, protocol, str(repeat), str(fold)),
+        )
+        for repeat in range(run.studies[dataset].split.repeats)
+        for fold in range(n_folds(run, dataset, protocol))
+    ]
+
+
+def _blended_baselines(run: Run, dataset: str, combination: str) -> list[str]:
+    baselines = run.studies[dataset].baselines if combination == "ensemble" else ()
+    return [name for name in baselines if name != "majority"]
+
+
+def _seed(run: Run, name: str, fold: dict[str, str]) -> int:
+    return derive_seed(run.config.seed, name, fold["repeat"], fold["fold"])
+
+
+def _places(run: Run, name: str, fold: dict[str, str]) -> dict[str, Any]:
+    return {
+        "trials": run.layout.trials(fold["dataset"]),
+        "splits": run.layout.splits(fold["dataset"], fold["protocol"], fold["repeat"]),
+        "fold": int(fold["fold"]),
+        "out": f"{run.layout.fold(**fold)}/{name}",
+    }
