@@ -1,11 +1,26 @@
-"""Raw files to trials."""
+# Raw files to trials.
 
 from autobayes.workflow import data
 
 
+rule raw_files:
+    output:
+        data.manifest_file(PATTERN),
+    log:
+        PATTERN.log("{dataset}/raw_files"),
+    # Compute nodes often have no network.
+    localrule: True
+    params:
+        stamp=ask(data.raw_stamp),
+        # Snakemake ignores a param that takes `output`, so a new mirror reruns nothing.
+        call=lambda wildcards, output: ask(data.collect_call)(wildcards),
+    shell:
+        JOB
+
+
 rule preprocess:
     input:
-        ask(data.raw_files),
+        data.manifest_file(PATTERN),
     output:
         temp(trial_files(PATTERN.dataset() + "/parts/{part}")),
     log:

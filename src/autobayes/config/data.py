@@ -1,31 +1,82 @@
 """Settings of the data sets, under ``data.<name>``."""
 
-from typing import Self
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import PositiveFloat, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, model_validator
 
 from autobayes.config.base import Names, Settings
+
+
+def _check_band(band: tuple[float | None, float | None]) -> tuple[float | None, float | None]:
+    low, high = band
+    if low is not None and high is not None and low >= high:
+        raise ValueError(f"band is [low, high] in Hz, but {low:g} is not below {high:g}.")
+    return band
+
+
+def _check_window(window: tuple[float, float]) -> tuple[float, float]:
+    if window[0] >= window[1]:
+        raise ValueError("window is [start, end] in seconds, and must end after it starts.")
+    return window
+
+
+def _check_distinct(names: tuple[str, ...]) -> tuple[str, ...]:
+    for name in names:
+        if names.count(name) > 1:
+            raise ValueError(f"'{name}' is listed twice.")
+    return names
+
+
+def _as_mapping(classes: Any) -> Any:
+    if isinstance(classes, str):
+        classes = [name.strip() for name in classes.split(",")]
+    return {name: name for name in classes} if isinstance(classes, list | tuple) else classes
+
+
+Band = Annotated[tuple[PositiveFloat | None, PositiveFloat | None], AfterValidator(_check_band)]
+Window = Annotated[tuple[float, float], AfterValidator(_check_window)]
+Selection = Annotated[Names, Field(min_length=1), AfterValidator(_check_distinct)]
+Classes = Annotated[dict[str, str], BeforeValidator(_as_mapping), Field(min_length=1)]
 
 
 class DataSettings(Settings):
     """What every data set takes."""
 
-    subjects: Names | None = None
+    subjects: Selection | None = None
 
 
-class EpochSettings(DataSettings):
-    """How continuous recordings become trials. None leaves that aspect as it was recorded."""
+class SignalSettings(DataSettings):
+    """How signals are prepared. None leaves that aspect as it was recorded."""
 
-    band: tuple[PositiveFloat | None, PositiveFloat | None] | None = None
-    window: tuple[float, float] = (0.0, 1.0)
+    band: Band | None = None
     sfreq: PositiveFloat | None = None
-    channels: Names | None = None
+    channels: Selection | None = None
+
+
+class EpochSettings(SignalSettings):
+    """How continuous recordings become trials."""
+
+    window: Window = (0.0, 1.0)
+
+
+class SheetSettings(SignalSettings):
+    """A sample sheet, and how its files are read and cut. ``classes`` maps events to classes."""
+
+    sheet: Path | None = None
+    classes: Classes | None = None
+    nuisances: Annotated[Names, AfterValidator(_check_distinct)] = ()
+    window: Window | None = None
+    step: PositiveFloat | None = None
+    recorded_sfreq: PositiveFloat | None = None
+    variable: str | None = None
+    axes: tuple[Literal["trial", "channel", "time"], ...] | None = None
 
     @model_validator(mode="after")
-    def _check_order(self) -> Self:
-        low, high = self.band or (None, None)
-        if low is not None and high is not None and low >= high:
-            raise ValueError(f"band is [low, high] in Hz, but {low:g} is not below {high:g}.")
-        if self.window[0] >= self.window[1]:
-            raise ValueError("window is [start, end] in seconds, and must end after it starts.")
+    def _check_together(self) -> Self:
+        if self.step is not None and self.window is None:
+            raise ValueError("step is the time from one window to the next, so set window too.")
+        orders = (["channel", "time"], ["channel", "time", "trial"])
+        if self.axes is not None and sorted(self.axes) not in orders:
+            raise ValueError("axes names channel and time, and maybe trial, once each.")
         return self

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, field_validator
 
 from autobayes.config.base import Names, Preset, Settings
+from autobayes.config.downloads import DownloadSettings
 from autobayes.config.split import SplitSettings
 
 OPEN_DATASETS = ("stress", "mi", "qmnist", "msrc12", "faces_basic", "faces_noisy")
@@ -38,6 +39,7 @@ class Config(StudyKeys):
     raw_dir: Path = Path("data/raw")
     results_dir: Path = Path("results")
     download: bool = True
+    downloads: DownloadSettings = Field(default_factory=DownloadSettings)
     data: OverridesByName = Field(default_factory=dict)
     per_dataset: OverridesByName = Field(default_factory=dict)
 

@@ -6,9 +6,15 @@ from collections.abc import Mapping, Sequence
 import mne
 import numpy as np
 
-from autobayes.config.data import EpochSettings
+from autobayes.config.data import EpochSettings, SignalSettings
+from autobayes.data.channels import find_channels
 from autobayes.data.trials import Provenance, Trials, encode
-from autobayes.errors import UserError, unknown
+from autobayes.errors import UserError
+
+
+def as_raw(signal: np.ndarray, channels: Sequence[str], sfreq: float) -> mne.io.RawArray:
+    """Wrap an array of channels × times as a recording."""
+    return mne.io.RawArray(signal, mne.create_info(list(channels), sfreq, "eeg"), verbose="error")
 
 
 def cut_trials(
@@ -22,16 +28,19 @@ def cut_trials(
     settings: EpochSettings,
 ) -> Trials:
     """Return a trial per onset, in seconds from the first sample. ``raw`` is changed in place."""
-    _prepare(raw, recording, settings)
+    if settings.channels is not None:
+        raw.pick(find_channels(settings.channels, raw.ch_names, recording))
+    prepare(raw.load_data(verbose="error"), recording, settings)
     sfreq = float(raw.info["sfreq"])
     n_times = round((settings.window[1] - settings.window[0]) * sfreq)
+    if not n_times:
+        raise UserError(f"{recording}: `window` holds no sample at {sfreq:g} Hz. Lengthen it.")
     first = np.round((np.asarray(onsets) + settings.window[0]) * sfreq).astype(int)
     inside = (first >= 0) & (first + n_times <= raw.n_times)
     first = first[inside]
     signal = raw.get_data().astype(np.float32)
     x = signal[:, first[:, None] + np.arange(n_times)].transpose(1, 0, 2)
-    dropped = +Counter({"trials that reach past their recording": int((~inside).sum())})
-    return Trials(
+    trials = Trials(
         kind="signal",
         x=np.ascontiguousarray(x),
         y=encode(np.asarray(labels)[inside], classes),
@@ -41,23 +50,43 @@ def cut_trials(
         start=first / sfreq,
         end=(first + n_times) / sfreq,
         reserved=np.zeros(len(x), dtype=bool),
-        channels=tuple(raw.ch_names),
+        channels=settings.channels or tuple(raw.ch_names),
         sfreq=sfreq,
-        provenance=Provenance(dropped=dict(dropped)),
     )
+    return with_dropped(trials, {"trials that reach past their recording": int((~inside).sum())})
 
 
-def _prepare(raw: mne.io.BaseRaw, recording: str, settings: EpochSettings) -> None:
-    if settings.channels is not None:
-        for name in settings.channels:
-            if name not in raw.ch_names:
-                raise UserError(f"{recording}: {unknown('channel', name, raw.ch_names)}")
-        raw.pick(list(settings.channels))
-    raw.load_data(verbose="error")
-    if settings.band is not None:
-        nyquist = raw.info["sfreq"] / 2
+def prepare(
+    signal: mne.io.BaseRaw | mne.BaseEpochs, recording: str, settings: SignalSettings
+) -> None:
+    """Filter with MNE's zero-phase FIR filter and then resample, in place."""
+    if settings.band is not None and any(settings.band):
+        nyquist = signal.info["sfreq"] / 2
         if max(edge or 0 for edge in settings.band) >= nyquist:
             raise UserError(f"{recording} holds nothing above {nyquist:g} Hz. Lower `band`.")
-        raw.filter(*settings.band, picks="all", verbose="error")
-    if settings.sfreq is not None and settings.sfreq != raw.info["sfreq"]:
-        raw.resample(settings.sfreq, verbose="error")
+        signal.filter(*settings.band, picks="all", verbose="error")
+    if settings.sfreq is not None and settings.sfreq != signal.info["sfreq"]:
+        signal.resample(settings.sfreq, verbose="error")
+
+
+def with_dropped(trials: Trials, counts: Mapping[str, int], notes: Sequence[str] = ()) -> Trials:
+    """Add to the counts of what was left out, and to the notes. A count of zero is not told."""
+    told = trials.provenance
+    dropped = dict(Counter(told.dropped) + Counter(counts))
+    return trials.with_provenance(dropped=dropped, notes=(*told.notes, *notes))
+
+
+def no_trials(dropped: Mapping[str, int]) -> Trials:
+    """Return an empty part, which only tells what was left out."""
+    return Trials(
+        kind="signal",
+        x=np.zeros((0, 1, 1), dtype=np.float32),
+        y=np.zeros(0, dtype=np.int64),
+        classes=(),
+        nuisances={"subject": np.zeros(0, dtype=str)},
+        recording=np.zeros(0, dtype=str),
+        start=np.zeros(0),
+        end=np.zeros(0),
+        reserved=np.zeros(0, dtype=bool),
+        provenance=Provenance(dropped=dict(+Counter(dropped))),
+    )

@@ -1,50 +1,85 @@
 """The jobs that turn raw files into stored trials."""
 
 import logging
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from autobayes.data.source import Part, load_source
-from autobayes.data.trials import Trials, concatenate, levels_of
-from autobayes.errors import UserError, some, unknown
+from autobayes.config.data import DataSettings
+from autobayes.data.archives import unpacked
+from autobayes.data.channels import join
+from autobayes.data.source import Part, Source, chosen_subjects, load_source
+from autobayes.data.trials import Trials, levels_of
+from autobayes.errors import UserError, some
 
 logger = logging.getLogger(__name__)
 
 
-def read_part(source_name: str, part: Part, settings: dict[str, Any], out: Path) -> None:
-    """Read one part of a data set."""
+def read_part(
+    source_name: str, folder: Path, part: str, settings: dict[str, Any], out: Path
+) -> None:
+    """Read one part of a data set.
+
+    Its files are looked up here, since they may not have been there when the job was planned.
+    """
     source = load_source(source_name)
-    trials = source.read(part, source.settings.parse(settings))
-    logger.info("%s: %d trials, dropped %s", part.name, len(trials), trials.provenance.dropped)
+    parsed = source.settings.parse(settings)
+    parts = {found.name: found for found in source.locate(folder, parsed)}
+    if part not in parts:
+        raise UserError(
+            f"{folder} holds no files of {part}. Set download=false to use just the files that "
+            "are there."
+        )
+    trials = _read(source, parts[part], parsed)
+    logger.info("%s: %d trials, dropped %s", part, len(trials), trials.provenance.dropped)
     trials.save(out)
 
 
-def merge_parts(
-    parts: list[Path], subjects: list[str] | None, n_subjects: int | None, out: Path
-) -> None:
-    """Join the parts, keep the chosen ``subjects``, and call fewer than ``n_subjects`` a subset."""
-    trials = concatenate([Trials.load(part) for part in parts])
-    if subjects is not None:
-        present = levels_of(trials.subject)
-        for subject in subjects:
-            if subject not in present:
-                raise unknown("subject", subject, present)
-        trials = trials.take(np.isin(trials.subject, subjects))
-    if not len(trials):
-        raise UserError(f"No trial is left for {out}. Dropped: {dict(trials.provenance.dropped)}.")
-    broken = ~np.isfinite(trials.x).reshape(len(trials), -1).all(axis=1)
+def merge_parts(source_name: str, parts: list[Path], settings: dict[str, Any], out: Path) -> None:
+    """Join a data set's stored parts."""
+    source = load_source(source_name)
+    trials = _merge(source, [Trials.load(part) for part in parts], source.settings.parse(settings))
+    n_subjects = len(levels_of(trials.subject))
+    logger.info("%d trials of shape %s, %d subjects", len(trials), trials.x.shape[1:], n_subjects)
+    for reason, count in trials.provenance.dropped.items():
+        logger.info("Dropped %d %s", count, reason)
+    trials.save(out)
+
+
+def read_dataset(source: Source, folder: Path, settings: DataSettings) -> Trials:
+    """Do in this process what the two jobs do."""
+    parts = [_read(source, part, settings) for part in source.locate(folder, settings)]
+    return _merge(source, parts, settings)
+
+
+def _read(source: Source, part: Part, settings: DataSettings) -> Trials:
+    with unpacked(part.files) as files:
+        trials = source.read(replace(part, files=files), settings)
+    broken = ~np.isfinite(trials.x).all(axis=tuple(range(1, trials.x.ndim)))
     if broken.any():
         raise UserError(
             f"{broken.sum()} trials hold NaN or infinite values, in "
             f"{some(np.unique(trials.recording[broken]))}. Repair those recordings or remove them."
         )
-    found = len(levels_of(trials.subject))
-    if n_subjects is not None and found < n_subjects:
-        scopes = (trials.provenance.scope, f"subset: {found} of {n_subjects} subjects")
-        trials = trials.with_provenance(scope="; ".join(filter(None, scopes)))
-    logger.info("%d trials of shape %s from %d subjects", len(trials), trials.x.shape[1:], found)
-    for reason, count in trials.provenance.dropped.items():
-        logger.info("Dropped %d %s", count, reason)
-    trials.save(out)
+    if settings.subjects is None:
+        return trials
+    return trials.take(np.isin(trials.subject, settings.subjects))
+
+
+def _merge(source: Source, parts: Sequence[Trials], settings: DataSettings) -> Trials:
+    trials = join(parts)
+    if not len(trials):
+        reasons = (f"{count} {reason}" for reason, count in trials.provenance.dropped.items())
+        raise UserError(
+            f"No trial of {source.title} is left. Dropped: {some(reasons) or 'nothing'}. Check "
+            "its files, and its settings under `data`."
+        )
+    found = len(chosen_subjects(settings, levels_of(trials.subject)))
+    scopes = [part.provenance.scope for part in parts]
+    if source.n_subjects is not None and found < source.n_subjects:
+        scopes.insert(0, f"subset: {found} of {source.n_subjects} subjects")
+    trials = trials.with_provenance(scope="; ".join(filter(None, dict.fromkeys(scopes))))
+    return source.review(trials, settings) if source.review else trials

@@ -11,19 +11,34 @@ from pathlib import Path
 import numpy as np
 
 from autobayes.config.data import DataSettings
-from autobayes.data.source import Part, Source
+from autobayes.data.archives import find_files
+from autobayes.data.source import (
+    Download,
+    Part,
+    RemoteFile,
+    Source,
+    archive_download,
+    chosen_subjects,
+)
 from autobayes.data.trials import Provenance, Trials
-from autobayes.errors import UserError, unknown
+from autobayes.errors import UserError
 
 GESTURES = (
     "lift arms", "duck", "push right", "goggles", "wind it up", "shoot",
     "bow", "throw", "had enough", "change weapon", "beat both", "kick",
 )  # fmt: skip
+SUBJECTS = tuple(f"p{number:02}" for number in range(1, 31))
+# No checksum is published.
+ARCHIVE = RemoteFile(
+    "MicrosoftGestureDataset.zip",
+    "https://download.microsoft.com/download/A/D/F/ADFCE572-617F-4FD0-A822-AF6F05CBE61F/"
+    "MicrosoftGestureDataset.zip",
+)
 N_JOINTS = 20
 # Seconds from the action point. The release has no marks of a gesture's start and end.
 FRAME_TIMES = np.linspace(-1.5, 1.2, 10)
 
-_NAME = re.compile(r"p\d+_\d+_\d+a?_(?P<subject>p\d+)\.(csv|tagstream)")
+_NAME = r"p\d+_\d+_\d+a?_p\d+\.(csv|tagstream)"
 _TAG = re.compile(r"(?P<tick>\d+)\s*;\s*G(?P<gesture>\d+)\s.*", re.IGNORECASE)
 _TICKS_PER_SECOND = 49_875_000
 _COLUMNS = 1 + 4 * N_JOINTS
@@ -35,20 +50,20 @@ logger = logging.getLogger(__name__)
 
 def locate(folder: Path, settings: DataSettings) -> list[Part]:
     """List one part per subject."""
-    files = defaultdict(list)
-    for path in sorted(folder.rglob("*")):
-        if match := _NAME.fullmatch(path.name.lower()):
-            files[match["subject"]].append(path)
+    files = _by_subject(folder)
     if not files:
         raise UserError(
             f"{folder} holds no MSRC-12 sequences, such as P1_1_10_p06.csv with its .tagstream. "
-            "Unpack MicrosoftGestureDataset.zip there."
+            "Unpack MicrosoftGestureDataset.zip there, or put it there as it is."
         )
-    for subject in settings.subjects or ():
-        if subject not in files:
-            raise unknown("msrc12 subject", subject, files)
-    subjects = sorted(set(settings.subjects or files))
+    subjects = chosen_subjects(settings, sorted(files))
     return [Part(subject, tuple(files[subject]), (subject,)) for subject in subjects]
+
+
+def download(folder: Path, settings: DataSettings) -> Download:
+    """Ask for the archive if a subject is not there."""
+    parts = [Part(subject, (), (subject,)) for subject in chosen_subjects(settings, SUBJECTS)]
+    return archive_download(ARCHIVE, folder, _by_subject(folder), parts)
 
 
 def read(part: Part, settings: DataSettings) -> Trials:
@@ -112,13 +127,18 @@ def cut_gesture(times: np.ndarray, joints: np.ndarray, point: float) -> np.ndarr
     return (poses - poses[:, 0].mean(axis=0)).ravel()
 
 
+def _by_subject(folder: Path) -> dict[str, list[Path]]:
+    files = defaultdict(list)
+    for path in find_files(folder, _NAME).values():
+        files[path.stem.lower().rpartition("_")[2]].append(path)
+    return files
+
+
 def _sequences(part: Part) -> list[dict[str, Path]]:
     """Pair files blind to letter case, since one tagstream's name differs from its csv's in it."""
     sequences: dict[str, dict[str, Path]] = defaultdict(dict)
     for path in part.files:
-        first = sequences[path.stem.lower()].setdefault(path.suffix.lower(), path)
-        if first != path:
-            raise UserError(f"{first} and {path} are the same sequence. Keep one copy.")
+        sequences[path.stem.lower()][path.suffix.lower()] = path
     return [sequences[name] for name in sorted(sequences)]
 
 
@@ -184,7 +204,8 @@ SOURCE = Source(
     settings=DataSettings,
     locate=locate,
     read=read,
-    n_subjects=30,
+    download=download,
+    n_subjects=len(SUBJECTS),
     methods=("hbnn",),
-    tuning_subjects=tuple(f"p{number:02}" for number in range(1, 31, 2)),
+    tuning_subjects=SUBJECTS[::2],
 )

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from autobayes.config.data import EpochSettings
+from autobayes.config.data import Band, EpochSettings
 from autobayes.data.source import Part, Source
 from autobayes.data.trials import Trials, concatenate
 
@@ -29,7 +29,7 @@ _SECONDS_PER_TRIAL = 2.0
 class SimulatedSettings(EpochSettings):
     """The size of the simulation, and how it is cut."""
 
-    band: tuple[PositiveFloat | None, PositiveFloat | None] | None = (1.0, 30.0)
+    band: Band | None = (1.0, 30.0)
     sfreq: PositiveFloat | None = 64.0
     n_subjects: PositiveInt = 8
     trials_per_class: PositiveInt = 24

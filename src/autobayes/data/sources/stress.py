@@ -3,19 +3,32 @@
 A row is one second's mean of the seven sensors, from the first 300 s of four segments.
 """
 
-import re
-import zipfile
+import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from autobayes.config.data import DataSettings
-from autobayes.data.source import Part, Source
+from autobayes.data.archives import find_files
+from autobayes.data.source import (
+    Download,
+    Part,
+    RemoteFile,
+    Source,
+    archive_download,
+    chosen_subjects,
+)
 from autobayes.data.trials import Provenance, Trials, concatenate
-from autobayes.errors import UserError
+from autobayes.errors import UserError, some
 
-ARCHIVE = "non-eeg-dataset-for-assessment-of-neurological-status-1.0.0.zip"
+_NAME = "non-eeg-dataset-for-assessment-of-neurological-status-1.0.0.zip"
+ARCHIVE = RemoteFile(
+    _NAME,
+    f"https://physionet.org/static/published-projects/noneeg/{_NAME}",
+    "6700b0f78f3e2724d9049a3398f9294dc7b15b296284326e13b639bc1792096e",
+)
+SUBJECTS = tuple(f"Subject{n}" for n in range(1, 21))
 CLASSES = ("relax", "physical", "cognitive", "emotional")
 CHANNELS = ("ax", "ay", "az", "temp", "EDA", "SpO2", "hr")
 _SEGMENTS = {0: "Relax", 1: "PhysicalStress", 4: "CognitiveStress", 6: "EmotionalStress"}
@@ -23,7 +36,7 @@ _N_SEGMENTS = 8
 _SECONDS = 300
 _FAST_RATE = 8
 _FILES = ("AccTempEDA.hea", "AccTempEDA.dat", "AccTempEDA.atr", "SpO2HR.hea", "SpO2HR.dat")
-_HEADER = re.compile(r"(Subject\d+)_AccTempEDA\.hea")
+_PATTERN = r"Subject\d+_(AccTempEDA|SpO2HR)\.(hea|dat|atr)"
 _NOTE = (
     "Each Stress class is one unbroken segment per subject, so scores on subjects who were seen in "
     "training are within-segment: recognising the segment is enough."
@@ -32,56 +45,37 @@ _NOTE = (
 
 def locate(folder: Path, settings: DataSettings) -> list[Part]:
     """Find the publisher's archive, or its files unpacked."""
-    archive = folder / ARCHIVE
-    if archive.is_file():
-        with _open(archive) as opened:
-            return [Part("all", (archive,), _subjects(opened.namelist()))]
-    headers = {path.name: path for path in sorted(folder.rglob("Subject*_AccTempEDA.hea"))}
-    subjects = _subjects(list(headers))
-    if not subjects:
-        raise UserError(f"Stress needs {ARCHIVE}, as it is or unpacked. Put it in {folder}.")
-    files = tuple(
-        headers[f"{subject}_{_FILES[0]}"].with_name(f"{subject}_{name}")
-        for subject in subjects
-        for name in _FILES
-    )
-    for file in files:
-        if not file.is_file():
-            raise UserError(f"{file} is missing. Unpack {ARCHIVE} again.")
-    return [Part("all", files, subjects)]
+    found = find_files(folder, _PATTERN)
+    present = [s for s in SUBJECTS if any(name in found for name in _file_names(s))]
+    if not present:
+        raise UserError(f"Stress needs {ARCHIVE.name}, as it is or unpacked. Put it in {folder}.")
+    subjects = chosen_subjects(settings, present)
+    names = [name for subject in subjects for name in _file_names(subject)]
+    if lacking := [name for name in names if name not in found]:
+        raise UserError(f"{folder} lacks {some(lacking)}. Put all of {ARCHIVE.name} there.")
+    return [Part("all", tuple(found[name] for name in names), subjects)]
+
+
+def download(folder: Path, settings: DataSettings) -> Download:
+    """Ask for the archive if a subject's files are not all there."""
+    found = find_files(folder, _PATTERN)
+    whole = [s for s in SUBJECTS if all(name in found for name in _file_names(s))]
+    parts = [Part("all", (), chosen_subjects(settings, SUBJECTS))]
+    return archive_download(ARCHIVE, folder, whole, parts)
 
 
 def read(part: Part, settings: DataSettings) -> Trials:
     """Read every subject."""
+    names = (f"{subject}_{name}" for subject in part.subjects for name in _FILES)
+    # wfdb wants a record's files side by side, under the names that its header gives.
     with TemporaryDirectory() as scratch:
-        paths = {file.name: file for file in part.files}
-        if ARCHIVE in paths:
-            paths = _unpack(paths[ARCHIVE], part.subjects, Path(scratch))
-        folders = {subject: paths[f"{subject}_{_FILES[0]}"].parent for subject in part.subjects}
-        return concatenate([_read_subject(folder, subject) for subject, folder in folders.items()])
+        for file, name in zip(part.files, names, strict=True):
+            shutil.copyfile(file, Path(scratch, name))
+        return concatenate([_read_subject(Path(scratch), subject) for subject in part.subjects])
 
 
-def _subjects(names: list[str]) -> tuple[str, ...]:
-    matches = (_HEADER.fullmatch(Path(name).name) for name in names)
-    return tuple(sorted({match[1] for match in matches if match}, key=lambda s: (len(s), s)))
-
-
-def _open(archive: Path) -> zipfile.ZipFile:
-    try:
-        return zipfile.ZipFile(archive)
-    except zipfile.BadZipFile:
-        raise UserError(f"{archive} is not a whole zip file. Download it again.") from None
-
-
-def _unpack(archive: Path, subjects: tuple[str, ...], folder: Path) -> dict[str, Path]:
-    paths = {f"{s}_{name}": folder / f"{s}_{name}" for s in subjects for name in _FILES}
-    with _open(archive) as opened:
-        members = {Path(name).name: name for name in opened.namelist()}
-        for name, path in paths.items():
-            if name not in members:
-                raise UserError(f"{archive} lacks {name}. Download it again.")
-            path.write_bytes(opened.read(members[name]))
-    return paths
+def _file_names(subject: str) -> list[str]:
+    return [f"{subject}_{name}".lower() for name in _FILES]
 
 
 def _read_subject(folder: Path, subject: str) -> Trials:
@@ -94,13 +88,13 @@ def _read_subject(folder: Path, subject: str) -> Trials:
         marks = wfdb.rdann(f"{stem}_AccTempEDA", "atr")
     except (ValueError, IndexError, TypeError) as error:
         raise UserError(
-            f"{subject}'s files are damaged ({error}). Fetch {ARCHIVE} again."
+            f"{subject}'s files are damaged ({error}). Fetch {ARCHIVE.name} again."
         ) from None
     names = [note.strip("\0 ") for note in marks.aux_note]
     if len(names) != _N_SEGMENTS or any(names[k] != name for k, name in _SEGMENTS.items()):
         raise UserError(
             f"{subject}_AccTempEDA.atr marks {', '.join(names)}, not the experiment's eight "
-            f"segments. Fetch {ARCHIVE} again."
+            f"segments. Fetch {ARCHIVE.name} again."
         )
     borders = [*marks.sample, len(fast)]
     rows, starts, labels = [], [], []
@@ -140,6 +134,7 @@ SOURCE = Source(
     settings=DataSettings,
     locate=locate,
     read=read,
-    n_subjects=20,
-    tuning_subjects=tuple(f"Subject{n}" for n in range(1, 21, 2)),
+    download=download,
+    n_subjects=len(SUBJECTS),
+    tuning_subjects=SUBJECTS[::2],
 )

@@ -1,0 +1,133 @@
+"""Reads numeric arrays from ``.mat``, ``.npy`` and delimited text files."""
+
+import io
+import re
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from autobayes.data.tables import find_delimiter, read_text, split_rows, unclear_number
+from autobayes.errors import UserError, some, unknown
+
+TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
+ARRAY_SUFFIXES = (".mat", ".npy", *TEXT_SUFFIXES)
+_LINES_SAMPLED = 200
+_VALUE = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+|inf)(e[+-]?\d+)?|nan|n/?a|", re.IGNORECASE)
+
+
+def read_array(path: Path, variable: str | None) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Return a file's array, and the names of its columns if it has any."""
+    suffix = path.suffix.lower()
+    if suffix in TEXT_SUFFIXES:
+        return read_columns(path)
+    array = _choose(read_mat(path), variable, path) if suffix == ".mat" else _read_npy(path)
+    if array.dtype.kind not in "biuf" or not array.size:
+        raise UserError(f"{path} holds no real numbers. Save the signal as a plain numeric array.")
+    return array.astype(np.float64), ()
+
+
+def read_mat(path: Path) -> dict[str, np.ndarray]:
+    """Return the numeric variables of a MATLAB file."""
+    from scipy.io import loadmat
+    from scipy.io.matlab import MatReadError
+
+    try:
+        content = loadmat(path, appendmat=False)
+    except NotImplementedError:
+        raise UserError(
+            f"{path} is in MATLAB's v7.3 format. Save it again with save(..., '-v7')."
+        ) from None
+    except (MatReadError, ValueError, OSError, IndexError, TypeError, zlib.error) as error:
+        raise UserError(
+            f"{path} cannot be read as a MATLAB file ({error}). Copy or save it again."
+        ) from None
+    arrays = {name: value for name, value in content.items() if isinstance(value, np.ndarray)}
+    return {name: array for name, array in arrays.items() if array.dtype.kind in "biuf"}
+
+
+def read_columns(path: Path) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Return a text file's numbers, a row per line, and its header if it has one."""
+    import pandas as pd
+
+    text = read_text(path).replace("−", "-").rstrip("\x1a")
+    opening = "\n".join(text.split("\n", _LINES_SAMPLED)[:_LINES_SAMPLED])
+    delimiter = find_delimiter(opening)
+    if delimiter not in opening:
+        delimiter = " "
+    rows = split_rows(opening, delimiter, path).rows
+    numeric = (n for n, (_, cells) in enumerate(rows) if all(map(_VALUE.fullmatch, cells)))
+    first = next(numeric, None)
+    if first is None:
+        raise UserError(
+            f"{path} has no line of numbers alone. It must hold a column per channel and a line "
+            "per sample, and no column of text."
+        )
+    above = [cells for _, cells in rows[:first] if not cells[0].lower().startswith("sep=")]
+    names = above[-1] if above else []
+    sampled = [cell for _, cells in rows[first:] for cell in cells]
+    if (unclear := unclear_number(sampled, delimiter)) is not None:
+        raise UserError(
+            f"{path}: in '{unclear}', the mark could stand for decimals or for thousands. Use one "
+            "decimal mark, and no grouping."
+        )
+    try:
+        table = pd.read_csv(
+            io.BytesIO(text.split("\n", rows[first][0] - 1)[-1].encode()),
+            sep=r"\s+" if delimiter == " " else delimiter,
+            decimal="," if any("," in cell for cell in sampled) else ".",
+            header=None,
+            dtype=np.float64,
+            skipinitialspace=True,
+        ).to_numpy()
+    except ValueError as error:
+        raise UserError(
+            f"{path} must hold equally many numbers on each line below its header "
+            f"({str(error).strip()}). Remove the rest."
+        ) from None
+    return _named(path, table, names, rows[first][0])
+
+
+def _named(
+    path: Path, table: np.ndarray, names: list[str], line: int
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    """Check the header, and remove the blank margins that spreadsheets leave."""
+    empty = np.isnan(table)
+    filled_rows = np.flatnonzero(~empty.all(axis=1))
+    if not len(filled_rows):
+        raise UserError(f"{path} holds no numbers.")
+    padded = names + [""] * (table.shape[1] - len(names))
+    used = [n for n in range(table.shape[1]) if padded[n] or not empty[:, n].all()]
+    # A first column without a name is the index that pandas and R write.
+    unnamed = [n for n in used[1:] if not padded[n]]
+    if names and (unnamed or any(names[table.shape[1] :])):
+        raise UserError(
+            f"{path}: the line above line {line} must name each of the {len(used)} columns, but "
+            f"it is '{some(filter(None, names), 8)}'. Give the file one line of channel names."
+        )
+    return table[: filled_rows[-1] + 1, used], tuple(padded[n] for n in used) if names else ()
+
+
+def _choose(variables: dict[str, np.ndarray], variable: str | None, path: Path) -> np.ndarray:
+    if variable is not None:
+        if variable not in variables:
+            raise UserError(f"{path}: {unknown('numeric variable', variable, variables)}")
+        return variables[variable]
+    arrays = [name for name, array in variables.items() if array.size > 1]
+    if len(arrays) != 1:
+        raise UserError(
+            f"{path} must hold one numeric array outside any struct, but has: "
+            f"{some(arrays) or 'none'}. Name the signal under `variable`."
+        )
+    return variables[arrays[0]]
+
+
+def _read_npy(path: Path) -> np.ndarray:
+    try:
+        with path.open("rb") as stream:
+            return np.lib.format.read_array(stream, allow_pickle=False)
+    except (ValueError, EOFError) as error:
+        raise UserError(
+            f"{path} cannot be read as a NumPy array ({error}). Save one numeric array with "
+            "numpy.save."
+        ) from None

@@ -1,0 +1,158 @@
+"""The sample sheet: a table of recordings, their subjects, and where their labels come from."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from autobayes.data.archives import walk
+from autobayes.data.tables import Table, check_spelling, plain, read_table
+from autobayes.errors import UserError, some, unknown
+
+COLUMNS = ("file", "subject", "label", "events", "classes", "start", "end")
+# Formats that keep a recording in several files, and the suffixes of the others.
+_COMPANIONS = {".vhdr": (".eeg", ".dat", ".vmrk"), ".set": (".fdt",), ".data": (".head",)}
+_NO_VALUE = ("", "n/a")
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One row of a sheet. ``name`` is the file as the sheet gives it, ``place`` the row's line."""
+
+    place: str
+    name: str
+    file: Path
+    nuisances: dict[str, str]
+    label: str | None = None
+    events: Path | None = None
+    classes: dict[str, str] | None = None
+    start: float | None = None
+    end: float | None = None
+
+    @property
+    def subject(self) -> str:
+        """Who was recorded."""
+        return self.nuisances["subject"]
+
+    def raw_files(self) -> list[Path]:
+        """Return every file that the row's trials depend on."""
+        if self.file.is_dir():
+            files = list(walk(self.file))
+        else:
+            suffixes = _COMPANIONS.get(self.file.suffix.lower(), ())
+            files = [self.file, *filter(Path.is_file, map(self.file.with_suffix, suffixes))]
+        return [*files, self.events] if self.events else files
+
+
+def read_sheet(path: Path, nuisances: Sequence[str] = ()) -> list[Sample]:
+    """Read and check a sheet. ``nuisances`` names further columns to keep."""
+    table = read_table(path, ("file", "subject"))
+    extra = [plain(name) for name in nuisances]
+    for name in extra:
+        if name not in table.columns:
+            raise UserError(f"{path}, for `nuisances`: {unknown('column', name, table.columns)}")
+    check_spelling(table, [*COLUMNS, *extra])
+    if not table.lines:
+        raise UserError(f"{path} lists no recording under its header. Add a row for each.")
+    spans = zip(table.numbers("start"), table.numbers("end"), strict=True)
+    cells = {name: table.texts(name) for name in (*COLUMNS, *extra)}
+    samples = [
+        _sample(table, row, {name: column[row] for name, column in cells.items()}, extra, *span)
+        for row, span in enumerate(spans)
+    ]
+    for name in ("subject", *extra):
+        check_distinct(cells[name], f"{path}: the values of {name}")
+    _check_overlaps(samples)
+    return samples
+
+
+def read_events(path: Path, timed: bool) -> tuple[list[float], list[str]]:
+    """Return the onsets, if ``timed``, and labels of an events file. A blank label stays blank."""
+    table = read_table(path, ("onset", "label") if timed else ("label",), {"trial_type": "label"})
+    labels = ["" if cell.lower() in _NO_VALUE else cell for cell in table.texts("label")]
+    onsets = table.numbers("onset") if timed else []
+    if None in onsets:
+        raise UserError(f"{table.place(onsets.index(None))} has no onset. Give it in seconds.")
+    return [onset for onset in onsets if onset is not None], labels
+
+
+def check_distinct(names: Iterable[str], what: str, fix: str = "") -> None:
+    """Refuse two names that may or may not mean the same, such as S1 and s1, or 7 and 007."""
+    spellings: dict[str, str] = {}
+    for name in names:
+        key = re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", plain(name))
+        if spellings.setdefault(key, name) != name:
+            raise UserError(
+                f"{what} include '{spellings[key]}' and '{name}', which may or may not be the "
+                f"same. Spell them alike, or clearly apart.{fix}"
+            )
+
+
+def _sample(
+    table: Table,
+    row: int,
+    cells: dict[str, str],
+    extra: Sequence[str],
+    start: float | None,
+    end: float | None,
+) -> Sample:
+    place = table.place(row)
+    for name in ("file", "subject"):
+        if not cells[name]:
+            raise UserError(f"{place} has no {name}. Fill it in, or remove the row.")
+    if cells["label"] and (cells["events"] or cells["classes"]):
+        raise UserError(f"{place} has a label for the whole file, and events too. Keep one.")
+    if (start or 0) < 0 or (end is not None and end <= (start or 0)):
+        raise UserError(f"{place}: start and end are seconds into the file, and end is the later.")
+    folder = table.path.parent
+    return Sample(
+        place=place,
+        name=cells["file"].replace("\\", "/"),
+        file=_existing(folder, cells["file"], place),
+        nuisances={name: cells[name] for name in ("subject", *extra)},
+        label=None if cells["label"].lower() in _NO_VALUE else cells["label"],
+        events=_existing(folder, cells["events"], place) if cells["events"] else None,
+        classes=_classes(cells["classes"], place) if cells["classes"] else None,
+        start=start,
+        end=end,
+    )
+
+
+def _existing(folder: Path, name: str, place: str) -> Path:
+    # macOS stores an accent apart from its letter.
+    spellings = (unicodedata.normalize(form, name.replace("\\", "/")) for form in ("NFC", "NFD"))
+    paths = [folder / Path(spelling).expanduser() for spelling in spellings]
+    if found := next((path for path in paths if path.exists()), None):
+        return found
+    beside = paths[0].parent.glob("*")
+    alike = [path.name for path in beside if plain(path.name) == plain(paths[0].name)]
+    hint = f"Did you mean '{some(alike)}'?" if alike else "Paths start at the sheet's folder."
+    raise UserError(f"{place}: {paths[0]} does not exist. {hint}")
+
+
+def _classes(cell: str, place: str) -> dict[str, str]:
+    classes: dict[str, str] = {}
+    for pair in filter(str.strip, re.split(r"[,;]", cell)):
+        event, _, name = (side.strip() for side in pair.partition("="))
+        if not event or not name or event in classes or "=" in name[1:]:
+            raise UserError(
+                f"{place}: classes is '{cell}'. Name each event once, as in 'T1=left; T2=right'."
+            )
+        classes[event] = name
+    return classes
+
+
+def _check_overlaps(samples: Sequence[Sample]) -> None:
+    """Refuse samples that are listed twice, which could land in training and in test data."""
+    by_file: dict[Path, list[Sample]] = {}
+    for sample in samples:
+        by_file.setdefault(sample.file.resolve(), []).append(sample)
+    for rows in by_file.values():
+        for earlier, later in pairwise(sorted(rows, key=lambda sample: sample.start or 0)):
+            if earlier.end is None or earlier.end > (later.start or 0):
+                raise UserError(
+                    f"{later.place} lists {later.name} again. Keep one row, or give each a start "
+                    "and an end that do not overlap."
+                )

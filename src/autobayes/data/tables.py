@@ -1,0 +1,234 @@
+"""Reads small tables as people save them: any common delimiter, encoding and decimal mark."""
+
+import codecs
+import csv
+import io
+import math
+import re
+import unicodedata
+import zipfile
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from itertools import islice
+from pathlib import Path
+
+from autobayes.errors import UserError, some
+
+LARGEST_TABLE_BYTES = 50_000_000
+# Where several split the lines evenly the first wins, since a comma may be a decimal mark.
+_DELIMITERS = ("\t", ";", "|", ",")
+_LINES_SAMPLED = 200
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x1a"))
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A file's rows that are not empty, each with its line number. Cells are stripped."""
+
+    rows: list[tuple[int, list[str]]]
+    delimiter: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows under a header. Columns are named in lower case."""
+
+    path: Path
+    lines: list[int]
+    columns: dict[str, list[str]]
+    delimiter: str
+
+    def place(self, row: int) -> str:
+        """Say where a row is, for a message."""
+        return f"{self.path}, line {self.lines[row]}"
+
+    def texts(self, column: str) -> list[str]:
+        """Return a column, which is all blank if the file lacks it."""
+        return self.columns.get(column, [""] * len(self.lines))
+
+    def numbers(self, column: str) -> list[float | None]:
+        """Return a column as numbers, with None for blanks."""
+        cells = [cell.replace("−", "-") for cell in self.texts(column)]
+        for row, cell in enumerate(cells):
+            if cell and not (_NUMBER.fullmatch(cell) and math.isfinite(_as_float(cell))):
+                raise UserError(
+                    f"{self.place(row)}: {column} is '{cell}'. Write a plain number, such as 12.5."
+                )
+        if (unclear := unclear_number(cells, self.delimiter)) is not None:
+            raise UserError(
+                f"{self.place(cells.index(unclear))}: in {column} '{unclear}', the mark could "
+                "stand for decimals or for thousands. Use one decimal mark, and no grouping."
+            )
+        return [_as_float(cell) if cell else None for cell in cells]
+
+
+def read_table(
+    path: Path, required: Collection[str], synonyms: Mapping[str, str] | None = None
+) -> Table:
+    """Read the rows under the first line that names the ``required`` columns."""
+    content = read_rows(path)
+    for position, (_, cells) in enumerate(content.rows):
+        header = [plain(cell) for cell in cells]
+        for synonym, name in (synonyms or {}).items():
+            if name not in header:
+                header = [name if cell == synonym else cell for cell in header]
+        if set(required) <= set(header):
+            return _under_header(path, header, content.rows[position + 1 :], content.delimiter)
+    widest = max((cells for _, cells in content.rows[:5]), key=len, default=["nothing"])
+    raise UserError(
+        f"{path} needs a header with the columns {some(required)}, but starts with: "
+        f"{some(widest, 8)[:200]}."
+    )
+
+
+def check_spelling(table: Table, known: Collection[str]) -> None:
+    """Refuse a column that looks like a slip for a known one, which would be ignored silently."""
+    absent = [name for name in known if name not in table.columns]
+    for name in table.columns:
+        if name not in known and (near := get_close_matches(name, absent, n=1, cutoff=0.8)):
+            raise UserError(
+                f"{table.path} has a column '{name}'. Did you mean '{near[0]}'? Rename it."
+            )
+
+
+def read_rows(path: Path) -> Rows:
+    """Read a delimited text file, or an ``.xlsx`` workbook with one sheet."""
+    if path.is_file() and path.stat().st_size > LARGEST_TABLE_BYTES:
+        raise UserError(
+            f"{path} is over {LARGEST_TABLE_BYTES // 10**6} MB, too large for a list of files, "
+            "events or labels. Is it the right file?"
+        )
+    if path.suffix.lower() == ".xlsx":
+        return Rows(_tidied(_workbook_rows(path)), ",")
+    text = read_text(path)
+    return split_rows(text, find_delimiter(text), path)
+
+
+def split_rows(text: str, delimiter: str, path: Path) -> Rows:
+    """Split text into cells. A space as the delimiter stands for any run of blanks."""
+    if delimiter == " ":
+        lines = enumerate(text.split("\n"), start=1)
+        return Rows(_tidied([(number, line.split()) for number, line in lines]), delimiter)
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    try:
+        rows = [(reader.line_num, cells) for cells in reader]
+    except csv.Error as error:
+        raise UserError(f"{path}, line {reader.line_num}: {error}. Check its quotes.") from None
+    return Rows(_tidied(rows), delimiter)
+
+
+def find_delimiter(text: str) -> str:
+    """Return the delimiter that splits the most lines into equally many cells."""
+    if declared := re.match(r'"?sep=(.)', text, re.IGNORECASE):
+        return declared[1]
+    lines = list(islice((line for line in io.StringIO(text) if line.strip()), _LINES_SAMPLED))
+
+    def evenness(delimiter: str) -> int:
+        try:
+            widths = [len(row) for row in csv.reader(lines, delimiter=delimiter)]
+        except csv.Error:
+            return 0
+        split = [width for width in widths if width > 1]
+        # Rows may lack their trailing blank cells, so being split at all counts most.
+        return 2 * len(split) + max(Counter(split).values(), default=0)
+
+    return max(_DELIMITERS, key=evenness) if any(map(evenness, _DELIMITERS)) else ","
+
+
+def read_text(path: Path) -> str:
+    """Decode a file as its byte-order mark says, or as UTF-8, or else as Windows-1252."""
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise UserError(f"{path} cannot be read: {error.strerror}.") from None
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = content.decode("utf-16", errors="replace")
+    else:
+        try:
+            text = content.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            text = content.decode("cp1252", errors="replace")
+    if "\0" in text:
+        raise UserError(f"{path} is not a text file. Save it as CSV in UTF-8.")
+    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def unclear_number(cells: Sequence[str], delimiter: str) -> str | None:
+    """Return a cell whose point or comma may group thousands, if there is one."""
+    commas, points = ([cell for cell in cells if mark in cell] for mark in ",.")
+    if commas and points:
+        return next(filter(_GROUPED.fullmatch, commas + points), commas[0])
+    marked = commas or points
+    # Semicolons go with decimal commas, and other delimiters with decimal points.
+    foreign = bool(commas) != (delimiter == ";")
+    # With three decimals throughout, a value under 1,000 would have them too.
+    bare = any(cell and cell not in marked for cell in cells[:_LINES_SAMPLED])
+    if marked and foreign and (bare or commas) and all(map(_GROUPED.fullmatch, marked)):
+        return marked[0]
+    return None
+
+
+def plain(name: str) -> str:
+    """Return a name without the differences in case and spacing that people do not mean."""
+    return " ".join(name.split()).casefold()
+
+
+def _as_float(cell: str) -> float:
+    return float(cell.replace(",", "."))
+
+
+def _under_header(
+    path: Path, header: list[str], rows: list[tuple[int, list[str]]], delimiter: str
+) -> Table:
+    if twice := [name for name, count in Counter(header).items() if name and count > 1]:
+        raise UserError(f"{path} has two columns named '{twice[0]}'. Keep one.")
+    width = max(n for n, name in enumerate(header, start=1) if name)
+    for line, cells in rows:
+        if any(cells[width:]):
+            raise UserError(
+                f"{path}, line {line} has more cells than the header has names. Name the column, "
+                f"or put quotes around a cell that holds '{delimiter}'."
+            )
+    columns = {
+        name: [cells[n] if n < len(cells) else "" for _, cells in rows]
+        for n, name in enumerate(header)
+        if name
+    }
+    return Table(path, [line for line, _ in rows], columns, delimiter)
+
+
+def _tidied(rows: list[tuple[int, list[str]]]) -> list[tuple[int, list[str]]]:
+    tidy = (
+        (line, [unicodedata.normalize("NFC", cell).translate(_INVISIBLE).strip() for cell in cells])
+        for line, cells in rows
+    )
+    return [(line, cells) for line, cells in tidy if any(cells)]
+
+
+def _workbook_rows(path: Path) -> list[tuple[int, list[str]]]:
+    import openpyxl
+
+    try:
+        workbook = openpyxl.load_workbook(path, data_only=True)
+    except (OSError, KeyError, ValueError, SyntaxError, zipfile.BadZipFile) as error:
+        raise UserError(f"{path} cannot be read as a workbook ({error}). Save it as CSV.") from None
+    filled = [sheet for sheet in workbook.worksheets if any(map(any, sheet.values))]
+    if len(filled) > 1:
+        titles = some(sheet.title for sheet in filled)
+        raise UserError(f"{path} has several sheets: {titles}. Save the one to use as CSV.")
+    return [
+        (row[0].row, [_shown(cell.value, cell.number_format) for cell in row])
+        for sheet in filled
+        for row in sheet.iter_rows()
+    ]
+
+
+def _shown(value: object, number_format: str) -> str:
+    """Return a cell's text. An id such as 007 is stored as 7, with the format 000."""
+    if isinstance(value, int) and set(number_format) == {"0"}:
+        return str(value).zfill(len(number_format))
+    return "" if value is None else str(value)
