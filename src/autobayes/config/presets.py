@@ -14,6 +14,9 @@ _FAST: dict[str, Any] = {
     "schedule": "one_cycle",
     "latent_size": 16,
     "lambda_z": 1e-3,
+    "lambda_a": 0.1,
+    "censoring": "confusion",
+    "adversary_speed": 5.0,
 }
 _FAST_BY_KIND: dict[Kind, dict[str, Any]] = {
     "table": {"epochs": 80, "batch_size": 512, "learning_rate": 0.02, "dropout": 0.0},

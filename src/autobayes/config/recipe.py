@@ -21,6 +21,8 @@ class Recipe(Settings):
     lambda_x: NonNegativeFloat = 0.01
     lambda_z: NonNegativeFloat = 0.01
     lambda_a: NonNegativeFloat = 0.01
+    censoring: Literal["negated", "confusion"] = "negated"
+    adversary_speed: PositiveFloat = 1.0
     balance_classes: bool = False
     feed_truth: bool = True
     temperature: tuple[PositiveFloat, PositiveFloat] = (1.0, 0.1)

@@ -102,7 +102,7 @@ def _paper(trials: Trials, settings: SplitSettings, rng: np.random.Generator) ->
 def _draw(
     y: np.ndarray, groups: np.ndarray, free: np.ndarray, fraction: float, rng: np.random.Generator
 ) -> np.ndarray:
-    """Mask a random ``fraction`` of each class's free groups. A group has its first trial's class."""
+    """Mask a random ``fraction`` of each class's free groups, by the class of a group's first."""
     names, first = np.unique(groups[free], return_index=True)
     labels = y[free][first]
     drawn = [

@@ -28,7 +28,7 @@ def reachable(dag: Dag, sources: Collection[str], given: Collection[str]) -> set
 def independent(
     dag: Dag, left: Collection[str], right: Collection[str], given: Collection[str] = ()
 ) -> bool:
-    """Tell whether the graph implies that ``left`` and ``right`` are independent given ``given``."""
+    """Tell whether ``given`` d-separates ``left`` from ``right``."""
     return reachable(dag, left, given).isdisjoint(right)
 
 

@@ -25,7 +25,7 @@ class Factor:
 
 @dataclass(frozen=True)
 class Plan:
-    """One model: a graph, the order in which its nodes are inferred from X, and its latents' kind."""
+    """One model: a graph, the order in which its nodes are inferred, and its latents' kind."""
 
     name: str
     dag: Dag
@@ -41,7 +41,7 @@ class Plan:
 
     @classmethod
     def parse(cls, name: str, edges: str, order: str, variational: bool = False) -> "Plan":
-        """Read a plan from text, such as edges ``"S->Z1->X Y->Z2->X"`` and order ``"Z1+Z2 S Y"``."""
+        """Read text such as edges ``"S->Z1->X Y->Z2->X"`` and order ``"Z1+Z2 S Y"``."""
         steps = tuple(tuple(step.split("+")) for step in order.split())
         return cls(name, Dag.parse(edges), steps, variational)
 

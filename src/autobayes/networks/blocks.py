@@ -38,7 +38,7 @@ class OwnTrunkBlock(nn.Module):
 
 
 class SharedTrunkBlock(nn.Module):
-    """A factor that reads the shared features of X. A hidden layer lets other parents modify them."""
+    """A factor that reads the shared features of X, which other parents modify through an MLP."""
 
     def __init__(self, n_features: int, n_side: int, n_out: int, recipe: Recipe) -> None:
         super().__init__()

@@ -39,7 +39,7 @@ class Inference:
 
 
 class GraphNetwork(nn.Module):
-    """Encoders, nuisance estimators, classifier, decoder and adversaries, wired as ``plan`` says."""
+    """Encoders, nuisance estimators, classifier, decoder and adversaries, wired by ``plan``."""
 
     def __init__(self, plan: Plan, shape: DataShape, recipe: Recipe) -> None:
         super().__init__()

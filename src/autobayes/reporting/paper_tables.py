@@ -90,7 +90,7 @@ def table2(datasets: Sequence[DatasetResults], notes: Sequence[str]) -> Table:
             )
             cells.append(with_interval(ours, "balanced_accuracy") if ours.get("accuracy") else "")
     failed = [
-        f"{dataset.title}, {protocol}: {name} {row['status']}, and was left out of the ensembles there."
+        f"{dataset.title}, {protocol}: {name} {row['status']}, so ensembles lack it."
         for dataset, protocol, scores in studies
         for name, row in scores.items()
         if row["status"] != "ok"

@@ -92,7 +92,8 @@ class _Trainer:
             inference = training_pass(network, x, targets, temperature)
             if network.plan.censored:
                 latents = {node: value.detach() for node, value in inference.values.items()}
-                self.adversary.step(adversary_loss(network, latents, targets), rate)
+                adversary_rate = rate * self.recipe.adversary_speed
+                self.adversary.step(adversary_loss(network, latents, targets), adversary_rate)
             loss, task = main_loss(network, x, inference, targets, self.class_weights, temperature)
             self.main.step(loss, rate)
             totals += torch.stack([loss.detach(), task.detach()])

@@ -43,12 +43,26 @@ def training_pass(
 def adversary_loss(
     network: GraphNetwork, latents: Mapping[str, Tensor], targets: Targets
 ) -> Tensor:
-    """Return L(ŝ', s), which the adversaries descend and all other blocks ascend."""
+    """Return L(ŝ', s), which the adversaries descend."""
     losses = [
         cross_entropy(network.adversaries[latent + nuisance](latents[latent]), targets[nuisance])
         for latent, nuisance in network.plan.censored
     ]
     return torch.stack(losses).sum()
+
+
+def censoring_loss(
+    network: GraphNetwork, latents: Mapping[str, Tensor], targets: Targets
+) -> Tensor:
+    """Return the adversaries' term in the loss of all other blocks.
+
+    Equation 5 negates their loss. That also rewards making them confidently wrong, which keeps S in
+    Z. The confusion loss (Tzeng et al. 2015) is least when they can only guess.
+    """
+    if network.recipe.censoring == "negated":
+        return -adversary_loss(network, latents, targets)
+    uniform = {node: torch.full_like(t, 1 / t.shape[1]) for node, t in targets.items()}
+    return adversary_loss(network, latents, uniform)
 
 
 def main_loss(
@@ -73,5 +87,5 @@ def main_loss(
     for kl in inference.kl.values():
         loss = loss + recipe.lambda_z * kl.mean()
     if network.plan.censored:
-        loss = loss - recipe.lambda_a * adversary_loss(network, inference.values, targets)
+        loss = loss + recipe.lambda_a * censoring_loss(network, inference.values, targets)
     return loss, task
