@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_v
 from autobayes.config.base import Preset, Settings
 
 Experiment = Literal["comparison", "reparameterization", "personalization"]
+KlWeight = Annotated[float, Field(gt=0, le=1)]
 _Slice = TypeVar("_Slice", bound=Settings)
 
 
@@ -24,8 +25,8 @@ class Recipe(Settings):
     batch_size: PositiveInt = 256
     optimizer: Literal["adam", "rmsprop"] = "adam"
     learning_rate: PositiveFloat = 0.03
-    kl_weight: Annotated[float, Field(gt=0, le=1)] = 0.001
-    initial_scale: PositiveFloat = 0.6
+    kl_weight: KlWeight = 0.1
+    initial_scale: PositiveFloat = 1.0
 
 
 class Adaptation(Settings):
@@ -33,7 +34,7 @@ class Adaptation(Settings):
 
     picks_per_round: PositiveInt = 2
     steps_per_round: PositiveInt = 8
-    adaptation_rate: PositiveFloat = 0.01
+    adaptation_rate: PositiveFloat = 0.005
 
 
 class Budgets(Settings):
@@ -64,6 +65,7 @@ class HbnnSettings(Recipe, Adaptation, Budgets):
     splits: PositiveInt = 5
     folds: Annotated[int, Field(ge=2)] | Literal["each"] = "each"
     weight_samples: PositiveInt = 1
+    pooled_kl_weight: KlWeight = 0.001
 
     def only(self, part: type[_Slice]) -> _Slice:
         """Return one group of settings, so that a job does not rerun when another changes."""
@@ -72,12 +74,20 @@ class HbnnSettings(Recipe, Adaptation, Budgets):
 
 _PRESETS: dict[Preset, dict[str, Any]] = {
     "fast": {},
-    "paper": {"optimizer": "rmsprop", "epochs": 50, "kl_weight": 1.0, "weight_samples": 20},
+    "paper": {
+        "optimizer": "rmsprop",
+        "epochs": 50,
+        "kl_weight": 1.0,
+        "pooled_kl_weight": 1.0,
+        "weight_samples": 20,
+    },
 }
 _DATASETS: dict[str, dict[str, Any]] = {
     "simulated": {
         "hidden": (32,),
         "epochs": 20,
+        "learning_rate": 0.1,
+        "adaptation_rate": 0.02,
         "splits": 2,
         "folds": 2,
         "pool_per_class": 4,

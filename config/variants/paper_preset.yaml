@@ -1,0 +1,9 @@
+# The papers' own recipes. Run with: snakemake --cores 8 --configfile config/variants/paper_preset.yaml
+preset: paper
+results_dir: results/paper_preset
+datasets: [msrc12]
+per_dataset:
+  msrc12:
+    hbnn:
+      experiments: [comparison, reparameterization]
+      splits: 1

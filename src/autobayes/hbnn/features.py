@@ -1,0 +1,37 @@
+"""Trials of any kind as standardised feature vectors."""
+
+import numpy as np
+
+from autobayes.data.trials import Trials
+
+N_FRAMES = 10
+# A pixel that is almost always blank in training would otherwise reach hundreds of deviations.
+_CLIP = 10.0
+_TRIALS_AT_ONCE = 256
+
+
+def feature_vectors(trials: Trials) -> np.ndarray:
+    """Flatten tables and images, and summarise signals. No trial depends on another.
+
+    As the paper does with gestures, a signal is brought to 10 frames, here by averaging. That
+    removes rhythms, so each channel's log variance is added.
+    """
+    if trials.kind != "signal":
+        return trials.x.reshape(len(trials), -1)
+    starts = range(0, len(trials), _TRIALS_AT_ONCE)
+    return np.concatenate([_summarise(trials.x[at : at + _TRIALS_AT_ONCE]) for at in starts])
+
+
+def standardise(x: np.ndarray, train: np.ndarray) -> np.ndarray:
+    """Scale all rows by the mean and deviation of the rows ``train``."""
+    seen = x[train]
+    deviation = np.where(np.ptp(seen, axis=0) > 0, seen.std(axis=0, dtype=np.float64), np.inf)
+    scaled = x - seen.mean(axis=0, dtype=np.float64).astype(np.float32)
+    scaled /= deviation
+    return scaled.clip(-_CLIP, _CLIP, out=scaled)
+
+
+def _summarise(signals: np.ndarray) -> np.ndarray:
+    frames = np.array_split(signals, min(N_FRAMES, signals.shape[-1]), axis=-1)
+    power = np.log(np.maximum(signals.var(axis=-1), np.finfo(np.float32).tiny))
+    return np.concatenate([*(frame.mean(axis=-1) for frame in frames), power], axis=1)

@@ -1,0 +1,123 @@
+import json
+from pathlib import Path
+
+import pytest
+import yaml
+from matplotlib.figure import Figure
+from support import REPOSITORY, make_trials, snakemake
+
+from autobayes.config.schema import Config
+from autobayes.files import read_csv
+from autobayes.workflow import hbnn
+from autobayes.workflow.job import run_call
+from autobayes.workflow.run import Run
+
+TINY = {"epochs": 4, "hidden": [8], "learning_rate": 0.2, "examples_per_class": [2, 1]}
+
+
+def make_run(folder, **settings):
+    config = {"datasets": ["simulated"], "results_dir": folder, "hbnn": TINY | settings}
+    return Run(Config.parse(config))
+
+
+def job_calls(run):
+    return {
+        "comparison": hbnn.comparison_call(run, "simulated", "0"),
+        "reparameterization": hbnn.reparameterization_call(run, "simulated", "0"),
+        "personalization": hbnn.personalization_call(run, "simulated", "0"),
+    }
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    """The branch's jobs, run in this process to spare their start-up."""
+    run = make_run(tmp_path_factory.mktemp("results"))
+    trials = make_trials().with_provenance(scope="made up")
+    trials.save(Path(run.layout.trials("simulated")))
+    for job in (hbnn.comparison_call, hbnn.reparameterization_call, hbnn.personalization_call):
+        for number in "01":
+            run_call(job(run, "simulated", number))
+    for summary in (hbnn.scores_call, hbnn.log_likelihood_call, hbnn.personalization_scores_call):
+        run_call(summary(run, "simulated"))
+    for stem in hbnn.STEMS.values():
+        run_call(hbnn.figure_call(run, "simulated", stem))
+    return run
+
+
+def scores(run, stem):
+    return read_csv(Path(hbnn.folder(run.layout, "simulated"), f"{stem}.csv"))
+
+
+def test_the_jobs_make_the_targets_which_say_what_made_them(finished):
+    assert [Path(path).is_file() for path in hbnn.hbnn_targets(finished, "simulated")] == [True] * 6
+    for stem, protocol, n in [
+        ("scores", "random 75/25 splits", "2"),
+        ("log_likelihood", "random 75/25 splits", "2"),
+        ("personalization", "2 folds of subjects", "4"),
+    ]:
+        labels = {(r["scope"], r["protocol"], r["preset"], r["n"]) for r in scores(finished, stem)}
+        assert labels == {("made up", protocol, "fast", n)}
+
+
+def test_score_files_have_the_columns_and_methods_of_the_reference(finished):
+    paper = read_csv(REPOSITORY / "src/autobayes/reporting/reference/hbnn_figure1.csv")
+    ours = scores(finished, "scores") + scores(finished, "personalization")
+    assert all({*paper[0], "f1_low", "f1_high", "val_f1"} <= set(row) for row in ours)
+    differing = {row["method"] for row in paper} ^ {row["method"] for row in ours}
+    assert differing == {"yao_portfolio", "logistic_regression"}
+
+
+def test_the_log_likelihood_rises_under_both_estimators(finished):
+    rows = scores(finished, "log_likelihood")
+    local, sampled = (
+        [float(row["log_likelihood"]) for row in rows if row["method"] == method]
+        for method in ("local", "weight_sampling")
+    )
+    assert local[0] < local[-1] < 0
+    assert sampled[0] < sampled[-1] < 0
+    assert local != sampled
+
+
+@pytest.mark.parametrize("stem", ["scores", "personalization"])
+def test_the_paper_is_drawn_only_beside_its_own_data(finished, stem, tmp_path, monkeypatch):
+    legends = []
+
+    def save(figure, path):
+        legends.append(" ".join(text.get_text().lower() for text in figure.legends[0].get_texts()))
+        path.touch()
+
+    monkeypatch.setattr(Figure, "savefig", save)
+    request = json.loads(hbnn.figure_call(finished, "simulated", stem))
+    for changes in ({}, {"with_paper": True}):
+        request["arguments"] |= {"out": str(tmp_path / "figure.png"), **changes}
+        run_call(json.dumps(request))
+    assert ["paper" in legend for legend in legends] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("change", "rerun"),
+    [
+        ({"repeats": 3}, {"personalization"}),
+        ({"weight_samples": 3}, {"reparameterization"}),
+        ({"pooled_kl_weight": 0.5}, {"comparison"}),
+        ({"splits": 4}, set()),
+        ({"epochs": 9}, {"comparison", "reparameterization", "personalization"}),
+    ],
+)
+def test_a_setting_reruns_just_the_jobs_that_use_it(change, rerun):
+    before, after = job_calls(make_run("results")), job_calls(make_run("results", **change))
+    assert {job for job in before if before[job] != after[job]} == rerun
+
+
+def test_the_rules_plan_a_job_per_split_and_subject(tmp_path):
+    settings = {"splits": 3, "folds": "each"}
+    config = {"datasets": ["simulated"], "methods": ["hbnn"], "hbnn": settings}
+    plan = " ".join(snakemake(tmp_path, "--dry-run", config=config).stdout.split())
+    for jobs in ("comparison 3", "reparameterization 3", "personalization 8", "figure 3"):
+        assert f"hbnn_{jobs}" in plan
+
+
+def test_the_paper_preset_variant_has_one_split_under_the_true_elbo():
+    values = yaml.safe_load((REPOSITORY / "config/variants/paper_preset.yaml").read_text())
+    settings = Run(Config.parse(values)).studies["msrc12"].hbnn
+    assert (settings.splits, settings.kl_weight, settings.weight_samples) == (1, 1, 20)
