@@ -40,5 +40,7 @@ rule merge:
         PATTERN.log("{dataset}/merge"),
     params:
         call=ask(data.merge_call),
+        # A failed download leaves no manifest, and the old trials must not pass for current.
+        stamp=ask(data.raw_stamp),
     shell:
         JOB

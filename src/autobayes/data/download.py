@@ -136,7 +136,9 @@ def _check(scratch: Path, file: RemoteFile) -> None:
                 f"its {algorithm} checksum is {found}, not {file.checksum} (if you trust the new "
                 "file, list it in `downloads.checksums`)"
             )
-    elif not opening or not file.name.endswith((".zip", ".gz")):
+    elif not opening:
+        raise _FailedAttempt("the file is empty")
+    elif not file.name.endswith((".zip", ".gz")):
         raise _FailedAttempt(
             "it has no checksum and is no archive, so nothing shows that it is whole (list it in "
             "`downloads.checksums`)"

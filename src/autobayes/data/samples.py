@@ -24,6 +24,10 @@ _NO_SIGNAL = re.compile(
 )
 _ANSWERS = ("label", "class", "event", "events", "marker", "trigger", "stim", "target")
 _HALF_SAMPLE = 0.5
+_WINDOWS_NOTE = (
+    "Several trials are windows of one labelled recording, so for subjects who were seen in "
+    "training, recognising the recording can be enough."
+)
 
 
 def read_sample(sample: Sample, settings: SheetSettings) -> Trials:
@@ -121,6 +125,8 @@ def _from_raw(raw: mne.io.BaseRaw, sample: Sample, settings: SheetSettings) -> T
     outside = (first < (sample.start or -np.inf)) | (last > (sample.end or np.inf))
     marked_bad = _overlapping(first, last, bad_spans(raw))
     notes = _pick_signals(raw, sample, settings)
+    if sample.label is not None and len(onsets) > 1:
+        notes.append(_WINDOWS_NOTE)
     reasons = {
         "events outside their row's start and end": outside,
         "trials in a stretch that is annotated as bad": marked_bad,

@@ -82,7 +82,7 @@ def check_distinct(names: Iterable[str], what: str, fix: str = "") -> None:
     """Refuse two names that may or may not mean the same, such as S1 and s1, or 7 and 007."""
     spellings: dict[str, str] = {}
     for name in names:
-        key = re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", plain(name))
+        key = re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", plain(name).rstrip("."))
         if spellings.setdefault(key, name) != name:
             raise UserError(
                 f"{what} include '{spellings[key]}' and '{name}', which may or may not be the "

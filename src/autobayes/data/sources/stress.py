@@ -46,27 +46,27 @@ _NOTE = (
 def locate(folder: Path, settings: DataSettings) -> list[Part]:
     """Find the publisher's archive, or its files unpacked."""
     found = find_files(folder, _PATTERN)
-    present = [s for s in SUBJECTS if any(name in found for name in _file_names(s))]
+    present = [s for s in SUBJECTS if any(name.lower() in found for name in _file_names(s))]
     if not present:
         raise UserError(f"Stress needs {ARCHIVE.name}, as it is or unpacked. Put it in {folder}.")
     subjects = chosen_subjects(settings, present)
     names = [name for subject in subjects for name in _file_names(subject)]
-    if lacking := [name for name in names if name not in found]:
+    if lacking := [name for name in names if name.lower() not in found]:
         raise UserError(f"{folder} lacks {some(lacking)}. Put all of {ARCHIVE.name} there.")
-    return [Part("all", tuple(found[name] for name in names), subjects)]
+    return [Part("all", tuple(found[name.lower()] for name in names), subjects)]
 
 
 def download(folder: Path, settings: DataSettings) -> Download:
     """Ask for the archive if a subject's files are not all there."""
     found = find_files(folder, _PATTERN)
-    whole = [s for s in SUBJECTS if all(name in found for name in _file_names(s))]
+    whole = [s for s in SUBJECTS if all(name.lower() in found for name in _file_names(s))]
     parts = [Part("all", (), chosen_subjects(settings, SUBJECTS))]
     return archive_download(ARCHIVE, folder, whole, parts)
 
 
 def read(part: Part, settings: DataSettings) -> Trials:
     """Read every subject."""
-    names = (f"{subject}_{name}" for subject in part.subjects for name in _FILES)
+    names = (name for subject in part.subjects for name in _file_names(subject))
     # wfdb wants a record's files side by side, under the names that its header gives.
     with TemporaryDirectory() as scratch:
         for file, name in zip(part.files, names, strict=True):
@@ -75,7 +75,7 @@ def read(part: Part, settings: DataSettings) -> Trials:
 
 
 def _file_names(subject: str) -> list[str]:
-    return [f"{subject}_{name}".lower() for name in _FILES]
+    return [f"{subject}_{name}" for name in _FILES]
 
 
 def _read_subject(folder: Path, subject: str) -> Trials:

@@ -1,0 +1,133 @@
+import gzip
+import hashlib
+import io
+import sys
+import zipfile
+
+import pytest
+
+from autobayes.config.downloads import DownloadSettings
+from autobayes.data import download
+from autobayes.data.source import RemoteFile
+from autobayes.errors import UserError
+
+
+def zipped(name):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        archive.writestr(name, "signal " * 99)
+    return stream.getvalue()
+
+
+GOOD = zipped("data/a.txt")
+SHA256 = hashlib.sha256(GOOD).hexdigest()
+PAGE = b"\n<!DOCTYPE html><html>Please sign in</html>"
+FAULTS = {
+    "500": (500, "answered 500"),
+    "429": (429, "answered 429"),
+    "cut connection": ((GOOD[:300], len(GOOD)), "failed or was cut"),
+    "cut with no length promised": ((GOOD[:300], None), "checksum is|not a whole archive"),
+    "changed bytes": ((GOOD.replace(b"signal", b"noises"), None), "checksum is|is damaged"),
+    "web page": ((PAGE, len(PAGE)), "sent a web page"),
+    "nothing": ((b"", 0), "checksum is|file is empty"),
+}
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    seconds = []
+    monkeypatch.setattr(download.time, "sleep", seconds.append)
+    return seconds
+
+
+@pytest.fixture
+def folder(tmp_path, mirror):
+    (mirror.folder / "set").mkdir()
+    (mirror.folder / "set" / "a.zip").write_bytes(GOOD)
+    return tmp_path / "raw" / "set"
+
+
+def fetch(mirror, folder, checksum=SHA256, name="a.zip", **settings):
+    file = RemoteFile(name, f"{mirror.url}/set/{name}", checksum)
+    download.fetch_files([file], folder, DownloadSettings(**settings))
+
+
+def content(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+@pytest.mark.parametrize("checksum", [SHA256, None], ids=["checksum", "none"])
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_passing_fault_ends_in_a_good_file(mirror, folder, fault, checksum):
+    mirror.faults.append(FAULTS[fault][0])
+    fetch(mirror, folder, checksum)
+    assert (content(folder), len(mirror.requests)) == ({"a.zip": GOOD}, 2)
+
+
+@pytest.mark.parametrize("checksum", [SHA256, None], ids=["checksum", "none"])
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_lasting_fault_ends_in_a_message_and_no_file(mirror, folder, waits, fault, checksum):
+    mirror.faults.extend([FAULTS[fault][0]] * 3)
+    with pytest.raises(UserError, match=rf"{mirror.url}/set/a\.zip: .*({FAULTS[fault][1]})"):
+        fetch(mirror, folder, checksum, retries=2)
+    assert (content(folder), waits) == ({}, [1, 2])
+    fetch(mirror, folder, checksum)
+    assert content(folder) == {"a.zip": GOOD}
+
+
+def test_a_404_is_not_tried_again(mirror, folder):
+    with pytest.raises(UserError, match=r"answered 404.*put the file at .*b\.zip yourself"):
+        fetch(mirror, folder, name="b.zip")
+    assert (content(folder), len(mirror.requests)) == ({}, 1)
+
+
+def test_an_archive_whose_member_would_escape_is_refused_despite_its_checksum(mirror, folder):
+    escaping = zipped("../../a.txt")
+    mirror.faults.append((escaping, None))
+    with pytest.raises(UserError, match="would land outside its folder"):
+        fetch(mirror, folder, hashlib.sha256(escaping).hexdigest())
+    assert content(folder) == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("a.gz", "not a whole archive"), ("a.edf", "has no checksum")]
+)
+def test_other_files_without_a_checksum_are_not_taken_on_trust(mirror, folder, name, message):
+    mirror.faults.append((gzip.compress(GOOD)[:-9], None))
+    with pytest.raises(UserError, match=message):
+        fetch(mirror, folder, None, name, retries=0)
+
+
+def test_a_file_that_is_there_is_left_as_it_is(mirror, folder):
+    folder.mkdir(parents=True)
+    (folder / "a.zip").write_bytes(b"mine")
+    fetch(mirror, folder)
+    assert (content(folder), mirror.requests) == ({"a.zip": b"mine"}, [])
+
+
+def test_a_mirror_and_a_checksum_list_replace_the_built_in_ones(mirror, folder, tmp_path):
+    listed = tmp_path / "MD5SUMS"
+    listed.write_bytes(f"# ours\r\n{hashlib.md5(GOOD).hexdigest()} *./set/a.zip\r\n".encode())
+    file = RemoteFile("a.zip", f"{mirror.url}/publisher/a.zip", "0" * 64)
+    download.fetch_files(
+        [file], folder, DownloadSettings(mirror=f"{mirror.url}/", checksums=listed)
+    )
+    assert (content(folder), mirror.requests) == ({"a.zip": GOOD}, ["/set/a.zip"])
+    listed.write_text("set/a.zip 1234")
+    with pytest.raises(UserError, match="MD5SUMS, line 1"):
+        fetch(mirror, folder, checksums=listed)
+
+
+def test_a_terminal_shows_progress(mirror, folder, monkeypatch):
+    terminal = io.StringIO()
+    terminal.isatty = lambda: True
+    monkeypatch.setattr(sys, "stderr", terminal)
+    fetch(mirror, folder)
+    assert "a.zip:" in terminal.getvalue()
+    assert "1/1" in terminal.getvalue()
+
+
+def test_a_raw_dir_that_cannot_be_written_points_to_download_false(mirror, folder):
+    folder.parent.write_text("a file, not a folder")
+    with pytest.raises(UserError, match=r"cannot be written.*download=false"):
+        fetch(mirror, folder)
