@@ -16,7 +16,8 @@ URL = "https://stacks.stanford.edu/file/druid:zk881ps0522"
 CLASSES = ("house", "face")
 # The library asks every user to repeat this. The wording is footnotes 8 and 9 of AutoBayes.
 ETHICS = (
-    'Ethics statement, as Miller et al. give it: "All patients participated in a purely voluntary '
+    "Ethics statement of Miller et al., quoted from the AutoBayes paper: "
+    '"All patients participated in a purely voluntary '
     "manner, after providing informed written consent, under experimental protocols approved by "
     "the Institutional Review Board of the University of Washington (#12193). All patient data "
     "was anonymized according to IRB protocol, in accordance with HIPAA mandate. These data "
