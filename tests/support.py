@@ -7,6 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from autobayes.config.presets import default_recipe
+from autobayes.config.split import SplitSettings
+from autobayes.data.splits import make_splits
 from autobayes.data.trials import Trials
 
 REPOSITORY = Path(__file__).parents[1]
@@ -51,3 +54,12 @@ def snakemake(folder, *arguments, config=None, check=True):
     )
     assert not check or done.returncode == 0, done.stdout
     return done
+
+
+def tiny_recipe(preset="fast", kind="table", **changes):
+    small = {"epochs": 2, "batch_size": 32, "width": 8, "latent_size": 4, "mixed_precision": False}
+    return default_recipe(preset, kind).updated(small | changes)
+
+
+def random_split(trials, seed=0):
+    return make_splits(trials, "paper", SplitSettings(), seed)[0]

@@ -1,15 +1,27 @@
-"""Trials to splits, posteriors, ensembles and scores."""
+# Trials to splits, posteriors, ensembles and scores.
 
-from autobayes.config.study import BASELINES
+from autobayes.baselines.catalogue import BASELINES
 from autobayes.workflow import models
 
 FOLD_LOG = "{dataset}/{protocol}/repeat{repeat}/fold{fold}/"
-BASELINE_NAMES = sorted(set().union(*BASELINES.values()))
+
+
+rule align:
+    input:
+        trial_files(PATTERN.trials()),
+    output:
+        trial_files(PATTERN.aligned()),
+    log:
+        PATTERN.log("{dataset}/align"),
+    params:
+        call=ask(models.align_call),
+    shell:
+        JOB
 
 
 rule split:
     input:
-        trial_files(PATTERN.trials()),
+        ask(models.model_trial_files),
     output:
         PATTERN.splits(),
     log:
@@ -22,7 +34,7 @@ rule split:
 
 rule train:
     input:
-        trial_files(PATTERN.trials()),
+        ask(models.model_trial_files),
         PATTERN.splits(),
     output:
         PATTERN.fold() + "/{model}/weights.safetensors",
@@ -41,14 +53,14 @@ rule train:
 
 rule baseline:
     input:
-        trial_files(PATTERN.trials()),
+        ask(models.model_trial_files),
         PATTERN.splits(),
     output:
         PATTERN.fold() + "/{baseline}/posteriors.npz",
     log:
         PATTERN.log(FOLD_LOG + "{baseline}"),
     wildcard_constraints:
-        baseline="|".join(BASELINE_NAMES),
+        baseline="|".join(BASELINES),
     params:
         call=ask(models.baseline_call),
     shell:
@@ -57,7 +69,7 @@ rule baseline:
 
 rule combine:
     input:
-        trial_files(PATTERN.trials()),
+        ask(models.model_trial_files),
         PATTERN.splits(),
         ask(models.member_files),
     output:

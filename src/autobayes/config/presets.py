@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from autobayes.config.base import Kind, Preset
+from autobayes.config.base import Kind, Preset, Protocol
 from autobayes.config.recipe import Recipe
 from autobayes.config.stacking import StackingSettings
 
@@ -20,7 +20,14 @@ _FAST: dict[str, Any] = {
 }
 _FAST_BY_KIND: dict[Kind, dict[str, Any]] = {
     "table": {"epochs": 80, "batch_size": 512, "learning_rate": 0.02, "dropout": 0.0},
-    "signal": {"epochs": 20, "width": 16, "learning_rate": 0.01, "dropout": 0.5},
+    "signal": {
+        "epochs": 20,
+        "width": 16,
+        "learning_rate": 0.01,
+        "weight_decay": 0.7,
+        "dropout": 0.5,
+        "mixup": 0.2,
+    },
     "image": {
         "epochs": 10,
         "batch_size": 128,
@@ -28,19 +35,40 @@ _FAST_BY_KIND: dict[Kind, dict[str, Any]] = {
         "dropout": 0.0,
         "width": 16,
         "mixed_precision": True,
-        "jitter": 0.08,
+        "warp": 0.08,
         "weight_decay": 0.05,
     },
 }
-# The demo has to fit 37 models into minutes, and its classes are easy to learn.
-_SIMULATED: dict[str, Any] = {"epochs": 12, "width": 8}
+# A table from a few people has few independent samples, however many rows it has. Hidden layers
+# then learn the people, and lose to a sparse linear model on anyone new.
+_TABLE_FOR_NEW_PEOPLE: dict[str, Any] = {
+    "architecture": "linear",
+    "lambda_inputs": 0.1,
+    "epochs": 10,
+    "learning_rate": 0.05,
+}
+_FAST_BY_DATASET: dict[str, dict[str, Any]] = {
+    "mi": {"mirror": True},
+    # The demo has to fit 37 models into minutes, and its classes are easy to learn.
+    "simulated": {"epochs": 12, "width": 8},
+}
 
 
-def default_recipe(preset: Preset, kind: Kind, dataset: str = "") -> Recipe:
+def default_recipe(
+    preset: Preset, kind: Kind, protocol: Protocol = "paper", dataset: str = ""
+) -> Recipe:
     """Return the recipe that ``training`` overrides."""
     if preset == "paper":
         return Recipe()
-    return Recipe(**_FAST | _FAST_BY_KIND[kind] | (_SIMULATED if dataset == "simulated" else {}))
+    values = _FAST | _FAST_BY_KIND[kind]
+    if (kind, protocol) == ("table", "cross_subject"):
+        values |= _TABLE_FOR_NEW_PEOPLE
+    return Recipe(**values | _FAST_BY_DATASET.get(dataset, {}))
+
+
+def default_refit(preset: Preset, protocol: Protocol) -> bool:
+    """Refit where validation costs whole subjects, of whom there are seldom enough."""
+    return preset == "fast" and protocol == "cross_subject"
 
 
 def default_stacking(preset: Preset) -> StackingSettings:

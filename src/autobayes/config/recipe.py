@@ -10,7 +10,7 @@ from autobayes.config.base import Probability, Settings
 class Recipe(Settings):
     """The defaults are the paper's. ``autobayes.config.presets`` has those of ``fast``."""
 
-    architecture: Literal["paper", "compact"] = "paper"
+    architecture: Literal["paper", "compact", "linear"] = "paper"
     shared_trunk: bool = False
     width: PositiveInt = 128
     latent_size: PositiveInt = 64
@@ -21,6 +21,7 @@ class Recipe(Settings):
     lambda_x: NonNegativeFloat = 0.01
     lambda_z: NonNegativeFloat = 0.01
     lambda_a: NonNegativeFloat = 0.01
+    lambda_inputs: NonNegativeFloat = 0.0
     censoring: Literal["negated", "confusion"] = "negated"
     adversary_speed: PositiveFloat = 1.0
     balance_classes: bool = False
@@ -35,8 +36,7 @@ class Recipe(Settings):
     patience: PositiveInt = 10
 
     mixup: NonNegativeFloat = 0.0
-    channel_dropout: Probability = 0.0
-    jitter: Probability = 0.0
-    subject_shift: NonNegativeFloat = 0.0
+    warp: Probability = 0.0
+    mirror: bool = False
 
     marginal_samples: NonNegativeInt = 0

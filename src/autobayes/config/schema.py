@@ -23,6 +23,8 @@ class StudyKeys(Settings):
     models: Names = ("paper",)
     protocols: Names | None = None
     baselines: Names | None = None
+    alignment: bool = False
+    refit: bool | None = None
     split: SplitSettings = Field(default_factory=SplitSettings)
     training: Overrides = Field(default_factory=dict)
     per_model: OverridesByName = Field(default_factory=dict)

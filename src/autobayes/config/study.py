@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, cast, get_args
+from typing import Any, TypeVar, get_args
 
-from autobayes.config.base import Kind, Method, Preset, Protocol
+from autobayes.baselines.catalogue import baselines_for
+from autobayes.config.base import Method, Preset, Protocol
 from autobayes.config.data import DataSettings
 from autobayes.config.hbnn import HbnnSettings, hbnn_defaults
-from autobayes.config.presets import default_recipe, default_stacking
+from autobayes.config.presets import default_recipe, default_refit, default_stacking
 from autobayes.config.recipe import Recipe
 from autobayes.config.schema import Config, StudyKeys
 from autobayes.config.split import SplitSettings
@@ -17,9 +18,7 @@ from autobayes.data.source import Source
 from autobayes.errors import UserError, unknown
 from autobayes.graphs.catalogue import find_plan, select_models
 
-BASELINES: dict[Kind, tuple[str, ...]] = dict.fromkeys(
-    ("table", "signal", "image"), ("majority", "logistic_regression", "extra_trees")
-)
+Choice = TypeVar("Choice", bound=str)
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,8 @@ class Study:
     protocols: tuple[Protocol, ...]
     models: tuple[str, ...]
     baselines: tuple[str, ...]
+    alignment: bool
+    refit: Mapping[str, bool]
     split: SplitSettings
     recipes: Mapping[tuple[str, str], Recipe]
     stacking: StackingSettings
@@ -55,16 +56,17 @@ def _resolve(config: Config, dataset: str) -> Study:
     shared = config.model_dump(include=set(StudyKeys.model_fields))
     own = config.per_dataset.get(dataset, {})
     keys = StudyKeys.parse(_merged(shared, own), f"per_dataset.{dataset}")
+    for key in ("methods", "models", "protocols"):
+        if getattr(keys, key) == ():
+            raise UserError(f"Config key '{key}' is empty. Name at least one, or leave it out.")
     methods = _chosen("method", keys.methods or source.methods, get_args(Method))
     protocols = _chosen("protocol", keys.protocols or source.protocols, get_args(Protocol))
-    offered = BASELINES[source.kind]
+    offered = baselines_for(source.kind)
     baselines = _chosen("baseline", offered if keys.baselines is None else keys.baselines, offered)
     models = select_models(keys.models)
-    if not models:
-        raise UserError("Config key 'models' is empty. Use paper, core or a list of names.")
     recipes = {}
     for protocol in protocols:
-        recipe = default_recipe(config.preset, source.kind, dataset)
+        recipe = default_recipe(config.preset, source.kind, protocol, dataset)
         recipe = recipe.updated(keys.training, "training")
         recipes.update({(protocol, model): recipe for model in models})
         for model, changes in keys.per_model.items():
@@ -75,10 +77,15 @@ def _resolve(config: Config, dataset: str) -> Study:
         source=source,
         data=data,
         preset=config.preset,
-        methods=cast(tuple[Method, ...], methods),
-        protocols=cast(tuple[Protocol, ...], protocols),
+        methods=methods,
+        protocols=protocols,
         models=models,
         baselines=baselines,
+        alignment=keys.alignment,
+        refit={
+            name: default_refit(config.preset, name) if keys.refit is None else keys.refit
+            for name in protocols
+        },
         split=keys.split,
         recipes=recipes,
         stacking=default_stacking(config.preset).updated(keys.stacking, "stacking"),
@@ -86,7 +93,7 @@ def _resolve(config: Config, dataset: str) -> Study:
     )
 
 
-def _chosen(what: str, names: Sequence[str], choices: Sequence[str]) -> tuple[str, ...]:
+def _chosen(what: str, names: Sequence[str], choices: Sequence[Choice]) -> tuple[Choice, ...]:
     for name in names:
         if name not in choices:
             raise unknown(what, name, choices)

@@ -1,7 +1,7 @@
 """What a model says about every trial, and its stored form."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +58,24 @@ class Posteriors:
     error: np.ndarray | None = None
     choice: str = ""
     failure: str = ""
+
+    def with_rows(self, rows: np.ndarray, other: "Posteriors") -> "Posteriors":
+        """Return a copy in which ``other`` speaks for ``rows``.
+
+        The nuisance posteriors stay, since the other model may know more subjects.
+        """
+
+        def patched(own: np.ndarray, new: np.ndarray | None) -> np.ndarray:
+            copy = own.copy()
+            copy[rows] = new
+            return copy
+
+        return replace(
+            self,
+            task=patched(self.task, other.task),
+            latents={node: patched(z, other.latents[node]) for node, z in self.latents.items()},
+            error=None if self.error is None else patched(self.error, other.error),
+        )
 
     def save(self, folder: Path) -> None:
         """Write ``posteriors.npz``."""

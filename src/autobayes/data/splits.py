@@ -27,6 +27,11 @@ class Split:
     validation: np.ndarray
     test: np.ndarray
 
+    @property
+    def known(self) -> np.ndarray:
+        """The training and validation rows, which a refit learns from."""
+        return np.union1d(self.train, self.validation)
+
 
 def make_splits(
     trials: Trials, protocol: Protocol, settings: SplitSettings, seed: int

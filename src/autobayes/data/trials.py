@@ -140,7 +140,7 @@ def concatenate(parts: Sequence[Trials]) -> Trials:
     for part in filled[1:]:
         _check_alike(first, part)
     classes = tuple(dict.fromkeys(name for part in filled for name in part.classes))
-    columns = {
+    columns: dict[str, Any] = {
         name: np.concatenate([getattr(part, name) for part in filled]) for name in _PER_TRIAL
     }
     columns["y"] = np.concatenate([encode(np.array(p.classes), classes)[p.y] for p in filled])

@@ -5,6 +5,7 @@ Members are an array of (members, trials, classes) posteriors.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -21,6 +22,33 @@ _GREEDY_ROUNDS = 20
 
 
 @dataclass(frozen=True)
+class Evidence:
+    """The validation data. Trials of one unit, such as a new subject, are not independent.
+
+    ``families`` numbers the members: the graph models are one family, and each baseline another.
+    """
+
+    members: np.ndarray
+    families: np.ndarray
+    y: np.ndarray
+    units: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Evidence":
+        """Return some of the trials."""
+        return Evidence(self.members[:, rows], self.families, self.y[rows], self.units[rows])
+
+    def cross_validate(
+        self, fit: Callable[["Evidence"], "Blend"], n_folds: int, seed: int
+    ) -> np.ndarray:
+        """Return the out-of-fold posterior of a way to fit a blend."""
+
+        def predict(kept: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+            return fit(self.take(kept)).predict(self.members[:, held_out])
+
+        return out_of_fold(predict, self.units, n_folds, seed)
+
+
+@dataclass(frozen=True)
 class Blend:
     """A weighted average of the members, raised to ``sharpness`` to calibrate it."""
 
@@ -33,33 +61,21 @@ class Blend:
         return _sharpen(np.tensordot(self.weights, members, 1), self.sharpness)
 
 
-def choose_blend(
-    members: np.ndarray,
-    families: np.ndarray,
-    y: np.ndarray,
-    units: np.ndarray,
-    n_folds: int,
-    seed: int,
-) -> Blend:
+def choose_blend(evidence: Evidence, n_folds: int, seed: int) -> Blend:
     """Fit the rule with the lowest cross-validated log loss, which is steadier than accuracy."""
 
     def loss(rule: str) -> float:
-        def predict(kept: np.ndarray, held_out: np.ndarray) -> np.ndarray:
-            return fit_blend(rule, members[:, kept], families, y[kept]).predict(
-                members[:, held_out]
-            )
+        posterior = evidence.cross_validate(partial(_fit, rule), n_folds, seed)
+        return balanced_log_loss(evidence.y, posterior)
 
-        return balanced_log_loss(y, out_of_fold(predict, units, n_folds, seed))
-
-    return fit_blend(min(RULES, key=loss), members, families, y)
+    return _fit(min(_RULES, key=loss), evidence)
 
 
-def fit_blend(rule: str, members: np.ndarray, families: np.ndarray, y: np.ndarray) -> Blend:
-    """Fit one rule. ``families`` numbers the members: the graph models are one family."""
-    weights = RULES[rule](members, families, y)
-    average = np.tensordot(weights, members, 1)
+def _fit(rule: str, evidence: Evidence) -> Blend:
+    weights = _RULES[rule](evidence)
+    average = np.tensordot(weights, evidence.members, 1)
     found = minimize_scalar(
-        lambda log: balanced_log_loss(y, _sharpen(average, np.exp(log))),
+        lambda log: balanced_log_loss(evidence.y, _sharpen(average, np.exp(log))),
         bounds=(-1.5, 1.5),
         options={"xatol": 1e-2},
     )
@@ -70,25 +86,29 @@ def _sharpen(posterior: np.ndarray, sharpness: float) -> np.ndarray:
     return softmax(sharpness * np.log(posterior.clip(min=SMALLEST_PROBABILITY)), axis=1)
 
 
-def _by_member(members: np.ndarray, families: np.ndarray, y: np.ndarray) -> np.ndarray:
-    return np.full(len(members), 1 / len(members))
+def _by_member(evidence: Evidence) -> np.ndarray:
+    return np.full(len(evidence.members), 1 / len(evidence.members))
 
 
-def _by_family(members: np.ndarray, families: np.ndarray, y: np.ndarray) -> np.ndarray:
-    weights = 1 / np.bincount(families)[families]
+def _by_family(evidence: Evidence) -> np.ndarray:
+    weights = 1 / np.bincount(evidence.families)[evidence.families]
     return weights / weights.sum()
 
 
-def _greedy(members: np.ndarray, families: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Select members with replacement (Caruana et al. 2004), starting from their average."""
-    right, balance = members[:, np.arange(len(y)), y], class_balance(y)
-    counts = _by_member(members, families, y) * _GREEDY_ROUNDS / 4
+def _greedy(evidence: Evidence) -> np.ndarray:
+    """Select members with replacement (Caruana et al. 2004), starting from their average.
+
+    The fewer the units, the more that start counts: two or three people are easy to overfit.
+    """
+    y, n_units = evidence.y, len(np.unique(evidence.units))
+    right, balance = evidence.members[:, np.arange(len(y)), y], class_balance(y)
+    counts = _by_member(evidence) * _GREEDY_ROUNDS * max(0.25, 5 / n_units)
     for _ in range(_GREEDY_ROUNDS):
         counts[np.argmax(np.log(counts @ right + right + SMALLEST_PROBABILITY) @ balance)] += 1
     return counts / counts.sum()
 
 
-RULES: dict[str, Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]] = {
+_RULES: dict[str, Callable[[Evidence], np.ndarray]] = {
     "average": _by_member,
     "average of families": _by_family,
     "greedy selection": _greedy,

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -10,8 +11,8 @@ from autobayes.config.stacking import StackingSettings
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.splits import read_split
 from autobayes.data.trials import Trials
-from autobayes.ensemble.blending import Blend, choose_blend
-from autobayes.ensemble.selection import merit, out_of_fold, validation_units
+from autobayes.ensemble.blending import Evidence, choose_blend
+from autobayes.ensemble.selection import merit, validation_units
 from autobayes.ensemble.stacking import Learner, stack
 from autobayes.errors import UserError
 
@@ -60,21 +61,16 @@ def write_blend(
     working = _working(folder, models + baselines)
     members = np.stack([member.task for member in working.values()])
     families = np.array([1 + baselines.index(name) if name in baselines else 0 for name in working])
-    seen, y = members[:, split.validation], data.y[split.validation]
-    units = validation_units(data, split)
-
-    def choose(kept: np.ndarray | slice) -> Blend:
-        return choose_blend(seen[:, kept], families, y[kept], units[kept], inner_folds, seed)
-
-    blend = choose(slice(None))
+    rows = split.validation
+    evidence = Evidence(members[:, rows], families, data.y[rows], validation_units(data, split))
+    choose = partial(choose_blend, n_folds=inner_folds, seed=seed)
+    blend = choose(evidence)
     logger.info(
         "%s: %s", blend.rule, dict(zip(working, blend.weights.round(3).tolist(), strict=True))
     )
     task = blend.predict(members)
     # The choice of rule is redone in each inner fold, so that it cannot flatter the `val_*` scores.
-    task[split.validation] = out_of_fold(
-        lambda kept, held_out: choose(kept).predict(seen[:, held_out]), units, inner_folds, seed
-    )
+    task[rows] = evidence.cross_validate(choose, inner_folds, seed)
     Posteriors(task, choice=blend.rule).save(out)
 
 

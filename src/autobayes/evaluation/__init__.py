@@ -1,1 +1,1 @@
-"""Baselines, metrics, statistics and score files."""
+"""Metrics, statistics and score files."""

@@ -50,6 +50,9 @@ def write_scores(
         strongest = max(baselines, key=lambda name: rows[name]["val_balanced_accuracy"])
         _compare(rows, counts, strongest, "vs_baseline")
         labels = {"best_baseline": strongest, **labels}
+    first = splits[0][0]
+    seen = np.isin(data.subject[first.test], data.subject[first.known]).any()
+    labels = {"test_subjects": "seen" if seen else "unseen", **labels}
     made_by = {**labels, "scope": data.provenance.scope, "format_version": FORMAT_VERSION}
     notes = " ".join(data.provenance.notes)
     for file, table in (

@@ -38,7 +38,7 @@ class OwnTrunkBlock(nn.Module):
 
 
 class SharedTrunkBlock(nn.Module):
-    """A factor that reads the shared features of X, which other parents modify through an MLP."""
+    """A factor that reads the shared features of X, which its other parents modify."""
 
     def __init__(self, n_features: int, n_side: int, n_out: int, recipe: Recipe) -> None:
         super().__init__()
@@ -65,7 +65,14 @@ class VectorBlock(nn.Module):
         return self.layers(side)
 
 
-def vector_head(n_in: int, n_out: int, recipe: Recipe) -> nn.Sequential:
+def vector_head(n_in: int, n_out: int, recipe: Recipe) -> nn.Module:
+    """Build the layers that read latents and labels."""
+    return (
+        nn.Linear(n_in, n_out) if recipe.architecture == "linear" else mlp_head(n_in, n_out, recipe)
+    )
+
+
+def mlp_head(n_in: int, n_out: int, recipe: Recipe) -> nn.Module:
     """Build an MLP. The paper doubles the input's size, which is costly with many subjects."""
     return mlp(n_in, 2 * (n_in if recipe.architecture == "paper" else recipe.latent_size), n_out)
 

@@ -16,7 +16,10 @@ _DECODER_STEPS = 30
 
 def trunk(shape: DataShape, n_in: int, recipe: Recipe) -> tuple[nn.Sequential, int]:
     """Build the layers that read X, and return them with their output's size."""
-    if shape.kind == "table":
+    layers: list[nn.Module]
+    if recipe.architecture == "linear":
+        layers, n_out = [nn.Flatten()], n_in * (1 if shape.kind == "table" else math.prod(shape.x))
+    elif shape.kind == "table":
         layers = [*_dense(n_in, recipe.width), *_dense(recipe.width, recipe.width)]
         n_out = recipe.width
     elif shape.kind == "signal":

@@ -15,7 +15,7 @@ from autobayes.networks.blocks import (
     SharedTrunkBlock,
     Trunk,
     VectorBlock,
-    vector_head,
+    mlp_head,
 )
 from autobayes.networks.layers import DataShape
 
@@ -55,7 +55,7 @@ class GraphNetwork(nn.Module):
         self.decoder = build_decoder(shape, self._size(plan.decoder_inputs), recipe)
         self.adversaries = nn.ModuleDict(
             {
-                latent + nuisance: vector_head(self.sizes[latent], self.sizes[nuisance], recipe)
+                latent + nuisance: mlp_head(self.sizes[latent], self.sizes[nuisance], recipe)
                 for latent, nuisance in plan.censored
             }
         )
@@ -81,7 +81,8 @@ class GraphNetwork(nn.Module):
     def marginal(self, x: Tensor, n_samples: int) -> Tensor:
         """Return p(y|x) as the expectation under equation 2: exact over S, sampled over Z."""
         seen = self._read(x)
-        needed, wanted = [], {Y}
+        needed: list[Factor] = []
+        wanted = {Y}
         for factor in reversed(self.plan.factors):
             if wanted.intersection(factor.targets):
                 needed.insert(0, factor)

@@ -9,8 +9,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from autobayes.config.recipe import Recipe
+from autobayes.data.mirror import mirrored_channels, mirrored_classes
 from autobayes.data.scaling import Scaler
-from autobayes.data.trials import Trials, levels_of
+from autobayes.data.trials import Trials
+from autobayes.graphs.dag import Y
 
 
 class Batches:
@@ -31,7 +33,8 @@ class Batches:
         # The extra last row, which code -1 selects, is all zeros.
         self.one_hot = {node: torch.eye(n + 1, n) for node, (_, n) in labels.items()}
         self.rng = np.random.default_rng(seed)
-        self.offsets = _subject_offsets(trials, rows, scaler) if recipe.subject_shift else None
+        self.twin_channels = mirrored_channels(trials.channels)
+        self.twin_classes = torch.from_numpy(mirrored_classes(trials.classes))
 
     def __len__(self) -> int:
         # Batches are of nearly equal size, and never of one, which batch normalisation refuses.
@@ -39,38 +42,20 @@ class Batches:
 
     def __iter__(self) -> Iterator[tuple[Tensor, dict[str, Tensor]]]:
         for rows in np.array_split(self.rng.permutation(self.rows), len(self)):
-            x = self._augment(torch.from_numpy(self.scaler(self.x[rows])))
+            raw = self.x[rows]
             targets = {node: self.one_hot[node][codes[rows]] for node, codes in self.codes.items()}
+            if self.recipe.mirror and len(self.twin_channels):
+                half = len(rows) // 2
+                raw[:half] = raw[:half, self.twin_channels]
+                targets[Y][:half] = targets[Y][:half, self.twin_classes]
+            x = torch.from_numpy(self.scaler(raw))
+            if self.recipe.warp and self.kind == "image":
+                x = _warp(x, self.recipe.warp)
             if self.recipe.mixup:
                 share = float(self.rng.beta(self.recipe.mixup, self.recipe.mixup))
                 x = x.lerp_(x.roll(1, 0), share)
                 targets = {node: t.lerp(t.roll(1, 0), share) for node, t in targets.items()}
             yield x, targets
-
-    def _augment(self, x: Tensor) -> Tensor:
-        recipe = self.recipe
-        if self.offsets is not None:
-            weights = torch.randn(len(x), len(self.offsets)) / math.sqrt(len(self.offsets))
-            shift = recipe.subject_shift * weights @ self.offsets
-            x = x + shift.reshape(*shift.shape, *[1] * (x.ndim - 2))
-        if recipe.jitter and self.kind == "image":
-            x = _warp(x, recipe.jitter)
-        if recipe.jitter and self.kind == "signal":
-            most = round(recipe.jitter * x.shape[-1])
-            x = x.roll(int(self.rng.integers(-most, most + 1)), dims=-1)
-        if recipe.channel_dropout and self.kind != "image":
-            mask = x.new_ones(*x.shape[:2], *[1] * (x.ndim - 2))
-            x = x.mul_(functional.dropout(mask, recipe.channel_dropout))
-        return x
-
-
-def _subject_offsets(trials: Trials, rows: np.ndarray, scaler: Scaler) -> Tensor:
-    """Return each training subject's mean per feature or channel, in standard units."""
-    own_rows = [
-        rows[trials.subject[rows] == subject] for subject in levels_of(trials.subject[rows])
-    ]
-    means = [scaler(trials.x[own].mean(axis=0, keepdims=True)) for own in own_rows or [rows]]
-    return torch.from_numpy(np.stack([mean.reshape(mean.shape[1], -1).mean(1) for mean in means]))
 
 
 def _warp(images: Tensor, amount: float) -> Tensor:

@@ -14,7 +14,7 @@ from autobayes.data.splits import read_split
 from autobayes.data.trials import Trials
 from autobayes.files import write_csv, write_json
 from autobayes.graphs.plan import Plan
-from autobayes.training.loop import fit
+from autobayes.training import loop
 
 _TIMINGS_VERSION = 1
 
@@ -27,30 +27,39 @@ def train_model(
     splits: Path,
     fold: int,
     recipe: Recipe,
+    refit: bool,
     seed: int,
     out: Path,
 ) -> None:
-    """Write a model's weights, learning curve, posteriors and timings into ``out``."""
+    """Write a model's weights, learning curve, posteriors and timings into ``out``.
+
+    With ``refit``, a second model learns from the validation trials too. It is the one stored, and
+    it predicts the test side. The first one's predictions remain for choosing and stacking.
+    """
     # Weights that decay to denormal numbers make a CPU many times slower.
     torch.set_flush_denormal(True)
     data, split = Trials.load(trials), read_split(splits, fold)
     began = time.perf_counter()
-    fitted = fit(Plan.parse(**plan), data, split.train, split.validation, recipe, seed)
+    first = final = loop.fit(Plan.parse(**plan), data, split.train, split.validation, recipe, seed)
+    if refit and not first.failure:
+        final = loop.refit(first, data, split.known, seed)
     trained = time.perf_counter()
-    if fitted.failure:
-        logger.warning("The model %s, and is marked as failed", fitted.failure)
+    if final.failure:
+        logger.warning("The model %s, and is marked as failed", final.failure)
         blank = np.full((len(data), len(data.classes)), np.nan)
-        posteriors = Posteriors(blank, failure=fitted.failure)
+        posteriors = Posteriors(blank, failure=final.failure)
     else:
-        posteriors = fitted.model.predict(data.x)
+        posteriors = first.model.predict(data.x)
+        if refit:
+            posteriors = posteriors.with_rows(split.test, final.model.predict(data.x, split.test))
     timings = {
         "training_seconds": trained - began,
         "prediction_seconds": time.perf_counter() - trained,
         "cpu_seconds": time.process_time(),
         "threads": torch.get_num_threads(),
-        "epochs": len(fitted.curve),
+        "epochs": len(first.curve),
     }
-    fitted.model.save(out / "weights.safetensors")
-    write_csv(out / "curve.csv", fitted.curve)
+    final.model.save(out / "weights.safetensors")
+    write_csv(out / "curve.csv", first.curve)
     write_json(out / "timings.json", timings, _TIMINGS_VERSION)
     posteriors.save(out)

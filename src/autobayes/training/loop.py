@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import dataclass
 
@@ -39,13 +39,34 @@ def fit(
     plan: Plan, trials: Trials, train: np.ndarray, validation: np.ndarray, recipe: Recipe, seed: int
 ) -> Fitted:
     """Train on the rows ``train``. No row outside ``train`` and ``validation`` is read."""
+    return _fit(plan, trials, train, recipe, seed, lambda trainer, _: trainer.validate(validation))
+
+
+def refit(first: Fitted, trials: Trials, rows: np.ndarray, seed: int) -> Fitted:
+    """Train anew on more rows. The first fit's validation losses steer the rate and the stop."""
+
+    def replay(_: _Trainer, epoch: int) -> dict[str, float]:
+        return {"val_task_loss": first.curve[epoch]["val_task_loss"]}
+
+    network = first.model.network
+    return _fit(network.plan, trials, rows, network.recipe, seed, replay)
+
+
+def _fit(
+    plan: Plan,
+    trials: Trials,
+    rows: np.ndarray,
+    recipe: Recipe,
+    seed: int,
+    validate: Callable[["_Trainer", int], dict[str, float]],
+) -> Fitted:
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        trainer = _Trainer(plan, trials, train, recipe, seed)
+        trainer = _Trainer(plan, trials, rows, recipe, seed)
         network, schedule = trainer.model.network, trainer.schedule
         curve, best = [], None
         for epoch in range(recipe.epochs):
-            row = {"epoch": epoch + 1, **trainer.run_epoch(epoch), **trainer.validate(validation)}
+            row = {"epoch": epoch + 1, **trainer.run_epoch(epoch), **validate(trainer, epoch)}
             curve.append(row)
             logger.info(" ".join(f"{name} {value:.4g}" for name, value in row.items()))
             if not math.isfinite(row["loss"] + row["val_task_loss"]):

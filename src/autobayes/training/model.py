@@ -40,8 +40,8 @@ class GraphModel:
         for chunk in chunks(rows, max(x[0].size, 64), _BATCH_VALUES):
             yield torch.from_numpy(self.scaler(np.asarray(x[chunk])))
 
-    def predict(self, x: np.ndarray) -> Posteriors:
-        """Predict from X alone."""
+    def predict(self, x: np.ndarray, rows: np.ndarray | None = None) -> Posteriors:
+        """Predict all of ``x``, or its ``rows``, from X alone."""
         network = self.network.eval()
         plan, n_samples = network.plan, network.recipe.marginal_samples
         names = dict(zip(plan.dag.nuisances, self.levels, strict=True))
@@ -52,7 +52,7 @@ class GraphModel:
         # A fixed stream of samples makes marginal predictions repeatable.
         with torch.no_grad(), torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(0)
-            for batch in self.batches(x, np.arange(len(x))):
+            for batch in self.batches(x, np.arange(len(x)) if rows is None else rows):
                 values = network.infer(batch).values
                 task.append(network.marginal(batch, n_samples) if n_samples else values[Y])
                 error.append(network.reconstruction_error(batch, values))

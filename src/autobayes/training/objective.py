@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from autobayes.graphs.dag import Y
+from autobayes.graphs.dag import Y, is_nuisance
 from autobayes.networks.network import GraphNetwork, Inference, soft_posterior
 
 Targets = Mapping[str, Tensor]
@@ -37,6 +37,7 @@ def training_pass(
     def feed_truth(node: str, logits: Tensor) -> Tensor:
         return truth_or_sample(logits, targets[node], temperature)
 
+    x.requires_grad_(network.recipe.lambda_inputs > 0)
     return network.infer(x, feed_truth if network.recipe.feed_truth else soft_posterior)
 
 
@@ -65,6 +66,24 @@ def censoring_loss(
     return adversary_loss(network, latents, uniform)
 
 
+def input_sensitivity(inference: Inference, x: Tensor) -> Tensor:
+    """Sum how strongly Y's logits depend on each feature or channel, and on each inferred subject.
+
+    For a linear model this is the group lasso. It drops inputs that add little, such as a sensor
+    that mostly records posture. One random projection per trial estimates the Jacobian's norms.
+    """
+    logits = inference.logits[Y]
+    guesses = [v for node, v in inference.values.items() if is_nuisance(node) and v.requires_grad]
+    projected = (logits * torch.randn_like(logits)).sum()
+    gradients = torch.autograd.grad(projected, [x, *guesses], create_graph=True, allow_unused=True)
+    squares = [
+        gradient.square().reshape(*gradient.shape[:2], -1).sum(dim=2).mean(dim=0)
+        for gradient in gradients
+        if gradient is not None
+    ]
+    return (torch.cat(squares) + 1e-8).sqrt().sum()
+
+
 def main_loss(
     network: GraphNetwork,
     x: Tensor,
@@ -83,7 +102,9 @@ def main_loss(
             loss = loss + recipe.lambda_s * cross_entropy(logits, targets[node])
         if node in network.plan.decoder_inputs and not recipe.feed_truth:
             decoder_values[node] = truth_or_sample(logits, targets[node], temperature)
-    loss = loss + recipe.lambda_x * network.reconstruction_error(x, decoder_values).mean()
+    loss = loss + recipe.lambda_x * network.reconstruction_error(x.detach(), decoder_values).mean()
+    if recipe.lambda_inputs:
+        loss = loss + recipe.lambda_inputs * input_sensitivity(inference, x)
     for kl in inference.kl.values():
         loss = loss + recipe.lambda_z * kl.mean()
     if network.plan.censored:

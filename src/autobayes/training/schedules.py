@@ -7,6 +7,13 @@ from autobayes.config.recipe import Recipe
 _WARM_UP = 0.15
 
 
+def one_cycle(progress: float) -> float:
+    """Return the share of the peak rate: a linear warm-up, then half a cosine."""
+    if progress < _WARM_UP:
+        return 0.04 + 0.96 * progress / _WARM_UP
+    return (1 + math.cos(math.pi * (progress - _WARM_UP) / (1 - _WARM_UP))) / 2
+
+
 class Schedule:
     """``plateau`` halves the rate when validation stalls, and stops. ``one_cycle`` is fixed."""
 
@@ -21,9 +28,7 @@ class Schedule:
         peak = self.recipe.learning_rate
         if self.recipe.schedule == "plateau":
             return peak / 2**self.halvings
-        if progress < _WARM_UP:
-            return peak * (0.04 + 0.96 * progress / _WARM_UP)
-        return peak * (1 + math.cos(math.pi * (progress - _WARM_UP) / (1 - _WARM_UP))) / 2
+        return peak * one_cycle(progress)
 
     def temperature(self, progress: float) -> float:
         """Return the Gumbel-softmax temperature, which decays exponentially (appendix A.4)."""

@@ -19,6 +19,10 @@ class Layout:
         """The folder that ``Trials.load`` opens."""
         return f"{self.dataset(dataset)}/trials"
 
+    def aligned(self, dataset: str = "{dataset}") -> str:
+        """The folder of the trials after alignment."""
+        return f"{self.dataset(dataset)}/aligned"
+
     def protocol(self, dataset: str = "{dataset}", protocol: str = "{protocol}") -> str:
         """The folder of one protocol's folds and scores."""
         return f"{self.dataset(dataset)}/{protocol}"
@@ -38,6 +42,10 @@ class Layout:
     ) -> str:
         """The folder of one fold, which holds a folder per model."""
         return f"{self.protocol(dataset, protocol)}/repeat{repeat}/fold{fold}"
+
+    def report(self) -> str:
+        """The HTML report."""
+        return f"{self.root}/report.html"
 
     def log(self, name: str) -> str:
         """A job's log file."""

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from autobayes.baselines.catalogue import BASELINES
 from autobayes.data.posteriors import FILE_NAME
 from autobayes.graphs.catalogue import find_plan
 from autobayes.seeds import derive_seed
@@ -10,6 +11,25 @@ from autobayes.workflow.layout import trial_files
 from autobayes.workflow.run import Run
 
 COMBINATIONS = ("best", "meta_lr", "meta_mlp", "ensemble_graphs", "ensemble")
+
+
+def model_trials(run: Run, dataset: str) -> str:
+    """Return the folder of the trials that graph models and baselines read."""
+    return (run.layout.aligned if run.studies[dataset].alignment else run.layout.trials)(dataset)
+
+
+def model_trial_files(run: Run, dataset: str, **_: str) -> list[str]:
+    """Return the files in that folder."""
+    return trial_files(model_trials(run, dataset))
+
+
+def align_call(run: Run, dataset: str) -> str:
+    """Encode the job that aligns each subject."""
+    return call(
+        "autobayes.data.alignment:write_aligned",
+        trials=run.layout.trials(dataset),
+        out=run.layout.aligned(dataset),
+    )
 
 
 def n_folds(run: Run, dataset: str, protocol: str) -> int:
@@ -27,7 +47,7 @@ def split_call(run: Run, dataset: str, protocol: str, repeat: str) -> str:
     }[protocol]
     return call(
         "autobayes.data.splits:write_splits",
-        trials=run.layout.trials(dataset),
+        trials=model_trials(run, dataset),
         protocol=protocol,
         settings=run.studies[dataset].split.model_dump(include=used),
         seed=derive_seed(run.config.seed, "split", repeat),
@@ -42,6 +62,7 @@ def train_call(run: Run, model: str, **fold: str) -> str:
         "autobayes.training.job:train_model",
         plan=find_plan(model).as_text(),
         recipe=run.studies[fold["dataset"]].recipes[fold["protocol"], model],
+        refit=run.studies[fold["dataset"]].refit[fold["protocol"]],
         seed=_seed(run, model, fold),
         **_places(run, model, fold),
     )
@@ -49,9 +70,13 @@ def train_call(run: Run, model: str, **fold: str) -> str:
 
 def baseline_call(run: Run, baseline: str, **fold: str) -> str:
     """Encode the job that tunes one baseline."""
+    module, _ = BASELINES[baseline]
     return call(
-        "autobayes.evaluation.baselines:write_baseline",
+        "autobayes.baselines.tuning:write_baseline",
+        also=[module],
+        module=module,
         name=baseline,
+        refit=run.studies[fold["dataset"]].refit[fold["protocol"]],
         seed=_seed(run, baseline, fold),
         **_places(run, baseline, fold),
     )
@@ -85,7 +110,7 @@ def combine_call(run: Run, combination: str, **fold: str) -> str:
 
 def scored_files(run: Run, dataset: str, protocol: str) -> list[str]:
     """Return all that a protocol's scores are computed from."""
-    files = trial_files(run.layout.trials(dataset))
+    files = model_trial_files(run, dataset)
     for splits, _, folder in _folds(run, dataset, protocol):
         files += [splits, *(f"{folder}/{name}/{FILE_NAME}" for name, _ in _rows(run, dataset))]
     return list(dict.fromkeys(files))
@@ -97,7 +122,7 @@ def scores_call(run: Run, dataset: str, protocol: str) -> str:
     labels = {"dataset": dataset, "protocol": protocol, "preset": study.preset}
     return call(
         "autobayes.evaluation.scores:write_scores",
-        trials=run.layout.trials(dataset),
+        trials=model_trials(run, dataset),
         folds=_folds(run, dataset, protocol),
         models=_rows(run, dataset),
         tuning_subjects=study.source.tuning_subjects if protocol == "cross_subject" else (),
@@ -135,7 +160,7 @@ def _seed(run: Run, name: str, fold: dict[str, str]) -> int:
 
 def _places(run: Run, name: str, fold: dict[str, str]) -> dict[str, Any]:
     return {
-        "trials": run.layout.trials(fold["dataset"]),
+        "trials": model_trials(run, fold["dataset"]),
         "splits": run.layout.splits(fold["dataset"], fold["protocol"], fold["repeat"]),
         "fold": int(fold["fold"]),
         "out": f"{run.layout.fold(**fold)}/{name}",

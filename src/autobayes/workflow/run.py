@@ -66,7 +66,7 @@ class Runs:
     def constraints(self) -> dict[str, str]:
         """Return the patterns of the wildcards that all rules share."""
         studies = [*self.main.studies.values(), *self.demo.studies.values()]
-        values = {
+        values: dict[str, set[str]] = {
             "root": set(self._by_root),
             "dataset": {study.dataset for study in studies},
             "protocol": {protocol for study in studies for protocol in study.protocols},

@@ -1,0 +1,7 @@
+# A control for MI: the six channels next to the eyes, which give the class away.
+datasets: [mi]
+models: [core]
+results_dir: results/frontal
+data:
+  mi:
+    channels: [Fp1, Fp2, AF7, AF8, F7, F8]

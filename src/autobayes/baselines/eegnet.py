@@ -1,0 +1,96 @@
+"""EEGNet-8,2 (Lawhern et al. 2018)."""
+
+import math
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from autobayes.baselines.features import map_trials
+from autobayes.baselines.tuning import Candidates
+from autobayes.data.scaling import Scaler
+from autobayes.data.trials import Trials
+from autobayes.training.adam import Adam
+from autobayes.training.schedules import one_cycle
+
+_TEMPORAL_FILTERS = 8
+_DEPTH = 2
+_EPOCHS = 30
+_BATCH = 32
+_RATE = 1e-2
+
+
+class EEGNet(nn.Module):
+    """The published network, with its first two convolutions swapped.
+
+    Both are linear, so the order changes nothing but the cost, and the batch normalisation between
+    them is undone by the one that follows. Mixing channels first saves a factor of their number.
+    """
+
+    def __init__(
+        self, n_chans: int, n_times: int, n_classes: int, length: int, dropout: float
+    ) -> None:
+        super().__init__()
+        maps = _TEMPORAL_FILTERS * _DEPTH
+        self.spatial = nn.Linear(n_chans, maps, bias=False)
+        self.temporal = nn.Conv2d(1, _TEMPORAL_FILTERS, (1, length), bias=False)
+        self.rest = nn.Sequential(
+            nn.BatchNorm2d(maps),
+            nn.ELU(),
+            nn.AvgPool2d((1, min(4, n_times))),
+            nn.Dropout(dropout),
+            nn.Conv2d(maps, maps, (1, 15), padding=(0, 7), groups=maps, bias=False),
+            nn.Conv2d(maps, maps, 1, bias=False),
+            nn.BatchNorm2d(maps),
+            nn.ELU(),
+            nn.AdaptiveAvgPool2d((1, max(1, n_times // 32))),
+            nn.Dropout(dropout),
+            nn.Flatten(),
+        )
+        self.output = nn.Linear(maps * max(1, n_times // 32), n_classes)
+
+    def filtered(self, x: Tensor) -> Tensor:
+        """Apply the temporal and spatial filters: (batch, maps, 1, times)."""
+        mixed = self.spatial(x.transpose(1, 2)).transpose(1, 2).unsqueeze(2)
+        kernels = self.temporal.weight.repeat_interleave(_DEPTH, dim=0)
+        padding = (0, kernels.shape[-1] // 2)
+        return functional.conv2d(mixed, kernels, padding=padding, groups=len(kernels))
+
+    def forward(self, x: Tensor) -> Tensor:
+        """Return logits."""
+        return self.output(self.rest(self.filtered(x)))
+
+    @torch.no_grad()
+    def constrain(self) -> None:
+        """Apply the published limits on the weights' norms."""
+        self.spatial.weight.renorm_(2, 0, 1.0)
+        self.output.weight.renorm_(2, 0, 0.25)
+
+
+def eegnet(trials: Trials, train: np.ndarray, seed: int) -> Candidates:
+    """Try the dropout that its authors advise across subjects, and that within them."""
+    return {f"dropout {p}": partial(_fit, trials, train, p, seed) for p in (0.25, 0.5)}
+
+
+def _fit(trials: Trials, train: np.ndarray, dropout: float, seed: int) -> np.ndarray:
+    n_chans, n_times = trials.x.shape[1:]
+    n_classes, scaler = len(trials.classes), Scaler.fit(trials, train)
+    # Half a second, as published, and odd so that it keeps the length.
+    length = min(round((trials.sfreq or 128) / 2), n_times, 128) | 1
+    weights = 1 / torch.from_numpy(np.bincount(trials.y[train], minlength=n_classes)).clamp(min=1)
+    rng, n_steps = np.random.default_rng(seed), math.ceil(len(train) / _BATCH)
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        network = EEGNet(n_chans, n_times, n_classes, length, dropout)
+        adam = Adam(network.parameters())
+        for epoch in range(_EPOCHS):
+            for step, rows in enumerate(np.array_split(rng.permutation(train), n_steps)):
+                logits = network(torch.from_numpy(scaler(np.asarray(trials.x[rows]))))
+                loss = functional.cross_entropy(logits, torch.from_numpy(trials.y[rows]), weights)
+                adam.step(loss, _RATE * one_cycle((epoch + step / n_steps) / _EPOCHS))
+                network.constrain()
+    network.eval()
+    with torch.no_grad():
+        return map_trials(lambda x: network(torch.from_numpy(x)).softmax(1).numpy(), trials, train)

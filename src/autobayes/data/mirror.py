@@ -1,0 +1,39 @@
+"""The left-right mirror image of an EEG trial, for augmentation."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+_ELECTRODE = re.compile(r"([A-Za-z]+)([1-9]\d?)")
+_SIDE = re.compile("left|right")
+
+
+def mirrored_channels(channels: Sequence[str]) -> np.ndarray:
+    """Return each channel's twin across the midline, such as C4 for C3, or else itself."""
+
+    def twin(name: str) -> str:
+        match = _ELECTRODE.fullmatch(name)
+        if match is None:
+            return name
+        number = int(match[2])
+        return f"{match[1]}{number + 1 if number % 2 else number - 1}"
+
+    return _positions(channels, [twin(name) for name in channels])
+
+
+def mirrored_classes(classes: Sequence[str]) -> np.ndarray:
+    """Return each class's twin, whose name has "left" for "right", or itself if it has none."""
+    names = [name.lower() for name in classes]
+    other = {"left": "right", "right": "left"}
+    return _positions(names, [_SIDE.sub(lambda side: other[side[0]], name) for name in names])
+
+
+def _positions(names: Sequence[str], twins: Sequence[str]) -> np.ndarray:
+    return np.array(
+        [
+            names.index(twin) if twin != names[own] and twin in names else own
+            for own, twin in enumerate(twins)
+        ],
+        dtype=np.int64,
+    )

@@ -1,0 +1,63 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from pipeline import Pipeline
+from support import make_trials, random_split
+from torch.nn import functional
+
+from autobayes.baselines.eegnet import EEGNet, eegnet
+from autobayes.baselines.signals import lda, tangent_space
+from autobayes.baselines.tuning import tune
+from autobayes.training.model import GraphModel
+
+
+def rhythms():
+    """The class is the channel with a 12 Hz rhythm of random phase, so no mean gives it away."""
+    trials, rng = make_trials("signal", per_class=25), np.random.default_rng(0)
+    x = rng.normal(size=(len(trials), 3, 128))
+    phase = rng.uniform(0, 2 * np.pi, (len(trials), 1))
+    x[np.arange(len(trials)), trials.y] += 1.5 * np.sin(
+        2 * np.pi * 12 * np.arange(128) / 128 + phase
+    )
+    return replace(trials, x=x.astype(np.float32), sfreq=128.0)
+
+
+def accuracy(baseline, trials):
+    split = random_split(trials)
+    task = tune(baseline, trials, split, refit=False, seed=0).task
+    return (task[split.test].argmax(axis=1) == trials.y[split.test]).mean()
+
+
+def test_each_signal_baseline_finds_what_it_is_made_for():
+    assert accuracy(lda, make_trials("signal", per_class=25)) > 0.9
+    assert accuracy(lda, rhythms()) < 0.6
+    assert accuracy(tangent_space, rhythms()) > 0.9
+    assert accuracy(eegnet, rhythms()) > 0.9
+
+
+def test_eegnets_filters_equal_the_published_order():
+    network, x = EEGNet(5, 40, 2, length=9, dropout=0), torch.randn(3, 5, 40)
+    in_time = functional.conv2d(x.unsqueeze(1), network.temporal.weight, padding=(0, 4))
+    published = functional.conv2d(in_time, network.spatial.weight[:, None, :, None], groups=8)
+    torch.testing.assert_close(network.filtered(x), published)
+
+
+@pytest.mark.parametrize("preset", ["fast", "paper"])
+def test_a_refit_changes_the_test_side_alone_and_is_what_is_stored(tmp_path, preset):
+    trials = make_trials()
+    config = {"models": ["Cs"], "baselines": ["logistic_regression"], "preset": preset}
+    once, twice = (
+        Pipeline(tmp_path / str(refit), trials, refit=refit, **config).split().fit()
+        for refit in (False, True)
+    )
+    with np.load(once.folder / "repeat0/splits.npz") as stored:
+        test = stored["roles"][0] == 3
+    for name in ("Cs", "logistic_regression"):
+        first, second = once.posteriors()[name].task, twice.posteriors()[name].task
+        np.testing.assert_array_equal(first[~test], second[~test])
+        assert not np.allclose(first[test], second[test], rtol=1e-6)
+    model = GraphModel.load(twice.folder / "repeat0/fold0/Cs/weights.safetensors")
+    stored_task = twice.posteriors()["Cs"].task[test]
+    np.testing.assert_array_equal(model.predict(trials.x[test]).task, stored_task)

@@ -1,0 +1,86 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from pipeline import Pipeline
+from support import make_trials, random_split
+
+from autobayes.config.stacking import StackingSettings
+from autobayes.data.posteriors import NuisancePosterior, Posteriors
+from autobayes.data.trials import encode, levels_of
+from autobayes.ensemble.blending import Evidence, choose_blend
+from autobayes.ensemble.stacking import stack
+
+HELD_OUT = StackingSettings(fit_on="validation", use_subjects=False)
+
+
+def noise(trials, n_members, seed=0):
+    rng = np.random.default_rng(seed)
+    return rng.dirichlet(np.ones(len(trials.classes)), (n_members, len(trials)))
+
+
+def accuracy(posteriors, trials, rows):
+    return (posteriors.task[rows].argmax(axis=1) == trials.y[rows]).mean()
+
+
+@pytest.mark.parametrize("learner", ["meta_lr", "meta_mlp"])
+@pytest.mark.parametrize("settings", [StackingSettings(), HELD_OUT], ids=["A.5", "held out"])
+def test_a_stacker_corrects_a_member_that_is_always_one_class_off(learner, settings):
+    trials = make_trials(per_class=40)
+    split, levels = random_split(trials), levels_of(trials.subject)
+    subject = NuisancePosterior.compress(levels, np.eye(4)[encode(trials.subject, levels)])
+    members = [Posteriors(np.eye(3)[(trials.y + 1) % 3], {"subject": subject})]
+    stacked = stack(learner, members, trials, split, settings, seed=0)
+    assert accuracy(stacked, trials, split.test) == 1
+    if settings.use_subjects:
+        np.testing.assert_array_equal(stacked.nuisances["subject"].index[:, 0], subject.index[:, 0])
+
+
+@pytest.mark.parametrize("learner", ["meta_lr", "meta_mlp"])
+def test_validation_predictions_of_a_stacker_are_out_of_fold(learner):
+    trials = make_trials(per_class=50)
+    split, members = random_split(trials), [Posteriors(task) for task in noise(trials, 60)]
+    stacked = stack(learner, members, trials, split, HELD_OUT.updated({"penalty": 0.01}), seed=0)
+    assert accuracy(stacked, trials, split.validation) < 0.55
+
+
+def test_a_class_that_validation_lacks_can_still_be_predicted():
+    trials = make_trials(per_class=30)
+    split = random_split(trials)
+    split = replace(split, validation=split.validation[trials.y[split.validation] != 2])
+    members = [Posteriors(np.eye(3)[trials.y])] * 3
+    assert accuracy(stack("meta_lr", members, trials, split, HELD_OUT, 0), trials, split.test) == 1
+
+
+def test_many_subjects_are_stored_as_their_likeliest_few():
+    dense = np.random.default_rng(0).dirichlet(np.full(539, 0.001), 50)
+    posterior = NuisancePosterior.compress(tuple(map(str, range(539))), dense)
+    assert posterior.index.shape == (50, 8)
+    np.testing.assert_array_equal(posterior.index[:, 0], dense.argmax(axis=1))
+    np.testing.assert_allclose(posterior.dense(np.arange(50)), dense, atol=0.01)
+
+
+def test_the_blend_finds_the_one_useful_member():
+    trials = make_trials(per_class=30)
+    members = noise(trials, 10)
+    members[7] = 0.3 * members[7] + 0.7 * np.eye(3)[trials.y]
+    blend = choose_blend(
+        Evidence(members, np.zeros(10, int), trials.y, np.arange(len(trials))), 5, seed=0
+    )
+    assert blend.weights[7] > 0.5
+    assert (blend.predict(members).argmax(axis=1) == trials.y).all()
+
+
+def test_best_is_chosen_on_validation_and_a_diverged_model_is_left_out(tmp_path):
+    per_model = {
+        "Cs": {"learning_rate": 1e30},
+        "A": {"learning_rate": 1e-6},
+        "Ez-var": {"epochs": 20},
+    }
+    scores = Pipeline(tmp_path, make_trials(), per_model=per_model).split().fit().scores()
+    assert scores["Cs"]["status"].startswith("failed: diverged")
+    assert scores["Cs"]["accuracy"] == ""
+    assert float(scores["Ez-var"]["val_accuracy"]) > float(scores["A"]["val_accuracy"])
+    assert scores["best"]["choice"] == "Ez-var"
+    assert scores["best"]["accuracy"] == scores["Ez-var"]["accuracy"]
+    assert float(scores["ensemble"]["accuracy"]) > 0.8

@@ -1,0 +1,62 @@
+"""What every model must do, whatever its graph, preset and kind of data."""
+
+import numpy as np
+import pytest
+import torch
+from support import make_trials, random_split, tiny_recipe
+
+from autobayes.graphs.catalogue import MODEL_SETS, PAPER_PLANS
+from autobayes.graphs.dag import X
+from autobayes.training.loop import fit
+from autobayes.training.model import GraphModel
+
+CASES = [
+    (plan, preset, kind)
+    for plan in PAPER_PLANS.values()
+    for preset in ("fast", "paper")
+    for kind in ("table", "signal", "image")
+    if kind != "image" or plan.name in MODEL_SETS["core"]
+]
+
+
+@pytest.mark.parametrize(
+    ("plan", "preset", "kind"), CASES, ids=lambda value: getattr(value, "name", value)
+)
+def test_trains_predicts_and_reloads(plan, preset, kind, tmp_path):
+    trials = make_trials(kind, per_class=6)
+    trials.subject[::5] = ""
+    split = random_split(trials)
+    epochs = 10 if kind == "table" else 3
+    recipe = tiny_recipe(preset, kind, epochs=epochs, batch_size=16, width=16, learning_rate=0.01)
+    fitted = fit(plan, trials, split.train, split.validation, recipe, seed=0)
+    assert not fitted.failure
+    assert fitted.curve[-1]["task_loss"] < fitted.curve[0]["task_loss"]
+
+    posteriors = fitted.model.predict(trials.x)
+    assert posteriors.task.shape == (len(trials), 3)
+    np.testing.assert_allclose(posteriors.task.sum(axis=1), 1, rtol=1e-5)
+    assert ("subject" in posteriors.nuisances) == ("S" in plan.inferred)
+    alone = fitted.model.predict(trials.x[:1]).task
+    np.testing.assert_allclose(alone, posteriors.task[:1], atol=1e-4)
+
+    fitted.model.save(tmp_path / "weights.safetensors")
+    reloaded = GraphModel.load(tmp_path / "weights.safetensors")
+    np.testing.assert_array_equal(reloaded.predict(trials.x).task, posteriors.task)
+    assert_blocks_read_their_parents_alone(reloaded, trials)
+
+
+@torch.no_grad()
+def assert_blocks_read_their_parents_alone(model, trials):
+    network = model.network.eval()
+    x = torch.from_numpy(model.scaler(trials.x[:16]))
+    values = {node: torch.randn(len(x), size) for node, size in network.sizes.items()} | {X: x}
+
+    def run(factor, given):
+        seen = given[X] if network.trunk is None else network.trunk(given[X])
+        return network.run_factor(factor, seen, given)
+
+    for factor in network.plan.factors:
+        before = run(factor, values)
+        for node, value in values.items():
+            after = run(factor, values | {node: value + torch.randn_like(value)})
+            assert torch.equal(before, after) == (node not in factor.parents), (factor, node)
