@@ -1,4 +1,4 @@
-"""From raw recordings to the papers' tables. config/README.md describes every setting."""
+# From raw recordings to the papers' tables. config/README.md describes every setting.
 
 import sys
 

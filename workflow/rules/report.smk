@@ -1,4 +1,4 @@
-"""Scores to tables. Each data set has its own, which a failure elsewhere cannot hold up."""
+# Scores to tables and the report. A data set's own tables wait for no other data set.
 
 from autobayes.workflow import report as reporting
 from autobayes.workflow.layout import table_files
@@ -21,10 +21,23 @@ rule tables:
     input:
         ask(reporting.tabled_files),
     output:
-        table_files(PATTERN.root),
+        [report(file, category="Tables") for file in table_files(PATTERN.root)],
     log:
         PATTERN.log("tables"),
     params:
         call=ask(reporting.tables_call),
+    shell:
+        JOB
+
+
+rule html_report:
+    input:
+        ask(reporting.reported_files),
+    output:
+        report(PATTERN.report(), category="Report"),
+    log:
+        PATTERN.log("report"),
+    params:
+        call=ask(reporting.report_call),
     shell:
         JOB

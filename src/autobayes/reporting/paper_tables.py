@@ -18,7 +18,7 @@ _PAPER_ROWS = {
     "best": "Best of AutoBayes",
     "prior_work": "State of the art, as the paper gives it",
 }
-_PROTOCOL_NOTES = {
+PROTOCOL_NOTES = {
     "paper": "Protocol paper tests on random trials of subjects who are also in training, unless "
     "the data set has a test set of its own. It does not show how a new person would fare.",
     "blocked": "Protocol blocked tests on the later trials of subjects who are also in training.",
@@ -35,11 +35,17 @@ _TABLE_4 = (
 
 def write_tables(datasets: list[DatasetResults], not_run: list[str], out: Path) -> None:
     """Write the three tables. ``not_run`` names data sets that were asked for and are missing."""
+    notes = run_notes(datasets, not_run)
+    for name, build in (("table1", table1), ("table2", table2), ("table4", table4)):
+        build(datasets, notes).write(out / name)
+
+
+def run_notes(datasets: Sequence[DatasetResults], not_run: Sequence[str]) -> list[str]:
+    """Return what must stand under every table of these data sets."""
     notes = [f"{d.title}: {note}" for d in datasets for note in d.trials.provenance.notes]
     if not_run:
         notes.append(f"This run is partial. It lacks the raw files of: {', '.join(not_run)}.")
-    for name, build in (("table1", table1), ("table2", table2), ("table4", table4)):
-        build(datasets, notes).write(out / name)
+    return notes
 
 
 def published(table: int, *keys: str) -> dict[tuple[str, ...], Row]:
@@ -51,7 +57,8 @@ def published(table: int, *keys: str) -> dict[tuple[str, ...], Row]:
 def table1(datasets: Sequence[DatasetResults], notes: Sequence[str]) -> Table:
     """Describe the data sets."""
     paper = published(1, "dataset")
-    rows, dropped = [], []
+    rows: list[list[str | Beside]] = []
+    dropped = []
     for dataset in datasets:
         trials, theirs = dataset.trials, paper.get((dataset.name,), {})
         ours = {
@@ -136,7 +143,7 @@ def table4(datasets: Sequence[DatasetResults], notes: Sequence[str]) -> Table:
 def _method_notes(datasets: Sequence[DatasetResults]) -> list[str]:
     protocols = dict.fromkeys(protocol for dataset in datasets for protocol in dataset.protocols)
     presets = ", ".join(dict.fromkeys(dataset.preset for dataset in datasets))
-    return [f"Preset {presets}. {_BRACKETS}", *(_PROTOCOL_NOTES[name] for name in protocols)]
+    return [f"Preset {presets}. {_BRACKETS}", *(PROTOCOL_NOTES[name] for name in protocols)]
 
 
 def _figure(row: Row, column: str, factor: int) -> str:

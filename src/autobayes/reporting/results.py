@@ -22,21 +22,31 @@ class DatasetResults:
     preset: str
     protocols: tuple[str, ...]
     folder: Path
+    trials_folder: Path
 
     @cached_property
     def trials(self) -> Trials:
         """The trials, mapped and not read."""
-        return Trials.load(self.folder / "trials")
+        return Trials.load(self.trials_folder)
 
     @property
     def label(self) -> str:
         """The title, with any caveat such as "simulated" or "subset"."""
         scope = self.trials.provenance.scope
-        return f"{self.title} ({scope})" if scope else self.title
+        return self.title if scope in ("", self.title.lower()) else f"{self.title} ({scope})"
 
     def scores(self, protocol: str) -> dict[str, Row]:
         """Return the rows of ``scores.csv`` by model."""
         return {row["model"]: row for row in read_csv(self.folder / protocol / "scores.csv")}
+
+    def subjects(self, protocol: str, model: str) -> list[Row]:
+        """Return one model's rows of ``subjects.csv``."""
+        rows = read_csv(self.folder / protocol / "subjects.csv")
+        return [row for row in rows if row["model"] == model]
+
+    def curve_file(self, protocol: str, model: str) -> Path:
+        """Return a model's learning curve in the first fold."""
+        return self.folder / protocol / "repeat0" / "fold0" / model / "curve.csv"
 
 
 def number(row: Row, column: str) -> float:

@@ -78,7 +78,7 @@ class Table:
         return "\n".join(lines) + "\n"
 
     def _record(self, row: Sequence[str | Beside]) -> dict[str, str | float]:
-        record = {}
+        record: dict[str, str] = {}
         for column, cell in zip(self.header, row, strict=True):
             if isinstance(cell, Beside):
                 record |= {column: cell.ours, f"{column}, paper": cell.paper}

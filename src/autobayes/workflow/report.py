@@ -2,9 +2,13 @@
 
 from pathlib import Path
 
+from autobayes.graphs.catalogue import find_plan
 from autobayes.reporting.results import DatasetResults
 from autobayes.workflow.calls import call
+from autobayes.workflow.data import manifest_file
+from autobayes.workflow.hbnn import hbnn_targets
 from autobayes.workflow.layout import trial_files
+from autobayes.workflow.models import model_trials
 from autobayes.workflow.run import Run
 
 _PUBLISHED = [f"reporting/reference/autobayes_table{number}.csv" for number in (1, 2, 4)]
@@ -22,6 +26,11 @@ def dataset_results(run: Run, dataset: str | None = None) -> list[DatasetResults
             preset=study.preset,
             protocols=study.protocols if "autobayes" in study.methods else (),
             folder=Path(run.layout.dataset(study.dataset)),
+            trials_folder=Path(
+                model_trials(run, study.dataset)
+                if "autobayes" in study.methods
+                else run.layout.trials(study.dataset)
+            ),
         )
         for study in studies
     ]
@@ -31,7 +40,7 @@ def tabled_files(run: Run, dataset: str | None = None) -> list[str]:
     """Return what the tables of one data set, or of all, are made from."""
     files = []
     for results in dataset_results(run, dataset):
-        files += trial_files(run.layout.trials(results.name))
+        files += trial_files(results.trials_folder.as_posix())
         files += [f"{run.layout.protocol(results.name, p)}/scores.csv" for p in results.protocols]
     return files
 
@@ -45,3 +54,38 @@ def tables_call(run: Run, dataset: str | None = None) -> str:
         not_run=[] if dataset else list(run.unavailable()),
         out=f"{run.layout.dataset(dataset) if dataset else run.layout.root}/tables",
     )
+
+
+def reported_files(run: Run) -> list[str]:
+    """Return what the report is made from."""
+    files = tabled_files(run)
+    for results in dataset_results(run):
+        files += [manifest_file(run.layout, results.name), *_pictures(run, results.name)]
+        for protocol in results.protocols:
+            folder = run.layout.protocol(results.name, protocol)
+            files += [f"{folder}/subjects.csv", f"{folder}/confusion.csv"]
+            models = run.studies[results.name].models
+            files += [results.curve_file(protocol, model).as_posix() for model in models]
+    return files
+
+
+def report_call(run: Run) -> str:
+    """Encode the job that renders the report."""
+    datasets = dataset_results(run)
+    models = (model for d in datasets if d.protocols for model in run.studies[d.name].models)
+    return call(
+        "autobayes.reporting.page:write_report",
+        also=[*_PUBLISHED, "reporting/report.html.j2"],
+        datasets=datasets,
+        pictures={results.name: _pictures(run, results.name) for results in datasets},
+        plans=[find_plan(model).as_text() for model in dict.fromkeys(models)],
+        not_run=list(run.unavailable()),
+        # A mirror's address may hold a password, and the report is made to be passed on.
+        config=run.config.model_dump(exclude={"downloads"}),
+        out=run.layout.report(),
+    )
+
+
+def _pictures(run: Run, dataset: str) -> list[str]:
+    targets = hbnn_targets(run, dataset) if "hbnn" in run.studies[dataset].methods else []
+    return [file for file in targets if file.endswith(".png")]

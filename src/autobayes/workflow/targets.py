@@ -20,7 +20,7 @@ def final_files(run: Run) -> list[str]:
         print(f"autobayes: {reason}", file=sys.stderr)
     if not run.available():
         sys.exit(1)
-    files = table_files(run.layout.root)
+    files = [*table_files(run.layout.root), run.layout.report()]
     for dataset in run.available():
         files.extend(table_files(run.layout.dataset(dataset)))
         if "hbnn" in run.studies[dataset].methods:
@@ -53,4 +53,6 @@ def headline(run: Run) -> str:
                 lines.append(f"  {name:<22}{plain:<26}{balanced}")
         if "hbnn" in run.studies[results.name].methods:
             lines += ["", f"{results.label}, hierarchical networks: {results.folder}/hbnn/"]
-    return "\n".join([*lines, "", f"Tables: {run.layout.root}/tables/"])
+    return "\n".join(
+        [*lines, "", f"Tables: {run.layout.root}/tables/", f"Report: {run.layout.report()}"]
+    )

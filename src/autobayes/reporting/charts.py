@@ -1,0 +1,164 @@
+"""The report's charts. Series differ by marker or line style, so that they read in grey."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from autobayes.files import read_csv
+from autobayes.reporting.paper_tables import published
+from autobayes.reporting.results import DatasetResults, Row, number
+
+# Users' names may hold dollar signs, which are not mathematics.
+_STYLE: Any = {
+    "text.parse_math": False,
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "svg.hashsalt": "autobayes",
+    "figure.constrained_layout.use": True,
+}
+_WIDTH = 5.2
+_INK = "#14406b"
+_ROLES = {"graph": ("o", _INK), "combination": ("D", "#000000"), "baseline": ("s", "#8a8a8a")}
+_FIGURE_2 = {
+    "A": "Standard classifier (A)",
+    "Ez-var": "A-CVAE (Ez-var)",
+    "best": "Best of AutoBayes",
+    "meta_lr": "Meta-LR",
+    "meta_mlp": "Meta-MLP",
+    "ensemble": "Our ensemble",
+}
+
+
+@matplotlib.rc_context(_STYLE)
+def as_svg(figure: Figure) -> bytes:
+    """Render a figure."""
+    stream = io.BytesIO()
+    figure.savefig(stream, format="svg", metadata={"Date": None, "Creator": None})
+    return stream.getvalue()
+
+
+@matplotlib.rc_context(_STYLE)
+def across_datasets(datasets: Sequence[DatasetResults]) -> Figure:
+    """Draw the paper's Figure 2: the main models on each data set."""
+    studies = [(results, protocol) for results in datasets for protocol in results.protocols]
+    figure = Figure(figsize=(_WIDTH, 0.4 + 1.75 * len(studies)))
+    panels = figure.subplots(len(studies), squeeze=False)[:, 0]
+    for axes, (results, protocol) in zip(panels, studies, strict=True):
+        scores = results.scores(protocol)
+        rows = [scores[name] for name in _FIGURE_2 if name in scores]
+        _dots(axes, rows, "accuracy", _papers_accuracy(results, protocol))
+        axes.set_yticks(range(len(rows)), [_FIGURE_2[row["model"]] for row in rows])
+        axes.set_title(f"{results.label}, {protocol}", fontsize=9, loc="right", wrap=True)
+    panels[-1].set_xlabel("Test accuracy, %, with 95% interval")
+    _legend(figure)
+    return figure
+
+
+@matplotlib.rc_context(_STYLE)
+def across_models(results: DatasetResults, protocol: str) -> Figure:
+    """Draw the paper's Figure 8: every model on one data set."""
+    # The majority class would squeeze all other rows into a corner.
+    rows = [row for name, row in results.scores(protocol).items() if name != "majority"]
+    figure = Figure(figsize=(_WIDTH, 1 + 0.17 * len(rows)))
+    axes = figure.subplots()
+    _dots(axes, rows, "accuracy", _papers_accuracy(results, protocol))
+    axes.set_xlabel("Test accuracy, %, with 95% interval")
+    _legend(figure)
+    return figure
+
+
+@matplotlib.rc_context(_STYLE)
+def by_subject(results: DatasetResults, protocol: str) -> Figure:
+    """Draw each subject's score, from the worst."""
+    baseline = results.scores(protocol)["ensemble"].get("best_baseline")
+    own = sorted(
+        results.subjects(protocol, "ensemble"), key=lambda r: number(r, "balanced_accuracy")
+    )
+    names = [row["subject"] for row in own]
+    named = len(names) <= 40
+    figure = Figure(figsize=(_WIDTH, 1 + 0.17 * len(names) if named else 4))
+    axes = figure.subplots()
+    for model, role in ((baseline, "baseline"), ("ensemble", "combination")):
+        if model:
+            rows = {row["subject"]: row for row in results.subjects(protocol, model)}
+            values = [100 * number(rows[name], "balanced_accuracy") for name in names]
+            marker, colour = _ROLES[role]
+            axes.plot(
+                values, range(len(names)), marker, color=colour, ms=4 if named else 2, label=model
+            )
+    if named:
+        axes.set_yticks(range(len(names)), names)
+    else:
+        axes.set_ylabel("Subjects, by rank")
+    axes.grid(color="#e6e6e6")
+    axes.set_xlabel("Balanced accuracy, %")
+    _legend(figure)
+    return figure
+
+
+@matplotlib.rc_context(_STYLE)
+def learning_curves(results: DatasetResults, protocol: str) -> Figure:
+    """Draw each graph model's task loss in the first fold, in a panel of its own."""
+    models = [name for name, row in results.scores(protocol).items() if row["role"] == "graph"]
+    n_columns = min(5, len(models))
+    n_rows = -(-len(models) // n_columns)
+    figure = Figure(figsize=(_WIDTH, 1.1 + 0.8 * n_rows))
+    panels = figure.subplots(n_rows, n_columns, sharex=True, sharey=True, squeeze=False).ravel()
+    for axes, model in zip(panels, models, strict=False):
+        curve = read_csv(results.curve_file(protocol, model))
+        epochs = [number(row, "epoch") for row in curve]
+        for column, label, style in (
+            ("task_loss", "training", ":"),
+            ("val_task_loss", "validation", "-"),
+        ):
+            axes.plot(
+                epochs, [number(row, column) for row in curve], style, color=_INK, lw=1, label=label
+            )
+        axes.set_title(model, fontsize=8, pad=2)
+        axes.tick_params(labelsize=7)
+    for axes in panels[len(models) :]:
+        axes.set_axis_off()
+    panels[0].set_ylim(0, 1.5 * np.log(len(results.trials.classes)))
+    figure.supxlabel("Epoch", fontsize=9)
+    figure.supylabel("Task loss", fontsize=9)
+    _legend(figure)
+    return figure
+
+
+def _papers_accuracy(results: DatasetResults, protocol: str) -> dict[str, float]:
+    if protocol != "paper":
+        return {}
+    rows = published(4, "dataset", "model") | published(2, "dataset", "method")
+    return {
+        name: number(row, "task_accuracy_pct")
+        for (dataset, name), row in rows.items()
+        if dataset == results.name
+    }
+
+
+def _dots(axes: Axes, rows: Sequence[Row], score: str, paper: dict[str, float]) -> None:
+    for place, row in enumerate(rows):
+        value, low, high = (100 * number(row, score + end) for end in ("", "_low", "_high"))
+        marker, colour = _ROLES[row["role"]]
+        axes.plot([low, high], [place, place], color=colour, lw=1)
+        axes.plot(value, place, marker, color=colour, ms=4, label=row["role"])
+        if row["model"] in paper:
+            axes.plot(paper[row["model"]], place, "x", color="#b3401e", ms=5, label="the paper")
+    labels = [row["model"] + ("" if row["status"] == "ok" else " (failed)") for row in rows]
+    axes.set_yticks(range(len(rows)), labels)
+    axes.set_ylim(len(rows) - 0.4, -0.6)
+    axes.grid(color="#e6e6e6")
+
+
+def _legend(figure: Figure) -> None:
+    entries: dict[str, Any] = {}
+    for axes in figure.axes:
+        handles, labels = axes.get_legend_handles_labels()
+        entries.update(zip(labels, handles, strict=True))
+    figure.legend(entries.values(), entries, loc="outside upper right", ncols=4, frameon=False)

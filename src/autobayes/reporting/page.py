@@ -1,0 +1,149 @@
+"""The job that writes ``report.html``: one page that needs no other file and no network."""
+
+import base64
+import json
+import math
+import platform
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+from autobayes import __version__
+from autobayes.data.manifest import FORMAT_VERSION as MANIFEST_VERSION
+from autobayes.files import read_csv, read_json, write_text
+from autobayes.graphs.plan import Plan
+from autobayes.reporting import charts
+from autobayes.reporting.drawings import draw_plan
+from autobayes.reporting.paper_tables import PROTOCOL_NOTES, run_notes, table1, table2
+from autobayes.reporting.results import DatasetResults, Row, number, with_interval
+from autobayes.reporting.table import Table
+from autobayes.reporting.verdict import verdict
+
+_PACKAGES = ("snakemake", "torch", "numpy", "scipy", "scikit-learn", "mne", "pyriemann")
+
+
+def write_report(
+    datasets: list[DatasetResults],
+    pictures: dict[str, list[Path]],
+    plans: list[dict[str, Any]],
+    not_run: list[str],
+    config: dict[str, Any],
+    out: Path,
+) -> None:
+    """Render the report. ``pictures`` are each data set's figures of hierarchical networks."""
+    environment = Environment(
+        loader=PackageLoader("autobayes.reporting", "."), autoescape=True, undefined=StrictUndefined
+    )
+    scored = any(results.protocols for results in datasets)
+    page = environment.get_template("report.html.j2").render(
+        datasets=[_section(results, pictures.get(results.name, [])) for results in datasets],
+        not_run=not_run,
+        figure2=_chart(charts.across_datasets(datasets)) if scored else None,
+        tables=[
+            table1(datasets, []),
+            *([table2(datasets, run_notes(datasets, not_run))] if scored else []),
+        ],
+        drawings=_drawings([Plan.parse(**plan) for plan in plans]),
+        config=json.dumps(config, indent=1, ensure_ascii=False),
+        versions={"autobayes": __version__, "python": platform.python_version()}
+        | {name: version(name) for name in _PACKAGES},
+    )
+    write_text(out, page)
+
+
+def _section(results: DatasetResults, pictures: list[Path]) -> dict[str, Any]:
+    return {
+        "label": results.label,
+        "preset": results.preset,
+        "notes": results.trials.provenance.notes,
+        "verdict": verdict(results),
+        "protocols": [
+            {
+                "name": protocol,
+                "note": PROTOCOL_NOTES[protocol],
+                "models": _chart(charts.across_models(results, protocol)),
+                "subjects": _chart(charts.by_subject(results, protocol)),
+                "curves": _chart(charts.learning_curves(results, protocol)),
+                "scores": _score_table(results.scores(protocol)),
+                "confusions": _confusions(results, protocol),
+            }
+            for protocol in results.protocols
+        ],
+        "pictures": {path.stem: _address(path.read_bytes(), "png") for path in pictures},
+        "hashes": read_json(results.folder / "raw.json", MANIFEST_VERSION)["files"],
+    }
+
+
+def _score_table(scores: dict[str, Row]) -> Table:
+    def plain(row: Row, column: str, shape: str = ".1%") -> str:
+        return "" if math.isnan(number(row, column)) else f"{number(row, column):{shape}}"
+
+    def paired(row: Row, column: str) -> str:
+        if not row.get(column):
+            return ""
+        p_value = plain(row, f"{column}_p_holm", ".2g") or "–"
+        return f"{with_interval(row, column, 1, '+')}, p={p_value}"
+
+    def probes(row: Row) -> str:
+        latents = [key for key in row if key.startswith("probe_z") and row[key]]
+        found = ", ".join(f"{key[6:].upper()} {plain(row, key, '.0%')}" for key in latents)
+        return f"{found} (chance {plain(row, 'probe_chance', '.0%')})" if latents else ""
+
+    baseline = scores["ensemble"].get("best_baseline") or "a baseline"
+    columns = {
+        "Model": lambda row: row["model"],
+        "Balanced accuracy, %": lambda row: (
+            with_interval(row, "balanced_accuracy", 1) if row["status"] == "ok" else row["status"]
+        ),
+        "On validation": lambda row: plain(row, "val_balanced_accuracy"),
+        "Against A": lambda row: paired(row, "vs_a"),
+        f"Against {baseline}": lambda row: paired(row, "vs_baseline"),
+        "AUC": lambda row: plain(row, "auc", ".3f"),
+        "Calibration error": lambda row: plain(row, "calibration_error"),
+        "Subject left in the latent": probes,
+        "Chosen": lambda row: row["choice"],
+    }
+    filled = {name: cell for name, cell in columns.items() if any(map(cell, scores.values()))}
+    rows = [[cell(row) for cell in filled.values()] for row in scores.values()]
+    note = (
+        "Intervals are 95%, over subjects. Differences are paired, in points, and their p values "
+        "are corrected by Holm's method. The subject left in a latent is a fresh probe's accuracy "
+        "at telling the test subjects apart."
+    )
+    return Table("Every model", list(filled), rows, [note])
+
+
+def _confusions(results: DatasetResults, protocol: str) -> list[Table]:
+    cells = read_csv(results.folder / protocol / "confusion.csv")
+    counts = {(row["model"], row["true"], row["predicted"]): row["trials"] for row in cells}
+    classes, baseline = (
+        results.trials.classes,
+        results.scores(protocol)["ensemble"].get("best_baseline"),
+    )
+    return [
+        Table(
+            f"Confusion matrix of {model}: test trials by true class (rows) and prediction",
+            ["", *classes],
+            [[true, *(counts[model, true, guess] for guess in classes)] for true in classes],
+        )
+        for model in filter(None, ("ensemble", baseline))
+    ]
+
+
+def _drawings(plans: list[Plan]) -> dict[str, str]:
+    twins: dict[Plan, list[str]] = {}
+    for plan in plans:
+        twins.setdefault(replace(plan, name="", variational=False), []).append(plan.name)
+    return {", ".join(names): _address(draw_plan(plan), "svg+xml") for plan, names in twins.items()}
+
+
+def _chart(figure: Figure) -> str:
+    return _address(charts.as_svg(figure), "svg+xml")
+
+
+def _address(image: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"

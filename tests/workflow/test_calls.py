@@ -1,0 +1,39 @@
+import shutil
+
+import pytest
+
+from autobayes.workflow import calls
+
+
+@pytest.fixture
+def package(tmp_path, monkeypatch):
+    shutil.copytree(calls._PACKAGE, tmp_path / "autobayes", ignore=shutil.ignore_patterns("*.pyc"))
+    monkeypatch.setattr(calls, "_PACKAGE", tmp_path / "autobayes")
+    yield tmp_path / "autobayes"
+    forget()
+
+
+def forget():
+    calls.code_digest.cache_clear()
+    calls._inspect.cache_clear()
+
+
+@pytest.mark.parametrize(
+    ("file", "addition", "changed"),
+    [
+        ("networks/compact.py", "# A comment.\n", set()),
+        ("networks/compact.py", "EDIT = 1\n", {"training.job"}),
+        ("ensemble/stacking.py", "EDIT = 1\n", {"ensemble.jobs"}),
+        ("reporting/charts.py", "EDIT = 1\n", {"reporting.page"}),
+    ],
+)
+def test_an_edit_changes_the_digest_of_the_jobs_that_run_it(package, file, addition, changed):
+    def digests():
+        forget()
+        jobs = ("data.preprocess", "training.job", "ensemble.jobs", "reporting.page")
+        return {job: calls.code_digest(f"autobayes.{job}") for job in jobs}
+
+    before = digests()
+    with (package / file).open("a") as stream:
+        stream.write(addition)
+    assert {job for job, digest in digests().items() if digest != before[job]} == changed
