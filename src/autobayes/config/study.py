@@ -41,6 +41,12 @@ class Study:
     stacking: StackingSettings
     hbnn: HbnnSettings
 
+    @property
+    def data_changes(self) -> str:
+        """The data settings that are not the source's defaults, such as a variant's band."""
+        changed = self.data.model_dump(mode="json", exclude_defaults=True)
+        return ", ".join(f"{key}: {value}" for key, value in changed.items())
+
 
 def resolve_studies(config: Config) -> dict[str, Study]:
     """Resolve each data set to run. Settings for the others are checked too, to catch typos."""

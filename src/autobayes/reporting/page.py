@@ -59,7 +59,7 @@ def _section(results: DatasetResults, pictures: list[Path]) -> dict[str, Any]:
     return {
         "label": results.label,
         "preset": results.preset,
-        "notes": results.trials.provenance.notes,
+        "notes": results.notes,
         "verdict": verdict(results),
         "protocols": [
             {

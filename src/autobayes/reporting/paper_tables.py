@@ -42,7 +42,7 @@ def write_tables(datasets: list[DatasetResults], not_run: list[str], out: Path) 
 
 def run_notes(datasets: Sequence[DatasetResults], not_run: Sequence[str]) -> list[str]:
     """Return what must stand under every table of these data sets."""
-    notes = [f"{d.title}: {note}" for d in datasets for note in d.trials.provenance.notes]
+    notes = [f"{d.title}: {note}" for d in datasets for note in d.notes]
     if not_run:
         notes.append(f"This run is partial. It lacks the raw files of: {', '.join(not_run)}.")
     return notes

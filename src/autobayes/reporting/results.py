@@ -20,6 +20,7 @@ class DatasetResults:
     modality: str
     credit: str
     preset: str
+    data_changes: str
     protocols: tuple[str, ...]
     folder: Path
     trials_folder: Path
@@ -34,6 +35,12 @@ class DatasetResults:
         """The title, with any caveat such as "simulated" or "subset"."""
         scope = self.trials.provenance.scope
         return self.title if scope in ("", self.title.lower()) else f"{self.title} ({scope})"
+
+    @property
+    def notes(self) -> list[str]:
+        """What a reader must know about the data."""
+        changes = [f"Read with {self.data_changes}."] if self.data_changes else []
+        return [*changes, *self.trials.provenance.notes]
 
     def scores(self, protocol: str) -> dict[str, Row]:
         """Return the rows of ``scores.csv`` by model."""

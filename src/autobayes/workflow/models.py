@@ -126,7 +126,7 @@ def scores_call(run: Run, dataset: str, protocol: str) -> str:
         folds=_folds(run, dataset, protocol),
         models=_rows(run, dataset),
         tuning_subjects=study.source.tuning_subjects if protocol == "cross_subject" else (),
-        labels=labels | {"seed": str(run.config.seed)},
+        labels=labels | {"seed": str(run.config.seed), "data_settings": study.data_changes},
         out=run.layout.protocol(dataset, protocol),
     )
 

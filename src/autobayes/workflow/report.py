@@ -24,6 +24,7 @@ def dataset_results(run: Run, dataset: str | None = None) -> list[DatasetResults
             modality=study.source.modality,
             credit=study.source.credit,
             preset=study.preset,
+            data_changes=study.data_changes,
             protocols=study.protocols if "autobayes" in study.methods else (),
             folder=Path(run.layout.dataset(study.dataset)),
             trials_folder=Path(
