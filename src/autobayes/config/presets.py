@@ -66,9 +66,9 @@ def default_recipe(
     return Recipe(**values | _FAST_BY_DATASET.get(dataset, {}))
 
 
-def default_refit(preset: Preset, protocol: Protocol) -> bool:
-    """Refit where validation costs whole subjects, of whom there are seldom enough."""
-    return preset == "fast" and protocol == "cross_subject"
+def default_refit(preset: Preset, kind: Kind, protocol: Protocol) -> bool:
+    """Refit where validation costs what is scarce: whole subjects, or trials of a signal."""
+    return preset == "fast" and (protocol == "cross_subject" or kind == "signal")
 
 
 def default_stacking(preset: Preset) -> StackingSettings:

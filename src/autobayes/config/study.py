@@ -89,7 +89,9 @@ def _resolve(config: Config, dataset: str) -> Study:
         baselines=baselines,
         alignment=keys.alignment,
         refit={
-            name: default_refit(config.preset, name) if keys.refit is None else keys.refit
+            name: default_refit(config.preset, source.kind, name)
+            if keys.refit is None
+            else keys.refit
             for name in protocols
         },
         split=keys.split,
