@@ -71,6 +71,13 @@ def test_the_blend_finds_the_one_useful_member():
     assert (blend.predict(members).argmax(axis=1) == trials.y).all()
 
 
+def test_three_validation_subjects_are_too_few_to_choose_weights():
+    trials = make_trials(n_subjects=3)
+    members = np.stack([np.eye(3)[trials.y], *noise(trials, 3)])
+    blend = choose_blend(Evidence(members, np.arange(4), trials.y, trials.subject), 5, seed=0)
+    assert blend.weights.tolist() == [0.25] * 4
+
+
 def test_best_is_chosen_on_validation_and_a_diverged_model_is_left_out(tmp_path):
     per_model = {
         "Cs": {"learning_rate": 1e30},

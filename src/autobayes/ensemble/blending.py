@@ -19,6 +19,8 @@ from autobayes.ensemble.selection import (
 )
 
 _GREEDY_ROUNDS = 20
+# On fewer independent units, such as three new people, choosing does worse than averaging.
+_FEWEST_UNITS = 10
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,8 @@ class Blend:
 
 def choose_blend(evidence: Evidence, n_folds: int, seed: int) -> Blend:
     """Fit the rule with the lowest cross-validated log loss, which is steadier than accuracy."""
+    if len(np.unique(evidence.units)) < _FEWEST_UNITS:
+        return _fit("average", evidence)
 
     def loss(rule: str) -> float:
         posterior = evidence.cross_validate(partial(_fit, rule), n_folds, seed)
@@ -96,13 +100,10 @@ def _by_family(evidence: Evidence) -> np.ndarray:
 
 
 def _greedy(evidence: Evidence) -> np.ndarray:
-    """Select members with replacement (Caruana et al. 2004), starting from their average.
-
-    The fewer the units, the more that start counts: two or three people are easy to overfit.
-    """
-    y, n_units = evidence.y, len(np.unique(evidence.units))
+    """Select members with replacement (Caruana et al. 2004), starting from their average."""
+    y = evidence.y
     right, balance = evidence.members[:, np.arange(len(y)), y], class_balance(y)
-    counts = _by_member(evidence) * _GREEDY_ROUNDS * max(0.25, 5 / n_units)
+    counts = _by_member(evidence) * _GREEDY_ROUNDS / 4
     for _ in range(_GREEDY_ROUNDS):
         counts[np.argmax(np.log(counts @ right + right + SMALLEST_PROBABILITY) @ balance)] += 1
     return counts / counts.sum()
