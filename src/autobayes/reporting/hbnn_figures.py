@@ -47,7 +47,7 @@ def draw(scores: Path, with_paper: bool, out: Path) -> None:
         _draw_personalization(axes, rows, paper)
     else:
         _draw_likelihood(axes, rows)
-    scope = f" ({first['scope']})" if first["scope"] else ""
+    scope = f" ({first['scope']})" if first["scope"] not in ("", first["dataset"]) else ""
     unit = "subject" if experiment == "personalization" else "split"
     spread = f"mean of {first['n']} {unit}s, 95% interval" if first["n"] != "1" else f"one {unit}"
     title = f"{first['dataset']}{scope}, preset {first['preset']}\n{first['protocol']}: {spread}"
@@ -108,11 +108,16 @@ def _draw_likelihood(axes: Axes, rows: Rows) -> None:
         mean = _column(curve, "log_likelihood")
         axes.plot(steps, mean, line, color=color, label=f"{label}, {samples}")
         axes.fill_between(steps, low, high, color=color, alpha=0.18, lw=0)
-    # The first epochs would flatten the rest on a linear axis.
-    axes.set_yscale("symlog", linthresh=0.01, subs=(2, 5))
-    axes.yaxis.set_major_formatter("{x:g}")
-    axes.yaxis.set_minor_formatter("{x:g}")
-    axes.set(xlabel="Iteration", ylabel="Held-out log likelihood per trial (log scale)")
+    axes.set(xlabel="Iteration", ylabel="Held-out log likelihood per trial")
+    means = _column(rows, "log_likelihood")
+    # On a linear axis, the first epochs would flatten a curve that gains this much.
+    if means.min() < 10 * means.max() < 0:
+        axes.set_yscale(
+            "symlog", linthresh=10 ** math.floor(math.log10(-means.max() / 2)), subs=(2, 5)
+        )
+        axes.set_ylim(1.5 * means.min(), means.max() / 2)
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_formatter("{x:g}")
 
 
 def _of(rows: Rows, method: str) -> Rows:
