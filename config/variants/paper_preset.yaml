@@ -5,5 +5,5 @@ datasets: [msrc12]
 per_dataset:
   msrc12:
     hbnn:
-      experiments: [comparison, reparameterization]
+      experiments: [comparison]
       splits: 1
