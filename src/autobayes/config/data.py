@@ -38,6 +38,7 @@ Band = Annotated[tuple[PositiveFloat | None, PositiveFloat | None], AfterValidat
 Window = Annotated[tuple[float, float], AfterValidator(_check_window)]
 Selection = Annotated[Names, Field(min_length=1), AfterValidator(_check_distinct)]
 Classes = Annotated[dict[str, str], BeforeValidator(_as_mapping), Field(min_length=1)]
+Axes = tuple[Literal["trial", "channel", "time"], ...]
 
 
 class DataSettings(Settings):
@@ -60,17 +61,16 @@ class EpochSettings(SignalSettings):
     window: Window = (0.0, 1.0)
 
 
-class SheetSettings(SignalSettings):
-    """A sample sheet, and how its files are read and cut. ``classes`` maps events to classes."""
+class ReadingSettings(SignalSettings):
+    """How a user's files are read and cut. ``classes`` maps events to classes."""
 
-    sheet: Path | None = None
     classes: Classes | None = None
     nuisances: Annotated[Names, AfterValidator(_check_distinct)] = ()
     window: Window | None = None
     step: PositiveFloat | None = None
     recorded_sfreq: PositiveFloat | None = None
     variable: str | None = None
-    axes: tuple[Literal["trial", "channel", "time"], ...] | None = None
+    axes: Axes | None = None
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -80,3 +80,9 @@ class SheetSettings(SignalSettings):
         if self.axes is not None and sorted(self.axes) not in orders:
             raise ValueError("axes names channel and time, and maybe trial, once each.")
         return self
+
+
+class SheetSettings(ReadingSettings):
+    """A sample sheet, and how its files are read and cut."""
+
+    sheet: Path | None = None

@@ -1,0 +1,61 @@
+"""What a user may say about their data, and what a model remembers of it."""
+
+from typing import Any, Literal, Self
+
+from pydantic import PositiveFloat, PositiveInt, model_validator
+
+from autobayes.config.base import Names, Settings
+from autobayes.config.data import Axes, Band, ReadingSettings, Window
+
+
+class InputOptions(ReadingSettings):
+    """The sample sheet's settings, and the columns that hold labels, subjects or nothing of use."""
+
+    label: str | None = None
+    subject: str | None = None
+    ignore: Names = ()
+
+
+class InputSpec(Settings):
+    """How to read new data as the training data was read. Models store it, so fields only accrue.
+
+    ``shape`` is one trial's. ``channels`` names its first axis: a table's columns or a signal's
+    channels. It is None where they had no names, and are matched by position.
+
+    ``events`` names the events that trials were cut at, each with its class, which is blank where
+    it differed between files. It is empty where there were none, as for windows of labelled
+    files, which were ``step`` apart. ``window`` is a trial's span around its event. Both count
+    seconds or, without ``sfreq``, samples.
+
+    ``amplitude`` is the signals' typical spread. It only serves to notice another unit.
+    """
+
+    kind: Literal["table", "signal"]
+    shape: tuple[PositiveInt, ...]
+    classes: tuple[str, ...]
+    channels: tuple[str, ...] | None = None
+    label: str | None = None
+    subject: str | None = None
+    sfreq: PositiveFloat | None = None
+    band: Band | None = None
+    window: Window | None = None
+    step: PositiveFloat | None = None
+    events: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)
+    recorded_sfreq: PositiveFloat | None = None
+    variable: str | None = None
+    axes: Axes | None = None
+    amplitude: PositiveFloat | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, values: Any) -> Any:
+        # A config reads the word 'None' as no value. Here it may be a class or a column.
+        return values
+
+    @model_validator(mode="after")
+    def _check_shape(self) -> Self:
+        if len(self.shape) != (1 if self.kind == "table" else 2):
+            raise ValueError(f"shape {self.shape} is not that of a {self.kind}.")
+        if self.channels is not None and len(self.channels) != self.shape[0]:
+            raise ValueError(f"shape {self.shape} does not fit {len(self.channels)} channels.")
+        return self
