@@ -15,6 +15,7 @@ import numpy as np
 
 from autobayes.errors import UserError
 
+_REMAKE = "Delete it and run again to remake it."
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
@@ -41,9 +42,9 @@ def write_json(path: Path, content: Mapping[str, Any], version: int) -> None:
     write_text(path, json.dumps({"format_version": version, **content}, indent=1) + "\n")
 
 
-def read_json(path: Path, version: int) -> dict[str, Any]:
+def read_json(path: Path, version: int, fix: str = _REMAKE) -> dict[str, Any]:
     """Read what ``write_json`` wrote, unless its format is newer than ``version``."""
-    with readable(path):
+    with readable(path, fix):
         content: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
         found = int(content.pop("format_version"))
     check_version(path, found, version)
@@ -63,6 +64,11 @@ def read_arrays(path: Path, version: int) -> dict[str, np.ndarray]:
         found = int(arrays.pop("format_version"))
     check_version(path, found, version)
     return arrays
+
+
+def with_prefix(arrays: Mapping[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
+    """Return the arrays whose names start with ``prefix``, by the rest of their names."""
+    return {name.removeprefix(prefix): v for name, v in arrays.items() if name.startswith(prefix)}
 
 
 def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
@@ -88,14 +94,12 @@ def file_hash(path: Path, algorithm: str = "sha256") -> str:
 
 
 @contextmanager
-def readable(path: Path) -> Iterator[None]:
+def readable(path: Path, fix: str = _REMAKE) -> Iterator[None]:
     """Turn a failure to parse one of our own files into a message."""
     try:
         yield
-    except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile) as error:
-        raise UserError(
-            f"{path} is missing or damaged ({error}). Delete it and run again to remake it."
-        ) from error
+    except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
+        raise UserError(f"{path} is missing or damaged ({error}). {fix}") from error
 
 
 def check_version(path: Path, found: int, known: int) -> None:

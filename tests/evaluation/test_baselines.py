@@ -4,11 +4,16 @@ import numpy as np
 import pytest
 import torch
 from pipeline import Pipeline
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.linear_model import LogisticRegression
 from support import make_trials, random_split
 from torch.nn import functional
 
 from autobayes.baselines.eegnet import EEGNet, eegnet
+from autobayes.baselines.features import plain_features
 from autobayes.baselines.signals import lda, tangent_space
+from autobayes.baselines.stored import FittedBaseline, from_scikit_learn
 from autobayes.baselines.tuning import tune
 from autobayes.training.model import GraphModel
 
@@ -35,6 +40,25 @@ def test_each_signal_baseline_finds_what_it_is_made_for():
     assert accuracy(lda, rhythms()) < 0.6
     assert accuracy(tangent_space, rhythms()) > 0.9
     assert accuracy(eegnet, rhythms()) > 0.9
+
+
+@pytest.mark.parametrize("classes", [[0, 1, 2], [0, 2]])
+@pytest.mark.parametrize(
+    "model",
+    [LogisticRegression(), LinearDiscriminantAnalysis(), ExtraTreesClassifier(7, random_state=0)],
+    ids=["logistic", "lda", "trees"],
+)
+def test_plain_arrays_predict_as_scikit_learn_does(model, classes, tmp_path):
+    trials = make_trials(shift=3)
+    train = np.flatnonzero(np.isin(trials.y, classes))[:60]
+    features = plain_features(trials, train)
+    model.fit(features(trials.x[train]), trials.y[train])
+    from_scikit_learn(model, features, 3).save(tmp_path / "baseline.npz")
+    found = FittedBaseline.load(tmp_path / "baseline.npz").probabilities(trials.x)
+    np.testing.assert_allclose(
+        found[:, classes], model.predict_proba(features(trials.x)), atol=1e-5
+    )
+    np.testing.assert_allclose(found.sum(axis=1), 1, atol=1e-5)
 
 
 def test_eegnets_filters_equal_the_published_order():

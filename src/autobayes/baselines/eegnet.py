@@ -1,6 +1,7 @@
 """EEGNet-8,2 (Lawhern et al. 2018)."""
 
 import math
+from collections.abc import Mapping
 from functools import partial
 
 import numpy as np
@@ -8,7 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from autobayes.baselines.features import map_trials
+from autobayes.baselines.features import Features
+from autobayes.baselines.stored import FittedBaseline
 from autobayes.baselines.tuning import Candidates
 from autobayes.data.scaling import Scaler
 from autobayes.data.trials import Trials
@@ -74,7 +76,7 @@ def eegnet(trials: Trials, train: np.ndarray, seed: int) -> Candidates:
     return {f"dropout {p}": partial(_fit, trials, train, p, seed) for p in (0.25, 0.5)}
 
 
-def _fit(trials: Trials, train: np.ndarray, dropout: float, seed: int) -> np.ndarray:
+def _fit(trials: Trials, train: np.ndarray, dropout: float, seed: int) -> FittedBaseline:
     n_chans, n_times = trials.x.shape[1:]
     n_classes, scaler = len(trials.classes), Scaler.fit(trials, train)
     # Half a second, as published, and odd so that it keeps the length.
@@ -91,6 +93,16 @@ def _fit(trials: Trials, train: np.ndarray, dropout: float, seed: int) -> np.nda
                 loss = functional.cross_entropy(logits, torch.from_numpy(trials.y[rows]), weights)
                 adam.step(loss, _RATE * one_cycle((epoch + step / n_steps) / _EPOCHS))
                 network.constrain()
-    network.eval()
-    with torch.no_grad():
-        return map_trials(lambda x: network(torch.from_numpy(x)).softmax(1).numpy(), trials, train)
+    state = {name: value.numpy() for name, value in network.state_dict().items()}
+    return FittedBaseline(Features("signal", scaler), "eegnet", state)
+
+
+@torch.no_grad()
+def classify(x: np.ndarray, weights: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Run stored weights on standardised trials."""
+    n_classes, length = len(weights["output.bias"]), weights["temporal.weight"].shape[-1]
+    with torch.random.fork_rng(devices=[]):
+        network = EEGNet(x.shape[1], x.shape[2], n_classes, length, dropout=0)
+    network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+    batches = torch.from_numpy(x).split(_BATCH)
+    return torch.cat([network.eval()(batch).softmax(dim=1) for batch in batches]).numpy()

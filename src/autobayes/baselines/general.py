@@ -11,8 +11,10 @@ from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
-from autobayes.baselines.features import plain_features
+from autobayes.baselines.features import Features, plain_features
+from autobayes.baselines.stored import FittedBaseline, from_scikit_learn
 from autobayes.baselines.tuning import Candidates
+from autobayes.data.scaling import Scaler
 from autobayes.data.trials import Trials
 
 # Past this many feature values, a baseline tries fewer settings.
@@ -22,15 +24,16 @@ _LARGE = 2 * 10**7
 def majority(trials: Trials, train: np.ndarray, seed: int) -> Candidates:
     """Predict the training data's class frequencies."""
     counts = np.bincount(trials.y[train], minlength=len(trials.classes))
-    return {"": lambda: np.tile(counts / counts.sum(), (len(trials), 1))}
+    features = Features("signal", Scaler.fit(trials, train[:1]))
+    return {"": lambda: FittedBaseline(features, "constant", {"prior": counts / counts.sum()})}
 
 
 def logistic_regression(trials: Trials, train: np.ndarray, seed: int) -> Candidates:
     """Fit a linear model on ``plain_features``, with a ridge penalty or, for a table, a lasso."""
     features = plain_features(trials, train)
-    strengths = (1e-3, 1e-2, 1e-1) if features.size > _LARGE else np.logspace(-4, 2, 7)
+    strengths = (1e-3, 1e-2, 1e-1) if _is_large(trials, features) else np.logspace(-4, 2, 7)
     models = {f"C={c:g}": LogisticRegression(C=c, class_weight="balanced") for c in strengths}
-    if trials.kind == "table" and features.size <= _LARGE:
+    if trials.kind == "table" and not _is_large(trials, features):
         models |= {
             f"lasso {penalty}": LogisticRegression(
                 C=1 / (penalty * len(train)),
@@ -52,24 +55,31 @@ def extra_trees(trials: Trials, train: np.ndarray, seed: int) -> Candidates:
         f"leaves of {leaf}": ExtraTreesClassifier(
             150, min_samples_leaf=leaf, class_weight="balanced", random_state=seed
         )
-        for leaf in ((2,) if features.size > _LARGE else (1, 5, 25, 125))
+        for leaf in ((2,) if _is_large(trials, features) else (1, 5, 25, 125))
     }
     return candidates(models, lambda: features, trials, train)
 
 
 def candidates(
-    models: dict[str, Any], features: Callable[[], np.ndarray], trials: Trials, train: np.ndarray
+    models: dict[str, Any], estimate: Callable[[], Features], trials: Trials, train: np.ndarray
 ) -> Candidates:
-    """Offer scikit-learn models on features that are computed once, when first needed."""
-    once = cache(features)
+    """Offer scikit-learn models on features that are estimated once, when first needed."""
 
-    def fit(model: Any) -> np.ndarray:
+    @cache
+    def prepared() -> tuple[Features, np.ndarray]:
+        features = estimate()
+        return features, features(trials.x)[train]
+
+    def fit(model: Any) -> FittedBaseline:
+        features, seen = prepared()
         with warnings.catch_warnings():
             # Stopping early only regularises further, and validation judges the result.
             warnings.simplefilter("ignore", ConvergenceWarning)
-            fitted = clone(model).fit(once()[train], trials.y[train])
-        posterior = np.zeros((len(trials), len(trials.classes)))
-        posterior[:, fitted.classes_] = fitted.predict_proba(once())
-        return posterior
+            fitted = clone(model).fit(seen, trials.y[train])
+        return from_scikit_learn(fitted, features, len(trials.classes))
 
     return {choice: partial(fit, model) for choice, model in models.items()}
+
+
+def _is_large(trials: Trials, features: Features) -> bool:
+    return len(trials) * features(trials.x[:1]).size > _LARGE

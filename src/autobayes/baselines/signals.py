@@ -3,19 +3,16 @@
 from functools import partial
 
 import numpy as np
-from scipy.signal import butter, sosfiltfilt
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LogisticRegression
 
-from autobayes.baselines.features import bin_means, map_trials
+from autobayes.baselines.features import binned_features, tangent_features
 from autobayes.baselines.general import candidates
 from autobayes.baselines.tuning import Candidates
 from autobayes.data.trials import Trials
 
 _RHYTHMS = (8.0, 30.0)
-_COVARIANCE_SHRINKAGE = 0.01
 _MOST_LDA_FEATURES = 4096
-_MOST_REFERENCE_TRIALS = 256
 
 
 def lda(trials: Trials, train: np.ndarray, seed: int) -> Candidates:
@@ -31,7 +28,7 @@ def lda(trials: Trials, train: np.ndarray, seed: int) -> Candidates:
             )
             for shrinkage in ("auto", 0.3, 0.7, 0.95)
         }
-        features = partial(map_trials, partial(bin_means, n_bins=n_bins), trials, train)
+        features = partial(binned_features, trials, train, n_bins)
         found |= candidates(models, features, trials, train)
     return found
 
@@ -47,25 +44,5 @@ def tangent_space(trials: Trials, train: np.ndarray, seed: int) -> Candidates:
             f"{name}, C={c:g}": LogisticRegression(C=c, class_weight="balanced")
             for c in np.logspace(-3, 1, 5)
         }
-        found |= candidates(models, partial(_tangent_vectors, trials, train, band), trials, train)
+        found |= candidates(models, partial(tangent_features, trials, train, band), trials, train)
     return found
-
-
-def _tangent_vectors(
-    trials: Trials, train: np.ndarray, band: tuple[float, float] | None
-) -> np.ndarray:
-    from pyriemann.tangentspace import TangentSpace
-
-    def covariances(x: np.ndarray) -> np.ndarray:
-        if band is not None:
-            sections = butter(4, band, "bandpass", fs=trials.sfreq, output="sos")
-            x = sosfiltfilt(sections, x, padlen=min(27, x.shape[2] - 1))
-        centred = x - x.mean(axis=2, keepdims=True, dtype=np.float64)
-        sample = centred @ centred.transpose(0, 2, 1) / x.shape[2]
-        # Shrinkage keeps them positive definite with flat channels or an average reference.
-        scale = np.trace(sample, axis1=1, axis2=2)[:, None, None] / x.shape[1] + 1e-12
-        return sample + _COVARIANCE_SHRINKAGE * scale * np.eye(x.shape[1])
-
-    matrices = map_trials(covariances, trials, train)
-    reference = train[:: max(1, len(train) // _MOST_REFERENCE_TRIALS)]
-    return TangentSpace().fit(matrices[reference]).transform(matrices).astype(np.float32)

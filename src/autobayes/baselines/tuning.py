@@ -1,43 +1,70 @@
-"""The job that tunes one baseline on one fold."""
+"""Tunes a baseline on validation data, and the jobs that do so."""
 
 import logging
 from collections.abc import Callable
+from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 
+from autobayes.baselines.features import Features
+from autobayes.baselines.stored import FittedBaseline
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.splits import Split, read_split
 from autobayes.data.trials import Trials
 from autobayes.ensemble.selection import merit
 
-# By each setting in words: a function that fits it, and returns a posterior for every trial.
-Candidates = dict[str, Callable[[], np.ndarray]]
+# By each setting in words, a function that fits it.
+Candidates = dict[str, Callable[[], FittedBaseline]]
 # Takes the trials, the rows to fit on and a seed.
 Baseline = Callable[[Trials, np.ndarray, int], Candidates]
 
 logger = logging.getLogger(__name__)
 
 
-def write_baseline(
-    module: str, name: str, trials: Path, splits: Path, fold: int, refit: bool, seed: int, out: Path
-) -> None:
-    """Tune the baseline ``name`` of ``module``, and store its posteriors."""
-    baseline = getattr(import_module(module), name)
-    tune(baseline, Trials.load(trials), read_split(splits, fold), refit, seed).save(out)
+def load_baseline(module: str, name: str) -> Baseline:
+    """Import one baseline alone."""
+    baseline: Baseline = getattr(import_module(module), name)
+    return baseline
 
 
 def tune(baseline: Baseline, trials: Trials, split: Split, refit: bool, seed: int) -> Posteriors:
     """Keep the candidate that is best on validation. A ``refit`` of it predicts the test side."""
+    held_out, y = trials.x[split.validation], trials.y[split.validation]
 
-    def score(candidate: tuple[str, np.ndarray]) -> tuple[float, float]:
-        found = merit(trials.y[split.validation], candidate[1][split.validation])
-        logger.info("%s: validation balanced accuracy %.4f", candidate[0], found[0])
+    @lru_cache(maxsize=1)
+    def validation_features(features: Features) -> np.ndarray:
+        return features(held_out)
+
+    def score(candidate: tuple[str, FittedBaseline]) -> tuple[float, float]:
+        choice, model = candidate
+        found = merit(y, model.classify(validation_features(model.features)))
+        logger.info("%s: validation balanced accuracy %.4f", choice, found[0])
         return found
 
     fitted = ((choice, fit()) for choice, fit in baseline(trials, split.train, seed).items())
-    choice, task = max(fitted, key=score)
+    choice, model = max(fitted, key=score)
+    task = model.probabilities(trials.x)
     if refit:
-        task[split.test] = baseline(trials, split.known, seed)[choice]()[split.test]
+        final = baseline(trials, split.known, seed)[choice]()
+        task[split.test] = final.probabilities(trials.x[split.test])
     return Posteriors(task, choice=choice)
+
+
+def write_baseline(
+    module: str, name: str, trials: Path, splits: Path, fold: int, refit: bool, seed: int, out: Path
+) -> None:
+    """Tune a baseline on one fold, and store its posteriors."""
+    data, split = Trials.load(trials), read_split(splits, fold)
+    tune(load_baseline(module, name), data, split, refit, seed).save(out)
+
+
+def write_final_baseline(
+    module: str, name: str, trials: Path, folds: list[Path], seed: int, out: Path
+) -> None:
+    """Fit on every trial, with the setting that most ``folds`` chose."""
+    data = Trials.load(trials)
+    choices = [Posteriors.load(folder).choice for folder in folds]
+    candidates = load_baseline(module, name)(data, np.arange(len(data)), seed)
+    candidates[max(choices, key=choices.count)]().save(out)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from autobayes.files import read_arrays, write_arrays
+from autobayes.files import read_arrays, with_prefix, write_arrays
 
 FORMAT_VERSION = 1
 FILE_NAME = "posteriors.npz"
@@ -97,20 +97,16 @@ class Posteriors:
     def load(cls, folder: Path) -> "Posteriors":
         """Open stored posteriors."""
         arrays = read_arrays(folder / FILE_NAME, FORMAT_VERSION)
-
-        def named(prefix: str) -> dict[str, np.ndarray]:
-            return {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
-
         nuisances = {
             name: NuisancePosterior(
                 tuple(levels.tolist()), arrays[f"index:{name}"], arrays[f"probability:{name}"]
             )
-            for name, levels in named("levels:").items()
+            for name, levels in with_prefix(arrays, "levels:").items()
         }
         return cls(
             task=arrays["task"],
             nuisances=nuisances,
-            latents=named("latent:"),
+            latents=with_prefix(arrays, "latent:"),
             error=arrays.get("error"),
             choice=str(arrays["choice"]),
             failure=str(arrays["failure"]),

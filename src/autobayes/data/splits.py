@@ -69,6 +69,26 @@ def overlap_groups(trials: Trials) -> np.ndarray:
     return groups
 
 
+def in_time_order(trials: Trials) -> np.ndarray:
+    """Return the rows by time. Recordings follow each other as they are listed."""
+    _, first, recording = np.unique(trials.recording, return_index=True, return_inverse=True)
+    return np.lexsort((trials.start, first[recording]))
+
+
+def validation_split(trials: Trials, settings: SplitSettings, seed: int) -> Split:
+    """Set aside validation data and no test data: whole subjects if three or more allow it."""
+    rng = np.random.default_rng(seed)
+    roles = np.full(len(trials), _TRAIN, dtype=np.int8)
+    if len(levels_of(trials.subject)) >= 3:
+        _with_validation_subjects(trials, roles, settings, rng)
+    if not (roles == _VALIDATION).any():
+        groups = overlap_groups(trials)
+        roles[_draw(trials.y, groups, roles == _TRAIN, settings.validation_fraction, rng)] = (
+            _VALIDATION
+        )
+    return _as_split(roles)
+
+
 def _as_split(roles: np.ndarray) -> Split:
     return Split(*(np.flatnonzero(roles == side) for side in _SIDES))
 
@@ -124,8 +144,7 @@ def _share(count: int, fraction: float) -> int:
 
 def _blocked(trials: Trials, settings: SplitSettings) -> np.ndarray:
     roles = np.full(len(trials), _TRAIN, dtype=np.int8)
-    _, first, recording = np.unique(trials.recording, return_index=True, return_inverse=True)
-    in_time = np.lexsort((trials.start, first[recording]))
+    in_time = in_time_order(trials)
     for subject in np.unique(trials.subject):
         own = in_time[trials.subject[in_time] == subject]
         for label in np.unique(trials.y[own]):
@@ -135,21 +154,22 @@ def _blocked(trials: Trials, settings: SplitSettings) -> np.ndarray:
             roles[rows[n_train:before_test]] = _VALIDATION
             roles[rows[before_test:]] = _TEST
     for later in (_TEST, _VALIDATION):
-        too_close = _near(trials, recording, roles == later, settings.gap)
+        too_close = near(trials, roles == later, settings.gap)
         roles[too_close & (roles < later)] = _UNUSED
     return roles
 
 
-def _near(trials: Trials, recording: np.ndarray, marked: np.ndarray, gap: float) -> np.ndarray:
+def near(trials: Trials, marked: np.ndarray, gap: float) -> np.ndarray:
     """Mask the trials that come within ``gap`` seconds of a marked one in their recording."""
-    near = np.zeros(len(trials), dtype=bool)
+    _, recording = np.unique(trials.recording, return_inverse=True)
+    close = np.zeros(len(trials), dtype=bool)
     for number in np.unique(recording[marked]):
         rows = np.flatnonzero(recording == number)
         starts, ends = (np.sort(edge[rows[marked[rows]]]) for edge in (trials.start, trials.end))
         begun = np.searchsorted(starts, trials.end[rows] + gap - _TOLERANCE)
         over = np.searchsorted(ends, trials.start[rows] - gap + _TOLERANCE, side="right")
-        near[rows] = begun > over
-    return near
+        close[rows] = begun > over
+    return close
 
 
 def _cross_subject(

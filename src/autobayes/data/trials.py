@@ -64,6 +64,28 @@ class Trials:
         if any(column.shape != (len(self.x),) for column in columns):
             raise ValueError("every column has one value per trial")
 
+    @classmethod
+    def from_arrays(
+        cls,
+        x: np.ndarray,
+        y: np.ndarray | None = None,
+        classes: tuple[str, ...] = ("",),
+        subject: np.ndarray | None = None,
+    ) -> "Trials":
+        """Wrap a table or signals that come with no times, names or rate."""
+        moments = np.arange(len(x), dtype=np.float64)
+        return cls(
+            kind="table" if x.ndim == 2 else "signal",
+            x=x,
+            y=np.zeros(len(x), dtype=np.int64) if y is None else y,
+            classes=classes,
+            nuisances={"subject": np.full(len(x), MISSING) if subject is None else subject},
+            recording=np.full(len(x), ""),
+            start=moments,
+            end=moments,
+            reserved=np.zeros(len(x), dtype=bool),
+        )
+
     def __len__(self) -> int:
         return len(self.y)
 
