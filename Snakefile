@@ -40,6 +40,7 @@ rule demo:
 
 include: "workflow/rules/data.smk"
 include: "workflow/rules/autobayes.smk"
+include: "workflow/rules/final.smk"
 include: "workflow/rules/hbnn.smk"
 include: "workflow/rules/report.smk"
 

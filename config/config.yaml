@@ -13,6 +13,7 @@ baselines: null
 refit: null
 
 alignment: false
+calibration: null
 split:
   test_fraction: 0.3
   validation_fraction: 0.15

@@ -7,6 +7,7 @@ from snakemake.cli import parse_config
 from snakemake.utils import update_config
 from support import REPOSITORY
 
+from autobayes.config.calibration import CalibrationSettings
 from autobayes.config.recipe import Recipe
 from autobayes.config.schema import Config
 from autobayes.config.split import SplitSettings
@@ -40,7 +41,14 @@ def test_every_key_is_documented():
     manual = (REPOSITORY / "config/README.md").read_text(encoding="utf-8")
     documented = {name.split(".")[-1] for name in re.findall(r"`([\w.<>]+)`", manual)}
     studies = resolve_studies(Config(datasets=DATASETS)).values()
-    groups = {Config, Recipe, SplitSettings, StackingSettings, type(Config().downloads)}
+    groups = {
+        Config,
+        Recipe,
+        SplitSettings,
+        StackingSettings,
+        CalibrationSettings,
+        type(Config().downloads),
+    }
     groups |= {type(settings) for study in studies for settings in (study.data, study.hbnn)}
     assert {key for group in groups for key in group.model_fields} - documented == set()
 

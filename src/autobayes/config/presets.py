@@ -13,6 +13,7 @@ _FAST: dict[str, Any] = {
     "balance_classes": True,
     "schedule": "one_cycle",
     "latent_size": 16,
+    "min_batches": 10,
     "lambda_z": 1e-3,
     "lambda_a": 0.1,
     "censoring": "confusion",

@@ -30,6 +30,7 @@ class Recipe(Settings):
 
     epochs: PositiveInt = 100
     batch_size: Annotated[int, Field(ge=2)] = 32
+    min_batches: PositiveInt = 1
     learning_rate: PositiveFloat = 1e-3
     weight_decay: NonNegativeFloat = 0.0
     schedule: Literal["plateau", "one_cycle"] = "plateau"

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, field_validator
 
 from autobayes.config.base import Names, Preset, Settings
+from autobayes.config.calibration import CalibrationSettings
 from autobayes.config.downloads import DownloadSettings
 from autobayes.config.split import SplitSettings
 
@@ -28,6 +29,7 @@ class StudyKeys(Settings):
     split: SplitSettings = Field(default_factory=SplitSettings)
     training: Overrides = Field(default_factory=dict)
     per_model: OverridesByName = Field(default_factory=dict)
+    calibration: CalibrationSettings | None = None
     stacking: Overrides = Field(default_factory=dict)
     hbnn: Overrides = Field(default_factory=dict)
 

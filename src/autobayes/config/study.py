@@ -6,6 +6,7 @@ from typing import Any, TypeVar, get_args
 
 from autobayes.baselines.catalogue import baselines_for
 from autobayes.config.base import Method, Preset, Protocol
+from autobayes.config.calibration import CalibrationSettings
 from autobayes.config.data import DataSettings
 from autobayes.config.hbnn import HbnnSettings, hbnn_defaults
 from autobayes.config.presets import default_recipe, default_refit, default_stacking
@@ -40,6 +41,7 @@ class Study:
     recipes: Mapping[tuple[str, str], Recipe]
     stacking: StackingSettings
     hbnn: HbnnSettings
+    calibration: CalibrationSettings | None
 
     @property
     def data_changes(self) -> str:
@@ -67,6 +69,8 @@ def _resolve(config: Config, dataset: str) -> Study:
             raise UserError(f"Config key '{key}' is empty. Name at least one, or leave it out.")
     methods = _chosen("method", keys.methods or source.methods, get_args(Method))
     protocols = _chosen("protocol", keys.protocols or source.protocols, get_args(Protocol))
+    if keys.calibration and "cross_subject" not in protocols:
+        raise UserError("Config key 'calibration' needs cross_subject among the `protocols`.")
     offered = baselines_for(source.kind)
     baselines = _chosen("baseline", offered if keys.baselines is None else keys.baselines, offered)
     models = select_models(keys.models)
@@ -95,6 +99,7 @@ def _resolve(config: Config, dataset: str) -> Study:
             for name in protocols
         },
         split=keys.split,
+        calibration=keys.calibration,
         recipes=recipes,
         stacking=default_stacking(config.preset).updated(keys.stacking, "stacking"),
         hbnn=hbnn_defaults(config.preset, dataset).updated(keys.hbnn, "hbnn"),

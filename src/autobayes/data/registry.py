@@ -7,6 +7,7 @@ from typing import Any
 
 from autobayes.config.data import DataSettings
 from autobayes.data.source import Source, load_source
+from autobayes.data.sources.stored import stored_kind
 from autobayes.errors import UserError, some, unknown
 
 DATASETS = (
@@ -22,6 +23,10 @@ def resolve_dataset(
     """Return a data set's source module, source and settings, given the config's ``data``."""
     if name in DATASETS:
         source_name, source = name, load_source(name)
+    elif "trials" in data.get(name, {}):
+        _check_name(name, data)
+        source_name = "stored"
+        source = replace(load_source("stored"), title=name, kind=stored_kind(data[name]["trials"]))
     else:
         _check_own(name, data)
         source_name, source = "sheet", replace(load_source("sheet"), title=name)
@@ -35,6 +40,10 @@ def _check_own(name: str, data: Mapping[str, Mapping[str, Any]]) -> None:
             f"{unknown('data set', name, [*DATASETS, *own])} For recordings of your own, set "
             f"`data.{name}.sheet`."
         )
+    _check_name(name, data)
+
+
+def _check_name(name: str, data: Mapping[str, Mapping[str, Any]]) -> None:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
         raise UserError(
             f"Data set '{name}' names a folder, so use up to 64 of the letters a-z, digits, _ and "

@@ -3,7 +3,7 @@
 Members are an array of (members, trials, classes) posteriors.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -61,6 +61,11 @@ class Blend:
     def predict(self, members: np.ndarray) -> np.ndarray:
         """Return the (trials, classes) posterior."""
         return _sharpen(np.tensordot(self.weights, members, 1), self.sharpness)
+
+
+def number_families(members: Iterable[str], baselines: Sequence[str]) -> np.ndarray:
+    """Return 0 for each graph model, and a number of its own for each baseline."""
+    return np.array([1 + baselines.index(name) if name in baselines else 0 for name in members])
 
 
 def choose_blend(evidence: Evidence, n_folds: int, seed: int) -> Blend:

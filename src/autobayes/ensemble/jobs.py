@@ -11,7 +11,7 @@ from autobayes.config.stacking import StackingSettings
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.splits import read_split
 from autobayes.data.trials import Trials
-from autobayes.ensemble.blending import Evidence, choose_blend
+from autobayes.ensemble.blending import Evidence, choose_blend, number_families
 from autobayes.ensemble.selection import merit, validation_units
 from autobayes.ensemble.stacking import Learner, stack
 from autobayes.errors import UserError
@@ -60,7 +60,7 @@ def write_blend(
     data, split = Trials.load(trials), read_split(splits, fold)
     working = _working(folder, models + baselines)
     members = np.stack([member.task for member in working.values()])
-    families = np.array([1 + baselines.index(name) if name in baselines else 0 for name in working])
+    families = number_families(working, baselines)
     rows = split.validation
     evidence = Evidence(members[:, rows], families, data.y[rows], validation_units(data, split))
     choose = partial(choose_blend, n_folds=inner_folds, seed=seed)

@@ -72,6 +72,10 @@ class GraphNetwork(nn.Module):
                 result.logits[node], result.values[node] = output, feed(node, output)
         return result
 
+    def features(self, x: Tensor) -> Tensor:
+        """Return the output of the shared trunk, or else the first block's, which reads just X."""
+        return next(module for module in self.modules() if isinstance(module, Trunk))(x)
+
     def run_factor(self, factor: Factor, seen: Tensor, values: Mapping[str, Tensor]) -> Tensor:
         """Apply one block to its own parents alone."""
         others = [node for node in factor.parents if node != X]

@@ -14,6 +14,8 @@ from autobayes.data.scaling import Scaler
 from autobayes.data.trials import Trials
 from autobayes.graphs.dag import Y
 
+_SMALLEST_BATCH = 16
+
 
 class Batches:
     """The training trials. ``labels`` gives each node's codes, -1 for unknown, and their number."""
@@ -38,7 +40,9 @@ class Batches:
 
     def __len__(self) -> int:
         # Batches are of nearly equal size, and never of one, which batch normalisation refuses.
-        return max(1, min(math.ceil(len(self.rows) / self.recipe.batch_size), len(self.rows) // 2))
+        n_rows = len(self.rows)
+        fewest = min(self.recipe.min_batches, n_rows // _SMALLEST_BATCH)
+        return max(1, fewest, min(math.ceil(n_rows / self.recipe.batch_size), n_rows // 2))
 
     def __iter__(self) -> Iterator[tuple[Tensor, dict[str, Tensor]]]:
         for rows in np.array_split(self.rng.permutation(self.rows), len(self)):

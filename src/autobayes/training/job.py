@@ -12,7 +12,7 @@ from autobayes.config.recipe import Recipe
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.splits import read_split
 from autobayes.data.trials import Trials
-from autobayes.files import write_csv, write_json
+from autobayes.files import read_csv, write_csv, write_json
 from autobayes.graphs.plan import Plan
 from autobayes.training import loop
 
@@ -39,10 +39,10 @@ def train_model(
     # Weights that decay to denormal numbers make a CPU many times slower.
     torch.set_flush_denormal(True)
     data, split = Trials.load(trials), read_split(splits, fold)
-    began = time.perf_counter()
-    first = final = loop.fit(Plan.parse(**plan), data, split.train, split.validation, recipe, seed)
+    graph, began = Plan.parse(**plan), time.perf_counter()
+    first = final = loop.fit(graph, data, split.train, split.validation, recipe, seed)
     if refit and not first.failure:
-        final = loop.refit(first, data, split.known, seed)
+        final = loop.refit(graph, data, split.known, first.validation_losses, recipe, seed)
     trained = time.perf_counter()
     if final.failure:
         logger.warning("The model %s, and is marked as failed", final.failure)
@@ -63,3 +63,13 @@ def train_model(
     write_csv(out / "curve.csv", first.curve)
     write_json(out / "timings.json", timings, _TIMINGS_VERSION)
     posteriors.save(out)
+
+
+def train_final_model(
+    plan: dict[str, Any], trials: Path, curve: Path, recipe: Recipe, seed: int, out: Path
+) -> None:
+    """Train on every trial, steered by one fold's learning ``curve``, and write the weights."""
+    torch.set_flush_denormal(True)
+    data = Trials.load(trials)
+    losses = [float(row["val_task_loss"] or "nan") for row in read_csv(curve)]
+    loop.refit(Plan.parse(**plan), data, np.arange(len(data)), losses, recipe, seed).model.save(out)

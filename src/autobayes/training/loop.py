@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 
@@ -34,6 +34,11 @@ class Fitted:
     curve: list[dict[str, float]]
     failure: str = ""
 
+    @property
+    def validation_losses(self) -> list[float]:
+        """The task loss on validation data, by epoch."""
+        return [row["val_task_loss"] for row in self.curve]
+
 
 def fit(
     plan: Plan, trials: Trials, train: np.ndarray, validation: np.ndarray, recipe: Recipe, seed: int
@@ -42,14 +47,20 @@ def fit(
     return _fit(plan, trials, train, recipe, seed, lambda trainer, _: trainer.validate(validation))
 
 
-def refit(first: Fitted, trials: Trials, rows: np.ndarray, seed: int) -> Fitted:
-    """Train anew on more rows. The first fit's validation losses steer the rate and the stop."""
+def refit(
+    plan: Plan,
+    trials: Trials,
+    rows: np.ndarray,
+    earlier_losses: Sequence[float],
+    recipe: Recipe,
+    seed: int,
+) -> Fitted:
+    """Train with no validation data. An earlier fit's losses there steer the rate and the stop."""
 
     def replay(_: _Trainer, epoch: int) -> dict[str, float]:
-        return {"val_task_loss": first.curve[epoch]["val_task_loss"]}
+        return {"val_task_loss": earlier_losses[min(epoch, len(earlier_losses) - 1)]}
 
-    network = first.model.network
-    return _fit(network.plan, trials, rows, network.recipe, seed, replay)
+    return _fit(plan, trials, rows, recipe, seed, replay)
 
 
 def _fit(

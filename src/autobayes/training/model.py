@@ -68,6 +68,16 @@ class GraphModel:
             error=torch.cat(error).numpy(),
         )
 
+    def probabilities(self, x: np.ndarray) -> np.ndarray:
+        """Return the task posterior alone."""
+        return self.predict(x).task
+
+    @torch.no_grad()
+    def representation(self, x: np.ndarray) -> np.ndarray:
+        """Return the features that the network's first block sees."""
+        network = self.network.eval()
+        return torch.cat([network.features(b) for b in self.batches(x, np.arange(len(x)))]).numpy()
+
     def save(self, path: Path) -> None:
         """Write one safetensors file, whose metadata describes the network."""
         tensors = {name: value.contiguous() for name, value in self.network.state_dict().items()}

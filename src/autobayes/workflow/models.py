@@ -85,7 +85,7 @@ def baseline_call(run: Run, baseline: str, **fold: str) -> str:
 def member_files(run: Run, combination: str, **fold: str) -> list[str]:
     """Return the posteriors that a combination reads."""
     dataset = fold["dataset"]
-    names = (*run.studies[dataset].models, *_blended_baselines(run, dataset, combination))
+    names = (*run.studies[dataset].models, *blended_baselines(run, dataset, combination))
     return [f"{run.layout.fold(**fold)}/{name}/{FILE_NAME}" for name in names]
 
 
@@ -102,7 +102,7 @@ def combine_call(run: Run, combination: str, **fold: str) -> str:
         return call("autobayes.ensemble.jobs:write_stack", **shared)
     return call(
         "autobayes.ensemble.jobs:write_blend",
-        baselines=_blended_baselines(run, study.dataset, combination),
+        baselines=blended_baselines(run, study.dataset, combination),
         inner_folds=study.stacking.inner_folds,
         **shared,
     )
@@ -111,7 +111,7 @@ def combine_call(run: Run, combination: str, **fold: str) -> str:
 def scored_files(run: Run, dataset: str, protocol: str) -> list[str]:
     """Return all that a protocol's scores are computed from."""
     files = model_trial_files(run, dataset)
-    for splits, _, folder in _folds(run, dataset, protocol):
+    for splits, _, folder in planned_folds(run, dataset, protocol):
         files += [splits, *(f"{folder}/{name}/{FILE_NAME}" for name, _ in _rows(run, dataset))]
     return list(dict.fromkeys(files))
 
@@ -123,7 +123,7 @@ def scores_call(run: Run, dataset: str, protocol: str) -> str:
     return call(
         "autobayes.evaluation.scores:write_scores",
         trials=model_trials(run, dataset),
-        folds=_folds(run, dataset, protocol),
+        folds=planned_folds(run, dataset, protocol),
         models=_rows(run, dataset),
         tuning_subjects=study.source.tuning_subjects if protocol == "cross_subject" else (),
         labels=labels | {"seed": str(run.config.seed), "data_settings": study.data_changes},
@@ -137,7 +137,8 @@ def _rows(run: Run, dataset: str) -> list[tuple[str, str]]:
     return [(name, role) for role, names in roles.items() for name in names]
 
 
-def _folds(run: Run, dataset: str, protocol: str) -> list[tuple[str, int, str]]:
+def planned_folds(run: Run, dataset: str, protocol: str) -> list[tuple[str, int, str]]:
+    """Return each fold's splits file, its number there, and its folder."""
     return [
         (
             run.layout.splits(dataset, protocol, str(repeat)),
@@ -149,7 +150,8 @@ def _folds(run: Run, dataset: str, protocol: str) -> list[tuple[str, int, str]]:
     ]
 
 
-def _blended_baselines(run: Run, dataset: str, combination: str) -> list[str]:
+def blended_baselines(run: Run, dataset: str, combination: str) -> list[str]:
+    """Return the baselines that a combination may use."""
     baselines = run.studies[dataset].baselines if combination == "ensemble" else ()
     return [name for name in baselines if name != "majority"]
 

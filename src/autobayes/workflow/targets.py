@@ -5,6 +5,7 @@ from collections.abc import Collection
 from functools import cache
 
 from autobayes.reporting.results import with_interval
+from autobayes.workflow.final import calibration_file
 from autobayes.workflow.hbnn import hbnn_targets
 from autobayes.workflow.layout import table_files
 from autobayes.workflow.report import dataset_results
@@ -23,6 +24,8 @@ def final_files(run: Run) -> list[str]:
     files = [*table_files(run.layout.root), run.layout.report()]
     for dataset in run.available():
         files.extend(table_files(run.layout.dataset(dataset)))
+        if run.studies[dataset].calibration and "autobayes" in run.studies[dataset].methods:
+            files.append(calibration_file(run.layout, dataset))
         if "hbnn" in run.studies[dataset].methods:
             files.extend(hbnn_targets(run, dataset))
     return files

@@ -1,0 +1,1 @@
+"""Models that are finished: the ensemble on all subjects, its calibration, and its folder."""

@@ -1,0 +1,133 @@
+"""The hierarchical Bayesian head that adapts a fitted ensemble to one person.
+
+It is the second paper's multinomial regression, on the ensemble's log probabilities and the main
+directions of its representation. Training learns how far people's weights spread around the shared
+ones. The shared mean is then set to pass the ensemble's prediction through, so that a person with
+no labels gets just that, and labels move them away from it as far as people differ.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from autobayes.config.hbnn import Adaptation, Recipe
+from autobayes.files import read_arrays, readable, write_arrays
+from autobayes.hbnn.network import logits
+from autobayes.hbnn.personalization import personalize, rank_by_bald
+from autobayes.hbnn.posterior import Gaussian, Group, Posterior
+from autobayes.hbnn.training import fit
+from autobayes.seeds import derive_seed
+
+FORMAT_VERSION = 1
+KL_WEIGHT = 1.0
+_DIRECTIONS = 32
+_MOST_TRIALS_EACH = 256
+_MOST_SUBJECTS = 100
+_RECIPE = Recipe(hidden=(), epochs=100, learning_rate=0.2, kl_weight=KL_WEIGHT)
+_STEPS = 100
+_STEPS_PER_ROUND = 25
+_SMALLEST_PROBABILITY = 1e-4
+
+
+@dataclass(frozen=True)
+class Head:
+    """``posterior`` has one group: a new person before any label, or the calibrated person."""
+
+    mean: np.ndarray
+    projection: np.ndarray
+    posterior: Posterior
+
+    @classmethod
+    def fit(
+        cls,
+        representation: np.ndarray,
+        probabilities: np.ndarray,
+        y: np.ndarray,
+        subject: np.ndarray,
+        seed: int,
+    ) -> "Head":
+        """Learn from the training subjects' trials, as ``sample_rows`` picks them."""
+        mean = representation.mean(axis=0)
+        _, spread, directions = np.linalg.svd(representation - mean, full_matrices=False)
+        kept = min(_DIRECTIONS, max(1, int((spread > 1e-4 * spread[0]).sum())))
+        projection = directions[:kept].T * math.sqrt(len(y)) / spread[:kept].clip(min=1e-6)
+        x = _inputs((representation - mean) @ projection, probabilities)
+        n_classes = probabilities.shape[1]
+        learned = fit(x, y, np.unique(subject, return_inverse=True)[1], n_classes, _RECIPE, seed)
+        through = math.sqrt(x.shape[1] + 1) * torch.eye(x.shape[1] + 1, n_classes).flatten()
+        shared = Gaussian(through, learned.shared.log_variance)
+        return cls(mean, projection, Posterior(learned.sizes, shared, (learned.new_group(),)))
+
+    def inputs(self, representation: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+        """Return what the head reads."""
+        return _inputs((representation - self.mean) @ self.projection, probabilities)
+
+    def probabilities(self, inputs: np.ndarray, group: Group | None = None) -> np.ndarray:
+        """Predict with the mean weights, so that a trial's result depends on no other trial."""
+        weights = self.posterior.weights_of(group or self.posterior.groups[0]).mean
+        return logits(weights, self.posterior.sizes, torch.from_numpy(inputs)).softmax(1).numpy()
+
+    @property
+    def adaptation(self) -> Adaptation:
+        """How a round of labels is learned. The rate follows the spread between people."""
+        scale = float(self.posterior.groups[0].log_scale.mean.exp())
+        return Adaptation(steps_per_round=_STEPS_PER_ROUND, adaptation_rate=0.05 * scale)
+
+    def calibrated(self, inputs: np.ndarray, y: np.ndarray, seed: int) -> "Head":
+        """Learn one person's weights from all of their labels, with the others fixed."""
+        group = self._learn(self.posterior.new_group(), inputs, y, _STEPS, seed)
+        # The person's own scale must not replace the prior, which a later calibration starts from.
+        group = replace(group, log_scale=self.posterior.groups[0].log_scale)
+        return replace(self, posterior=replace(self.posterior, groups=(group,)))
+
+    def suggest(self, inputs: np.ndarray, count: int, seed: int) -> np.ndarray:
+        """Return the rows most worth labelling, by BALD.
+
+        Each pick is then learned with its predicted label. That shrinks the doubt around it, so
+        the next pick is not its near copy.
+        """
+        group, guesses = self.posterior.groups[0], self.probabilities(inputs).argmax(axis=1)
+        picked, waiting = np.empty(0, dtype=np.int64), np.arange(len(inputs))
+        while len(picked) < min(count, len(inputs)):
+            step_seed = derive_seed(seed, len(picked))
+            waiting = waiting[rank_by_bald(self.posterior, group, inputs[waiting], step_seed)]
+            picked, waiting = np.append(picked, waiting[0]), waiting[1:]
+            group = self._learn(group, inputs[picked], guesses[picked], _STEPS_PER_ROUND, step_seed)
+        return picked
+
+    def save(self, folder: Path) -> None:
+        """Write ``head.npz`` and ``head.safetensors``."""
+        arrays = {"mean": self.mean, "projection": self.projection}
+        write_arrays(folder / "head.npz", arrays, FORMAT_VERSION)
+        self.posterior.save(folder / "head.safetensors")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Head":
+        """Open a stored head."""
+        arrays = read_arrays(folder / "head.npz", FORMAT_VERSION)
+        posterior = Posterior.load(folder / "head.safetensors")
+        with readable(folder / "head.npz"):
+            return cls(arrays["mean"], arrays["projection"], posterior)
+
+    def _learn(self, start: Group, x: np.ndarray, y: np.ndarray, steps: int, seed: int) -> Group:
+        rate = self.adaptation.adaptation_rate
+        return personalize(
+            self.posterior, start, x, y, kl_weight=KL_WEIGHT, steps=steps, rate=rate, seed=seed
+        )
+
+
+def sample_rows(subject: np.ndarray, rows: np.ndarray, seed: int) -> np.ndarray:
+    """Pick enough of ``rows`` to learn how people differ."""
+    rng = np.random.default_rng(seed)
+    names = rng.permutation(np.unique(subject[rows]))[:_MOST_SUBJECTS]
+    own = [rng.permutation(rows[subject[rows] == name])[:_MOST_TRIALS_EACH] for name in names]
+    return np.sort(np.concatenate(own))
+
+
+def _inputs(directions: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    log = np.log(probabilities.clip(min=_SMALLEST_PROBABILITY))
+    centred = log - log.mean(axis=1, keepdims=True)
+    return np.hstack([centred, directions.clip(-10, 10)], dtype=np.float32)

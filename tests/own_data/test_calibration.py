@@ -1,0 +1,50 @@
+from dataclasses import replace
+
+import numpy as np
+from pipeline import TINY, Pipeline
+from support import make_trials
+
+from autobayes.config.calibration import CalibrationSettings
+from autobayes.files import read_csv
+from autobayes.fitted.curves import pool_and_scored
+from autobayes.fitted.head import Head
+from autobayes.workflow import final
+from autobayes.workflow.job import run_call
+
+
+def test_the_head_starts_at_the_ensemble_and_calibration_moves_the_person_alone():
+    trials = make_trials()
+    probabilities = np.random.default_rng(0).dirichlet([5, 5, 5], len(trials))
+    head = Head.fit(trials.x, probabilities, trials.y, trials.subject, seed=0)
+    inputs = head.inputs(trials.x, probabilities)
+    np.testing.assert_allclose(head.probabilities(inputs), probabilities, atol=1e-5)
+    person = head.calibrated(inputs[:9], trials.y[:9], seed=0)
+    assert person.posterior.shared.mean.equal(head.posterior.shared.mean)
+    assert (person.probabilities(inputs[9:36]).argmax(axis=1) == trials.y[9:36]).mean() > 0.6
+
+
+def test_the_pool_is_early_and_a_gap_parts_it_from_the_scored_trials():
+    trials = make_trials()
+    settings = CalibrationSettings(pool_per_class=2, examples_per_class=(1,), gap=30)
+    pool, scored = pool_and_scored(trials, "p1", settings)
+    assert pool.tolist() == list(range(36, 42))
+    assert scored.tolist() == list(range(43, 72))
+
+
+def test_labels_repair_a_large_shift_between_people(tmp_path):
+    trials = make_trials(n_subjects=6, per_class=20, shift=4)
+    trials = replace(trials, x=trials.x[:, :3].copy(), channels=trials.channels[:3])
+    calibration = {"pool_per_class": 5, "examples_per_class": [4], "repeats": 1}
+    config = {"models": ["A"], "baselines": [], "training": TINY, "split": {"folds": 2}}
+    pipeline = Pipeline(tmp_path, trials, "cross_subject", calibration=calibration, **config)
+    pipeline.split().fit()
+    for fold in "01":
+        run_call(final.fold_curves_call(pipeline.run, "stress", "cross_subject", "0", fold))
+    run_call(final.curves_call(pipeline.run, "stress"))
+    rows = read_csv(pipeline.folder / "calibration.csv")
+    assert len(rows) == 2 * 2 * 2
+    for row in rows:
+        if row["examples_per_class"] == "0":
+            assert float(row["gain"]) == 0
+        elif row["model"] == "ensemble":
+            assert float(row["gain"]) > 0.15

@@ -1,0 +1,82 @@
+# The model that learns from every trial, and the experiment on calibrating it to a person.
+
+from autobayes.workflow import final
+
+FINAL = final.final_folder(PATTERN)
+
+
+rule final_train:
+    input:
+        ask(models.model_trial_files),
+        ask(final.first_curve),
+    output:
+        FINAL + "/{model}.safetensors",
+    log:
+        PATTERN.log("{dataset}/final/{model}"),
+    wildcard_constraints:
+        model=RUNS.constraints()["model"],
+    params:
+        call=ask(final.train_call),
+    shell:
+        JOB
+
+
+rule final_baseline:
+    input:
+        ask(models.model_trial_files),
+        ask(final.fold_posteriors),
+    output:
+        FINAL + "/{baseline}.npz",
+    log:
+        PATTERN.log("{dataset}/final/{baseline}"),
+    wildcard_constraints:
+        baseline="|".join(BASELINES),
+    params:
+        call=ask(final.baseline_call),
+    shell:
+        JOB
+
+
+rule final_ensemble:
+    input:
+        ask(models.model_trial_files),
+        ask(final.member_files),
+    output:
+        FINAL + "/ensemble.json",
+        FINAL + "/head.npz",
+        FINAL + "/head.safetensors",
+    log:
+        PATTERN.log("{dataset}/final/ensemble"),
+    params:
+        call=ask(final.ensemble_call),
+    shell:
+        JOB
+
+
+rule calibrate_fold:
+    input:
+        ask(models.model_trial_files),
+        PATTERN.splits(),
+        ask(final.calibrated_files),
+    output:
+        PATTERN.fold() + "/calibration.csv",
+    log:
+        PATTERN.log(FOLD_LOG + "calibration"),
+    params:
+        call=ask(final.fold_curves_call),
+    shell:
+        JOB
+
+
+rule calibration_curves:
+    input:
+        ask(models.model_trial_files),
+        ask(final.fold_curve_files),
+    output:
+        final.calibration_file(PATTERN),
+    log:
+        PATTERN.log("{dataset}/cross_subject/calibration"),
+    params:
+        call=ask(final.curves_call),
+    shell:
+        JOB
