@@ -4,6 +4,22 @@ The public interface is the command line, the config keys, the stored formats an
 ``__all__``. Submodules are internal.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from autobayes.estimators.graphs import AutoBayesClassifier
+    from autobayes.estimators.hierarchical import HBNNClassifier
+
 __version__ = "0.1.0"
 
-__all__ = ["__version__"]
+__all__ = ["AutoBayesClassifier", "HBNNClassifier", "__version__"]
+
+_ESTIMATORS = {"AutoBayesClassifier": "graphs", "HBNNClassifier": "hierarchical"}
+
+
+def __getattr__(name: str) -> Any:
+    # The estimators import torch, which parsing the Snakefile must not.
+    if name in _ESTIMATORS:
+        return getattr(import_module(f"autobayes.estimators.{_ESTIMATORS[name]}"), name)
+    raise AttributeError(f"module 'autobayes' has no attribute '{name}'")

@@ -1,0 +1,113 @@
+"""AutoBayes as a scikit-learn classifier."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from autobayes.baselines.catalogue import BASELINES, baselines_for
+from autobayes.baselines.tuning import load_baseline, tune
+from autobayes.config.presets import default_recipe
+from autobayes.config.schema import Config
+from autobayes.config.stacking import StackingSettings
+from autobayes.data.splits import validation_split
+from autobayes.data.trials import Trials
+from autobayes.ensemble.blending import Evidence, choose_blend, number_families
+from autobayes.ensemble.selection import merit, validation_units
+from autobayes.errors import UserError, unknown
+from autobayes.estimators.validation import GroupedClassifier
+from autobayes.fitted.ensemble import Ensemble, Member
+from autobayes.graphs.catalogue import find_plan, select_models
+from autobayes.seeds import derive_seed
+from autobayes.training import loop
+
+
+class AutoBayesClassifier(GroupedClassifier):
+    """Trains graph models and baselines, and blends them: the workflow's row ``ensemble``.
+
+    With three or more ``groups``, the blend is chosen on held-out subjects, and the recipe is that
+    for new people. Every member is then refitted on all trials. Prediction sees X alone, so
+    ``groups`` changes nothing there.
+
+    Parameters
+    ----------
+    models : "core", "paper", or names such as ["A", "Ez-var"]
+    baselines : names such as ["logistic_regression"], or None for all that fit the data
+    preset : "fast" or "paper"
+    training : changes to the preset, as under ``training`` in the config
+    sfreq : a signal's rate in Hz, which the baselines' filters use
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    classes_ : the labels
+    weights_ : each member's weight in the blend, by name
+    validation_scores_ : each member's balanced accuracy on the held-out trials, by name
+    """
+
+    def __init__(
+        self,
+        models: str | Sequence[str] = "core",
+        *,
+        baselines: Sequence[str] | None = None,
+        preset: str = "fast",
+        training: Mapping[str, Any] | None = None,
+        sfreq: float | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.models = models
+        self.baselines = baselines
+        self.preset = preset
+        self.training = training
+        self.sfreq = sfreq
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Learn from trials whose subjects are ``groups``. None or NaN is an unknown subject."""
+        trials, seed = self._training_trials(X, y, groups)
+        trials = replace(trials, sfreq=self.sfreq)
+        keys = ("models", "baselines", "preset", "training")
+        config = Config.parse({key: getattr(self, key) for key in keys})
+        split = validation_split(trials, config.split, seed)
+        if not len(split.validation):
+            raise UserError("Every class has one sample, which leaves none to validate on.")
+        everything, held_out = np.arange(len(trials)), {}
+        unseen = not np.isin(trials.subject[split.validation], trials.subject[split.train]).any()
+        recipe = default_recipe(config.preset, trials.kind, "cross_subject" if unseen else "paper")
+        recipe = recipe.updated(config.training, "training")
+        members: dict[str, Member] = {}
+        for name in select_models(config.models):
+            plan, own_seed = find_plan(name), derive_seed(seed, name)
+            first = loop.fit(plan, trials, split.train, split.validation, recipe, own_seed)
+            final = loop.refit(plan, trials, everything, first.validation_losses, recipe, own_seed)
+            if not first.failure and not final.failure:
+                members[name] = final.model
+                held_out[name] = first.model.probabilities(trials.x[split.validation])
+        if not members:
+            raise UserError("No graph model was trained. Name one, or lower `learning_rate`.")
+        baselines = _baselines(config.baselines, trials)
+        for name in baselines:
+            baseline, own_seed = load_baseline(BASELINES[name][0], name), derive_seed(seed, name)
+            tuned = tune(baseline, trials, split, False, own_seed)
+            members[name] = baseline(trials, everything, own_seed)[tuned.choice]()
+            held_out[name] = tuned.task[split.validation]
+        truth, units = trials.y[split.validation], validation_units(trials, split)
+        families = number_families(members, baselines)
+        evidence = Evidence(np.stack(list(held_out.values())), families, truth, units)
+        blend = choose_blend(evidence, StackingSettings().inner_folds, seed)
+        self._ensemble = Ensemble(members, blend)
+        self.weights_ = dict(zip(members, blend.weights.tolist(), strict=True))
+        self.validation_scores_ = {name: merit(truth, task)[0] for name, task in held_out.items()}
+        return self
+
+    def _probabilities(self, trials: Trials) -> np.ndarray:
+        return self._ensemble.probabilities(trials.x)
+
+
+def _baselines(names: Sequence[str] | None, trials: Trials) -> list[str]:
+    offered = baselines_for(trials.kind)
+    for name in names or ():
+        if name not in offered:
+            raise unknown("baseline", name, offered)
+    return [name for name in offered if name != "majority" and (names is None or name in names)]

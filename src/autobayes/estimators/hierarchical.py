@@ -1,0 +1,103 @@
+"""The hierarchical Bayesian neural network as a scikit-learn classifier."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import torch
+
+from autobayes.config.hbnn import HbnnSettings, Recipe
+from autobayes.data.scaling import Scaler
+from autobayes.data.trials import MISSING, Trials, encode, levels_of
+from autobayes.estimators.validation import GroupedClassifier
+from autobayes.hbnn.features import feature_vectors
+from autobayes.hbnn.network import sampled_logits
+from autobayes.hbnn.posterior import Group, Posterior
+from autobayes.hbnn.training import fit
+from autobayes.seeds import derive_seed
+
+_DEFAULTS = HbnnSettings()
+_SAMPLES = 30
+_FEWEST_STEPS = 200
+_CLIP = 10.0
+
+
+class HBNNClassifier(GroupedClassifier):
+    """Gives each subject their own weights around shared ones.
+
+    In ``predict``, a subject from ``fit`` gets their own weights, and a new one the prior around
+    the shared weights. Where no subject is given, an inference network weights the known ones.
+
+    Parameters
+    ----------
+    hidden : units per hidden layer. () gives hierarchical multinomial regression
+    epochs : passes over the trials. Small data gets more, to make at least 200 steps
+    learning_rate, kl_weight : as under ``hbnn`` in the config
+    random_state : int, RandomState or None
+
+    Attributes
+    ----------
+    classes_ : the labels
+    groups_ : the subjects that have weights of their own, as text
+    """
+
+    def __init__(
+        self,
+        hidden: Sequence[int] = _DEFAULTS.hidden,
+        *,
+        epochs: int = _DEFAULTS.epochs,
+        learning_rate: float = _DEFAULTS.learning_rate,
+        kl_weight: float = _DEFAULTS.kl_weight,
+        random_state: Any = None,
+    ) -> None:
+        self.hidden = hidden
+        self.epochs = epochs
+        self.learning_rate = learning_rate
+        self.kl_weight = kl_weight
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Learn from trials whose subjects are ``groups``. Those with none form one more group."""
+        trials, self._seed = self._training_trials(X, y, groups)
+        table = Trials.from_arrays(feature_vectors(trials))
+        self._scaler = Scaler.fit(table, np.arange(len(table)))
+        x = self._scaler(table.x).clip(-_CLIP, _CLIP)
+        self.groups_ = levels_of(trials.subject)
+        codes = encode(trials.subject, (*self.groups_, MISSING))
+        keys = ("hidden", "epochs", "learning_rate", "kl_weight")
+        recipe = Recipe.parse({key: getattr(self, key) for key in keys})
+        self._posterior = self._fit(x, trials.y, codes, recipe)
+        self._inference = self._fit(x, codes, 0 * codes, recipe) if codes.any() else None
+        return self
+
+    def _fit(self, x: np.ndarray, y: np.ndarray, groups: np.ndarray, recipe: Recipe) -> Posterior:
+        steps = int(np.ceil(np.bincount(groups) / recipe.batch_size).sum())
+        changes: dict[str, Any] = {"epochs": max(recipe.epochs, -(-_FEWEST_STEPS // steps))}
+        if not groups.any():
+            # With one group, nothing but the likelihood holds its scale down.
+            changes["kl_weight"] = min(recipe.kl_weight, _DEFAULTS.pooled_kl_weight)
+        return fit(x, y, groups, int(y.max()) + 1, recipe.updated(changes), self._seed)
+
+    def _probabilities(self, trials: Trials) -> np.ndarray:
+        x = self._scaler(feature_vectors(trials)).clip(-_CLIP, _CLIP)
+        groups = (*self._posterior.groups, self._posterior.new_group())
+        membership = np.eye(len(groups))[encode(trials.subject, self.groups_)]
+        unnamed = trials.subject == MISSING
+        if self._inference is None:
+            membership[unnamed] = [1, 0]
+        elif unnamed.any():
+            found = self._predict(self._inference, self._inference.groups[0], x[unnamed])
+            membership[unnamed] = np.pad(found, ((0, 0), (0, 1)))
+        mixture = np.zeros((len(x), len(self.classes_)))
+        for weight, group in zip(membership.T, groups, strict=True):
+            if (rows := weight > 0).any():
+                mixture[rows] += weight[rows, None] * self._predict(self._posterior, group, x[rows])
+        return mixture
+
+    @torch.no_grad()
+    def _predict(self, posterior: Posterior, group: Group, x: np.ndarray) -> np.ndarray:
+        """Draw the same whole networks each time, so that a trial's result depends on no other."""
+        generator = torch.Generator().manual_seed(derive_seed(self._seed, "predict"))
+        weights, inputs = posterior.weights_of(group), torch.from_numpy(x)
+        drawn = sampled_logits(weights, posterior.sizes, inputs, _SAMPLES, generator)
+        return drawn.softmax(dim=-1).mean(dim=0).numpy()

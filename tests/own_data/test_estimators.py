@@ -1,0 +1,85 @@
+import numpy as np
+import pytest
+import sklearn
+from sklearn.model_selection import GroupKFold, cross_validate
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+from support import make_trials
+
+from autobayes import AutoBayesClassifier, HBNNClassifier
+
+ROUNDING = "float32 products round differently in batches of another size; tested below to 1e-5"
+
+
+def small_autobayes(**changes):
+    settings = {"baselines": [], "training": {"epochs": 6, "width": 16}, "random_state": 0}
+    return AutoBayesClassifier(["A"], **settings | changes)
+
+
+def small_hbnn():
+    return HBNNClassifier((8,), learning_rate=0.1, random_state=0)
+
+
+@parametrize_with_checks(
+    [small_autobayes(), small_hbnn()],
+    expected_failed_checks=lambda _: {"check_methods_subset_invariance": ROUNDING},
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("kind", ["table", "signal"])
+@pytest.mark.parametrize(
+    "make", [lambda: small_autobayes(baselines=["logistic_regression"]), small_hbnn]
+)
+def test_learns_names_and_predicts_each_trial_on_its_own(make, kind):
+    trials = make_trials(kind, shift=0.5)
+    y, new = np.array(trials.classes)[trials.y], trials.subject == "p3"
+    model = make().fit(trials.x[~new], y[~new], groups=trials.subject[~new])
+    assert model.score(trials.x[new], y[new]) > 0.8
+    alone = np.vstack([model.predict_proba(x[None]) for x in trials.x[:5]])
+    np.testing.assert_allclose(alone, model.predict_proba(trials.x)[:5], atol=1e-5)
+
+
+def test_groups_reach_fit_through_a_pipeline_in_cross_validation():
+    trials = make_trials()
+    with sklearn.config_context(enable_metadata_routing=True):
+        found = cross_validate(
+            make_pipeline(StandardScaler(), small_hbnn()),
+            trials.x,
+            trials.y,
+            cv=GroupKFold(2),
+            params={"groups": trials.subject},
+            return_estimator=True,
+        )
+    seen = [set(pipeline[-1].groups_) for pipeline in found["estimator"]]
+    assert [len(subjects) for subjects in seen] == [2, 2]
+    assert seen[0] | seen[1] == {"p0", "p1", "p2", "p3"}
+
+
+def test_a_known_subject_gets_their_own_weights():
+    """Two people use opposite labels for the same trials, so only the subject can tell."""
+    x = np.random.default_rng(0).normal(size=(200, 2))
+    subject = np.arange(200) % 2
+    y = (x[:, 0] > 0) ^ subject
+    model = small_hbnn().fit(x, y, groups=subject)
+    assert (model.predict(x, groups=subject.astype(float)) == y).mean() > 0.9
+    assert (model.predict(x) == y).mean() < 0.7
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_runs_inside_a_moabb_cross_subject_evaluation(tmp_path, monkeypatch):
+    for variable in ("HOME", "_MNE_FAKE_HOME_DIR", "MNE_DATA", "MOABB_RESULTS"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    from moabb.datasets.fake import FakeDataset
+    from moabb.evaluations import CrossSubjectEvaluation
+    from moabb.paradigms import LeftRightImagery
+
+    dataset = FakeDataset(["left_hand", "right_hand"], n_subjects=3, n_sessions=1, n_runs=1, seed=0)
+    evaluation = CrossSubjectEvaluation(
+        paradigm=LeftRightImagery(), datasets=[dataset], overwrite=True, hdf5_path=str(tmp_path)
+    )
+    results = evaluation.process({"autobayes": make_pipeline(small_autobayes())})
+    assert len(results) == 3
+    assert results["score"].between(0, 1).all()
