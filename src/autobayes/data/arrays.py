@@ -28,6 +28,20 @@ def read_array(path: Path, variable: str | None) -> tuple[np.ndarray, tuple[str,
     return array.astype(np.float64), ()
 
 
+def crop(
+    x: np.ndarray, sfreq: float, tmin: float, window: tuple[float, float], path: Path
+) -> np.ndarray:
+    """Return a window of trials whose first sample lies at ``tmin``."""
+    first = round((window[0] - tmin) * sfreq)
+    last = first + round((window[1] - window[0]) * sfreq)
+    if not 0 <= first < last <= x.shape[2]:
+        raise UserError(
+            f"The trials in {path} span {tmin:g} to {tmin + x.shape[2] / sfreq:g} s. "
+            "Set a `window` inside that, or none."
+        )
+    return x[:, :, first:last]
+
+
 def read_mat(path: Path) -> dict[str, np.ndarray]:
     """Return the numeric variables of a MATLAB file."""
     from scipy.io import loadmat
@@ -164,7 +178,7 @@ def _read_npy(path: Path) -> np.ndarray:
     try:
         with path.open("rb") as stream:
             return np.lib.format.read_array(stream, allow_pickle=False)
-    except (ValueError, EOFError) as error:
+    except (OSError, ValueError, EOFError, MemoryError) as error:
         raise UserError(
             f"{path} cannot be read as a NumPy array ({error}). Save one numeric array with "
             "numpy.save."

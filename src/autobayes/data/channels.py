@@ -1,18 +1,28 @@
 """Matches channels by name, blind to letter case, stray spaces and EDF's padding dots."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from autobayes.data.tables import plain
 from autobayes.data.trials import Trials, concatenate
 from autobayes.errors import UserError, unknown
+
+# A clock or a counter would tell a network where in the recording a trial lies.
+_NO_SIGNAL = re.compile(
+    r"|#|(t|times?|time[ _]?stamps?|seconds|samples?|index)( ?[(\[]\w+[)\]]|[_ /](s|sec|ms|us))?"
+)
+_ANSWERS = ("label", "class", "event", "events", "marker", "trigger", "stim", "target")
 
 
 def find_channels(wanted: Sequence[str], present: Sequence[str], recording: str) -> list[int]:
     """Return the position in ``present`` of each wanted channel."""
-    positions = []
+    positions: list[int] = []
+    plain_names = [_plain(other) for other in present]
     for name in wanted:
         found = [n for n, other in enumerate(present) if other == name]
-        found = found or [n for n, other in enumerate(present) if _plain(other) == _plain(name)]
+        key = _plain(name)
+        found = found or [n for n, other in enumerate(plain_names) if other == key]
         if not found:
             raise UserError(f"{recording}: {unknown('channel', name, present)}")
         if len(found) > 1 or found[0] in positions:
@@ -22,6 +32,28 @@ def find_channels(wanted: Sequence[str], present: Sequence[str], recording: str)
             )
         positions.append(found[0])
     return positions
+
+
+def lacking(wanted: Sequence[str], present: Sequence[str]) -> list[str]:
+    """Return the wanted channels that are not present."""
+    there = set(map(_plain, present))
+    return [name for name in wanted if _plain(name) not in there]
+
+
+def numbered(n_channels: int) -> tuple[str, ...]:
+    """Return the names of channels that came without any."""
+    return tuple(str(n + 1) for n in range(n_channels))
+
+
+def is_signal(column: str) -> bool:
+    """Tell a column of measurements from a clock, a counter or the answer, by its name."""
+    name = plain(column)
+    return name not in _ANSWERS and not _NO_SIGNAL.fullmatch(name)
+
+
+def flat_note(channel: str) -> str:
+    """Return the note about a channel that never changes."""
+    return f"Channel {channel} is flat in at least one recording, and was kept."
 
 
 def join(parts: Sequence[Trials]) -> Trials:
@@ -39,4 +71,4 @@ def _arranged(trials: Trials, channels: tuple[str, ...]) -> Trials:
 
 
 def _plain(name: str) -> str:
-    return " ".join(name.split()).rstrip(".").casefold()
+    return plain(name).rstrip(".")

@@ -8,6 +8,7 @@ import numpy as np
 
 from autobayes.config.data import EpochSettings, SignalSettings
 from autobayes.data.channels import find_channels
+from autobayes.data.limits import LARGEST_ARRAY_BYTES, check_size
 from autobayes.data.trials import Provenance, Trials, encode
 from autobayes.errors import UserError
 
@@ -32,17 +33,11 @@ def cut_trials(
         raw.pick(find_channels(settings.channels, raw.ch_names, recording))
     prepare(raw.load_data(verbose="error"), recording, settings)
     sfreq = float(raw.info["sfreq"])
-    n_times = round((settings.window[1] - settings.window[0]) * sfreq)
-    if not n_times:
-        raise UserError(f"{recording}: `window` holds no sample at {sfreq:g} Hz. Lengthen it.")
-    first = np.round((np.asarray(onsets) + settings.window[0]) * sfreq).astype(int)
-    inside = (first >= 0) & (first + n_times <= raw.n_times)
-    first = first[inside]
-    signal = raw.get_data().astype(np.float32)
-    x = signal[:, first[:, None] + np.arange(n_times)].transpose(1, 0, 2)
+    x, first, inside = cut_windows(raw, onsets, settings.window, recording)
+    n_times = x.shape[2]
     trials = Trials(
         kind="signal",
-        x=np.ascontiguousarray(x),
+        x=x,
         y=encode(np.asarray(labels)[inside], classes),
         classes=tuple(classes),
         nuisances={name: np.full(len(x), value) for name, value in nuisances.items()},
@@ -54,6 +49,24 @@ def cut_trials(
         sfreq=sfreq,
     )
     return with_dropped(trials, {"trials that reach past their recording": int((~inside).sum())})
+
+
+def cut_windows(
+    raw: mne.io.BaseRaw, onsets: np.ndarray, window: tuple[float, float], recording: str
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the windows inside the recording, their first samples, and a mask of their onsets."""
+    sfreq = float(raw.info["sfreq"])
+    n_times = round((window[1] - window[0]) * sfreq)
+    if not n_times:
+        raise UserError(f"{recording}: `window` holds no sample at {sfreq:g} Hz. Lengthen it.")
+    first = np.round((np.asarray(onsets) + window[0]) * sfreq).astype(int)
+    inside = (first >= 0) & (first + n_times <= raw.n_times)
+    first = first[inside]
+    size = 4 * len(first) * len(raw.ch_names) * n_times
+    check_size(f"{recording}, cut into trials,", size, LARGEST_ARRAY_BYTES, "so lengthen `step`.")
+    signal = raw.get_data().astype(np.float32)
+    x = signal[:, first[:, None] + np.arange(n_times)].transpose(1, 0, 2)
+    return np.ascontiguousarray(x), first, inside
 
 
 def prepare(

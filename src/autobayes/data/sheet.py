@@ -2,10 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+
+import numpy as np
 
 from autobayes.data.archives import walk
 from autobayes.data.tables import Table, check_spelling, plain, read_table
@@ -46,9 +49,14 @@ class Sample:
         return [*files, self.events] if self.events else files
 
 
-def read_sheet(path: Path, nuisances: Sequence[str] = ()) -> list[Sample]:
+def read_sheet(
+    path: Path,
+    nuisances: Sequence[str] = (),
+    synonyms: Mapping[str, str] | None = None,
+    required: Sequence[str] = ("file", "subject"),
+) -> list[Sample]:
     """Read and check a sheet. ``nuisances`` names further columns to keep."""
-    table = read_table(path, ("file", "subject"))
+    table = read_table(path, required, synonyms)
     extra = [plain(name) for name in nuisances]
     for name in extra:
         if name not in table.columns:
@@ -58,6 +66,10 @@ def read_sheet(path: Path, nuisances: Sequence[str] = ()) -> list[Sample]:
         raise UserError(f"{path} lists no recording under its header. Add a row for each.")
     spans = zip(table.numbers("start"), table.numbers("end"), strict=True)
     cells = {name: table.texts(name) for name in (*COLUMNS, *extra)}
+    for name in required:
+        if "" in cells[name]:
+            place = table.place(cells[name].index(""))
+            raise UserError(f"{place} has no {name}. Fill it in, or remove the row.")
     samples = [
         _sample(table, row, {name: column[row] for name, column in cells.items()}, extra, *span)
         for row, span in enumerate(spans)
@@ -68,9 +80,10 @@ def read_sheet(path: Path, nuisances: Sequence[str] = ()) -> list[Sample]:
     return samples
 
 
-def read_events(path: Path, timed: bool) -> tuple[list[float], list[str]]:
+def read_events(path: Path, timed: bool, labelled: bool = True) -> tuple[list[float], list[str]]:
     """Return the onsets, if ``timed``, and labels of an events file. A blank label stays blank."""
-    table = read_table(path, ("onset", "label") if timed else ("label",), {"trial_type": "label"})
+    required = ["onset"] * timed + ["label"] * (labelled or not timed)
+    table = read_table(path, required, {"trial_type": "label"})
     labels = ["" if cell.lower() in _NO_VALUE else cell for cell in table.texts("label")]
     onsets = table.numbers("onset") if timed else []
     if None in onsets:
@@ -78,11 +91,33 @@ def read_events(path: Path, timed: bool) -> tuple[list[float], list[str]]:
     return [onset for onset in onsets if onset is not None], labels
 
 
+def classify(
+    names: Sequence[str], classes: Mapping[str, str] | None, what: str = "events"
+) -> tuple[np.ndarray, Counter[str]]:
+    """Return each name's class, blank where it has none, and the count of those."""
+    class_of = {name: name for name in names}
+    if classes is not None:
+        for name in class_of:
+            alike = {classes[event] for event in classes if plain(event) == plain(name)}
+            class_of[name] = classes.get(name) or (alike.pop() if len(alike) == 1 else "")
+    dropped = Counter(
+        f"{what} '{name}', which `classes` does not list" if name else f"{what} without a label"
+        for name in names
+        if not class_of[name]
+    )
+    return np.array([class_of[name] for name in names], dtype=str), dropped
+
+
+def name_key(name: str) -> str:
+    """Return what names share that may mean the same, such as S1 and s1, or 7 and 007."""
+    return re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", plain(name).rstrip("."))
+
+
 def check_distinct(names: Iterable[str], what: str, fix: str = "") -> None:
     """Refuse two names that may or may not mean the same, such as S1 and s1, or 7 and 007."""
     spellings: dict[str, str] = {}
     for name in names:
-        key = re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", plain(name).rstrip("."))
+        key = name_key(name)
         if spellings.setdefault(key, name) != name:
             raise UserError(
                 f"{what} include '{spellings[key]}' and '{name}', which may or may not be the "
@@ -99,9 +134,6 @@ def _sample(
     end: float | None,
 ) -> Sample:
     place = table.place(row)
-    for name in ("file", "subject"):
-        if not cells[name]:
-            raise UserError(f"{place} has no {name}. Fill it in, or remove the row.")
     if cells["label"] and (cells["events"] or cells["classes"]):
         raise UserError(f"{place} has a label for the whole file, and events too. Keep one.")
     if (start or 0) < 0 or (end is not None and end <= (start or 0)):

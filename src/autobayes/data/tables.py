@@ -6,20 +6,24 @@ import io
 import math
 import re
 import unicodedata
-import zipfile
+import warnings
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
+from autobayes.data.archives import ZIP_ERRORS
+from autobayes.data.limits import LARGEST_LIST_BYTES, check_file_size
 from autobayes.errors import UserError, some
 
-LARGEST_TABLE_BYTES = 50_000_000
 # Where several split the lines evenly the first wins, since a comma may be a decimal mark.
 _DELIMITERS = ("\t", ";", "|", ",")
+_NO_DELIMITER = ""
 _LINES_SAMPLED = 200
+_BYTES_SAMPLED = 2**16
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x1a"))
@@ -35,12 +39,13 @@ class Rows:
 
 @dataclass(frozen=True)
 class Table:
-    """The rows under a header. Columns are named in lower case."""
+    """The rows under a header. Columns are named in lower case, and ``header`` as in the file."""
 
     path: Path
     lines: list[int]
     columns: dict[str, list[str]]
     delimiter: str
+    header: list[str]
 
     def place(self, row: int) -> str:
         """Say where a row is, for a message."""
@@ -77,7 +82,7 @@ def read_table(
             if name not in header:
                 header = [name if cell == synonym else cell for cell in header]
         if set(required) <= set(header):
-            return _under_header(path, header, content.rows[position + 1 :], content.delimiter)
+            return under_header(path, content, position, header)
     widest = max((cells for _, cells in content.rows[:5]), key=len, default=["nothing"])
     raise UserError(
         f"{path} needs a header with the columns {some(required)}, but starts with: "
@@ -95,16 +100,24 @@ def check_spelling(table: Table, known: Collection[str]) -> None:
             )
 
 
-def read_rows(path: Path) -> Rows:
+def read_rows(
+    path: Path,
+    largest: int = LARGEST_LIST_BYTES,
+    advice: str = "too large for a list of files, events or labels. Is it the right file?",
+) -> Rows:
     """Read a delimited text file, or an ``.xlsx`` workbook with one sheet."""
-    if path.is_file() and path.stat().st_size > LARGEST_TABLE_BYTES:
-        raise UserError(
-            f"{path} is over {LARGEST_TABLE_BYTES // 10**6} MB, too large for a list of files, "
-            "events or labels. Is it the right file?"
-        )
+    check_file_size(path, largest, advice)
     if path.suffix.lower() == ".xlsx":
-        return Rows(_tidied(_workbook_rows(path)), ",")
+        return Rows(_workbook_rows(path), _NO_DELIMITER)
     text = read_text(path)
+    return split_rows(text, find_delimiter(text), path)
+
+
+def opening_rows(path: Path) -> Rows:
+    """Read just enough of a table to see its header."""
+    if path.suffix.lower() == ".xlsx":
+        return read_rows(path)
+    text = read_text(path, _BYTES_SAMPLED)
     return split_rows(text, find_delimiter(text), path)
 
 
@@ -139,10 +152,11 @@ def find_delimiter(text: str) -> str:
     return max(_DELIMITERS, key=evenness) if any(map(evenness, _DELIMITERS)) else ","
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most_bytes: int = -1) -> str:
     """Decode a file as its byte-order mark says, or as UTF-8, or else as Windows-1252."""
     try:
-        content = path.read_bytes()
+        with path.open("rb") as stream:
+            content = stream.read(most_bytes)
     except OSError as error:
         raise UserError(f"{path} cannot be read: {error.strerror}.") from None
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -163,10 +177,12 @@ def unclear_number(cells: Sequence[str], delimiter: str) -> str | None:
     if commas and points:
         return next(filter(_GROUPED.fullmatch, commas + points), commas[0])
     marked = commas or points
+    if delimiter == _NO_DELIMITER and not commas:
+        return None  # A workbook stores numbers, not their notation.
     # Semicolons go with decimal commas, and other delimiters with decimal points.
     foreign = bool(commas) != (delimiter == ";")
     # With three decimals throughout, a value under 1,000 would have them too.
-    bare = any(cell and cell not in marked for cell in cells[:_LINES_SAMPLED])
+    bare = any(cell and "," not in cell and "." not in cell for cell in cells[:_LINES_SAMPLED])
     if marked and foreign and (bare or commas) and all(map(_GROUPED.fullmatch, marked)):
         return marked[0]
     return None
@@ -181,9 +197,9 @@ def _as_float(cell: str) -> float:
     return float(cell.replace(",", "."))
 
 
-def _under_header(
-    path: Path, header: list[str], rows: list[tuple[int, list[str]]], delimiter: str
-) -> Table:
+def under_header(path: Path, content: Rows, position: int, header: list[str]) -> Table:
+    """Return the rows below the one at ``position``, with the column names in ``header``."""
+    rows, delimiter = content.rows[position + 1 :], content.delimiter
     if twice := [name for name, count in Counter(header).items() if name and count > 1]:
         raise UserError(f"{path} has two columns named '{twice[0]}'. Keep one.")
     width = max(n for n, name in enumerate(header, start=1) if name)
@@ -191,44 +207,59 @@ def _under_header(
         if any(cells[width:]):
             raise UserError(
                 f"{path}, line {line} has more cells than the header has names. Name the column, "
-                f"or put quotes around a cell that holds '{delimiter}'."
+                f"or put quotes around a cell that holds '{delimiter or ','}'."
             )
     columns = {
         name: [cells[n] if n < len(cells) else "" for _, cells in rows]
         for n, name in enumerate(header)
         if name
     }
-    return Table(path, [line for line, _ in rows], columns, delimiter)
+    return Table(path, [line for line, _ in rows], columns, delimiter, content.rows[position][1])
 
 
-def _tidied(rows: list[tuple[int, list[str]]]) -> list[tuple[int, list[str]]]:
-    tidy = (
-        (line, [unicodedata.normalize("NFC", cell).translate(_INVISIBLE).strip() for cell in cells])
-        for line, cells in rows
-    )
+def _tidied(rows: Iterable[tuple[int, list[str]]]) -> list[tuple[int, list[str]]]:
+    tidy = ((line, [tidy_text(cell) for cell in cells]) for line, cells in rows)
     return [(line, cells) for line, cells in tidy if any(cells)]
+
+
+def tidy_text(text: str) -> str:
+    """Return text without invisible marks and outer spaces, and with its accents composed."""
+    if text.isascii():
+        return text.replace("\x1a", "").strip()
+    return unicodedata.normalize("NFC", text).translate(_INVISIBLE).strip()
 
 
 def _workbook_rows(path: Path) -> list[tuple[int, list[str]]]:
     import openpyxl
 
     try:
-        workbook = openpyxl.load_workbook(path, data_only=True)
-    except (OSError, KeyError, ValueError, SyntaxError, zipfile.BadZipFile) as error:
+        # openpyxl warns of styles and extensions that it skips, none of which hold values.
+        with path.open("rb") as stream, warnings.catch_warnings(action="ignore"):
+            workbook = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+            sheets = {sheet.title: _sheet_rows(sheet) for sheet in workbook.worksheets}
+    except (OSError, KeyError, ValueError, TypeError, SyntaxError, *ZIP_ERRORS) as error:
         raise UserError(f"{path} cannot be read as a workbook ({error}). Save it as CSV.") from None
-    filled = [sheet for sheet in workbook.worksheets if any(map(any, sheet.values))]
+    filled = [title for title, rows in sheets.items() if rows]
     if len(filled) > 1:
-        titles = some(sheet.title for sheet in filled)
-        raise UserError(f"{path} has several sheets: {titles}. Save the one to use as CSV.")
-    return [
-        (row[0].row, [_shown(cell.value, cell.number_format) for cell in row])
-        for sheet in filled
-        for row in sheet.iter_rows()
-    ]
+        raise UserError(f"{path} has several sheets: {some(filled)}. Save the one to use as CSV.")
+    return sheets[filled[0]] if filled else []
+
+
+def _sheet_rows(sheet: Any) -> list[tuple[int, list[str]]]:
+    # The stored dimensions may be wrong, or span a million formatted but empty rows.
+    sheet.reset_dimensions()
+    rows = (
+        (
+            line,
+            ["" if cell.value is None else _shown(cell.value, cell.number_format) for cell in row],
+        )
+        for line, row in enumerate(sheet.iter_rows(), start=1)
+    )
+    return _tidied(rows)
 
 
 def _shown(value: object, number_format: str) -> str:
     """Return a cell's text. An id such as 007 is stored as 7, with the format 000."""
     if isinstance(value, int) and set(number_format) == {"0"}:
         return str(value).zfill(len(number_format))
-    return "" if value is None else str(value)
+    return str(value)

@@ -22,10 +22,11 @@ class InputSpec(Settings):
     ``shape`` is one trial's. ``channels`` names its first axis: a table's columns or a signal's
     channels. It is None where they had no names, and are matched by position.
 
-    ``events`` names the events that trials were cut at, each with its class, which is blank where
-    it differed between files. It is empty where there were none, as for windows of labelled
-    files, which were ``step`` apart. ``window`` is a trial's span around its event. Both count
-    seconds or, without ``sfreq``, samples.
+    ``events`` holds the events or labels that marked a trial, each with its class, which is blank
+    where it differed between files. ``window`` is a trial's span around its event, and None for
+    whole arrays. ``step`` is set where trials were windows of labelled files, not cut at events.
+    Both count seconds or, without ``sfreq``, samples. ``recorded_sfreq``, ``variable`` and
+    ``axes`` are for arrays, which do not describe themselves.
 
     ``amplitude`` is the signals' typical spread. It only serves to notice another unit.
     """

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from autobayes.config.data import SheetSettings
+from autobayes.config.data import ReadingSettings, SheetSettings
 from autobayes.data.channels import join
 from autobayes.data.sheet import check_distinct, read_sheet
 from autobayes.data.source import Part, Source, chosen_subjects
@@ -55,12 +55,12 @@ def read(part: Part, settings: SheetSettings) -> Trials:
     return trials
 
 
-def review(trials: Trials, settings: SheetSettings) -> Trials:
+def review(trials: Trials, settings: ReadingSettings) -> Trials:
     """Put the classes in an order that does not depend on the rows', and check them."""
     classes = tuple(sorted(trials.classes[label] for label in np.unique(trials.y)))
     if len(classes) < 2:
         raise UserError(
-            f"Every trial has the class '{classes[0]}'. Check the sheet's labels, and `classes`."
+            f"Every trial has the class '{classes[0]}'. Check the labels, and `classes`."
         )
     if settings.classes is None:
         check_distinct(classes, "The classes", " Or map each under `classes`.")

@@ -1,0 +1,122 @@
+"""Finds the recordings of a BIDS data set, and applies what their sidecar files say."""
+
+import warnings
+from dataclasses import replace
+from pathlib import Path
+
+import mne
+import numpy as np
+
+from autobayes.data.channels import lacking
+from autobayes.data.samples import Loaded
+from autobayes.data.sheet import Sample
+from autobayes.data.tables import Table, plain, read_table
+from autobayes.errors import UserError, some
+from autobayes.inputs.columns import read_numbers
+from autobayes.inputs.forms import is_bids_root, sample_of, sheet_needed
+from autobayes.inputs.names import as_names, find_column
+
+_DATATYPES = ["eeg", "ieeg", "meg", "emg", "nirs"]
+_EXTENSIONS = [".edf", ".EDF", ".bdf", ".vhdr", ".set", ".fif", ".snirf", ".con", ".sqd", ".ds"]
+# These can carry the stimulus or the time, and so the answer.
+_NO_SIGNALS = ("trig", "misc", "sysclock", "audio", "pd", "adc", "dac")
+
+
+def bids_samples(root: Path) -> list[Sample]:
+    """Return a row per recording. Derivatives and empty-room recordings are none."""
+    from mne_bids import find_matching_paths
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            found = find_matching_paths(
+                root,
+                datatypes=_DATATYPES,
+                suffixes=_DATATYPES,
+                extensions=_EXTENSIONS,
+                ignore_json=True,
+                ignore_nosub=True,
+            )
+    except (KeyError, ValueError, RuntimeError) as error:
+        raise UserError(
+            f"{root} has a file whose name is not valid BIDS ({error}). Rename it, or list the "
+            "recordings in a sample sheet."
+        ) from None
+    paths = [p for p in found if p.subject != "emptyroom" and int(p.split or 1) == 1]
+    paths.sort(key=lambda path: str(path.fpath))
+    if not paths:
+        raise UserError(
+            f"{root} is a BIDS folder without recordings of {some(_DATATYPES)}. If they are "
+            "elsewhere, list them in a sample sheet."
+        )
+    if len(kinds := sorted({path.datatype for path in paths})) > 1:
+        cause = f"{root} holds {' and '.join(kinds)}, and a model reads one kind of recording."
+        raise sheet_needed(root, [p.fpath for p in paths if p.datatype == kinds[0]], cause)
+    return [sample_of(path.fpath, root, path.subject) for path in paths]
+
+
+def sidecars(file: Path) -> dict[str, Path]:
+    """Return the ``events`` and ``channels`` tables of a recording in a BIDS data set."""
+    file = file.absolute()
+    root = next(filter(is_bids_root, file.parents[2:4]), None)
+    if root is None or not file.name.startswith("sub-"):
+        return {}
+    from mne_bids import get_bids_path_from_fname
+
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            path = get_bids_path_from_fname(file, check=False, verbose="error").update(root=root)
+            found = {
+                suffix: path.find_matching_sidecar(suffix, ".tsv", on_error="ignore")
+                for suffix in ("events", "channels")
+            }
+    except (KeyError, ValueError):
+        return {}  # Its name is not one that BIDS gives, so no sidecar can be meant for it.
+    return {suffix: Path(table) for suffix, table in found.items() if table is not None}
+
+
+def with_sidecars(
+    loaded: Loaded, tables: dict[str, Path], label: str | None, insist: bool = True
+) -> Loaded:
+    """Take events, and which channels are signals, from the sidecars: in BIDS, those decide.
+
+    ``label`` is the column that names the events. Unless we ``insist``, it may be absent.
+    """
+    if not isinstance(loaded.signal, mne.io.BaseRaw):
+        return loaded
+    if "channels" in tables:
+        notes = _mark_channels(loaded.signal, tables["channels"])
+        loaded = replace(loaded, notes=(*loaded.notes, *notes))
+    if "events" in tables:
+        table = read_table(tables["events"], ("onset",))
+        if label is not None and insist:
+            label = find_column(list(table.columns), label, table.path, "label")
+        loaded = replace(loaded, events_outside=_annotate(loaded.signal, table, label))
+    return loaded
+
+
+def _mark_channels(raw: mne.io.BaseRaw, path: Path) -> list[str]:
+    table = read_table(path, ("name",))
+    rows = list(zip(*map(table.texts, ("name", "type", "status")), strict=True))
+    others = [name for name, kind, _ in rows if plain(kind) in _NO_SIGNALS]
+    signals = lacking(raw.ch_names, others)
+    # Triggers are what the readers leave out, unless `channels` names them.
+    kinds = {name: "stim" for name in raw.ch_names if name not in signals}
+    raw.set_channel_types(kinds, on_unit_change="ignore", verbose="error")
+    bad = [name for name, _, status in rows if plain(status) == "bad" and name in signals]
+    return [f"Channel {name} is marked as bad in at least one recording." for name in bad]
+
+
+def _annotate(raw: mne.io.BaseRaw, table: Table, label: str | None) -> int:
+    """Replace the annotations with the table's events, and count those outside the recording."""
+    offered = (plain(label or ""), "trial_type", "value")
+    label = next((name for name in offered if name in table.columns), "trial_type")
+    names = as_names(table.texts(label))
+    onsets = read_numbers(table, "onset")
+    durations = np.nan_to_num(read_numbers(table, "duration"))
+    if label != "trial_type":
+        kinds = as_names(table.texts("trial_type"))
+        names = np.where(np.char.startswith(np.char.upper(kinds), "BAD_"), kinds, names)
+    inside = (onsets >= 0) & (onsets < raw.n_times / raw.info["sfreq"])
+    marks = mne.Annotations(onsets[inside], durations[inside], names[inside])
+    raw.set_annotations(marks, emit_warning=False, verbose="error")
+    return int((~inside).sum())
