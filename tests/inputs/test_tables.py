@@ -164,6 +164,7 @@ def test_a_table_may_name_each_rows_file(tmp_path):
         (text() + "007,Détente,1,2", {}, "'Détente' and 'détente'"),
         (text() + "007,None,#DIV/0!,2", {}, "line 26: heart rate is '#DIV/0!'"),
         (text() + '007,None,"1,250",2', {}, "decimals or for thousands"),
+        (with_column("a", ["(1.5)", "2.5-", "3"] * 8), {}, r"line 2: a is '\(1.5\)'"),
         (with_column("a", ['"1,234.5"'] * 24), {}, "Write a plain number"),
     ],
     ids=lambda value: value[:24] if isinstance(value, str) else "",

@@ -46,7 +46,7 @@ class Batch:
 
     def complete(self) -> np.ndarray:
         """Mask the trials without a missing value."""
-        return ~self._gaps().any(axis=1)
+        return np.asarray(~self._gaps().any(axis=1))
 
     def pick(self, channels: Sequence[str]) -> "Batch":
         """Return these channels, in this order and spelling."""

@@ -11,9 +11,9 @@ from autobayes.data.tables import Table, plain
 _MISSING = frozenset(
     ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", ".", "inf", "-inf", "+inf")
 )
-# Wider than what is read, so that 1,234.5 or 12% gets a message, and does not pass for text.
+# Wider than what is read, so that 1,234.5, (2) or 12% gets a message, and does not pass for text.
 _LIKE_A_NUMBER = re.compile(
-    r"[-+−]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|\d{1,3}([.,'\s]\d{3})+([.,]\d+)?)\s?%?",
+    r"[-+−(]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|\d{1,3}([.,'\s]\d{3})+([.,]\d+)?)\s?[-)%]?",
     re.IGNORECASE,
 )
 _BOOKKEEPING = re.compile(

@@ -123,7 +123,8 @@ def _events(
     if sample.events is not None:
         times, names = read_events(sample.events, timed=True, labelled=False)
     else:
-        times, names = own_events(raw, sample.file)
+        marked, names = own_events(raw, sample.file)
+        times = marked.tolist()
     known = set(map(name_key, sample.classes or [*spec.events, *spec.classes]))
     if sample.events is not None or not any(names):
         known.add("")  # A trial that nobody has labelled yet.
