@@ -1,0 +1,153 @@
+"""``autobayes fit``: from a user's data to a verdict, a report and a model."""
+
+import hashlib
+import json
+import shutil
+import textwrap
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
+
+from autobayes.commands.launch import run_with_progress
+from autobayes.config.schema import Config
+from autobayes.data.alignment import align
+from autobayes.data.splits import make_splits
+from autobayes.data.tables import read_text
+from autobayes.data.trials import Trials, levels_of
+from autobayes.errors import UserError
+from autobayes.files import atomic, write_text
+from autobayes.fitted.ensemble import Ensemble
+from autobayes.fitted.folder import SUBFOLDER, FittedModel, read_description
+from autobayes.fitted.head import Head
+from autobayes.inputs.options import InputOptions
+from autobayes.inputs.training import read_training
+from autobayes.reporting.verdict import verdict
+from autobayes.seeds import derive_seed
+from autobayes.workflow.final import final_folder
+from autobayes.workflow.report import dataset_results
+from autobayes.workflow.run import Run
+from autobayes.workflow.targets import final_files
+
+DATASET = "data"
+_INPUT = "results/input"
+_FIXED_KEYS = ("datasets", "data", "per_dataset", "methods", "raw_dir", "results_dir")
+
+
+def fit(
+    source: Path,
+    out: Path,
+    *,
+    flags: Mapping[str, Any],
+    models: str | None,
+    config_file: Path | None,
+    cores: str,
+    profile: str | None,
+    overwrite: bool,
+) -> None:
+    """Evaluate on ``source``, and leave a model, a report and ``results/`` in ``out``."""
+    values = _read_config(config_file) if config_file else {}
+    options = InputOptions.parse({**(values.pop("input", None) or {}), **flags}, "input")
+    values = {"models": ["core"], **values, **({"models": models} if models else {})}
+    Config.parse(values)
+    _check_folder(out, overwrite)
+    read = read_training(source, options)
+    print("\n".join(read.summary), flush=True)
+    values = _with_feasible_folds(values, read.trials)
+    origin = _origin(read.trials, [values, read.spec.model_dump(mode="json")])
+    guarded = (out / SUBFOLDER).exists() and not overwrite
+    if guarded and read_description(out / SUBFOLDER).get("origin") != origin:
+        raise UserError(
+            f"{out} holds a model of other data or settings. Choose another --out, or add "
+            "--overwrite."
+        )
+    (out / _INPUT).mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(out / "results" / ".lock", blocking=False):
+            run = _run_workflow(read.trials, values, out, cores, profile)
+            final = Path(final_folder(run.layout, DATASET))
+            aligned = run.studies[DATASET].alignment
+            FittedModel(read.spec, Ensemble.load(final), Head.load(final), aligned, origin).save(
+                out
+            )
+            with atomic(out / "report.html") as scratch:
+                shutil.copyfile(run.layout.report(), scratch)
+    except Timeout:
+        raise UserError(f"Another `autobayes fit` is writing to {out}. Wait for it.") from None
+    for question, answer in verdict(dataset_results(run)[0]):
+        print(f"\n{question}\n{textwrap.indent(textwrap.fill(answer, 88), '  ')}")
+    print(f"\nReport: {out / 'report.html'}\nModel:  {out}")
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        values = yaml.safe_load(read_text(path)) or {}
+    except yaml.YAMLError as error:
+        raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+    if not isinstance(values, dict) or not isinstance(values.get("input") or {}, dict):
+        raise UserError(f"{path} must hold keys with values, such as `models: core`.")
+    for key in _FIXED_KEYS:
+        if key in values:
+            raise UserError(f"{path}: `fit` sets `{key}` itself. How to read goes under `input`.")
+    return values
+
+
+def _check_folder(out: Path, overwrite: bool) -> None:
+    """Refuse to write over what ``fit`` did not make."""
+    if out.exists() and not out.is_dir():
+        raise UserError(f"{out} is a file. Give --out a folder.")
+    if (out / SUBFOLDER).exists() and not (out / SUBFOLDER / "model.json").is_file():
+        raise UserError(f"{out / SUBFOLDER} is not a model of ours. Choose another --out.")
+    ours = (out / _INPUT).is_dir() or (out / SUBFOLDER).exists()
+    for name in ("results", "report.html"):
+        if (out / name).exists() and not ours and not overwrite:
+            raise UserError(f"{out / name} exists. Choose another --out, or add --overwrite.")
+
+
+def _with_feasible_folds(values: dict[str, Any], trials: Trials) -> dict[str, Any]:
+    """Leave one subject out if they are too few for the default folds."""
+    split = values.get("split") or {}
+    if "folds" not in split and len(levels_of(trials.subject)) < int(Config().split.folds):
+        return {**values, "split": {**split, "folds": "each"}}
+    return values
+
+
+def _origin(trials: Trials, settings: list[Any]) -> str:
+    digest = hashlib.sha256(json.dumps(settings, sort_keys=True, default=str).encode())
+    for array in (trials.x, trials.y, trials.subject):
+        digest.update(array.tobytes())
+    return digest.hexdigest()
+
+
+def _run_workflow(
+    trials: Trials, values: dict[str, Any], out: Path, cores: str, profile: str | None
+) -> Run:
+    # The workflow compares the files' content, so the same trials rerun nothing.
+    trials.save(out / _INPUT)
+
+    def config(base: Path) -> dict[str, Any]:
+        data = {DATASET: {"trials": (base / _INPUT).as_posix()}}
+        return values | {"datasets": [DATASET], "data": data, "results_dir": str(base / "results")}
+
+    run = Run(Config.parse(config(out)))
+    study = run.studies[DATASET]
+    # What would fail in the first jobs is said now, once.
+    for protocol in study.protocols:
+        make_splits(trials, protocol, study.split, derive_seed(run.config.seed, "split", "0"))
+    if study.alignment:
+        align(trials)
+    # Paths are relative to `out`, so that a moved folder goes on where it stopped.
+    write_text(out / "results/config.json", json.dumps(config(Path()), indent=1, default=str))
+    files = [*final_files(run), f"{final_folder(run.layout, DATASET)}/ensemble.json"]
+    arguments = [Path(file).relative_to(out).as_posix() for file in files]
+    # Our own lock ends with the process, where Snakemake's would outlast a kill.
+    arguments += ["--cores", cores, "--nolock", "--configfile", "results/config.json"]
+    if profile:
+        arguments += [
+            "--profile",
+            str(Path(profile).absolute()) if Path(profile).exists() else profile,
+        ]
+    run_with_progress(arguments, out, out / "results/logs/snakemake.log")
+    return run

@@ -1,0 +1,130 @@
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import make_trials
+
+from autobayes.cli import main
+from autobayes.files import read_csv
+
+CLASSES = ("=rest", "007", "größer")
+FIXTURE = Path(__file__).with_name("model_v1")
+SETTINGS = "{baselines: [extra_trees], alignment: true, split: {folds: 2}, training: {epochs: 5}}"
+
+
+def write_table(path, trials, labelled=True, order=slice(None)):
+    columns = dict(zip(trials.channels, trials.x.T, strict=True)) | {"person": trials.subject}
+    if labelled:
+        columns["state"] = np.array(CLASSES)[trials.y]
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        names = list(columns)[order]
+        csv.writer(stream).writerows([names, *zip(*(columns[n] for n in names), strict=True)])
+    return path
+
+
+def run(*words):
+    return main([str(word) for word in words])
+
+
+def fails_with(capsys, message, *words):
+    assert run(*words) == 1
+    assert message in capsys.readouterr().err
+
+
+def test_from_a_table_to_a_calibrated_model(tmp_path, capsys):
+    trials = make_trials(n_subjects=6, per_class=15, shift=3)
+    person = trials.take(trials.subject == "p5")
+    table = write_table(tmp_path / "my data é.csv", trials.take(trials.subject != "p5"))
+    new = write_table(tmp_path / "new.csv", person, labelled=False, order=slice(None, None, -1))
+    (tmp_path / "settings.yaml").write_text(SETTINGS)
+    out = tmp_path / "my model"
+    fit = ["fit", table, "--out", out, "--label", "state", "--subject", "person", "--models", "A"]
+    fit += ["--config", tmp_path / "settings.yaml", "--cores", "2"]
+
+    assert run(*fit) == 0
+    assert "On a new person" in capsys.readouterr().out
+    assert "transductive" in (out / "report.html").read_text(encoding="utf-8")
+    weights = out / "results/data/final/A.safetensors"
+    written = weights.stat().st_mtime_ns
+    assert run(*fit) == 0
+    assert weights.stat().st_mtime_ns == written
+    fails_with(capsys, "add --overwrite", *fit, "--ignore", "ch0")
+
+    shutil.rmtree(out / "results")
+    model, mine = out.rename(tmp_path / "moved"), tmp_path / "mine"
+    predictions, picks = tmp_path / "predictions.csv", tmp_path / "picks.csv"
+    fails_with(capsys, "has no reference", "predict", model, new, "--out", predictions)
+    one_state = write_table(tmp_path / "one.csv", person.take(person.y == 0))
+    fails_with(capsys, "would erase it", "calibrate", model, one_state, "--out", mine)
+    fails_with(capsys, "one person", "suggest", model, table, "-n", 3, "--out", picks)
+
+    assert run("suggest", model, new, "-n", 6, "--out", picks) == 0
+    rows = read_csv(picks)
+    assert len({row["trial"] for row in rows}) == 6
+    assert {row["label"] for row in rows} == {""}
+    filled = [f"{row['trial']};'{CLASSES[person.y[int(row['trial']) - 1]]}" for row in rows]
+    picks.write_text("\r\n".join(["Trial;Label", *filled]), encoding="cp1252")
+    assert run("calibrate", model, new, "--labels", picks, "--out", mine) == 0
+    assert run("predict", mine, new, "--out", predictions) == 0
+    rows = read_csv(predictions)
+    assert list(rows[0])[:4] == ["trial", "file", "onset", "prediction"]
+    assert [row["trial"] for row in rows] == [str(n + 1) for n in range(len(person))]
+    assert (
+        np.mean([row["prediction"] == CLASSES[y] for row, y in zip(rows, person.y, strict=True)])
+        > 0.8
+    )
+    assert ",'=rest," in predictions.read_text(encoding="utf-8")
+
+    fails_with(capsys, "add --overwrite", "predict", mine, new, "--out", predictions)
+    fails_with(capsys, "is the input", "predict", mine, new, "--out", new, "--overwrite")
+    fails_with(capsys, "add --overwrite", "calibrate", model, new, "--out", mine)
+    picks.write_text("trial,label\n1,grosser\n")
+    again = ["calibrate", model, new, "--labels", picks, "--out", tmp_path / "again"]
+    fails_with(capsys, "line 2: Unknown class 'grosser'", *again)
+
+
+def test_fit_leaves_a_folder_of_other_things_alone(tmp_path, capsys):
+    table = write_table(tmp_path / "data.csv", make_trials())
+    (tmp_path / "report.html").write_text("mine")
+    fails_with(capsys, "report.html exists", "fit", table, "--out", tmp_path)
+    assert (tmp_path / "report.html").read_text() == "mine"
+
+
+def test_too_few_subjects_are_refused_before_any_job(tmp_path, capsys):
+    table = write_table(tmp_path / "data.csv", make_trials(n_subjects=2))
+    words = ["fit", table, "--out", tmp_path / "out", "--label", "state", "--subject", "person"]
+    fails_with(capsys, "cannot cut 2 subjects", *words)
+    assert not (tmp_path / "out/results/data").exists()
+
+
+@pytest.fixture
+def stored(tmp_path):
+    """A calibrated model of format version 1, with every kind of member, from simulated EEG."""
+    return shutil.copytree(FIXTURE, tmp_path / "stored")
+
+
+def test_a_model_of_version_1_predicts_what_it_always_did(stored):
+    assert run("predict", stored, stored / "trials.npz", "--out", stored / "now.csv") == 0
+    for now, then in zip(
+        *(read_csv(stored / name) for name in ("now.csv", "expected.csv")), strict=True
+    ):
+        assert now["prediction"] == then["prediction"]
+        for column in ("p_left", "p_right", "p_feet"):
+            assert float(now[column]) == pytest.approx(float(then[column]), abs=1e-3)
+
+
+@pytest.mark.parametrize("file", ["model.json", "A.safetensors", "lda.npz", "head.safetensors"])
+def test_a_cut_off_model_gets_a_message(stored, file, capsys):
+    path = stored / "model" / file
+    path.write_bytes(path.read_bytes()[:-40])
+    words = ["predict", stored, stored / "trials.npz", "--out", stored / "now.csv"]
+    fails_with(capsys, f"{file} is missing", *words)
+
+
+def test_a_newer_model_gets_a_message(stored, capsys):
+    (stored / "model/model.json").write_text(json.dumps({"format_version": 2}))
+    words = ["predict", stored, stored / "trials.npz", "--out", stored / "now.csv"]
+    fails_with(capsys, "Upgrade autobayes", *words)
