@@ -1,6 +1,7 @@
 """The ``autobayes`` command. A subcommand imports what it needs when it runs."""
 
 import argparse
+import io
 import json
 import sys
 from collections.abc import Sequence
@@ -26,6 +27,9 @@ _READING_FLAGS = (
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return the exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
+    # Summaries hold the user's own names, which the terminal's encoding may lack.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         # All that follows `run` is Snakemake's, even `--help`.
         if words[:1] == ["run"]:

@@ -40,7 +40,7 @@ def predict(folder: Path, source: Path, out: Path, step: float | None, overwrite
 def suggest(
     folder: Path, source: Path, count: int, out: Path, step: float | None, overwrite: bool
 ) -> None:
-    """Write the trials that are most worth labelling, the best first."""
+    """Write the trials that are most worth labelling."""
     _check_file(out, source, overwrite)
     model, new = _open(folder, source, step)
     _check_one_person(new, source)

@@ -3,9 +3,9 @@
 import logging
 import warnings
 from collections.abc import Callable, Iterator
-from itertools import groupby
+from itertools import groupby, product
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -20,8 +20,7 @@ from autobayes.ensemble.selection import class_balance, merit
 from autobayes.errors import UserError
 from autobayes.evaluation.statistics import Estimate
 from autobayes.files import read_csv, write_csv
-from autobayes.fitted.head import KL_WEIGHT, Head, sample_rows
-from autobayes.hbnn.personalization import Strategy, label_in_rounds
+from autobayes.fitted.head import Head, sample_rows
 from autobayes.seeds import derive_seed
 from autobayes.training.model import GraphModel
 
@@ -129,29 +128,23 @@ def _curves(
     settings: CalibrationSettings,
     seed: int,
 ) -> Iterator[tuple[Row, np.ndarray]]:
-    """Yield each setting with its probabilities. Picks are blind to the labels."""
-    per_class = [0, *sorted(set(settings.examples_per_class))]
-    budgets = [count * len(np.unique(y[pool])) for count in per_class]
-    strategy: Strategy
-    for strategy in get_args(Strategy):
-        for repeat in range(settings.repeats):
-            own_seed = derive_seed(seed, repeat)
-            rounds = label_in_rounds(
-                head.posterior,
-                inputs[pool],
-                y[pool],
-                budgets,
-                strategy,
-                head.adaptation,
-                KL_WEIGHT,
-                own_seed,
-            )
-            for count, (picked, _) in zip(per_class, rounds, strict=True):
-                rows = pool[picked]
-                person = head.calibrated(inputs[rows], y[rows], own_seed) if count else head
-                row = {"picks": strategy, "examples_per_class": count, "repeat": repeat}
-                yield {"model": "ensemble", **row}, person.probabilities(inputs[scored])
-                yield {"model": "logistic_regression", **row}, linear(rows, scored)
+    """Yield each setting's probabilities. Each budget is a round of suggesting and calibrating."""
+    n_classes = len(np.unique(y[pool]))
+    for picks, repeat in product(("bald", "random"), range(settings.repeats)):
+        person, picked = head, pool[:0]
+        for count in (0, *sorted(set(settings.examples_per_class))):
+            own_seed, waiting = derive_seed(seed, repeat, count), np.setdiff1d(pool, picked)
+            wanted = min(count * n_classes - len(picked), len(waiting))
+            if wanted:
+                if picks == "bald":
+                    chosen = person.suggest(inputs[waiting], wanted, own_seed)
+                else:
+                    chosen = np.random.default_rng(own_seed).permutation(len(waiting))[:wanted]
+                picked = np.append(picked, waiting[chosen])
+                person = head.calibrated(inputs[picked], y[picked], own_seed)
+            row = {"picks": picks, "examples_per_class": count, "repeat": repeat}
+            yield {"model": "ensemble", **row}, person.probabilities(inputs[scored])
+            yield {"model": "logistic_regression", **row}, linear(picked, scored)
 
 
 def _refitted_linear(trials: Trials, split: Split, known: np.ndarray) -> Refit:

@@ -13,22 +13,24 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from autobayes.config.hbnn import Adaptation, Recipe
+from autobayes.config.hbnn import Recipe
 from autobayes.files import read_arrays, readable, write_arrays
 from autobayes.hbnn.network import logits
-from autobayes.hbnn.personalization import personalize, rank_by_bald
-from autobayes.hbnn.posterior import Gaussian, Group, Posterior
+from autobayes.hbnn.personalization import bald, personalize
+from autobayes.hbnn.posterior import Gaussian, Posterior
+from autobayes.hbnn.prediction import sample_probabilities
 from autobayes.hbnn.training import fit
-from autobayes.seeds import derive_seed
 
 FORMAT_VERSION = 1
-KL_WEIGHT = 1.0
+# Tempered, as in the preset `fast` of the hierarchical networks.
+_KL_WEIGHT = 0.1
 _DIRECTIONS = 32
 _MOST_TRIALS_EACH = 256
 _MOST_SUBJECTS = 100
-_RECIPE = Recipe(hidden=(), epochs=100, learning_rate=0.2, kl_weight=KL_WEIGHT)
+_RECIPE = Recipe(hidden=(), epochs=100, learning_rate=0.2, kl_weight=_KL_WEIGHT)
 _STEPS = 100
-_STEPS_PER_ROUND = 25
+# As a share of the spread between people.
+_RATE = 0.05
 _SMALLEST_PROBABILITY = 1e-4
 
 
@@ -65,38 +67,37 @@ class Head:
         """Return what the head reads."""
         return _inputs((representation - self.mean) @ self.projection, probabilities)
 
-    def probabilities(self, inputs: np.ndarray, group: Group | None = None) -> np.ndarray:
+    def probabilities(self, inputs: np.ndarray) -> np.ndarray:
         """Predict with the mean weights, so that a trial's result depends on no other trial."""
-        weights = self.posterior.weights_of(group or self.posterior.groups[0]).mean
+        weights = self.posterior.weights_of(self.posterior.groups[0]).mean
         return logits(weights, self.posterior.sizes, torch.from_numpy(inputs)).softmax(1).numpy()
-
-    @property
-    def adaptation(self) -> Adaptation:
-        """How a round of labels is learned. The rate follows the spread between people."""
-        scale = float(self.posterior.groups[0].log_scale.mean.exp())
-        return Adaptation(steps_per_round=_STEPS_PER_ROUND, adaptation_rate=0.05 * scale)
 
     def calibrated(self, inputs: np.ndarray, y: np.ndarray, seed: int) -> "Head":
         """Learn one person's weights from all of their labels, with the others fixed."""
-        group = self._learn(self.posterior.new_group(), inputs, y, _STEPS, seed)
+        prior = self.posterior.new_group()
+        rate = _RATE * float(prior.log_scale.mean.exp())
+        group = personalize(
+            self.posterior,
+            prior,
+            inputs,
+            y,
+            kl_weight=_KL_WEIGHT,
+            steps=_STEPS,
+            rate=rate,
+            seed=seed,
+        )
         # The person's own scale must not replace the prior, which a later calibration starts from.
-        group = replace(group, log_scale=self.posterior.groups[0].log_scale)
+        group = replace(group, log_scale=prior.log_scale)
         return replace(self, posterior=replace(self.posterior, groups=(group,)))
 
     def suggest(self, inputs: np.ndarray, count: int, seed: int) -> np.ndarray:
-        """Return the rows most worth labelling, by BALD.
+        """Draw rows to label, each with a chance in proportion to its BALD (Kirsch et al. 2023).
 
-        Each pick is then learned with its predicted label. That shrinks the doubt around it, so
-        the next pick is not its near copy.
+        The very highest scores tend to be near copies of one odd trial.
         """
-        group, guesses = self.posterior.groups[0], self.probabilities(inputs).argmax(axis=1)
-        picked, waiting = np.empty(0, dtype=np.int64), np.arange(len(inputs))
-        while len(picked) < min(count, len(inputs)):
-            step_seed = derive_seed(seed, len(picked))
-            waiting = waiting[rank_by_bald(self.posterior, group, inputs[waiting], step_seed)]
-            picked, waiting = np.append(picked, waiting[0]), waiting[1:]
-            group = self._learn(group, inputs[picked], guesses[picked], _STEPS_PER_ROUND, step_seed)
-        return picked
+        samples = sample_probabilities(self.posterior, self.posterior.groups[0], inputs, seed)
+        noise = np.random.default_rng(seed).gumbel(size=len(inputs))
+        return np.argsort(-np.log(bald(samples).clip(min=1e-9)) - noise)[:count]
 
     def save(self, folder: Path) -> None:
         """Write ``head.npz`` and ``head.safetensors``."""
@@ -112,12 +113,6 @@ class Head:
         with readable(folder / "head.npz"):
             return cls(arrays["mean"], arrays["projection"], posterior)
 
-    def _learn(self, start: Group, x: np.ndarray, y: np.ndarray, steps: int, seed: int) -> Group:
-        rate = self.adaptation.adaptation_rate
-        return personalize(
-            self.posterior, start, x, y, kl_weight=KL_WEIGHT, steps=steps, rate=rate, seed=seed
-        )
-
 
 def sample_rows(subject: np.ndarray, rows: np.ndarray, seed: int) -> np.ndarray:
     """Pick enough of ``rows`` to learn how people differ."""
@@ -130,4 +125,6 @@ def sample_rows(subject: np.ndarray, rows: np.ndarray, seed: int) -> np.ndarray:
 def _inputs(directions: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
     log = np.log(probabilities.clip(min=_SMALLEST_PROBABILITY))
     centred = log - log.mean(axis=1, keepdims=True)
-    return np.hstack([centred, directions.clip(-10, 10)], dtype=np.float32)
+    # At one length, an outlier can neither draw the picks nor swing the weights.
+    length = np.sqrt(np.square(directions).mean(axis=1, keepdims=True) + 1e-6)
+    return np.hstack([centred, directions / length], dtype=np.float32)
