@@ -23,6 +23,15 @@ def test_the_head_starts_at_the_ensemble_and_calibration_moves_the_person_alone(
     assert (person.probabilities(inputs[9:36]).argmax(axis=1) == trials.y[9:36]).mean() > 0.6
 
 
+def test_labels_of_one_class_do_not_erase_the_others():
+    trials = make_trials(shift=3)
+    probabilities = 0.2 + 0.4 * np.eye(3)[trials.y]
+    head = Head.fit(trials.x, probabilities, trials.y, trials.subject, seed=0)
+    inputs, y = head.inputs(trials.x, probabilities)[:36], trials.y[:36]
+    person = head.calibrated(inputs, np.where(y == 0, 0, -1), seed=0)
+    assert (person.probabilities(inputs).argmax(axis=1) == y).mean() > 0.9
+
+
 def test_the_pool_is_early_and_a_gap_parts_it_from_the_scored_trials():
     trials = make_trials()
     settings = CalibrationSettings(pool_per_class=2, examples_per_class=(1,), gap=30)

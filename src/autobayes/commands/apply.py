@@ -76,7 +76,7 @@ def calibrate(
         )
     model = _with_reference(replace(model, reference=None, n_labels=len(rows)), new, source)
     if len(rows):
-        head = model.head.calibrated(model.head_inputs(new.x[rows]), y[rows], _SEED)
+        head = model.head.calibrated(model.head_inputs(new.x[new.usable]), y[new.usable], _SEED)
         model = replace(model, head=head)
     replace(model, origin=f"{model.origin}, calibrated").save(out)
     print(f"Calibrated with {len(rows)} labels. Model: {out}")

@@ -141,7 +141,9 @@ def _curves(
                 else:
                     chosen = np.random.default_rng(own_seed).permutation(len(waiting))[:wanted]
                 picked = np.append(picked, waiting[chosen])
-                person = head.calibrated(inputs[picked], y[picked], own_seed)
+                person = head.calibrated(
+                    inputs[pool], np.where(np.isin(pool, picked), y[pool], -1), own_seed
+                )
             row = {"picks": picks, "examples_per_class": count, "repeat": repeat}
             yield {"model": "ensemble", **row}, person.probabilities(inputs[scored])
             yield {"model": "logistic_regression", **row}, linear(picked, scored)

@@ -23,7 +23,7 @@ from autobayes.hbnn.training import fit
 
 FORMAT_VERSION = 1
 # Tempered, as in the preset `fast` of the hierarchical networks.
-_KL_WEIGHT = 0.1
+_KL_WEIGHT = 0.3
 _DIRECTIONS = 32
 _MOST_TRIALS_EACH = 256
 _MOST_SUBJECTS = 100
@@ -73,7 +73,15 @@ class Head:
         return logits(weights, self.posterior.sizes, torch.from_numpy(inputs)).softmax(1).numpy()
 
     def calibrated(self, inputs: np.ndarray, y: np.ndarray, seed: int) -> "Head":
-        """Learn one person's weights from all of their labels, with the others fixed."""
+        """Learn one person's weights, with the others fixed. ``y`` is -1 where there is no label.
+
+        Labels of some classes alone would teach it that the others never occur. So a class with
+        none gets the unlabelled trial that the ensemble finds most like it.
+        """
+        y, n_classes = y.copy(), self.posterior.sizes[-1]
+        for label in np.setdiff1d(np.arange(n_classes), y)[: (y < 0).sum()]:
+            y[np.where(y < 0, inputs[:, label], -np.inf).argmax()] = label
+        inputs, y = inputs[y >= 0], y[y >= 0]
         prior = self.posterior.new_group()
         rate = _RATE * float(prior.log_scale.mean.exp())
         group = personalize(
