@@ -7,3 +7,4 @@ results_dir: results/motor_band
 data:
   mi:
     band: [8, 30]
+    sfreq: 80
