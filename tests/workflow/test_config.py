@@ -82,6 +82,12 @@ def test_command_line_values_mean_what_they_say():
     assert (mi.data.band, mi.data.sfreq) == ((None, 30), None)
 
 
+def test_a_data_set_gets_the_named_baselines_that_fit_it():
+    studies = resolve_studies(from_command_line("baselines=[lda,majority]"))
+    assert studies["mi"].baselines == ("majority", "lda")
+    assert studies["stress"].baselines == ("majority",)
+
+
 def test_yaml_reads_1e_3_as_text_and_we_as_a_number():
     values = yaml.safe_load("{datasets: [stress], training: {lambda_x: 1e-3}}")
     assert resolve_studies(Config.parse(values))["stress"].recipes["paper", "A"].lambda_x == 0.001

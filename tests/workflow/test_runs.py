@@ -9,9 +9,10 @@ import pytest
 from pipeline import TINY
 from support import snakemake
 
-from autobayes.data.sources.stress import ARCHIVE
+from autobayes.data.sources.stress import ARCHIVE as DOWNLOAD
 from autobayes.files import read_csv
 
+ARCHIVE = DOWNLOAD.name
 REAL_STRESS = Path(os.environ.get("AUTOBAYES_RAW_DIR", "data/raw")).absolute() / "stress" / ARCHIVE
 
 
@@ -22,7 +23,6 @@ def test_a_run_from_simulated_recordings_to_the_report(tmp_path):
         "methods": ["autobayes"],
         "models": ["Ez-var"],
         "baselines": ["lda"],
-        "per_dataset": {"stress": {"baselines": []}},
         "training": TINY | {"epochs": 8},
         "alignment": True,
         "download": False,

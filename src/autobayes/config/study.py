@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar, get_args
 
-from autobayes.baselines.catalogue import baselines_for
+from autobayes.baselines.catalogue import BASELINES, baselines_for
 from autobayes.config.base import Method, Preset, Protocol
 from autobayes.config.calibration import CalibrationSettings
 from autobayes.config.data import DataSettings
@@ -72,7 +72,8 @@ def _resolve(config: Config, dataset: str) -> Study:
     if keys.calibration and "cross_subject" not in protocols:
         raise UserError("Config key 'calibration' needs cross_subject among the `protocols`.")
     offered = baselines_for(source.kind)
-    baselines = _chosen("baseline", offered if keys.baselines is None else keys.baselines, offered)
+    wanted = offered if keys.baselines is None else keys.baselines
+    baselines = tuple(name for name in _chosen("baseline", wanted, [*BASELINES]) if name in offered)
     models = select_models(keys.models)
     recipes = {}
     for protocol in protocols:
