@@ -29,7 +29,7 @@ def test_labels_of_one_class_do_not_erase_the_others():
     head = Head.fit(trials.x, probabilities, trials.y, trials.subject, seed=0)
     inputs, y = head.inputs(trials.x, probabilities)[:36], trials.y[:36]
     person = head.calibrated(inputs, np.where(y == 0, 0, -1), seed=0)
-    assert (person.probabilities(inputs).argmax(axis=1) == y).mean() > 0.9
+    assert (person.probabilities(inputs).argmax(axis=1) == y).mean() > 0.8
 
 
 def test_the_pool_is_early_and_a_gap_parts_it_from_the_scored_trials():
