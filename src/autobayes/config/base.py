@@ -19,13 +19,14 @@ Probability = Annotated[float, Field(ge=0, lt=1)]
 _NULL_WORDS = ("null", "None", "~")
 
 
-def _as_list(value: Any) -> Any:
+def as_list(value: Any) -> Any:
+    """Read ``a,b`` or a lone integer as a list."""
     if isinstance(value, str):
         return [name.strip() for name in value.split(",")]
     return [value] if isinstance(value, int) else value
 
 
-Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+Names = Annotated[tuple[str, ...], BeforeValidator(as_list)]
 
 
 class Settings(BaseModel):

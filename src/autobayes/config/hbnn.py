@@ -4,23 +4,17 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
-from autobayes.config.base import Preset, Settings
+from autobayes.config.base import Preset, Settings, as_list
 
 Experiment = Literal["comparison", "reparameterization", "personalization"]
 KlWeight = Annotated[float, Field(gt=0, le=1)]
 _Slice = TypeVar("_Slice", bound=Settings)
 
 
-def _as_list(value: Any) -> Any:
-    if isinstance(value, str):
-        return [item.strip() for item in value.split(",")]
-    return [value] if isinstance(value, int) else value
-
-
 class Recipe(Settings):
     """The network, and how it is fitted to the training groups."""
 
-    hidden: Annotated[tuple[PositiveInt, ...], BeforeValidator(_as_list)] = (400, 400)
+    hidden: Annotated[tuple[PositiveInt, ...], BeforeValidator(as_list)] = (400, 400)
     epochs: PositiveInt = 30
     batch_size: PositiveInt = 256
     optimizer: Literal["adam", "rmsprop"] = "adam"
@@ -42,7 +36,7 @@ class Budgets(Settings):
 
     pool_per_class: PositiveInt = 7
     examples_per_class: Annotated[
-        tuple[PositiveInt, ...], BeforeValidator(_as_list), Field(min_length=1)
+        tuple[PositiveInt, ...], BeforeValidator(as_list), Field(min_length=1)
     ] = (1, 2, 3, 4, 5)
     repeats: PositiveInt = 5
 
@@ -60,7 +54,7 @@ class HbnnSettings(Recipe, Adaptation, Budgets):
     """All keys under ``hbnn``."""
 
     experiments: Annotated[
-        tuple[Experiment, ...], BeforeValidator(_as_list), Field(min_length=1)
+        tuple[Experiment, ...], BeforeValidator(as_list), Field(min_length=1)
     ] = ("comparison", "reparameterization", "personalization")
     splits: PositiveInt = 5
     folds: Annotated[int, Field(ge=2)] | Literal["each"] = "each"
