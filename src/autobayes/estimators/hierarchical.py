@@ -7,11 +7,10 @@ import numpy as np
 import torch
 
 from autobayes.config.hbnn import HbnnSettings, Recipe
-from autobayes.data.scaling import Scaler
 from autobayes.data.trials import MISSING, Trials, encode, levels_of
 from autobayes.estimators.validation import GroupedClassifier
-from autobayes.hbnn.features import feature_vectors
-from autobayes.hbnn.network import sampled_logits
+from autobayes.hbnn.features import feature_vectors, fit_scaler, scale_and_clip
+from autobayes.hbnn.network import logits
 from autobayes.hbnn.posterior import Group, Posterior
 from autobayes.hbnn.training import fit
 from autobayes.seeds import derive_seed
@@ -19,7 +18,6 @@ from autobayes.seeds import derive_seed
 _DEFAULTS = HbnnSettings()
 _SAMPLES = 30
 _FEWEST_STEPS = 200
-_CLIP = 10.0
 
 
 class HBNNClassifier(GroupedClassifier):
@@ -59,9 +57,9 @@ class HBNNClassifier(GroupedClassifier):
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Learn from trials whose subjects are ``groups``. Those with none form one more group."""
         trials, self._seed = self._training_trials(X, y, groups)
-        table = Trials.from_arrays(feature_vectors(trials))
-        self._scaler = Scaler.fit(table, np.arange(len(table)))
-        x = self._scaler(table.x).clip(-_CLIP, _CLIP)
+        features = feature_vectors(trials)
+        self._scaler = fit_scaler(features, np.arange(len(features)))
+        x = scale_and_clip(features, self._scaler)
         self.groups_ = levels_of(trials.subject)
         codes = encode(trials.subject, (*self.groups_, MISSING))
         keys = ("hidden", "epochs", "learning_rate", "kl_weight")
@@ -79,7 +77,7 @@ class HBNNClassifier(GroupedClassifier):
         return fit(x, y, groups, int(y.max()) + 1, recipe.updated(changes), self._seed)
 
     def _probabilities(self, trials: Trials) -> np.ndarray:
-        x = self._scaler(feature_vectors(trials)).clip(-_CLIP, _CLIP)
+        x = scale_and_clip(feature_vectors(trials), self._scaler)
         groups = (*self._posterior.groups, self._posterior.new_group())
         membership = np.eye(len(groups))[encode(trials.subject, self.groups_)]
         unnamed = trials.subject == MISSING
@@ -96,8 +94,12 @@ class HBNNClassifier(GroupedClassifier):
 
     @torch.no_grad()
     def _predict(self, posterior: Posterior, group: Group, x: np.ndarray) -> np.ndarray:
-        """Draw the same whole networks each time, so that a trial's result depends on no other."""
+        """Draw the same whole networks each time, so that a trial's result depends on no other.
+
+        They run in float64, since float32 products round differently by a row's place in a batch.
+        """
         generator = torch.Generator().manual_seed(derive_seed(self._seed, "predict"))
-        weights, inputs = posterior.weights_of(group), torch.from_numpy(x)
-        drawn = sampled_logits(weights, posterior.sizes, inputs, _SAMPLES, generator)
+        weights, inputs = posterior.weights_of(group), torch.from_numpy(x).double()
+        networks = (weights.sample(generator).double() for _ in range(_SAMPLES))
+        drawn = torch.stack([logits(network, posterior.sizes, inputs) for network in networks])
         return drawn.softmax(dim=-1).mean(dim=0).numpy()

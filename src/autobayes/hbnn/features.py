@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from autobayes.data.scaling import Scaler
 from autobayes.data.trials import Trials
 
 N_FRAMES = 10
@@ -22,13 +23,22 @@ def feature_vectors(trials: Trials) -> np.ndarray:
     return np.concatenate([_summarise(trials.x[at : at + _TRIALS_AT_ONCE]) for at in starts])
 
 
+def fit_scaler(x: np.ndarray, train: np.ndarray) -> Scaler:
+    """Fit to the rows ``train``. A feature that is constant there is zero in every trial."""
+    scaler = Scaler.fit(Trials.from_arrays(x), train)
+    varies = np.ptp(x[train], axis=0) > 0
+    return Scaler(scaler.mean, np.where(varies, scaler.deviation, np.inf))
+
+
+def scale_and_clip(x: np.ndarray, scaler: Scaler) -> np.ndarray:
+    """Return feature vectors as the networks read them."""
+    scaled = scaler(x)
+    return scaled.clip(-_CLIP, _CLIP, out=scaled)
+
+
 def standardise(x: np.ndarray, train: np.ndarray) -> np.ndarray:
     """Scale all rows by the mean and deviation of the rows ``train``."""
-    seen = x[train]
-    deviation = np.where(np.ptp(seen, axis=0) > 0, seen.std(axis=0, dtype=np.float64), np.inf)
-    scaled = x - seen.mean(axis=0, dtype=np.float64).astype(np.float32)
-    scaled /= deviation
-    return scaled.clip(-_CLIP, _CLIP, out=scaled)
+    return scale_and_clip(x, fit_scaler(x, train))
 
 
 def _summarise(signals: np.ndarray) -> np.ndarray:

@@ -1,12 +1,12 @@
 """The network f(W, x) under Gaussian weights: ReLU layers, each divided by √fan-in."""
 
 from collections.abc import Sequence
-from functools import cache
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
+from autobayes.hardware import cpu_has_bfloat16
 from autobayes.hbnn.posterior import Gaussian, layer_shapes
 
 # Below this many multiplications, converting to bfloat16 costs more than it saves.
@@ -57,12 +57,8 @@ def _with_bias(x: Tensor) -> Tensor:
 
 
 def _product(inputs: Tensor, matrix: Tensor) -> Tensor:
-    # Rounding to bfloat16 is far below the weight noise.
-    if inputs.numel() * matrix.shape[1] >= _LARGE_PRODUCT and _has_bfloat16():
+    # Rounding to bfloat16 is far below the weight noise. Who passes float64 wants none of it.
+    large = inputs.numel() * matrix.shape[1] >= _LARGE_PRODUCT
+    if large and inputs.dtype == torch.float32 and cpu_has_bfloat16():
         return (inputs.bfloat16() @ matrix.bfloat16()).float()
     return inputs @ matrix
-
-
-@cache
-def _has_bfloat16() -> bool:
-    return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)())
