@@ -40,7 +40,7 @@ def decoder(shape: DataShape, n_in: int, recipe: Recipe) -> nn.Sequential:
 
 
 def _normalised(convolution: nn.Module) -> list[nn.Module]:
-    return [convolution, nn.BatchNorm2d(_FILTERS), nn.ReLU()]
+    return [convolution, nn.BatchNorm2d(_FILTERS), nn.ReLU(inplace=True)]
 
 
 def _hidden_layers(n_in: int, recipe: Recipe) -> list[nn.Module]:
