@@ -4,6 +4,7 @@ CALL is what ``autobayes.workflow.calls.call`` wrote. It names one library funct
 annotations turn the JSON arguments back into paths and settings.
 """
 
+import gc
 import json
 import logging
 import os
@@ -31,6 +32,8 @@ def main(call: str, log: str, threads: str) -> int:
     """Run a call with its log file, and return the exit status."""
     # The numerical libraries read these once, when the function's module imports them.
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, threads))
+    # Without huge pages, torch spends up to half of its time on page faults for large tensors.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
     Path(log).parent.mkdir(parents=True, exist_ok=True)
     logging.basicConfig(
         filename=log, filemode="w", encoding="utf-8", format="%(asctime)s %(levelname)s %(message)s"
@@ -39,6 +42,11 @@ def main(call: str, log: str, threads: str) -> int:
     logger.setLevel(logging.INFO)
     logger.info("%s", call)
     try:
+        # Collecting garbage while torch is imported, and again at exit, takes most of a second.
+        gc.disable()
+        import_module(json.loads(call)["function"].split(":")[0])
+        gc.freeze()
+        gc.enable()
         run_call(call)
     except (UserError, OSError) as error:
         logger.error("%s", error)
