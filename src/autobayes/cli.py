@@ -14,6 +14,7 @@ from autobayes.errors import UserError
 _READING_FLAGS = (
     "label",
     "subject",
+    "nuisances",
     "ignore",
     "classes",
     "window",
@@ -86,6 +87,7 @@ def _add_fit(commands: Any) -> None:
     reading = fit.add_argument_group("how to read INPUT (or under `input` in the config)")
     reading.add_argument("--label", metavar="COL", help="the column of classes")
     reading.add_argument("--subject", metavar="COL", help="the column of people")
+    reading.add_argument("--nuisances", metavar="COL,COL", help="others, such as session,site")
     reading.add_argument("--ignore", metavar="COL,COL", help="columns to leave out")
     reading.add_argument("--classes", metavar="T1=left,T2=right", help="the events to use")
     reading.add_argument(

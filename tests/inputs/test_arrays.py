@@ -97,7 +97,7 @@ def test_another_unit_gets_a_warning(npz):
         ({"y": np.array(["a", "b"] * 3, dtype=object)}, {}, "could run code"),
         ({"y": np.eye(2)[[0, 1] * 3]}, {}, "one value per trial"),
         ({"y": [1] * 6}, {}, "Every trial has the class '1'"),
-        ({"subject": None}, {}, "no array of subjects, only: x, y"),
+        ({"subject": None}, {}, "no array that plainly holds the subject.* It has: x, y"),
         ({"x": None}, {}, "no array `x`"),
         ({"x": X[..., None]}, {}, "trials × channels × time"),
         ({"x": X * np.nan}, {}, "6 trials with missing values"),

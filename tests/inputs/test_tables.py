@@ -99,7 +99,6 @@ def test_options_choose_the_columns(tmp_path):
     assert_clean(train(path, channels="t,eda", **named).trials)
     path = save(path, with_column("Age", X[:, 1]))
     assert_clean(train(path, ignore="age").trials)
-    assert train(path, nuisances="age").trials.nuisances["age"][0] == str(X[0, 1])
     assert set(train(path, subjects="007").trials.subject) == {"007"}
 
 

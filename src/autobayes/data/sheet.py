@@ -11,13 +11,12 @@ from pathlib import Path
 import numpy as np
 
 from autobayes.data.archives import walk
-from autobayes.data.tables import Table, check_spelling, plain, read_table
+from autobayes.data.tables import Table, check_spelling, name_or_blank, plain, read_table
 from autobayes.errors import UserError, some, unknown
 
 COLUMNS = ("file", "subject", "label", "events", "classes", "start", "end")
 # Formats that keep a recording in several files, and the suffixes of the others.
 _COMPANIONS = {".vhdr": (".eeg", ".dat", ".vmrk"), ".set": (".fdt",), ".data": (".head",)}
-_NO_VALUE = ("", "n/a")
 
 
 @dataclass(frozen=True)
@@ -54,18 +53,23 @@ def read_sheet(
     nuisances: Sequence[str] = (),
     synonyms: Mapping[str, str] | None = None,
     required: Sequence[str] = ("file", "subject"),
+    unused: Sequence[str] = (),
 ) -> list[Sample]:
-    """Read and check a sheet. ``nuisances`` names further columns to keep."""
+    """Read and check a sheet.
+
+    ``nuisances`` names further columns to keep, and ``unused`` others that are no misspelling.
+    """
     table = read_table(path, required, synonyms)
-    extra = [plain(name) for name in nuisances]
+    extra = [plain(name) for name in nuisances if plain(name) != "subject"]
     for name in extra:
         if name not in table.columns:
             raise UserError(f"{path}, for `nuisances`: {unknown('column', name, table.columns)}")
-    check_spelling(table, [*COLUMNS, *extra])
+    check_spelling(table, [*COLUMNS, *extra, *(name for name in unused if name in table.columns)])
     if not table.lines:
         raise UserError(f"{path} lists no recording under its header. Add a row for each.")
     spans = zip(table.numbers("start"), table.numbers("end"), strict=True)
     cells = {name: table.texts(name) for name in (*COLUMNS, *extra)}
+    cells |= {name: list(map(name_or_blank, cells[name])) for name in ("label", *extra)}
     for name in required:
         if "" in cells[name]:
             place = table.place(cells[name].index(""))
@@ -84,7 +88,7 @@ def read_events(path: Path, timed: bool, labelled: bool = True) -> tuple[list[fl
     """Return the onsets, if ``timed``, and labels of an events file. A blank label stays blank."""
     required = ["onset"] * timed + ["label"] * (labelled or not timed)
     table = read_table(path, required, {"trial_type": "label"})
-    labels = ["" if cell.lower() in _NO_VALUE else cell for cell in table.texts("label")]
+    labels = list(map(name_or_blank, table.texts("label")))
     onsets = table.numbers("onset") if timed else []
     if None in onsets:
         raise UserError(f"{table.place(onsets.index(None))} has no onset. Give it in seconds.")
@@ -144,7 +148,7 @@ def _sample(
         name=cells["file"].replace("\\", "/"),
         file=_existing(folder, cells["file"], place),
         nuisances={name: cells[name] for name in ("subject", *extra)},
-        label=None if cells["label"].lower() in _NO_VALUE else cells["label"],
+        label=cells["label"] or None,
         events=_existing(folder, cells["events"], place) if cells["events"] else None,
         classes=_classes(cells["classes"], place) if cells["classes"] else None,
         start=start,

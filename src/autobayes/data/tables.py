@@ -28,6 +28,9 @@ _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x1a"))
 
+# A missing name, as programs spell it. In other spellings these may be a name, such as Nan.
+_NO_NAME = frozenset(("n/a", "N/A", "#N/A", "NA", "<NA>", "nan", "NaN"))
+
 
 @dataclass(frozen=True)
 class Rows:
@@ -191,6 +194,11 @@ def unclear_number(cells: Sequence[str], delimiter: str) -> str | None:
 def plain(name: str) -> str:
     """Return a name without the differences in case and spacing that people do not mean."""
     return " ".join(name.split()).casefold()
+
+
+def name_or_blank(text: str) -> str:
+    """Return a label or an id, or blank for a word that stands for none."""
+    return "" if text in _NO_NAME else text
 
 
 def _as_float(cell: str) -> float:

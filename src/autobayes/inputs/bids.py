@@ -1,8 +1,10 @@
 """Finds the recordings of a BIDS data set, and applies what their sidecar files say."""
 
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import mne
 import numpy as np
@@ -11,6 +13,7 @@ from autobayes.data.channels import lacking
 from autobayes.data.samples import Loaded
 from autobayes.data.sheet import Sample
 from autobayes.data.tables import Table, plain, read_table
+from autobayes.data.trials import MISSING
 from autobayes.errors import UserError, some
 from autobayes.inputs.columns import read_numbers
 from autobayes.inputs.forms import is_bids_root, sample_of, sheet_needed
@@ -20,9 +23,10 @@ _DATATYPES = ["eeg", "ieeg", "meg", "emg", "nirs"]
 _EXTENSIONS = [".edf", ".EDF", ".bdf", ".vhdr", ".set", ".fif", ".snirf", ".con", ".sqd", ".ds"]
 # These can carry the stimulus or the time, and so the answer.
 _NO_SIGNALS = ("trig", "misc", "sysclock", "audio", "pd", "adc", "dac")
+_ENTITIES = {"session": "ses", "run": "run", "task": "task", "acquisition": "acq"}
 
 
-def bids_samples(root: Path) -> list[Sample]:
+def bids_samples(root: Path, nuisances: Sequence[str] = ()) -> list[Sample]:
     """Return a row per recording. Derivatives and empty-room recordings are none."""
     from mne_bids import find_matching_paths
 
@@ -51,7 +55,14 @@ def bids_samples(root: Path) -> list[Sample]:
     if len(kinds := sorted({path.datatype for path in paths})) > 1:
         cause = f"{root} holds {' and '.join(kinds)}, and a model reads one kind of recording."
         raise sheet_needed(root, [p.fpath for p in paths if p.datatype == kinds[0]], cause)
-    return [sample_of(path.fpath, root, path.subject) for path in paths]
+    further = _nuisances(root, paths, nuisances) if nuisances else {}
+    return [
+        replace(
+            sample_of(path.fpath, root),
+            nuisances={"subject": path.subject} | {name: of[n] for name, of in further.items()},
+        )
+        for n, path in enumerate(paths)
+    ]
 
 
 def sidecars(file: Path) -> dict[str, Path]:
@@ -92,6 +103,34 @@ def with_sidecars(
             label = find_column(list(table.columns), label, table.path, "label")
         loaded = replace(loaded, events_outside=_annotate(loaded.signal, table, label))
     return loaded
+
+
+def _nuisances(root: Path, paths: Sequence[Any], names: Sequence[str]) -> dict[str, list[str]]:
+    """Return a value per recording, from its file's name or else from ``participants.tsv``."""
+    offered = _participants(root, [path.subject for path in paths])
+    for entity, short in _ENTITIES.items():
+        values = [path.entities[entity] or MISSING for path in paths]
+        if entity == "run":  # An index, so that 01 is 1.
+            values = [str(int(value)) if value.isdecimal() else value for value in values]
+        if any(values):
+            offered[entity] = offered[short] = values
+    return {name: offered[find_column(list(offered), name, root, "nuisances")] for name in names}
+
+
+def _participants(root: Path, subjects: Sequence[str]) -> dict[str, list[str]]:
+    """Return each column of ``participants.tsv``, with a value for each of ``subjects``."""
+    if not (root / "participants.tsv").is_file():
+        return {}
+    table = read_table(root / "participants.tsv", ("participant_id",))
+    rows: dict[str, int] = {}
+    for row, name in enumerate(table.texts("participant_id")):
+        if rows.setdefault(name.removeprefix("sub-"), row) != row:
+            raise UserError(f"{table.place(row)} lists {name} again. Keep one row.")
+    return {
+        column: as_names(cells[rows[s]] if s in rows else None for s in subjects).tolist()
+        for column, cells in table.columns.items()
+        if column != "participant_id"
+    }
 
 
 def _mark_channels(raw: mne.io.BaseRaw, path: Path) -> list[str]:

@@ -10,9 +10,11 @@ import numpy as np
 from autobayes.data.samples import epoch_names
 from autobayes.data.sheet import Sample
 from autobayes.data.tables import plain, tidy_text
+from autobayes.data.trials import MISSING
 from autobayes.inputs.batch import Batch
 from autobayes.inputs.forms import sheet_needed
 from autobayes.inputs.names import as_names, find_column, obvious_column, optional_column
+from autobayes.inputs.nuisances import nuisance_columns
 from autobayes.inputs.options import InputOptions, InputSpec
 
 _BIDS_SUBJECT = re.compile(r"(?:^|[/_])sub-([^\W_]+)")
@@ -24,11 +26,13 @@ def training_epochs(
     epochs: mne.BaseEpochs, sample: Sample, options: InputOptions, folder: Path, files: list[Path]
 ) -> Batch:
     """Take labels and subjects from the metadata, or else from the events and the file's name."""
-    path, columns = sample.file, _columns(epochs)
+    path, columns = sample.file, metadata_columns(epochs)
     label = options.label and find_column(columns, options.label, path, "label")
     subject = options.subject and find_column(columns, options.subject, path, "subject")
     subject = subject or obvious_column(columns, "subject", path)
-    extra = {plain(n): find_column(columns, n, path, "nuisances") for n in options.nuisances}
+    # One file may lack a column that the others have.
+    present = [name for name in options.nuisances if name in map(plain, columns)]
+    extra = nuisance_columns(columns, present, label, path)
     notes = []
     if subject is None:
         name = _subject_by_name(sample.name)
@@ -38,13 +42,16 @@ def training_epochs(
         sample = replace(sample, nuisances={"subject": name})
         notes.append("Subjects are named after their files: check that no person has two names.")
     batch = _batch(epochs, sample, label, subject)
-    nuisances = {name: _values(epochs, column) for name, column in extra.items()}
+    nuisances = {
+        name: _values(epochs, extra[name]) if name in extra else np.full(len(epochs), MISSING)
+        for name in options.nuisances
+    }
     return replace(batch, nuisances={**batch.nuisances, **nuisances}, notes=notes)
 
 
 def new_epochs(epochs: mne.BaseEpochs, sample: Sample, spec: InputSpec) -> Batch:
     """Take labels and subjects from the row of a sheet, or else as in training."""
-    columns = _columns(epochs)
+    columns = metadata_columns(epochs)
     own = sample.label is None and sample.events is None
     label = next((name for name in columns if own and plain(name) == plain(spec.label or "")), None)
     subject = None if sample.subject else optional_column(columns, "subject", spec.subject)
@@ -66,12 +73,13 @@ def _batch(epochs: mne.BaseEpochs, sample: Sample, label: str | None, subject: s
     )
 
 
-def _columns(epochs: mne.BaseEpochs) -> list[str]:
+def metadata_columns(epochs: mne.BaseEpochs) -> list[str]:
+    """Return the names of the columns that describe each trial."""
     return [] if epochs.metadata is None else [str(name) for name in epochs.metadata.columns]
 
 
 def _values(epochs: mne.BaseEpochs, column: str) -> np.ndarray:
-    return as_names(epochs.metadata.iloc[:, _columns(epochs).index(column)])
+    return as_names(epochs.metadata.iloc[:, metadata_columns(epochs).index(column)])
 
 
 def _subject_by_name(name: str) -> str | None:

@@ -12,6 +12,7 @@ from autobayes.data.tables import Table, opening_rows, plain
 from autobayes.errors import UserError, some
 from autobayes.inputs.columns import holds_numbers
 from autobayes.inputs.names import find_column, is_obvious, needed_column, optional_column
+from autobayes.inputs.nuisances import nuisance_columns
 from autobayes.inputs.options import InputOptions, InputSpec
 from autobayes.inputs.table import columns_of, find_header, open_table
 
@@ -113,7 +114,9 @@ def training_sheet(table: Table, options: InputOptions) -> tuple[list[Sample], s
     label = optional_column(columns, "label", "label")
     if options.label is not None:
         label = find_column(columns, options.label, table.path, "label")
-    samples = read_sheet(table.path, options.nuisances, _synonyms(table, label, subject))
+    extra = nuisance_columns(columns, options.nuisances, label, table.path)
+    kept = [name for name, column in extra.items() if column != subject]
+    samples = read_sheet(table.path, kept, _synonyms(table, label, subject))
     return samples, label, subject
 
 
@@ -123,7 +126,7 @@ def new_sheet(path: Path, spec: InputSpec) -> list[Sample]:
     columns = columns_of(table)
     label = optional_column(columns, "label", spec.label)
     subject = optional_column(columns, "subject", spec.subject)
-    return read_sheet(path, (), _synonyms(table, label, subject), required=("file",))
+    return read_sheet(path, (), _synonyms(table, label, subject), ("file",), spec.nuisances)
 
 
 def sample_of(file: Path, given: Path, subject: str = "") -> Sample:

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from autobayes.data.tables import plain, tidy_text
+from autobayes.data.tables import name_or_blank, plain, tidy_text
 from autobayes.errors import UserError, some, unknown
 
 Role = Literal["label", "subject"]
@@ -20,8 +20,6 @@ OBVIOUS: dict[Role, tuple[tuple[str, ...], ...]] = {
         ("groups",),
     ),
 }
-# As programs spell them. In other spellings they may be a name, such as Nan.
-_NO_NAME = frozenset(("n/a", "N/A", "#N/A", "NA", "<NA>", "nan", "NaN"))
 
 
 def is_obvious(column: str, role: Role) -> bool:
@@ -51,15 +49,17 @@ def obvious_column(columns: Sequence[str], role: Role, path: Path) -> str | None
     return None
 
 
-def needed_column(columns: Sequence[str], role: Role, given: str | None, path: Path) -> str:
-    """Return the column that was given for a role, or else the obvious one."""
+def needed_column(
+    columns: Sequence[str], role: Role, given: str | None, path: Path, what: str = "column"
+) -> str:
+    """Return the column, or array, that was given for a role, or else the obvious one."""
     if given is not None:
         return find_column(columns, given, path, role)
     if found := obvious_column(columns, role, path):
         return found
     raise UserError(
-        f"{path} has no column that plainly holds the {role}. Add one, or name it with --{role}. "
-        f"It has: {some(columns)[:600] or 'nothing'}."
+        f"{path} has no {what} that plainly holds the {role}. Add one named `{role}`, or name "
+        f"it with --{role}. It has: {some(columns)[:600] or 'nothing'}."
     )
 
 
@@ -74,8 +74,7 @@ def optional_column(columns: Sequence[str], role: Role, known: str | None) -> st
 
 def as_names(values: Iterable[object]) -> np.ndarray:
     """Return labels or ids as text, blank where they are missing. The number 2.0 is '2'."""
-    texts = (tidy_text(_text(value)) for value in values)
-    return np.array(["" if text in _NO_NAME else text for text in texts], dtype=str)
+    return np.array([name_or_blank(tidy_text(_text(value))) for value in values], dtype=str)
 
 
 def _text(value: object) -> str:

@@ -13,7 +13,8 @@ from autobayes.data.limits import LARGEST_ARRAY_BYTES, check_file_size
 from autobayes.data.tables import plain, tidy_text
 from autobayes.errors import UserError, some
 from autobayes.inputs.batch import Batch
-from autobayes.inputs.names import Role, as_names, find_column, obvious_column, optional_column
+from autobayes.inputs.names import as_names, needed_column, optional_column
+from autobayes.inputs.nuisances import nuisance_columns
 from autobayes.inputs.options import InputOptions, InputSpec
 
 _Arrays = Mapping[str, np.ndarray]
@@ -23,10 +24,10 @@ def training_arrays(path: Path, options: InputOptions) -> Batch:
     """Read ``x``, ``y`` and ``subject``, and ``sfreq`` and ``channels`` if they are there."""
     with _opened(path) as arrays:
         keys = list(arrays)
-        label = _needed(keys, "label", options.label, path)
-        subject = _needed(keys, "subject", options.subject, path)
-        extra = {plain(n): find_column(keys, n, path, "nuisances") for n in options.nuisances}
-        batch = _batch(path, arrays, label, extra | {"subject": subject}, options.axes)
+        label = needed_column(keys, "label", options.label, path, "array")
+        subject = needed_column(keys, "subject", options.subject, path, "array")
+        extra = nuisance_columns(keys, options.nuisances, label, path)
+        batch = _batch(path, arrays, label, {"subject": subject} | extra, options.axes)
     if batch.sfreq and options.recorded_sfreq not in (None, batch.sfreq):
         raise UserError(
             f"{path} says that it is sampled at {batch.sfreq:g} Hz, and `recorded_sfreq` says "
@@ -64,17 +65,6 @@ def _opened(path: Path) -> Iterator[_Arrays]:
         ) from None
 
 
-def _needed(keys: list[str], role: Role, given: str | None, path: Path) -> str:
-    if given is not None:
-        return find_column(keys, given, path, role)
-    if found := obvious_column(keys, role, path):
-        return found
-    raise UserError(
-        f"{path} has no array of {role}s, only: {some(keys) or 'nothing'}. Save it with "
-        f"numpy.savez(file, x=..., y=..., subject=...), or name the array with --{role}."
-    )
-
-
 def _key(arrays: _Arrays, name: str) -> str | None:
     return name if name in arrays else next((key for key in arrays if plain(key) == name), None)
 
@@ -95,7 +85,7 @@ def _batch(
         path=path,
         x=x,
         labels=names(label),
-        nuisances={name: names(nuisances[name]) for name in dict.fromkeys(("subject", *nuisances))},
+        nuisances={name: names(key) for name, key in nuisances.items()},
         channels=_channels(path, arrays, x),
         sfreq=_rate(path, arrays) if x.ndim == 3 else None,
         label_column=label,

@@ -2,10 +2,11 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import PositiveFloat, PositiveInt, model_validator
+from pydantic import PositiveFloat, PositiveInt, field_validator, model_validator
 
 from autobayes.config.base import Names, Settings
 from autobayes.config.data import Axes, Band, ReadingSettings, Window
+from autobayes.data.tables import plain
 
 
 class InputOptions(ReadingSettings):
@@ -14,6 +15,11 @@ class InputOptions(ReadingSettings):
     label: str | None = None
     subject: str | None = None
     ignore: Names = ()
+
+    @field_validator("nuisances")
+    @classmethod
+    def _besides_the_subject(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(n for n in dict.fromkeys(map(plain, names)) if n not in ("", "subject"))
 
 
 class InputSpec(Settings):
@@ -29,6 +35,7 @@ class InputSpec(Settings):
     ``axes`` are for arrays, which do not describe themselves.
 
     ``amplitude`` is the signals' typical spread. It only serves to notice another unit.
+    ``nuisances`` names the columns that held further nuisances, which new data may or may not have.
     """
 
     kind: Literal["table", "signal"]
@@ -46,6 +53,7 @@ class InputSpec(Settings):
     variable: str | None = None
     axes: Axes | None = None
     amplitude: PositiveFloat | None = None
+    nuisances: tuple[str, ...] = ()
 
     @model_validator(mode="before")
     @classmethod

@@ -22,7 +22,7 @@ class Reading:
 
     ``events`` maps the file's events or labels to classes. ``tmin`` is where epochs start.
     ``windows`` says that the trials are stretches of a file with one label. ``offered`` names
-    the channels that the file had.
+    the channels that the file had, and ``metadata`` the columns of an epochs file.
     """
 
     trials: Trials
@@ -34,6 +34,7 @@ class Reading:
     subject: str | None = None
     array_sfreq: float | None = None
     offered: Sequence[str] = ()
+    metadata: Sequence[str] = ()
 
     @classmethod
     def of(cls, batch: Batch, trials: Trials, options: InputOptions) -> "Reading":
@@ -74,6 +75,7 @@ def spec_of(trials: Trials, readings: Sequence[Reading], options: InputOptions) 
         "label": first.label or options.label,
         "subject": first.subject or options.subject,
         "events": dict(sorted(events.items())),
+        "nuisances": tuple(trials.nuisances)[1:],
     }
     if trials.kind == "table":
         return InputSpec.parse({"kind": "table", **shared})

@@ -21,7 +21,7 @@ from autobayes.data.sheet import Sample, read_events
 from autobayes.errors import UserError, some
 from autobayes.inputs.batch import as_trials
 from autobayes.inputs.bids import sidecars, with_sidecars
-from autobayes.inputs.epochs import training_epochs
+from autobayes.inputs.epochs import metadata_columns, training_epochs
 from autobayes.inputs.options import InputOptions
 from autobayes.inputs.reading import Reading, classes_of
 
@@ -58,7 +58,8 @@ def read_epochs(sample: Sample, options: InputOptions, folder: Path, files: list
     batch = training_epochs(epochs, sample, options, folder, files)
     batch = replace(batch, channels=options.channels or batch.channels)
     trials = with_dropped(as_trials(batch, options, sample.name), {}, notes)
-    return replace(Reading.of(batch, trials, options), offered=offered)
+    reading = Reading.of(batch, trials, options)
+    return replace(reading, offered=offered, metadata=metadata_columns(epochs))
 
 
 def _event_names(loaded: Loaded, sample: Sample) -> Sequence[str]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from autobayes.data.channels import flat_note
-from autobayes.data.trials import Trials
+from autobayes.data.trials import MISSING, Trials
 from autobayes.errors import some
 from autobayes.inputs.batch import MISSING_VALUES
 from autobayes.inputs.options import InputSpec
@@ -15,7 +15,7 @@ _NAMES_SHOWN = 12
 
 
 def describe_training(opening: str, trials: Trials, spec: InputSpec) -> list[str]:
-    """Return the trials, classes, subjects and channels, and all that was left out."""
+    """Return the trials, classes, nuisances and channels, and all that was left out."""
     told = trials.provenance
     per_class = dict(zip(trials.classes, np.bincount(trials.y).tolist(), strict=True))
     per_subject = dict(sorted(Counter(trials.subject.tolist()).items()))
@@ -32,6 +32,7 @@ def describe_training(opening: str, trials: Trials, spec: InputSpec) -> list[str
         f"Trials: {len(trials):,}, each of {trial_shape(spec)}{_cutting(spec)}.",
         f"Classes ({len(per_class)}){_source(spec.label)}: {counts(per_class)}.",
         f"Subjects ({len(per_subject)}){_source(spec.subject)}: {counts(per_subject)}.",
+        *(_nuisance(name, trials.nuisances[name]) for name in spec.nuisances),
         f"{'Columns' if spec.kind == 'table' else 'Channels'} ({spec.shape[0]}): {names}.",
         f"Trials with missing values: {_dropped(told.dropped.get(MISSING_VALUES, 0))}.",
         f"Trials without a label: {_dropped(unlabelled)}.",
@@ -67,6 +68,13 @@ def flat_and_other(notes: Sequence[str], channels: Sequence[str]) -> tuple[str, 
     flat = {flat_note(name): name for name in channels if flat_note(name) in notes}
     line = f"Flat channels: {len(flat)}, kept ({some(flat.values())})." if flat else ""
     return line, [note for note in dict.fromkeys(notes) if note not in flat]
+
+
+def _nuisance(name: str, values: np.ndarray) -> str:
+    per_level = Counter(sorted(values.tolist()))
+    n_missing = per_level.pop(MISSING, 0)
+    missing = f" Missing for {n_missing:,} trials, which are kept." if n_missing else ""
+    return f"Nuisance '{name}' ({len(per_level)}): {counts(per_level)}.{missing}"
 
 
 def _cutting(spec: InputSpec) -> str:

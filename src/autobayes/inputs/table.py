@@ -18,6 +18,7 @@ from autobayes.inputs.names import (
     needed_column,
     optional_column,
 )
+from autobayes.inputs.nuisances import nuisance_columns
 from autobayes.inputs.options import InputOptions, InputSpec
 
 _ROWS_SEARCHED = 50
@@ -65,9 +66,9 @@ def training_rows(table: Table, options: InputOptions) -> Batch:
     subject = needed_column(offered, "subject", options.subject, path)
     if label == subject:
         raise UserError(f"{path}: '{label}' cannot be both label and subject. Name two columns.")
-    extra = [find_column(columns, name, path, "nuisances") for name in options.nuisances]
+    extra = nuisance_columns(columns, options.nuisances, label, path)
     labels, subjects = _names(table, label), _names(table, subject)
-    others = [name for name in offered if name not in (label, subject, *extra)]
+    others = [name for name in offered if name not in (label, subject, *extra.values())]
     left_out = dict.fromkeys(ignored, "under `ignore`")
     if options.channels is None:
         features, useless = _measurements(table, others, labels, subjects)
@@ -89,8 +90,7 @@ def training_rows(table: Table, options: InputOptions) -> Batch:
         path=path,
         x=np.column_stack(list(features.values())),
         labels=labels,
-        nuisances={"subject": subjects}
-        | {plain(name): _names(table, name) for name in extra if name != subject},
+        nuisances={"subject": subjects} | {name: _names(table, c) for name, c in extra.items()},
         channels=tuple(features),
         label_column=label,
         subject_column=subject,
@@ -106,7 +106,7 @@ def new_rows(path: Path, spec: InputSpec) -> Batch:
     label = optional_column(spare, "label", spec.label)
     subject = optional_column(spare, "subject", spec.subject)
     if spec.channels is None:
-        chosen = [name for name in columns if name not in (label, subject)]
+        chosen = [n for n in lacking(columns, spec.nuisances) if n not in (label, subject)]
         if all(holds_numbers([name]) for name in chosen):
             _check_numbered(chosen, path)
     else:

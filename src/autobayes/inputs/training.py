@@ -6,7 +6,7 @@ from pathlib import Path
 
 from autobayes.data.arrays import ARRAY_SUFFIXES
 from autobayes.data.channels import find_channels, join, lacking
-from autobayes.data.sheet import COLUMNS, Sample, check_distinct
+from autobayes.data.sheet import COLUMNS, Sample
 from autobayes.data.source import chosen_subjects
 from autobayes.data.sources.sheet import review
 from autobayes.data.tables import Table
@@ -14,7 +14,9 @@ from autobayes.data.trials import Trials, levels_of
 from autobayes.errors import UserError, some, unknown
 from autobayes.inputs import forms
 from autobayes.inputs.batch import Batch, as_trials
+from autobayes.inputs.names import find_column
 from autobayes.inputs.npz import training_arrays
+from autobayes.inputs.nuisances import review_nuisances
 from autobayes.inputs.options import InputOptions, InputSpec
 from autobayes.inputs.reading import Reading, spec_of
 from autobayes.inputs.summary import describe_training
@@ -53,7 +55,7 @@ def _read(path: Path, options: InputOptions) -> tuple[str, list[Reading]]:
     if suffix == ".npz":
         return "arrays", [_ready_cut(_chosen(training_arrays(path, options), options), options)]
     if suffix in forms.TABLE_SUFFIXES:
-        table = open_table(path, [*COLUMNS, options.label, options.subject])
+        table = open_table(path, [*COLUMNS, options.label, options.subject, *options.nuisances])
         if forms.is_sheet(table, options):
             return "a sample sheet", _sheet(table, options)
         return "a table with a row per trial", [_ready_cut(training_rows(table, options), options)]
@@ -103,9 +105,10 @@ def _sheet(table: Table, options: InputOptions) -> list[Reading]:
 def _bids(root: Path, options: InputOptions) -> list[Reading]:
     from autobayes.inputs.bids import bids_samples
 
-    _refuse(options, ("subject", "nuisances", "step"), f"{root} is a BIDS data set")
+    _refuse(options, ("subject", "step"), f"{root} is a BIDS data set")
     subjects = options.subjects and tuple(name.removeprefix("sub-") for name in options.subjects)
-    samples = _in_order(bids_samples(root), options.model_copy(update={"subjects": subjects}))
+    samples = bids_samples(root, options.nuisances)
+    samples = _in_order(samples, options.model_copy(update={"subjects": subjects}))
     readings = _recordings(samples, options, from_sheet=False)
     present = {name for reading in readings for name in levels_of(reading.trials.subject)}
     everyone = [s.subject for s in samples if s.subject not in present]
@@ -135,6 +138,9 @@ def _epochs(path: Path, options: InputOptions) -> list[Reading]:
     _refuse(options, ("step", "variable", "axes", "recorded_sfreq"), f"{path} holds MNE epochs")
     readings = [read_epochs(forms.sample_of(f, path), options, folder, epochs) for f in epochs]
     _check_ignored(readings, options)
+    columns = list(dict.fromkeys(name for reading in readings for name in reading.metadata))
+    for name in options.nuisances:
+        find_column(columns, name, path, "nuisances")
     found = {name for reading in readings for name in levels_of(reading.trials.subject)}
     if absent := [name for name in options.subjects or () if name not in found]:
         raise UserError(f"{path} has no usable trial of {some(absent)}. Check `subjects`.")
@@ -202,9 +208,8 @@ def _reviewed(trials: Trials, path: Path, options: InputOptions) -> Trials:
             f"{path} has {len(trials.classes):,} different labels in {len(trials):,} trials, such "
             f"as {some(trials.classes, 3)}. Name a column of classes with --label."
         )
-    for name, values in trials.nuisances.items():
-        check_distinct(levels_of(values), f"{path}: the values of {name}")
     try:
-        return review(trials, options)
+        trials = review(trials, options)
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
+    return review_nuisances(trials, path)
