@@ -11,6 +11,7 @@ from typing import Any
 from autobayes import __version__
 from autobayes.errors import UserError
 
+_FIT_FLAGS = ("models",)
 _READING_FLAGS = (
     "label",
     "subject",
@@ -81,7 +82,9 @@ def _add_fit(commands: Any) -> None:
     fit.add_argument("--out", type=Path, required=True, metavar="DIR")
     fit.add_argument("--models", metavar="A,Ez", help="core (the default), paper, or names")
     fit.add_argument("--config", type=Path, metavar="FILE", help="YAML with further settings")
-    fit.add_argument("--cores", default="all", metavar="N", help="jobs at once (default: all)")
+    fit.add_argument(
+        "--cores", type=_cores, default="all", metavar="N", help="jobs at once (default: all)"
+    )
     fit.add_argument("--profile", metavar="P", help="a Snakemake profile")
     fit.add_argument("--overwrite", action="store_true", help="replace another model in DIR")
     reading = fit.add_argument_group("how to read INPUT (or under `input` in the config)")
@@ -113,6 +116,12 @@ def _add_applied(commands: Any, name: str, summary: str, out: str) -> argparse.A
     return parser
 
 
+def _cores(text: str) -> str:
+    if text != "all" and not (text.isdecimal() and int(text)):
+        raise argparse.ArgumentTypeError("give a whole number above 0, or all")
+    return text
+
+
 def _seconds(text: str) -> float:
     if not 0 < float(text) < float("inf"):
         raise argparse.ArgumentTypeError("give a number above 0")
@@ -135,15 +144,14 @@ def _graphs(arguments: argparse.Namespace) -> None:
 def _fit(arguments: argparse.Namespace) -> None:
     from autobayes.commands.fit import fit
 
-    given = {name: getattr(arguments, name) for name in _READING_FLAGS}
-    if "=" in (given["classes"] or ""):
-        pairs = (entry.partition("=") for entry in given["classes"].split(","))
-        given["classes"] = {event.strip(): (name or event).strip() for event, _, name in pairs}
+    def given(names: Sequence[str]) -> dict[str, Any]:
+        return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
     fit(
         arguments.input,
         arguments.out,
-        flags={name: value for name, value in given.items() if value is not None},
-        models=arguments.models,
+        flags=given(_FIT_FLAGS),
+        reading_flags=given(_READING_FLAGS),
         config_file=arguments.config,
         cores=arguments.cores,
         profile=arguments.profile,

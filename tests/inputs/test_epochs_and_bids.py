@@ -86,7 +86,6 @@ def test_a_bids_folder_without_its_derivatives_and_triggers(root):
     assert result.trials.subject.tolist() == ["007"] * 3 + ["b"] * 3
     assert "Channels left out (triggers and the like): Photo." in result.summary
     assert "Dropped 1 recordings without events." in result.summary
-    assert root / "sub-b/eeg/sub-b_task-grasp_events.tsv" in result.files
     assert set(train(root, subjects="sub-b", **HANDS).trials.subject) == {"b"}
 
 

@@ -35,7 +35,6 @@ def test_a_folder_is_read_by_its_sheet_as_the_workflow_reads_it(tmp_path):
     result, expected = train(folder, **settings), load("mine", folder, sheet=sheet, **settings)
     np.testing.assert_array_equal(result.trials.x, expected.x)
     assert labels(result.trials) == labels(expected)
-    assert {file.name for file in result.files} == {"list.csv", "séance a.edf", "séance b.edf"}
     assert "Dropped 4 events 'T0', which `classes` does not list." in result.summary
     np.testing.assert_array_equal(new(folder, result).x, expected.x)
 
@@ -192,3 +191,17 @@ def test_unsuitable_new_data_gets_a_message(tmp_path, fitted):
     for step, message in ((0, "cannot be 0"), (1e-9, "under one sample")):
         with pytest.raises(UserError, match=message):
             new(tmp_path / "a.edf", fitted, step)
+
+
+def test_a_sheet_as_r_writes_it_with_names_as_macos_stores_them(tmp_path):
+    edf(tmp_path / "se\u0301ance" / "at\u202f9 é.edf")
+    rows = "file,subject,label,events,classes,start,end\nséance/at 9 é.edf,a,NA,NA,NA,NA,NA"
+    assert_cut(train(save(tmp_path / "s.csv", rows), **HANDS).trials.x)
+
+
+def test_a_sheet_with_another_name_for_its_files_gets_a_message(tmp_path):
+    edf(tmp_path / "a.edf")
+    path = save(tmp_path / "s.csv", "Path,subject,label,age\na.edf,a,x,31\nb.edf,b,y,45")
+    with pytest.raises(UserError, match=r"column 'path'\. Rename that to `file`"):
+        train(path)
+    assert train(path, ignore="path").spec.channels == ("age",)

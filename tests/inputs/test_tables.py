@@ -187,3 +187,24 @@ def test_an_archive_counts_as_it_would_be_unpacked(tmp_path, name, limit):
         archive.filelist[0].file_size = 17 * 10**9
     with pytest.raises(UserError, match=f"unpacked, is over {limit}"):
         train(tmp_path / name)
+
+
+def test_a_workbook_may_hold_notes_beside_one_table(tmp_path):
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["Exported in March"])
+    sheet = workbook.create_sheet("Trials")
+    for row in (HEADER, *ROWS):
+        sheet.append(row)
+    for cell in sheet["B"]:
+        cell.data_type = "s"
+    workbook.save(tmp_path / "t.xlsx")
+    assert_clean(train(tmp_path / "t.xlsx").trials)
+    workbook.active.append(["Ann", 31])
+    workbook.save(tmp_path / "t.xlsx")
+    with pytest.raises(UserError, match="several sheets: Sheet, Trials"):
+        train(tmp_path / "t.xlsx")
+
+
+def test_a_no_break_space_is_a_space(tmp_path):
+    content = text().replace("détente", "at rest").replace("at rest", "at\xa0rest", 2)
+    assert train(save(tmp_path / "t.csv", content)).trials.classes == ("=task", "None", "at rest")

@@ -86,8 +86,6 @@ def _open(folder: Path, source: Path, step: float | None) -> tuple[FittedModel, 
     model = FittedModel.load(folder)
     new = read_new(source, model.spec, step)
     print("\n".join(new.summary), flush=True)
-    if not new.usable.any():
-        raise UserError(f"{source} has no usable trial. The lines above say why.")
     return model, new
 
 

@@ -8,21 +8,19 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
 from filelock import FileLock, Timeout
 
 from autobayes.commands.launch import run_with_progress
+from autobayes.commands.settings import fit_settings
 from autobayes.config.schema import Config
 from autobayes.data.alignment import align
 from autobayes.data.splits import make_splits
-from autobayes.data.tables import read_text
 from autobayes.data.trials import Trials, levels_of
 from autobayes.errors import UserError
 from autobayes.files import atomic, write_text
 from autobayes.fitted.ensemble import Ensemble
 from autobayes.fitted.folder import SUBFOLDER, FittedModel, read_description
 from autobayes.fitted.head import Head
-from autobayes.inputs.options import InputOptions
 from autobayes.inputs.training import read_training
 from autobayes.reporting.verdict import verdict
 from autobayes.seeds import derive_seed
@@ -33,7 +31,6 @@ from autobayes.workflow.targets import final_files
 
 DATASET = "data"
 _INPUT = "results/input"
-_FIXED_KEYS = ("datasets", "data", "per_dataset", "methods", "raw_dir", "results_dir")
 
 
 def fit(
@@ -41,17 +38,14 @@ def fit(
     out: Path,
     *,
     flags: Mapping[str, Any],
-    models: str | None,
+    reading_flags: Mapping[str, Any],
     config_file: Path | None,
     cores: str,
     profile: str | None,
     overwrite: bool,
 ) -> None:
     """Evaluate on ``source``, and leave a model, a report and ``results/`` in ``out``."""
-    values = _read_config(config_file) if config_file else {}
-    options = InputOptions.parse({**(values.pop("input", None) or {}), **flags}, "input")
-    values = {"models": ["core"], **values, **({"models": models} if models else {})}
-    Config.parse(values)
+    values, options = fit_settings(config_file, flags, reading_flags)
     _check_folder(out, overwrite)
     read = read_training(source, options)
     print("\n".join(read.summary), flush=True)
@@ -79,19 +73,6 @@ def fit(
     for question, answer in verdict(dataset_results(run)[0]):
         print(f"\n{question}\n{textwrap.indent(textwrap.fill(answer, 88), '  ')}")
     print(f"\nReport: {out / 'report.html'}\nModel:  {out}")
-
-
-def _read_config(path: Path) -> dict[str, Any]:
-    try:
-        values = yaml.safe_load(read_text(path)) or {}
-    except yaml.YAMLError as error:
-        raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
-    if not isinstance(values, dict) or not isinstance(values.get("input") or {}, dict):
-        raise UserError(f"{path} must hold keys with values, such as `models: core`.")
-    for key in _FIXED_KEYS:
-        if key in values:
-            raise UserError(f"{path}: `fit` sets `{key}` itself. How to read goes under `input`.")
-    return values
 
 
 def _check_folder(out: Path, overwrite: bool) -> None:

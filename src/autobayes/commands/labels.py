@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from autobayes.data.tables import plain, read_table
+from autobayes.data.tables import name_or_blank, plain, read_table
 from autobayes.errors import UserError, unknown
 from autobayes.inputs.new import NewInput
 
@@ -57,4 +57,6 @@ def _code(label: str, classes: Sequence[str], place: str) -> int:
         alike = [code for code, name in enumerate(classes) if plain(name) == plain(spelling)]
         if len(alike) == 1:
             return alike[0]
+    if not name_or_blank(label):
+        return -1
     raise UserError(f"{place}: {unknown('class', label, classes)}")

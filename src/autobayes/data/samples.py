@@ -13,7 +13,7 @@ from autobayes.data.channels import find_channels, flat_note, is_signal, numbere
 from autobayes.data.epoching import as_raw, cut_trials, no_trials, prepare, with_dropped
 from autobayes.data.limits import LARGEST_ARRAY_BYTES, check_file_size
 from autobayes.data.recordings import bad_spans, is_epochs_file, open_epochs, open_raw, own_events
-from autobayes.data.sheet import Sample, classify, read_events
+from autobayes.data.sheet import MISSING_VALUES, Sample, classify, read_events
 from autobayes.data.trials import Trials, encode
 from autobayes.errors import UserError, some
 
@@ -160,7 +160,7 @@ def flaws(
     return {
         "events outside their row's start and end": outside,
         "trials in a stretch that is annotated as bad": _overlapping(first, last, bad_spans(raw)),
-        "trials with missing values": _overlapping(first, last, _bridge_gaps(raw, sample)),
+        MISSING_VALUES: _overlapping(first, last, _bridge_gaps(raw, sample)),
     }
 
 
@@ -221,7 +221,7 @@ def _from_epochs(epochs: mne.BaseEpochs, sample: Sample, settings: ReadingSettin
     labels, dropped = classify(epoch_names(epochs, sample), sample.classes or settings.classes)
     notes = pick_signals(epochs, sample, settings.channels)
     complete = np.isfinite(epochs.get_data(copy=False)).all(axis=(1, 2))
-    dropped["trials with missing values"] = int((~complete & (labels != "")).sum())
+    dropped[MISSING_VALUES] = int((~complete & (labels != "")).sum())
     kept = np.flatnonzero(complete & (labels != ""))
     if not len(kept):
         return no_trials(dropped)

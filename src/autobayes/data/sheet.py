@@ -1,7 +1,6 @@
 """The sample sheet: a table of recordings, their subjects, and where their labels come from."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,9 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from autobayes.data.archives import walk
-from autobayes.data.tables import Table, check_spelling, name_or_blank, plain, read_table
+from autobayes.data.tables import Table, check_spelling, name_or_blank, plain, read_table, tidy_text
 from autobayes.errors import UserError, some, unknown
 
+MISSING_VALUES = "trials with missing values"
 COLUMNS = ("file", "subject", "label", "events", "classes", "start", "end")
 # Formats that keep a recording in several files, and the suffixes of the others.
 _COMPANIONS = {".vhdr": (".eeg", ".dat", ".vmrk"), ".set": (".fdt",), ".data": (".head",)}
@@ -69,7 +69,8 @@ def read_sheet(
         raise UserError(f"{path} lists no recording under its header. Add a row for each.")
     spans = zip(table.numbers("start"), table.numbers("end"), strict=True)
     cells = {name: table.texts(name) for name in (*COLUMNS, *extra)}
-    cells |= {name: list(map(name_or_blank, cells[name])) for name in ("label", *extra)}
+    optional = ("label", "events", "classes", *extra)
+    cells |= {name: list(map(name_or_blank, cells[name])) for name in optional}
     for name in required:
         if "" in cells[name]:
             place = table.place(cells[name].index(""))
@@ -93,6 +94,17 @@ def read_events(path: Path, timed: bool, labelled: bool = True) -> tuple[list[fl
     if None in onsets:
         raise UserError(f"{table.place(onsets.index(None))} has no onset. Give it in seconds.")
     return [onset for onset in onsets if onset is not None], labels
+
+
+def parse_classes(text: str, what: str) -> dict[str, str]:
+    """Read ``T1=left; T2=right``. An event without a class is a class of its own."""
+    classes: dict[str, str] = {}
+    for pair in filter(str.strip, re.split(r"[,;]", text)):
+        event, sign, name = (side.strip() for side in pair.partition("="))
+        if not event or (sign and not name) or event in classes or "=" in name[1:]:
+            raise UserError(f"{what} is '{text}'. Name each event once, as in 'T1=left; T2=right'.")
+        classes[event] = name or event
+    return classes
 
 
 def classify(
@@ -150,34 +162,23 @@ def _sample(
         nuisances={name: cells[name] for name in ("subject", *extra)},
         label=cells["label"] or None,
         events=_existing(folder, cells["events"], place) if cells["events"] else None,
-        classes=_classes(cells["classes"], place) if cells["classes"] else None,
+        classes=parse_classes(cells["classes"], f"{place}: classes") if cells["classes"] else None,
         start=start,
         end=end,
     )
 
 
 def _existing(folder: Path, name: str, place: str) -> Path:
-    # macOS stores an accent apart from its letter.
-    spellings = (unicodedata.normalize(form, name.replace("\\", "/")) for form in ("NFC", "NFD"))
-    paths = [folder / Path(spelling).expanduser() for spelling in spellings]
-    if found := next((path for path in paths if path.exists()), None):
-        return found
-    beside = paths[0].parent.glob("*")
-    alike = [path.name for path in beside if plain(path.name) == plain(paths[0].name)]
+    path = folder
+    for part in Path(name.replace("\\", "/")).expanduser().parts:
+        # Cells are tidied, and names on disk are not: macOS stores an accent apart from its letter.
+        same = (other for other in path.glob("*") if tidy_text(other.name) == part)
+        path = path / part if (path / part).exists() else next(same, path / part)
+    if path.exists():
+        return path
+    alike = [other.name for other in path.parent.glob("*") if plain(other.name) == plain(path.name)]
     hint = f"Did you mean '{some(alike)}'?" if alike else "Paths start at the sheet's folder."
-    raise UserError(f"{place}: {paths[0]} does not exist. {hint}")
-
-
-def _classes(cell: str, place: str) -> dict[str, str]:
-    classes: dict[str, str] = {}
-    for pair in filter(str.strip, re.split(r"[,;]", cell)):
-        event, _, name = (side.strip() for side in pair.partition("="))
-        if not event or not name or event in classes or "=" in name[1:]:
-            raise UserError(
-                f"{place}: classes is '{cell}'. Name each event once, as in 'T1=left; T2=right'."
-            )
-        classes[event] = name
-    return classes
+    raise UserError(f"{place}: {path} does not exist. {hint}")
 
 
 def _check_overlaps(samples: Sequence[Sample]) -> None:

@@ -26,7 +26,7 @@ _LINES_SAMPLED = 200
 _BYTES_SAMPLED = 2**16
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\x1a"))
+_INVISIBLE = str.maketrans("\xa0\u202f", "  ", "\ufeff\u200b\x1a")
 
 # A missing name, as programs spell it. In other spellings these may be a name, such as Nan.
 _NO_NAME = frozenset(("n/a", "N/A", "#N/A", "NA", "<NA>", "nan", "NaN"))
@@ -60,7 +60,7 @@ class Table:
 
     def numbers(self, column: str) -> list[float | None]:
         """Return a column as numbers, with None for blanks."""
-        cells = [cell.replace("−", "-") for cell in self.texts(column)]
+        cells = [name_or_blank(cell).replace("−", "-") for cell in self.texts(column)]
         for row, cell in enumerate(cells):
             if cell and not (_NUMBER.fullmatch(cell) and math.isfinite(_as_float(cell))):
                 raise UserError(
@@ -108,7 +108,7 @@ def read_rows(
     largest: int = LARGEST_LIST_BYTES,
     advice: str = "too large for a list of files, events or labels. Is it the right file?",
 ) -> Rows:
-    """Read a delimited text file, or an ``.xlsx`` workbook with one sheet."""
+    """Read a delimited text file, or an ``.xlsx`` workbook with one table."""
     check_file_size(path, largest, advice)
     if path.suffix.lower() == ".xlsx":
         return Rows(_workbook_rows(path), _NO_DELIMITER)
@@ -231,7 +231,7 @@ def _tidied(rows: Iterable[tuple[int, list[str]]]) -> list[tuple[int, list[str]]
 
 
 def tidy_text(text: str) -> str:
-    """Return text without invisible marks and outer spaces, and with its accents composed."""
+    """Return text stripped, without invisible marks, with plain spaces and composed accents."""
     if text.isascii():
         return text.replace("\x1a", "").strip()
     return unicodedata.normalize("NFC", text).translate(_INVISIBLE).strip()
@@ -248,6 +248,8 @@ def _workbook_rows(path: Path) -> list[tuple[int, list[str]]]:
     except (OSError, KeyError, ValueError, TypeError, SyntaxError, *ZIP_ERRORS) as error:
         raise UserError(f"{path} cannot be read as a workbook ({error}). Save it as CSV.") from None
     filled = [title for title, rows in sheets.items() if rows]
+    # Beside a table, a sheet with one cell to a row is a page of notes.
+    filled = [t for t in filled if any(sum(map(bool, row)) > 1 for _, row in sheets[t])] or filled
     if len(filled) > 1:
         raise UserError(f"{path} has several sheets: {some(filled)}. Save the one to use as CSV.")
     return sheets[filled[0]] if filled else []

@@ -10,12 +10,12 @@ import numpy as np
 from autobayes.config.data import SignalSettings
 from autobayes.data.arrays import crop
 from autobayes.data.channels import find_channels, flat_note, numbered
-from autobayes.data.sheet import classify
+from autobayes.data.sheet import MISSING_VALUES, classify
 from autobayes.data.trials import Provenance, Trials, encode
 from autobayes.errors import UserError, some
 from autobayes.inputs.options import InputOptions
 
-MISSING_VALUES = "trials with missing values"
+_GAPS = "Values are missing"
 # MNE filters in float64, which would triple the memory that a whole array takes.
 _TRIALS_AT_ONCE = 256
 
@@ -59,7 +59,7 @@ class Batch:
         """Return the notes, and say where values are missing and which channels are flat."""
         counts = zip(self.names, self._gaps().sum(axis=0), strict=True)
         gaps = [f"{name} ({count})" for name, count in counts if count]
-        notes = [f"Values are missing in {self.path.name}: {some(gaps, 8)}."] if gaps else []
+        notes = [f"{_GAPS} in {self.path.name}: {some(gaps, 8)}."] if gaps else []
         if self.x.ndim == 3:
             highest, lowest = (extreme.reduce(self.x, (0, 2)) for extreme in (np.fmax, np.fmin))
             notes += [flat_note(self.names[n]) for n in np.flatnonzero(highest == lowest)]
@@ -70,6 +70,12 @@ class Batch:
         x = self.x.reshape(*self.x.shape[:2], -1)
         largest = np.finfo(np.float32).max
         return ~((x.max(axis=2) <= largest) & (x.min(axis=2) >= -largest))
+
+
+def why_none_left(dropped: Mapping[str, int], notes: Sequence[str]) -> str:
+    """Say why trials were dropped and, from the notes, where values are missing."""
+    reasons = some(f"{count} {reason}" for reason, count in dropped.items())
+    return " ".join([f"{reasons or 'nothing'}.", *(n for n in notes if n.startswith(_GAPS))])
 
 
 def filtered(batch: Batch, settings: SignalSettings) -> Batch:

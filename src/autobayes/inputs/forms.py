@@ -82,6 +82,8 @@ def sheet_in(folder: Path) -> Path | None:
 
 def is_sheet(table: Table, options: InputOptions) -> bool:
     """Tell a sample sheet from a table of features, which may name each row's file too."""
+    if "file" not in table.columns:
+        _check_file_column(table, options)
     if "file" not in table.columns or "file" in map(plain, options.ignore):
         return False
     own = {*COLUMNS, *(plain(n) for n in (*options.nuisances, options.label, options.subject) if n)}
@@ -98,7 +100,7 @@ def is_sheet(table: Table, options: InputOptions) -> bool:
         return False
     if len(numeric) <= _MOST_NUMERIC_NOTES:
         return True
-    if not (table.path.parent / files[0].replace("\\", "/")).is_file():
+    if not _is_beside(table, files[0]):
         return False
     raise UserError(
         f"{table.path} lists recordings, as a sample sheet does, and has columns of numbers, as a "
@@ -145,6 +147,24 @@ def sheet_needed(folder: Path, files: Sequence[Path], cause: str) -> UserError:
         f"in it:\n\n{text.getvalue()}\nTrials are cut at each recording's annotations. For a file "
         "that is one class throughout, add a column `label`. docs/inputs.md has the other columns."
     )
+
+
+def _check_file_column(table: Table, options: InputOptions) -> None:
+    """Refuse a sheet that lists its recordings under another name. Its notes are no features."""
+    columns = {n: c for n, c in table.columns.items() if n not in map(plain, options.ignore)}
+    for name, cells in columns.items():
+        listed = len(set(cells)) == len(cells) and all(map(_RECORDING.search, cells))
+        if not listed or not _is_beside(table, cells[0]):
+            continue
+        if sum(map(holds_numbers, columns.values())) <= _MOST_NUMERIC_NOTES:
+            raise UserError(
+                f"{table.path} lists recordings in its column '{name}'. Rename that to `file` to "
+                "learn from them, or put it under `ignore` to learn from the table's numbers."
+            )
+
+
+def _is_beside(table: Table, file: str) -> bool:
+    return (table.path.parent / file.replace("\\", "/")).is_file()
 
 
 def _synonyms(table: Table, label: str | None, subject: str | None) -> dict[str, str]:

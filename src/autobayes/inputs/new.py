@@ -14,7 +14,7 @@ from autobayes.data.limits import LARGEST_ARRAY_BYTES, check_file_size
 from autobayes.data.sheet import Sample, name_key
 from autobayes.errors import UserError, some
 from autobayes.inputs import forms
-from autobayes.inputs.batch import Batch
+from autobayes.inputs.batch import Batch, why_none_left
 from autobayes.inputs.npz import new_arrays
 from autobayes.inputs.options import InputSpec
 from autobayes.inputs.piece import Piece, from_batch
@@ -57,11 +57,9 @@ def read_new(path: Path, spec: InputSpec, step: float | None = None) -> NewInput
     usable = np.concatenate([_usable(piece, unusable) for piece in pieces])
     notes = [note for piece in pieces for note in piece.notes]
     if not usable.any():
-        reasons = some(f"{count} {reason}" for reason, count in (+unusable).items())
-        gaps = "".join(f" {note}" for note in notes if note.startswith("Values are missing"))
         raise UserError(
-            f"{path} has no usable trial, only {reasons}.{gaps} The model needs whole trials of "
-            f"{trial_shape(spec)}."
+            f"{path} has no usable trial, only {why_none_left(+unusable, notes)} The model needs "
+            f"whole trials of {trial_shape(spec)}."
         )
     with np.errstate(over="ignore"):
         x = np.concatenate([piece.x for piece in pieces], dtype=np.float32)

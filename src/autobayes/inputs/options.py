@@ -6,6 +6,7 @@ from pydantic import PositiveFloat, PositiveInt, field_validator, model_validato
 
 from autobayes.config.base import Names, Settings
 from autobayes.config.data import Axes, Band, ReadingSettings, Window
+from autobayes.data.sheet import parse_classes
 from autobayes.data.tables import plain
 
 
@@ -15,6 +16,11 @@ class InputOptions(ReadingSettings):
     label: str | None = None
     subject: str | None = None
     ignore: Names = ()
+
+    @field_validator("classes", mode="before")
+    @classmethod
+    def _as_in_a_sheet(cls, value: Any) -> Any:
+        return parse_classes(value, "it") if isinstance(value, str) and "=" in value else value
 
     @field_validator("nuisances")
     @classmethod

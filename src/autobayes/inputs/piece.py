@@ -9,8 +9,9 @@ import numpy as np
 from autobayes.config.data import SignalSettings
 from autobayes.data.arrays import crop
 from autobayes.data.channels import lacking, numbered
+from autobayes.data.sheet import MISSING_VALUES
 from autobayes.errors import UserError
-from autobayes.inputs.batch import MISSING_VALUES, Batch, filtered
+from autobayes.inputs.batch import Batch, filtered
 from autobayes.inputs.options import InputSpec
 from autobayes.inputs.summary import band_text, trial_shape
 from autobayes.inputs.table import check_present

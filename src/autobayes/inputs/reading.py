@@ -26,7 +26,7 @@ class Reading:
     """
 
     trials: Trials
-    files: tuple[Path, ...]
+    file: Path
     events: Mapping[str, str] = field(default_factory=dict)
     tmin: float | None = None
     windows: bool = False
@@ -41,7 +41,7 @@ class Reading:
         """Describe trials that came ready cut."""
         return cls(
             trials=trials,
-            files=(batch.path,),
+            file=batch.path,
             events=classes_of(batch.labels.tolist(), options.classes),
             tmin=batch.tmin,
             label=batch.label_column,
@@ -103,7 +103,7 @@ def amplitude_of(x: np.ndarray) -> float | None:
 def _epochs_window(
     readings: Sequence[Reading], length: float, sfreq: float
 ) -> tuple[float, float] | None:
-    starts = sorted((r.tmin, r.files[0]) for r in readings if r.tmin is not None)
+    starts = sorted((r.tmin, r.file) for r in readings if r.tmin is not None)
     if not starts:
         return None
     (earliest, one), (latest, other) = starts[0], starts[-1]

@@ -29,19 +29,18 @@ from autobayes.inputs.reading import Reading, classes_of
 def read_recording(sample: Sample, options: InputOptions, from_sheet: bool) -> Reading:
     """Read a sheet's row or a BIDS recording. In BIDS, one without events is passed over."""
     check_sample(sample, options)
-    tables = sidecars(sample.file)
     loaded = load_sample(sample, options)
-    loaded = with_sidecars(loaded, tables, None if from_sheet else options.label)
+    loaded = with_sidecars(loaded, sidecars(sample.file), None if from_sheet else options.label)
     names = _event_names(loaded, sample)
     if not names and not from_sheet:
-        return Reading(no_trials({"recordings without events": 1}), (sample.file,))
+        return Reading(no_trials({"recordings without events": 1}), sample.file)
     offered = tuple(loaded.signal.ch_names)
     notes = _leave_out(loaded.signal, sample, options)
     is_epochs = isinstance(loaded.signal, mne.BaseEpochs) and not loaded.is_array
     tmin = float(loaded.signal.tmin) if is_epochs else None
     return Reading(
         trials=with_dropped(cut_sample(loaded, sample, options), {}, notes),
-        files=(*sample.raw_files(), *tables.values()),
+        file=sample.file,
         events=classes_of(names, sample.classes or options.classes),
         tmin=tmin,
         offered=offered,

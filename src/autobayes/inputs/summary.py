@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from autobayes.data.channels import flat_note
+from autobayes.data.sheet import MISSING_VALUES
 from autobayes.data.trials import MISSING, Trials
 from autobayes.errors import some
-from autobayes.inputs.batch import MISSING_VALUES
 from autobayes.inputs.options import InputSpec
 
 _NAMES_SHOWN = 12

@@ -13,7 +13,7 @@ from autobayes.data.tables import Table
 from autobayes.data.trials import Trials, levels_of
 from autobayes.errors import UserError, some, unknown
 from autobayes.inputs import forms
-from autobayes.inputs.batch import Batch, as_trials
+from autobayes.inputs.batch import Batch, as_trials, why_none_left
 from autobayes.inputs.names import find_column
 from autobayes.inputs.npz import training_arrays
 from autobayes.inputs.nuisances import review_nuisances
@@ -28,12 +28,11 @@ _MANY_CLASSES = 20
 
 @dataclass(frozen=True)
 class TrainingInput:
-    """Labelled trials, how to read more like them, lines to print, and the files that were read."""
+    """Labelled trials, how to read more like them, and lines to print."""
 
     trials: Trials
     spec: InputSpec
     summary: list[str]
-    files: tuple[Path, ...]
 
 
 def read_training(path: Path, options: InputOptions) -> TrainingInput:
@@ -44,10 +43,7 @@ def read_training(path: Path, options: InputOptions) -> TrainingInput:
     form, readings = _read(path, options)
     trials = _reviewed(join([reading.trials for reading in readings]), path, options)
     spec = spec_of(trials, readings, options)
-    files = tuple(dict.fromkeys(file for reading in readings for file in reading.files))
-    return TrainingInput(
-        trials, spec, describe_training(f"Read {path} as {form}.", trials, spec), files
-    )
+    return TrainingInput(trials, spec, describe_training(f"Read {path} as {form}.", trials, spec))
 
 
 def _read(path: Path, options: InputOptions) -> tuple[str, list[Reading]]:
@@ -97,9 +93,7 @@ def _sheet(table: Table, options: InputOptions) -> list[Reading]:
             raise _nothing_left(join(own), f"subject {name} in {table.path}")
     if all(sample.label is None for sample in samples):
         label = None
-    return [
-        replace(r, files=(table.path, *r.files), label=label, subject=subject) for r in readings
-    ]
+    return [replace(r, label=label, subject=subject) for r in readings]
 
 
 def _bids(root: Path, options: InputOptions) -> list[Reading]:
@@ -192,11 +186,9 @@ def _noting_absent(trials: Trials, subjects: Sequence[str]) -> Trials:
 
 def _nothing_left(trials: Trials, whose: str) -> UserError:
     told = trials.provenance
-    reasons = some(f"{count} {reason}" for reason, count in told.dropped.items())
-    gaps = "".join(f" {note}" for note in told.notes if note.startswith("Values are missing"))
     return UserError(
-        f"No trial of {whose} is left. Dropped: {reasons or 'nothing'}.{gaps} Check the labels, "
-        "`classes`, `window` and `ignore`."
+        f"No trial of {whose} is left. Dropped: {why_none_left(told.dropped, told.notes)} Check "
+        "the labels, `classes`, `window` and `ignore`."
     )
 
 

@@ -1,0 +1,51 @@
+"""What `fit` makes of its config file and flags."""
+
+import pytest
+
+from autobayes.commands.settings import fit_settings
+from autobayes.config.schema import Config
+from autobayes.errors import UserError
+
+
+@pytest.fixture
+def settings(tmp_path):
+    def read(text, flags=None, **reading_flags):
+        (tmp_path / "c.yaml").write_text(text, encoding="utf-8")
+        return fit_settings(tmp_path / "c.yaml", flags or {}, reading_flags)
+
+    return read
+
+
+def test_names_stay_as_written(settings):
+    text = "alignment:\xa0yes\ninput: {subjects: [007, 010, 1_2], classes: {1: on, 2: No}}"
+    values, options = settings(text)
+    assert Config.parse(values).alignment is True
+    assert options.subjects == ("007", "010", "1_2")
+    assert options.classes == {"1": "on", "2": "No"}
+
+
+@pytest.mark.parametrize("text", ["T1=left,T2==x,T3", "T1 = left; T2==x; T3"])
+def test_classes_are_written_as_in_a_sheet(settings, text):
+    assert settings("", classes=text)[1].classes == {"T1": "left", "T2": "=x", "T3": "T3"}
+
+
+def test_nuisances_come_from_the_top_level_and_then_from_the_flag(settings):
+    text = "nuisances: [subject, Site]\ninput: {nuisances: [day]}"
+    assert settings(text)[1].nuisances == ("site", "day")
+    assert settings(text, nuisances="run,site")[1].nuisances == ("site", "run")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("input: {label: a}\ninput: {subject: b}", "line 2 .*`input` comes twice"),
+        ("input:\n\tlabel: a", "line 2 .* indent with spaces"),
+        ("seed: \x07", "control character"),
+        ("input: {classes: T1=a T2=b}", "input.classes.* Name each event once"),
+        ("datasets: [mi]", "sets `datasets` itself"),
+        ("- A", "must hold keys"),
+    ],
+)
+def test_a_bad_config_gets_a_message(settings, text, message):
+    with pytest.raises(UserError, match=message):
+        settings(text)
