@@ -6,6 +6,7 @@ import torch
 from torch.distributions import HalfNormal, LogNormal, Normal
 
 from autobayes.hbnn import elbo
+from autobayes.hbnn.moments import moments
 from autobayes.hbnn.network import local_logits, logits, sampled_logits
 from autobayes.hbnn.posterior import Gaussian, Group, Posterior, count_weights
 from autobayes.hbnn.training import epoch_batches
@@ -37,26 +38,41 @@ def draw(q, seed):
     return q.mean + q.stddev * torch.randn(DRAWS, *q.mean.shape, generator=seeded(seed))
 
 
+def group_kl(posterior, group):
+    shared_variance = posterior.shared.log_variance.exp().sum()
+    return elbo.group_kl(moments(group.offset), group.log_scale, shared_variance)
+
+
 def assert_matches(closed_form, draws):
     error = draws.std().item() / math.sqrt(len(draws))
     assert error < 0.01 * abs(closed_form.item())
     assert closed_form.item() == pytest.approx(draws.mean().item(), abs=4 * error)
 
 
+@pytest.mark.parametrize("used", [(0, 1, 2, 3, 4), (0, 2, 3, 4), (2, 3, 4), (1,)])
+def test_the_fused_gradient_matches_finite_differences_whichever_moments_are_read(used):
+    def read(mean, log_variance):
+        found = moments(Gaussian(mean, log_variance))
+        return sum(found[index].sin().sum() for index in used)
+
+    tensors = [tensor.double().requires_grad_() for tensor in random_posterior().shared.tensors()]
+    assert torch.autograd.gradcheck(read, tensors)
+
+
 def test_shared_kl_matches_monte_carlo():
     shared = random_posterior().shared
     q, prior = normal(shared), Normal(0.0, math.sqrt(1000))
     w = draw(q, 1)
-    assert_matches(elbo.shared_kl(shared), (q.log_prob(w) - prior.log_prob(w)).sum(1))
+    assert_matches(elbo.shared_kl(moments(shared)), (q.log_prob(w) - prior.log_prob(w)).sum(1))
 
 
 def test_group_kl_matches_monte_carlo():
     posterior = random_posterior()
     group = posterior.groups[0]
-    q = normal(posterior.weights_of(group))
+    q = normal(Gaussian(posterior.weights_of(group).mean, group.offset.log_variance))
     w, w0 = draw(q, 1), draw(normal(posterior.shared), 2)
     scale = draw(normal(group.log_scale), 3).exp()[:, None]
-    closed_form = elbo.group_kl(group, posterior.shared.log_variance.exp().sum())
+    closed_form = group_kl(posterior, group)
     assert_matches(closed_form, (q.log_prob(w) - Normal(w0, scale).log_prob(w)).sum(1))
 
 
@@ -78,11 +94,11 @@ def test_the_steps_of_an_epoch_add_up_to_the_full_elbo_and_its_gradient(kl_weigh
     groups = np.repeat([0, 1, 2], [23, 9, 2])
     x, y = torch.randn(34, 3, generator=seeded()), torch.arange(34) % 2
 
-    full = -kl_weight * elbo.shared_kl(posterior.shared)
+    full = -kl_weight * elbo.shared_kl(moments(posterior.shared))
     for index, group in enumerate(posterior.groups):
         rows = torch.from_numpy(groups == index)
         outputs = logits(posterior.weights_of(group).mean, SIZES, x[rows])
-        kl = elbo.group_kl(group, posterior.shared.log_variance.exp().sum())
+        kl = group_kl(posterior, group)
         kl = kl + elbo.scale_kl(group.log_scale)
         full = full - torch.nn.functional.cross_entropy(outputs, y[rows], reduction="sum")
         full = full - kl_weight * kl
@@ -105,7 +121,8 @@ def test_a_step_touches_no_other_group():
 
 
 def test_both_samplers_give_a_trial_the_same_distribution_of_logits():
-    weights, x = random_posterior().shared, torch.randn(3, 3, generator=seeded())
+    posterior = random_posterior()
+    weights, x = posterior.weights_of(posterior.groups[0]), torch.randn(3, 3, generator=seeded())
     local = local_logits(weights, SIZES, x, 3000, seeded(1))
     whole = sampled_logits(weights, SIZES, x, 3000, seeded(2))
     assert ((local.mean(0) - whole.mean(0)).abs() < 0.1 * whole.std(0)).all()
@@ -120,7 +137,7 @@ def test_local_reparameterization_has_the_same_mean_and_a_lower_gradient_varianc
     y, rng = (x[:, 0] > 0).long(), seeded(1)
 
     def estimate(weight_samples):
-        value = elbo.log_likelihood(posterior, group, x, y, rng, weight_samples)
+        value = elbo.log_likelihood(posterior.weights_of(group), SIZES, x, y, rng, weight_samples)
         return torch.cat([value.detach()[None], *torch.autograd.grad(value, tensors)])
 
     local, whole = (torch.stack([estimate(n) for _ in range(repeats)]) for n in (None, 1))

@@ -100,6 +100,6 @@ class HBNNClassifier(GroupedClassifier):
         """
         generator = torch.Generator().manual_seed(derive_seed(self._seed, "predict"))
         weights, inputs = posterior.weights_of(group), torch.from_numpy(x).double()
-        networks = (weights.sample(generator).double() for _ in range(_SAMPLES))
+        networks = (network.double() for network in weights.samples(_SAMPLES, generator))
         drawn = torch.stack([logits(network, posterior.sizes, inputs) for network in networks])
         return drawn.softmax(dim=-1).mean(dim=0).numpy()

@@ -8,13 +8,15 @@ closed form. Under the folded normal of the authors' longer paper, E[τ_g] is in
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
+from autobayes.hbnn.moments import Moments, moments
 from autobayes.hbnn.network import local_logits, sampled_logits
-from autobayes.hbnn.posterior import Gaussian, Group, Posterior
+from autobayes.hbnn.posterior import Gaussian, Posterior, Weights
 
 SHARED_PRIOR_VARIANCE = 1000.0  # τ_0^-1
 SCALE_PRIOR_VARIANCE = 100.0  # v
@@ -31,21 +33,20 @@ class Batch:
     of_all: float
 
 
-def shared_kl(shared: Gaussian) -> Tensor:
+def shared_kl(shared: Moments) -> Tensor:
     """Return KL(q(W0) ‖ N(0, τ_0^-1))."""
     return _kl(
         shared, torch.tensor(0.0), math.log(SHARED_PRIOR_VARIANCE), 1 / SHARED_PRIOR_VARIANCE
     )
 
 
-def group_kl(group: Group, shared_variance: Tensor) -> Tensor:
+def group_kl(offset: Moments, log_scale: Gaussian, shared_variance: Tensor) -> Tensor:
     """Return KL(q(W_g) ‖ N(W0, τ_g^-1)) in expectation over W0 and τ_g.
 
     W0 enters through ``shared_variance`` alone, the sum of its posterior variances.
     """
-    log_scale = group.log_scale
     precision = torch.exp(2 * (log_scale.log_variance.exp() - log_scale.mean))
-    return _kl(group.offset, shared_variance, 2 * log_scale.mean, precision)
+    return _kl(offset, shared_variance, 2 * log_scale.mean, precision)
 
 
 def scale_kl(log_scale: Gaussian) -> Tensor:
@@ -57,8 +58,8 @@ def scale_kl(log_scale: Gaussian) -> Tensor:
 
 
 def log_likelihood(
-    posterior: Posterior,
-    group: Group,
+    weights: Weights,
+    sizes: Sequence[int],
     x: Tensor,
     y: Tensor,
     generator: torch.Generator,
@@ -69,7 +70,7 @@ def log_likelihood(
     It uses local reparameterisation, unless ``weight_samples`` asks for that many whole networks.
     """
     draw = local_logits if weight_samples is None else sampled_logits
-    logits = draw(posterior.weights_of(group), posterior.sizes, x, weight_samples or 1, generator)
+    logits = draw(weights, sizes, x, weight_samples or 1, generator)
     return logits.log_softmax(-1)[:, torch.arange(len(y)), y].mean(0).sum()
 
 
@@ -82,15 +83,17 @@ def elbo_share(
 ) -> Tensor:
     """Return a batch's share of the ELBO. An epoch's shares add up to the whole."""
     group = posterior.groups[batch.group]
-    own = group_kl(group, posterior.shared.log_variance.exp().sum()) + scale_kl(group.log_scale)
-    kl = batch.of_group * own + batch.of_all * shared_kl(posterior.shared)
-    fit = log_likelihood(posterior, group, batch.x, batch.y, generator, weight_samples)
+    shared, offset = moments(posterior.shared), moments(group.offset)
+    own = group_kl(offset, group.log_scale, shared.variance_sum) + scale_kl(group.log_scale)
+    kl = batch.of_group * own + batch.of_all * shared_kl(shared)
+    weights = Weights(shared.mean + offset.mean, offset.variance)
+    fit = log_likelihood(weights, posterior.sizes, batch.x, batch.y, generator, weight_samples)
     return fit - kl_weight * kl
 
 
 def _kl(
-    q: Gaussian, added: Tensor, log_variance: Tensor | float, precision: Tensor | float
+    q: Moments, added: Tensor, log_variance: Tensor | float, precision: Tensor | float
 ) -> Tensor:
     """KL from a centred normal, given its expected log variance and precision."""
-    distance = q.mean @ q.mean + q.log_variance.exp().sum() + added
-    return (precision * distance + len(q.mean) * (log_variance - 1) - q.log_variance.sum()) / 2
+    distance = q.squared_mean_sum + q.variance_sum + added
+    return (precision * distance + len(q.mean) * (log_variance - 1) - q.log_variance_sum) / 2

@@ -7,14 +7,14 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from autobayes.hardware import cpu_has_bfloat16
-from autobayes.hbnn.posterior import Gaussian, layer_shapes
+from autobayes.hbnn.posterior import Weights, layer_shapes
 
 # Below this many multiplications, converting to bfloat16 costs more than it saves.
 _LARGE_PRODUCT = 2_000_000
 
 
 def local_logits(
-    weights: Gaussian, sizes: Sequence[int], x: Tensor, samples: int, generator: torch.Generator
+    weights: Weights, sizes: Sequence[int], x: Tensor, samples: int, generator: torch.Generator
 ) -> Tensor:
     """Sample logits, as (samples, trials, classes), by local reparameterisation.
 
@@ -22,7 +22,7 @@ def local_logits(
     (Kingma et al., 2015). A trial's logits keep their distribution, but trials share no noise.
     """
     means = _matrices(weights.mean, sizes)
-    variances = _matrices(weights.log_variance.exp(), sizes)
+    variances = _matrices(weights.variance, sizes)
     for depth, (mean, variance) in enumerate(zip(means, variances, strict=True)):
         inputs = _with_bias(x.relu() if depth else x)
         noise = torch.randn(samples, x.shape[-2], mean.shape[1], generator=generator)
@@ -32,10 +32,10 @@ def local_logits(
 
 
 def sampled_logits(
-    weights: Gaussian, sizes: Sequence[int], x: Tensor, samples: int, generator: torch.Generator
+    weights: Weights, sizes: Sequence[int], x: Tensor, samples: int, generator: torch.Generator
 ) -> Tensor:
     """Sample logits, as (samples, trials, classes), from whole networks drawn from ``weights``."""
-    return torch.stack([logits(weights.sample(generator), sizes, x) for _ in range(samples)])
+    return torch.stack([logits(drawn, sizes, x) for drawn in weights.samples(samples, generator)])
 
 
 def logits(weights: Tensor, sizes: Sequence[int], x: Tensor) -> Tensor:

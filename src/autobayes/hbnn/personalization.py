@@ -9,8 +9,9 @@ import torch
 
 from autobayes.config.hbnn import Adaptation
 from autobayes.hbnn.elbo import group_kl, log_likelihood, scale_kl
+from autobayes.hbnn.moments import moments
 from autobayes.hbnn.optimizer import Optimizer
-from autobayes.hbnn.posterior import Group, Posterior
+from autobayes.hbnn.posterior import Group, Posterior, Weights
 from autobayes.hbnn.prediction import sample_probabilities
 from autobayes.hbnn.training import learning
 from autobayes.seeds import derive_seed
@@ -52,8 +53,10 @@ def personalize(
     optimizer = Optimizer(group.tensors(), "adam")
     with learning(group.tensors()):
         for _ in range(steps):
-            kl = group_kl(group, shared_variance) + scale_kl(group.log_scale)
-            fit = log_likelihood(posterior, group, inputs, labels, generator)
+            offset = moments(group.offset)
+            kl = group_kl(offset, group.log_scale, shared_variance) + scale_kl(group.log_scale)
+            weights = Weights(posterior.shared.mean + offset.mean, offset.variance)
+            fit = log_likelihood(weights, posterior.sizes, inputs, labels, generator)
             (kl_weight * kl - fit).backward()
             optimizer.step(rate)
     return group

@@ -6,7 +6,7 @@ whose last row is the bias.
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -28,14 +28,23 @@ class Gaussian:
     mean: Tensor
     log_variance: Tensor
 
-    def sample(self, generator: torch.Generator) -> Tensor:
-        """Draw each variable once, differentiably."""
-        noise = torch.randn(self.mean.shape, generator=generator)
-        return self.mean + (self.log_variance / 2).exp() * noise
-
     def tensors(self) -> list[Tensor]:
         """Return the variational parameters."""
         return [self.mean, self.log_variance]
+
+
+@dataclass(frozen=True)
+class Weights:
+    """A distribution over networks, in the form that a forward pass reads."""
+
+    mean: Tensor
+    variance: Tensor
+
+    def samples(self, count: int, generator: torch.Generator) -> Iterator[Tensor]:
+        """Draw whole networks, differentiably."""
+        deviation = self.variance.sqrt()
+        for _ in range(count):
+            yield self.mean.addcmul(deviation, torch.randn(self.mean.shape, generator=generator))
 
 
 @dataclass(frozen=True)
@@ -58,9 +67,9 @@ class Posterior:
     shared: Gaussian
     groups: tuple[Group, ...]
 
-    def weights_of(self, group: Group) -> Gaussian:
+    def weights_of(self, group: Group) -> Weights:
         """Return q(W_g)."""
-        return Gaussian(self.shared.mean + group.offset.mean, group.offset.log_variance)
+        return Weights(self.shared.mean + group.offset.mean, group.offset.log_variance.exp())
 
     def new_group(self) -> Group:
         """Return q for a group with no labels: the prior around W0, at the groups' usual scale."""
