@@ -16,8 +16,9 @@ configfile: f"{workflow.basedir}/config/config.yaml"
 
 RUNS = Runs(config)
 ask = RUNS.ask
+DEVICE = RUNS.main.config.device
 PYTHON = sys.executable
-JOB = "{PYTHON:q} -m autobayes.workflow.job {params.call:q} {log:q} {threads}"
+JOB = "{PYTHON:q} -m autobayes.workflow.job {params.call:q} {log:q} {threads} {DEVICE}"
 
 
 wildcard_constraints:
@@ -40,6 +41,7 @@ rule demo:
 
 include: "workflow/rules/data.smk"
 include: "workflow/rules/autobayes.smk"
+include: "workflow/rules/search.smk"
 include: "workflow/rules/final.smk"
 include: "workflow/rules/hbnn.smk"
 include: "workflow/rules/report.smk"

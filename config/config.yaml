@@ -5,12 +5,19 @@ datasets: [stress, mi, qmnist, msrc12, faces_basic, faces_noisy]
 models: [paper]
 preset: fast
 seed: 0
+device: auto
 
 # null leaves these to the data set and the preset.
 methods: null
 protocols: null
 baselines: null
 refit: null
+
+nuisances: [subject]
+graphs: {}
+enumeration: {nuisances: 1, latents: 1, most_models: 500}
+search: null
+semi_supervised: []
 
 alignment: false
 calibration: null
@@ -81,4 +88,6 @@ data:
     n_subjects: 8
     trials_per_class: 24
     shift: 1
+    n_sessions: 1
+    session_shift: 1
     seed: 0

@@ -3,7 +3,7 @@
 from autobayes.config.schema import Config
 from autobayes.data.posteriors import Posteriors
 from autobayes.files import read_csv
-from autobayes.workflow import models
+from autobayes.workflow import models, search
 from autobayes.workflow.job import run_call
 from autobayes.workflow.run import Run
 
@@ -35,7 +35,12 @@ class Pipeline:
             for number in range(models.n_folds(self.run, self.dataset, self.protocol)):
                 fold = {"dataset": self.dataset, "protocol": self.protocol}
                 fold |= {"repeat": str(repeat), "fold": str(number)}
-                calls = [models.train_call(self.run, name, **fold) for name in self.study.models]
+                for rung, own in enumerate(self.study.rungs.get(self.protocol, [])[:-1]):
+                    run_call(search.candidates_call(self.run, self.dataset, self.protocol))
+                    for job in order(range(own.n_jobs)):
+                        run_call(search.rung_call(self.run, str(rung), str(job), **fold))
+                names = (*self.study.models, *self.study.partly_labelled)
+                calls = [models.train_call(self.run, name, **fold) for name in names]
                 calls += [models.baseline_call(self.run, b, **fold) for b in self.study.baselines]
                 later = [models.combine_call(self.run, c, **fold) for c in models.COMBINATIONS]
                 for call in (*order(calls), *order(later)):

@@ -57,7 +57,13 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     commands.add_parser("run", help="run the workflow here, with Snakemake's arguments")
     graphs = commands.add_parser("graphs", help="list the graph models, or explain one")
-    graphs.add_argument("model", nargs="?", metavar="MODEL", help="such as Kz or Ez-var")
+    graphs.add_argument(
+        "model",
+        nargs="?",
+        default="paper",
+        metavar="MODEL",
+        help="such as Kz or Ez-var, or a set: core, all",
+    )
     graphs.add_argument("--json", action="store_true", help="print JSON")
     graphs.set_defaults(command=_graphs)
     _add_fit(commands)
@@ -129,16 +135,17 @@ def _seconds(text: str) -> float:
 
 
 def _graphs(arguments: argparse.Namespace) -> None:
-    from autobayes.graphs.catalogue import PAPER_PLANS, find_plan
+    from autobayes.graphs.catalogue import ALL, MODEL_SETS, find_plan, select_plans
     from autobayes.graphs.explain import describe, explain, overview
 
-    if arguments.model:
+    if arguments.model not in (ALL, *MODEL_SETS):
         plan = find_plan(arguments.model)
         print(json.dumps(describe(plan), indent=1) if arguments.json else explain(plan))
-    elif arguments.json:
-        print(json.dumps(list(map(describe, PAPER_PLANS.values())), indent=1))
     else:
-        print(overview(PAPER_PLANS.values()))
+        plans = select_plans([arguments.model]).values()
+        print(
+            json.dumps(list(map(describe, plans)), indent=1) if arguments.json else overview(plans)
+        )
 
 
 def _fit(arguments: argparse.Namespace) -> None:

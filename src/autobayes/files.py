@@ -9,12 +9,13 @@ import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from autobayes.errors import UserError
 
+Array = TypeVar("Array")
 _REMAKE = "Delete it and run again to remake it."
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
@@ -66,7 +67,7 @@ def read_arrays(path: Path, version: int) -> dict[str, np.ndarray]:
     return arrays
 
 
-def with_prefix(arrays: Mapping[str, np.ndarray], prefix: str) -> dict[str, np.ndarray]:
+def with_prefix(arrays: Mapping[str, Array], prefix: str) -> dict[str, Array]:
     """Return the arrays whose names start with ``prefix``, by the rest of their names."""
     return {name.removeprefix(prefix): v for name, v in arrays.items() if name.startswith(prefix)}
 

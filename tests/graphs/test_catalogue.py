@@ -6,7 +6,7 @@ import pytest
 
 from autobayes.cli import main
 from autobayes.errors import UserError
-from autobayes.graphs.catalogue import MODEL_SETS, PAPER_PLANS, select_models
+from autobayes.graphs.catalogue import MODEL_SETS, PAPER_PLANS, select_plans
 from autobayes.graphs.plan import Plan
 from autobayes.reporting.paper_tables import published
 
@@ -53,8 +53,8 @@ def test_the_models_are_the_37_of_table_4():
 
 
 def test_selection_is_in_catalogue_order_without_repeats():
-    assert select_models(["Kz", "A", "Kz"]) == ("A", "Kz")
-    assert set(select_models(["core", "Js"])) == {*MODEL_SETS["core"], "Js"}
+    assert list(select_plans(["Kz", "A", "Kz"])) == ["A", "Kz"]
+    assert set(select_plans(["core", "Js"])) == {*MODEL_SETS["core"], "Js"}
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,12 @@ from support import make_trials
 
 from autobayes import AutoBayesClassifier, HBNNClassifier
 
-ROUNDING = "float32 products round differently in batches of another size; tested below to 1e-5"
+ROUNDING = "float32 products round by a row's place and its batch's size; tested below to 1e-5"
+INVARIANCE = ("check_methods_subset_invariance", "check_methods_sample_order_invariance")
+
+
+def excused(estimator):
+    return dict.fromkeys(INVARIANCE if isinstance(estimator, AutoBayesClassifier) else (), ROUNDING)
 
 
 def small_autobayes(**changes):
@@ -23,7 +28,7 @@ def small_hbnn():
 
 @parametrize_with_checks(
     [small_autobayes(), small_hbnn()],
-    expected_failed_checks=lambda _: {"check_methods_subset_invariance": ROUNDING},
+    expected_failed_checks=excused,
 )
 def test_scikit_learns_checks(estimator, check):
     check(estimator)

@@ -1,7 +1,7 @@
 # Trials to splits, posteriors, ensembles and scores.
 
 from autobayes.baselines.catalogue import BASELINES
-from autobayes.workflow import models
+from autobayes.workflow import models, search
 
 FOLD_LOG = "{dataset}/{protocol}/repeat{repeat}/fold{fold}/"
 
@@ -36,6 +36,7 @@ rule train:
     input:
         ask(models.model_trial_files),
         PATTERN.splits(),
+        ask(search.finalist_inputs),
     output:
         PATTERN.fold() + "/{model}/weights.safetensors",
         PATTERN.fold() + "/{model}/posteriors.npz",
@@ -95,5 +96,18 @@ rule score:
         PATTERN.log("{dataset}/{protocol}/score"),
     params:
         call=ask(models.scores_call),
+    shell:
+        JOB
+
+
+rule semi_supervised:
+    input:
+        ask(models.partly_labelled_files),
+    output:
+        models.shares_file(PATTERN),
+    log:
+        PATTERN.log("{dataset}/{protocol}/semi_supervised"),
+    params:
+        call=ask(models.shares_call),
     shell:
         JOB

@@ -10,20 +10,22 @@ from autobayes.errors import UserError, unknown
 Kind = Literal["table", "signal", "image"]
 Preset = Literal["fast", "paper"]
 Protocol = Literal["paper", "blocked", "cross_subject"]
+Device = Literal["auto", "cpu", "cuda"]
 Method = Literal["autobayes", "hbnn"]
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 Probability = Annotated[float, Field(ge=0, lt=1)]
+Share = Annotated[float, Field(ge=0, le=1)]
 
 # Snakemake hands over the values inside `--config` as strings, these among them.
 _NULL_WORDS = ("null", "None", "~")
 
 
 def as_list(value: Any) -> Any:
-    """Read ``a,b`` or a lone integer as a list."""
+    """Read ``a,b`` or a lone number as a list."""
     if isinstance(value, str):
         return [name.strip() for name in value.split(",")]
-    return [value] if isinstance(value, int) else value
+    return [value] if isinstance(value, int | float) else value
 
 
 Names = Annotated[tuple[str, ...], BeforeValidator(as_list)]

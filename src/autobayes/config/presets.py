@@ -22,6 +22,7 @@ _FAST: dict[str, Any] = {
 _FAST_BY_KIND: dict[Kind, dict[str, Any]] = {
     "table": {"epochs": 80, "batch_size": 512, "learning_rate": 0.02, "dropout": 0.0},
     "signal": {
+        "power_only": "auto",
         "epochs": 20,
         "width": 16,
         "learning_rate": 0.01,
@@ -48,6 +49,8 @@ _TABLE_FOR_NEW_PEOPLE: dict[str, Any] = {
     "epochs": 10,
     "learning_rate": 0.05,
 }
+# Alignment removes people's offsets, so every column counts, and its curve can be learned.
+_ALIGNED_TABLE: dict[str, Any] = {"architecture": "additive", "lambda_inputs": 0, "weight_decay": 1}
 _FAST_BY_DATASET: dict[str, dict[str, Any]] = {
     "mi": {"mirror": True},
     # The demo has to fit 37 models into minutes, and its classes are easy to learn.
@@ -56,14 +59,18 @@ _FAST_BY_DATASET: dict[str, dict[str, Any]] = {
 
 
 def default_recipe(
-    preset: Preset, kind: Kind, protocol: Protocol = "paper", dataset: str = ""
+    preset: Preset,
+    kind: Kind,
+    protocol: Protocol = "paper",
+    dataset: str = "",
+    aligned: bool = False,
 ) -> Recipe:
     """Return the recipe that ``training`` overrides."""
     if preset == "paper":
-        return Recipe()
+        return Recipe(mixed_precision=kind != "table")
     values = _FAST | _FAST_BY_KIND[kind]
     if (kind, protocol) == ("table", "cross_subject"):
-        values |= _TABLE_FOR_NEW_PEOPLE
+        values |= _TABLE_FOR_NEW_PEOPLE | (_ALIGNED_TABLE if aligned else {})
     return Recipe(**values | _FAST_BY_DATASET.get(dataset, {}))
 
 

@@ -4,14 +4,15 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from autobayes.config.base import Probability, Settings
+from autobayes.config.base import Probability, Settings, Share
 
 
 class Recipe(Settings):
     """The defaults are the paper's. ``autobayes.config.presets`` has those of ``fast``."""
 
-    architecture: Literal["paper", "compact", "linear"] = "paper"
+    architecture: Literal["paper", "compact", "linear", "additive"] = "paper"
     shared_trunk: bool = False
+    power_only: bool | Literal["auto"] = False
     width: PositiveInt = 128
     latent_size: PositiveInt = 64
     dropout: Probability = 0.2
@@ -26,6 +27,7 @@ class Recipe(Settings):
     adversary_speed: PositiveFloat = 1.0
     balance_classes: bool = False
     feed_truth: bool = True
+    known_nuisances: Share = 1.0
     temperature: tuple[PositiveFloat, PositiveFloat] = (1.0, 0.1)
 
     epochs: PositiveInt = 100

@@ -5,9 +5,11 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, field_validator
 
-from autobayes.config.base import Names, Preset, Settings
+from autobayes.config.base import Device, Names, Preset, Settings, Share, as_list
 from autobayes.config.calibration import CalibrationSettings
 from autobayes.config.downloads import DownloadSettings
+from autobayes.config.graphs import EnumerationSettings, OwnGraph
+from autobayes.config.search import SearchSettings
 from autobayes.config.split import SplitSettings
 
 OPEN_DATASETS = ("stress", "mi", "qmnist", "msrc12", "faces_basic", "faces_noisy")
@@ -22,6 +24,10 @@ class StudyKeys(Settings):
 
     methods: Names | None = None
     models: Names = ("paper",)
+    nuisances: Names = ("subject",)
+    enumeration: EnumerationSettings = Field(default_factory=EnumerationSettings)
+    search: SearchSettings | None = None
+    semi_supervised: Annotated[tuple[Share, ...], BeforeValidator(as_list)] = ()
     protocols: Names | None = None
     baselines: Names | None = None
     alignment: bool = False
@@ -40,6 +46,10 @@ class Config(StudyKeys):
     datasets: Names = OPEN_DATASETS
     preset: Preset = "fast"
     seed: int = 0
+    device: Device = "auto"
+    graphs: Annotated[dict[str, OwnGraph], BeforeValidator(lambda value: value or {})] = Field(
+        default_factory=dict
+    )
     raw_dir: Path = Path("data/raw")
     results_dir: Path = Path("results")
     download: bool = True

@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
 from typing import Any, TypeVar, get_args
 
 from autobayes.baselines.catalogue import BASELINES, baselines_for
@@ -9,22 +11,30 @@ from autobayes.config.base import Method, Preset, Protocol
 from autobayes.config.calibration import CalibrationSettings
 from autobayes.config.data import DataSettings
 from autobayes.config.hbnn import HbnnSettings, hbnn_defaults
+from autobayes.config.models import chosen_plans, modelled_nuisances, own_plans
 from autobayes.config.presets import default_recipe, default_refit, default_stacking
 from autobayes.config.recipe import Recipe
 from autobayes.config.schema import Config, StudyKeys
+from autobayes.config.search import SearchSettings
 from autobayes.config.split import SplitSettings
 from autobayes.config.stacking import StackingSettings
 from autobayes.data.registry import resolve_dataset
 from autobayes.data.source import Source
 from autobayes.errors import UserError, unknown
-from autobayes.graphs.catalogue import find_plan, select_models
+from autobayes.graphs.catalogue import find_plan
+from autobayes.graphs.plan import Plan
+from autobayes.search.rungs import Rung, finalist_names, plan_rungs
 
 Choice = TypeVar("Choice", bound=str)
 
 
 @dataclass(frozen=True)
 class Study:
-    """All that is run on one data set. ``source_name`` is the module that reads it."""
+    """All that is run on one data set. ``source_name`` is the module that reads it.
+
+    ``plans`` are the models asked for, and ``own`` names the user's graphs. Recipes, ``refit`` and
+    ``rungs`` go by protocol.
+    """
 
     dataset: str
     source_name: str
@@ -33,15 +43,37 @@ class Study:
     preset: Preset
     methods: tuple[Method, ...]
     protocols: tuple[Protocol, ...]
-    models: tuple[str, ...]
+    plans: Mapping[str, Plan]
+    own: tuple[str, ...]
+    nuisances: tuple[str, ...]
+    search: SearchSettings | None
+    rungs: Mapping[str, list[Rung]]
+    semi_supervised: tuple[float, ...]
     baselines: tuple[str, ...]
     alignment: bool
     refit: Mapping[str, bool]
     split: SplitSettings
+    usual_recipes: Mapping[str, Recipe]
     recipes: Mapping[tuple[str, str], Recipe]
     stacking: StackingSettings
     hbnn: HbnnSettings
     calibration: CalibrationSettings | None
+
+    @property
+    def finalists(self) -> tuple[str, ...]:
+        """The rows of the models that a search ends with."""
+        return finalist_names(self.rungs[self.protocols[0]]) if self.search else ()
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        """The graph models that are trained in full, scored and combined."""
+        return self.finalists or tuple(self.plans)
+
+    @cached_property
+    def partly_labelled(self) -> dict[str, tuple[str, float]]:
+        """The semi-supervised runs by name, each with its model and its share of known subjects."""
+        runs = product(self.plans, self.semi_supervised)
+        return {f"{model}.known{share:g}": (model, share) for model, share in runs}
 
     @property
     def data_changes(self) -> str:
@@ -74,14 +106,18 @@ def _resolve(config: Config, dataset: str) -> Study:
     offered = baselines_for(source.kind)
     wanted = offered if keys.baselines is None else keys.baselines
     baselines = tuple(name for name in _chosen("baseline", wanted, [*BASELINES]) if name in offered)
-    models = select_models(keys.models)
-    recipes = {}
+    if keys.search and keys.semi_supervised:
+        raise UserError("Config key 'semi_supervised' needs fixed models. Leave out `search`.")
+    graphs = own_plans(config.graphs)
+    plans = chosen_plans(keys, graphs, config.seed)
+    recipes, usual = {}, {}
     for protocol in protocols:
-        recipe = default_recipe(config.preset, source.kind, protocol, dataset)
-        recipe = recipe.updated(keys.training, "training")
-        recipes.update({(protocol, model): recipe for model in models})
+        recipe = default_recipe(config.preset, source.kind, protocol, dataset, keys.alignment)
+        usual[protocol] = recipe = recipe.updated(keys.training, "training")
+        recipes.update({(protocol, model): recipe for model in plans})
         for model, changes in keys.per_model.items():
-            recipes[protocol, find_plan(model).name] = recipe.updated(changes, f"per_model.{model}")
+            name = find_plan(model, graphs).name
+            recipes[protocol, name] = recipe.updated(changes, f"per_model.{model}")
     return Study(
         dataset=dataset,
         source_name=source_name,
@@ -90,7 +126,16 @@ def _resolve(config: Config, dataset: str) -> Study:
         preset=config.preset,
         methods=methods,
         protocols=protocols,
-        models=models,
+        plans=plans,
+        own=tuple(graphs),
+        nuisances=modelled_nuisances(keys),
+        search=keys.search,
+        rungs={
+            name: plan_rungs(keys.search, len(plans), recipe.epochs)
+            for name, recipe in usual.items()
+            if keys.search
+        },
+        semi_supervised=tuple(sorted(set(keys.semi_supervised) - {1}, reverse=True)),
         baselines=baselines,
         alignment=keys.alignment,
         refit={
@@ -101,6 +146,7 @@ def _resolve(config: Config, dataset: str) -> Study:
         },
         split=keys.split,
         calibration=keys.calibration,
+        usual_recipes=usual,
         recipes=recipes,
         stacking=default_stacking(config.preset).updated(keys.stacking, "stacking"),
         hbnn=hbnn_defaults(config.preset, dataset).updated(keys.hbnn, "hbnn"),

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from autobayes.config.base import Kind
-from autobayes.errors import UserError, some
+from autobayes.errors import UserError, some, unknown
 from autobayes.files import atomic, read_arrays, read_json, readable, write_arrays, write_json
 
 FORMAT_VERSION = 1
@@ -102,6 +102,15 @@ class Trials:
             nuisances={name: values[rows] for name, values in self.nuisances.items()},
             **{name: getattr(self, name)[rows] for name in _PER_TRIAL},
         )
+
+    def with_nuisances(self, names: Sequence[str]) -> "Trials":
+        """Return the same trials with just these nuisances, in this order."""
+        for name in names:
+            if name not in self.nuisances:
+                raise UserError(
+                    f"Config key 'nuisances': {unknown('nuisance', name, self.nuisances)}"
+                )
+        return replace(self, nuisances={name: self.nuisances[name] for name in names})
 
     def with_provenance(self, **changes: Any) -> "Trials":
         """Return the same trials with some fields of ``provenance`` replaced."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from autobayes.baselines.catalogue import BASELINES, baselines_for
 from autobayes.baselines.tuning import load_baseline, tune
+from autobayes.config.models import chosen_plans, own_plans
 from autobayes.config.presets import default_recipe
 from autobayes.config.schema import Config
 from autobayes.config.stacking import StackingSettings
@@ -18,9 +19,9 @@ from autobayes.ensemble.selection import merit, validation_units
 from autobayes.errors import UserError, unknown
 from autobayes.estimators.validation import GroupedClassifier
 from autobayes.fitted.ensemble import Ensemble, Member
-from autobayes.graphs.catalogue import find_plan, select_models
 from autobayes.seeds import derive_seed
 from autobayes.training import loop
+from autobayes.training.device import claim_device
 
 
 class AutoBayesClassifier(GroupedClassifier):
@@ -32,11 +33,13 @@ class AutoBayesClassifier(GroupedClassifier):
 
     Parameters
     ----------
-    models : "core", "paper", or names such as ["A", "Ez-var"]
+    models : "core", "paper", "all", or names such as ["A", "Ez-var"]
+    graphs : your own, as under ``graphs`` in the config. Name them in ``models``
     baselines : names such as ["logistic_regression"], or None for all that fit the data
     preset : "fast" or "paper"
     training : changes to the preset, as under ``training`` in the config
     sfreq : a signal's rate in Hz, which the baselines' filters use
+    device : "auto", "cpu" or "cuda", for training. The fitted model is on the CPU
     random_state : int, RandomState or None
 
     Attributes
@@ -50,25 +53,34 @@ class AutoBayesClassifier(GroupedClassifier):
         self,
         models: str | Sequence[str] = "core",
         *,
+        graphs: Mapping[str, Any] | None = None,
         baselines: Sequence[str] | None = None,
         preset: str = "fast",
         training: Mapping[str, Any] | None = None,
         sfreq: float | None = None,
+        device: str = "auto",
         random_state: Any = None,
     ) -> None:
         self.models = models
+        self.graphs = graphs
         self.baselines = baselines
         self.preset = preset
         self.training = training
         self.sfreq = sfreq
+        self.device = device
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Learn from trials whose subjects are ``groups``. None or NaN is an unknown subject."""
-        trials, seed = self._training_trials(X, y, groups)
+    def fit(self, X: Any, y: Any, groups: Any = None, nuisances: Any = None) -> Self:
+        """Learn from trials whose subjects are ``groups``. None or NaN is an unknown value.
+
+        ``nuisances`` has a column for each further one, such as the session: S2, S3 and so on.
+        """
+        trials, seed = self._training_trials(X, y, groups, nuisances)
         trials = replace(trials, sfreq=self.sfreq)
-        keys = ("models", "baselines", "preset", "training")
-        config = Config.parse({key: getattr(self, key) for key in keys})
+        keys = ("models", "graphs", "baselines", "preset", "training", "device")
+        config = Config.parse(
+            {key: getattr(self, key) for key in keys} | {"nuisances": list(trials.nuisances)}
+        )
         split = validation_split(trials, config.split, seed)
         if not len(split.validation):
             raise UserError("Every class has one sample, which leaves none to validate on.")
@@ -77,10 +89,13 @@ class AutoBayesClassifier(GroupedClassifier):
         recipe = default_recipe(config.preset, trials.kind, "cross_subject" if unseen else "paper")
         recipe = recipe.updated(config.training, "training")
         members: dict[str, Member] = {}
-        for name in select_models(config.models):
-            plan, own_seed = find_plan(name), derive_seed(seed, name)
-            first = loop.fit(plan, trials, split.train, split.validation, recipe, own_seed)
-            final = loop.refit(plan, trials, everything, first.validation_losses, recipe, own_seed)
+        for name, plan in chosen_plans(config, own_plans(config.graphs), seed).items():
+            how = recipe, derive_seed(seed, name)
+            with claim_device(config.device, trials.kind) as device:
+                first = loop.fit(plan, trials, split.train, split.validation, *how, device=device)
+                losses = first.validation_losses
+                final = loop.refit(plan, trials, everything, losses, *how, device=device)
+            final.model.network.cpu()
             if not first.failure and not final.failure:
                 members[name] = final.model
                 held_out[name] = first.model.probabilities(trials.x[split.validation])

@@ -54,14 +54,21 @@ class HBNNClassifier(GroupedClassifier):
         self.kl_weight = kl_weight
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Learn from trials whose subjects are ``groups``. Those with none form one more group."""
-        trials, self._seed = self._training_trials(X, y, groups)
+    def fit(self, X: Any, y: Any, groups: Any = None, nuisances: Any = None) -> Self:
+        """Learn from trials whose subjects are ``groups``. Those with none form one more group.
+
+        With ``nuisances``, such as the session, each of their combinations within a subject gets
+        weights of its own, and the inference network weights those in ``predict``.
+        """
+        trials, self._seed = self._training_trials(X, y, groups, nuisances)
         features = feature_vectors(trials)
         self._scaler = fit_scaler(features, np.arange(len(features)))
         x = scale_and_clip(features, self._scaler)
         self.groups_ = levels_of(trials.subject)
-        codes = encode(trials.subject, (*self.groups_, MISSING))
+        owners = encode(trials.subject, (*self.groups_, MISSING))
+        others = (encode(values, levels_of(values)) for values in trials.nuisances.values())
+        cells, codes = np.unique(np.c_[owners, *others], axis=0, return_inverse=True)
+        self._owners = cells[:, 0]
         keys = ("hidden", "epochs", "learning_rate", "kl_weight")
         recipe = Recipe.parse({key: getattr(self, key) for key in keys})
         self._posterior = self._fit(x, trials.y, codes, recipe)
@@ -79,13 +86,13 @@ class HBNNClassifier(GroupedClassifier):
     def _probabilities(self, trials: Trials) -> np.ndarray:
         x = scale_and_clip(feature_vectors(trials), self._scaler)
         groups = (*self._posterior.groups, self._posterior.new_group())
-        membership = np.eye(len(groups))[encode(trials.subject, self.groups_)]
-        unnamed = trials.subject == MISSING
-        if self._inference is None:
-            membership[unnamed] = [1, 0]
-        elif unnamed.any():
-            found = self._predict(self._inference, self._inference.groups[0], x[unnamed])
-            membership[unnamed] = np.pad(found, ((0, 0), (0, 1)))
+        allowed = encode(trials.subject, self.groups_)[:, None] == self._owners
+        allowed[trials.subject == MISSING] = True
+        membership = np.c_[allowed, ~allowed.any(axis=1)].astype(np.float64)
+        if self._inference is not None and (unsure := allowed.sum(axis=1) > 1).any():
+            found = self._predict(self._inference, self._inference.groups[0], x[unsure])
+            membership[unsure, :-1] *= found.clip(min=1e-300)
+        membership /= membership.sum(axis=1, keepdims=True)
         mixture = np.zeros((len(x), len(self.classes_)))
         for weight, group in zip(membership.T, groups, strict=True):
             if (rows := weight > 0).any():

@@ -1,5 +1,6 @@
 """One validator for both estimators."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ class GroupedClassifier(ClassifierMixin, BaseEstimator):
     """Takes (trials, features) or (trials, channels, times), and each trial's subject."""
 
     # With metadata routing on, pipelines and cross-validation pass `groups` unasked.
-    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+    __metadata_request__fit = {"groups": True, "nuisances": True}  # noqa: RUF012
     __metadata_request__predict = {"groups": True}  # noqa: RUF012
     __metadata_request__predict_proba = {"groups": True}  # noqa: RUF012
 
@@ -46,7 +47,9 @@ class GroupedClassifier(ClassifierMixin, BaseEstimator):
     def _probabilities(self, trials: Trials) -> np.ndarray:
         raise NotImplementedError
 
-    def _training_trials(self, X: Any, y: Any, groups: Any) -> tuple[Trials, int]:
+    def _training_trials(
+        self, X: Any, y: Any, groups: Any, nuisances: Any = None
+    ) -> tuple[Trials, int]:
         """Validate the arguments of ``fit``, and return them with a seed."""
         x, y = validate_data(self, X, y, allow_nd=True, dtype=np.float32, order="C")
         check_classification_targets(y)
@@ -56,13 +59,25 @@ class GroupedClassifier(ClassifierMixin, BaseEstimator):
         if len(classes) < 2:
             raise ValueError("y has only one class, and two are needed.")
         trials = Trials.from_arrays(x, codes, tuple(map(str, classes)), _subjects(groups, x))
+        trials = _with_nuisances(trials, nuisances)
         self.classes_, self.trial_shape_ = classes, x.shape[1:]
         return trials, int(check_random_state(self.random_state).randint(2**31 - 1))
 
 
-def _subjects(groups: Any, x: np.ndarray) -> np.ndarray | None:
+def _with_nuisances(trials: Trials, nuisances: Any) -> Trials:
+    """Add the columns of an array, a data frame or a mapping, in their order."""
+    if nuisances is None:
+        return trials
+    from pandas import DataFrame
+
+    columns = DataFrame(nuisances, dtype=object).to_numpy().T
+    named = {f"S{n}": _subjects(column, trials.x) for n, column in enumerate(columns, 2)}
+    return replace(trials, nuisances={**trials.nuisances, **named})
+
+
+def _subjects(groups: Any, x: np.ndarray) -> np.ndarray:
     if groups is None:
-        return None
+        return np.full(len(x), MISSING)
     from pandas import isna
 
     values = column_or_1d(np.asarray(groups, dtype=object))

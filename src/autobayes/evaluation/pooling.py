@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -46,21 +47,26 @@ class Pooled:
         """Return task, nuisance and reconstruction scores on ``test`` or ``validation`` trials."""
         rows, posterior = self._side(side)
         scores = metrics.task_scores(self.trials.y[rows], posterior)
-        scores["nuisance_accuracy"] = self._nuisance_accuracy(side)
+        for name in self.trials.nuisances:
+            scores[f"nuisance_accuracy{_suffix(name)}"] = self._nuisance_accuracy(side, name)
         errors = [p.error[getattr(split, side)] for split, p in self.folds if p.error is not None]
         return scores | (metrics.reconstruction_scores(np.concatenate(errors)) if errors else {})
 
     def probes(self) -> dict[str, float]:
-        """Return how well a probe tells the test subjects apart in each latent, over the folds."""
-        scores = {}
-        for node in self.folds[0][1].latents:
+        """Return how well a probe finds each nuisance in each latent, on the test trials."""
+        scores: dict[str, float] = {}
+        # A search's finalist may have other latents in another fold.
+        nodes = dict.fromkeys(node for _, found in self.folds for node in found.latents)
+        for node, (name, values) in product(nodes, self.trials.nuisances.items()):
             found = [
-                probe_subject(posteriors.latents[node][split.test], self.trials.subject[split.test])
+                probe_subject(posteriors.latents[node][split.test], values[split.test])
                 for split, posteriors in self.folds
+                if node in posteriors.latents
             ]
             usable = [pair for pair in found if not math.isnan(pair[0])]
             if usable:
-                scores[f"probe_{node.lower()}"], scores["probe_chance"] = np.mean(usable, axis=0)
+                columns = (f"probe_{what}{_suffix(name)}" for what in (node.lower(), "chance"))
+                scores.update(zip(columns, np.mean(usable, axis=0), strict=True))
         return scores
 
     def _side(self, side: str) -> tuple[np.ndarray, np.ndarray]:
@@ -68,12 +74,16 @@ class Pooled:
         posteriors = [found.task[own] for own, (_, found) in zip(rows, self.folds, strict=True)]
         return np.concatenate(rows), np.concatenate(posteriors)
 
-    def _nuisance_accuracy(self, side: str) -> float:
-        """Score the trials of subjects who were in training. Nobody else has a valid S."""
+    def _nuisance_accuracy(self, side: str, name: str) -> float:
+        """Score the trials whose value was seen in training. A new subject has no valid S."""
         hits: list[bool] = []
         for split, found in self.folds:
-            if "subject" in found.nuisances:
-                rows, posterior = getattr(split, side), found.nuisances["subject"]
-                truth = encode(self.trials.subject[rows], posterior.levels)
+            if name in found.nuisances:
+                rows, posterior = getattr(split, side), found.nuisances[name]
+                truth = encode(self.trials.nuisances[name][rows], posterior.levels)
                 hits.extend((posterior.index[rows, 0] == truth)[truth >= 0])
         return float(np.mean(hits)) if hits else math.nan
+
+
+def _suffix(nuisance: str) -> str:
+    return "" if nuisance == "subject" else f"_{nuisance}"

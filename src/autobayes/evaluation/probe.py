@@ -1,4 +1,4 @@
-"""How much of the subject a fresh classifier can still find in a latent."""
+"""How much of a nuisance, such as the subject, a fresh classifier can still find in a latent."""
 
 import math
 import warnings

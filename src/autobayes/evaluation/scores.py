@@ -1,6 +1,6 @@
 """The job that writes a protocol's ``scores.csv``, ``subjects.csv`` and ``confusion.csv``."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -26,12 +26,13 @@ def write_scores(
     tuning_subjects: list[str],
     labels: dict[str, str],
     out: Path,
+    nuisances: Sequence[str] = ("subject",),
 ) -> None:
     """Score each (model, role) over ``folds``, which are (splits file, number, folder).
 
     ``labels`` say what made the scores, and stand in every row.
     """
-    data = Trials.load(trials)
+    data = Trials.load(trials).with_nuisances(nuisances)
     splits = [(read_split(path, number), folder) for path, number, folder in folds]
     rows: dict[str, Row] = {}
     counts: dict[str, np.ndarray] = {}

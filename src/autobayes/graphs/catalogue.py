@@ -1,12 +1,15 @@
-"""The paper's graphs A to K (appendix A.2), and the 37 models that follow from them."""
+"""Models by name: the 37 that follow from the paper's graphs A to K (appendix A.2), and more."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 
 from autobayes.errors import unknown
+from autobayes.graphs.enumeration import all_plans, plan_named, sample_plans
 from autobayes.graphs.plan import Plan
 
 VARIATIONAL_SUFFIX = "-var"
+ALL = "all"
 
 _ONE_LATENT = {"s": "S Z Y", "z": "Z S Y"}
 _TWO_LATENTS = {"s": "S Z1 Z2 Y", "z": "Z1+Z2 S Y"}
@@ -25,34 +28,64 @@ _GRAPHS = {
 }
 
 
-def _paper_plans() -> Iterator[Plan]:
-    for letter, (edges, orders) in _GRAPHS.items():
-        for suffix, order in orders.items():
-            plan = Plan.parse(letter + suffix, edges, order)
-            yield plan
-            if plan.dag.latents:
-                yield replace(plan, name=plan.name + VARIATIONAL_SUFFIX, variational=True)
+def with_twins(plans: Iterable[Plan]) -> dict[str, Plan]:
+    """Return plans by name, each followed by its variational twin if it has a latent."""
+    named = {}
+    for plan in plans:
+        named[plan.name] = plan
+        if plan.dag.latents:
+            twin = replace(plan, name=plan.name + VARIATIONAL_SUFFIX, variational=True)
+            named[twin.name] = twin
+    return named
 
 
-PAPER_PLANS = {plan.name: plan for plan in _paper_plans()}
+PAPER_PLANS = with_twins(
+    Plan.parse(letter + suffix, edges, order)
+    for letter, (edges, orders) in _GRAPHS.items()
+    for suffix, order in orders.items()
+)
 MODEL_SETS = {
     "paper": tuple(PAPER_PLANS),
     "core": ("A", "B-var", "Cs", "Dz", "Ez-var", "Fs", "Iz", "Kz"),
 }
 
 
-def find_plan(name: str) -> Plan:
-    """Return the model of that name."""
-    if name not in PAPER_PLANS:
-        raise unknown("model", name, PAPER_PLANS)
-    return PAPER_PLANS[name]
+def find_plan(name: str, own: Mapping[str, Plan] | None = None) -> Plan:
+    """Return one of the paper's models, one of the user's ``own``, or an enumerated one."""
+    known = PAPER_PLANS | dict(own or {})
+    if name not in known and (spelled := plan_named(name.removesuffix(VARIATIONAL_SUFFIX))):
+        spelled.check_trainable()
+        known |= with_twins([spelled])
+    if name not in known:
+        raise unknown("model", name, [*MODEL_SETS, ALL, *(own or {}), *PAPER_PLANS])
+    return known[name]
 
 
-def select_models(names: Sequence[str]) -> tuple[str, ...]:
-    """Expand the names of sets, and return each model once, in the catalogue's order."""
-    chosen: set[str] = set()
-    for name in names:
-        if name not in MODEL_SETS and name not in PAPER_PLANS:
-            raise unknown("model", name, [*MODEL_SETS, *PAPER_PLANS])
-        chosen.update(MODEL_SETS.get(name, [name]))
-    return tuple(name for name in PAPER_PLANS if name in chosen)
+@cache
+def enumerated(n_nuisances: int = 1, n_latents: int = 1) -> dict[str, Plan]:
+    """Return Algorithm 1's models, but for those that one of the paper's already is."""
+    return with_twins(all_plans(n_nuisances, n_latents, _papers(n_nuisances)))
+
+
+def sampled(n_nuisances: int, n_latents: int, draws: int, seed: int) -> dict[str, Plan]:
+    """Return a random sample of the same."""
+    return with_twins(sample_plans(n_nuisances, n_latents, _papers(n_nuisances), draws, seed))
+
+
+def select_plans(
+    names: Sequence[str],
+    own: Mapping[str, Plan] | None = None,
+    others: Callable[[], Mapping[str, Plan]] = enumerated,
+) -> dict[str, Plan]:
+    """Expand the names of sets, and return each model once: the paper's first, in their order.
+
+    ``all`` is the paper's, the user's ``own`` and the ``others``.
+    """
+    chosen = PAPER_PLANS | dict(own or {}) | dict(others()) if ALL in names else {}
+    named = (model for name in names if name != ALL for model in MODEL_SETS.get(name, [name]))
+    chosen |= {model: find_plan(model, own) for model in sorted(named)}
+    return {name: chosen[name] for name in PAPER_PLANS if name in chosen} | chosen
+
+
+def _papers(n_nuisances: int) -> dict[str, Plan]:
+    return {name: plan.with_nuisances(n_nuisances) for name, plan in PAPER_PLANS.items()}

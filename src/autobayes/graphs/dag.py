@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
@@ -21,6 +22,11 @@ def is_latent(node: str) -> bool:
 def is_nuisance(node: str) -> bool:
     """Tell whether a node is S, S1, S2 and so on."""
     return node.startswith("S")
+
+
+def numbered(letter: str, count: int) -> list[str]:
+    """Return ``Z`` for one node, and ``Z1``, ``Z2`` and so on for several."""
+    return [letter] if count == 1 else [f"{letter}{n + 1}" for n in range(count)]
 
 
 def in_reading_order(nodes: Iterable[str]) -> tuple[str, ...]:
@@ -60,11 +66,25 @@ class Dag:
 
     def parents(self, node: str) -> tuple[str, ...]:
         """Return the nodes with an edge into ``node``."""
-        return in_reading_order(parent for parent, child in self.edges if child == node)
+        return self._neighbours[node][0]
 
     def children(self, node: str) -> tuple[str, ...]:
         """Return the nodes with an edge from ``node``."""
-        return in_reading_order(child for parent, child in self.edges if parent == node)
+        return self._neighbours[node][1]
+
+    def ancestors(self, node: str) -> set[str]:
+        """Return the nodes with a path to ``node``."""
+        return set(self.parents(node)).union(*map(self.ancestors, self.parents(node)))
+
+    @cached_property
+    def _neighbours(self) -> dict[str, tuple[tuple[str, ...], tuple[str, ...]]]:
+        return {
+            node: (
+                in_reading_order(parent for parent, child in self.edges if child == node),
+                in_reading_order(child for parent, child in self.edges if parent == node),
+            )
+            for node in self.nodes
+        }
 
     @property
     def latents(self) -> tuple[str, ...]:

@@ -57,7 +57,7 @@ def overview(plans: Iterable[Plan]) -> str:
     """Return a line per model."""
     rows = [("model", "edges", "factors", "adversary on")]
     for plan in plans:
-        censored = ", ".join(latent for latent, _ in plan.censored)
+        censored = ", ".join(dict.fromkeys(latent for latent, _ in plan.censored))
         rows.append((plan.name, str(plan.dag), _factors(plan), censored))
     widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
     return "\n".join("".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -4,12 +4,13 @@ These are lines 7 to 15 of Algorithm 1.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 from autobayes.errors import UserError
 from autobayes.graphs.bayes_ball import independent
-from autobayes.graphs.dag import Dag, X, in_reading_order, is_latent
+from autobayes.graphs.dag import Dag, X, Y, in_reading_order, is_latent, is_nuisance, numbered
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,9 @@ class Plan:
     def parse(cls, name: str, edges: str, order: str, variational: bool = False) -> "Plan":
         """Read text such as edges ``"S->Z1->X Y->Z2->X"`` and order ``"Z1+Z2 S Y"``."""
         steps = tuple(tuple(step.split("+")) for step in order.split())
-        return cls(name, Dag.parse(edges), steps, variational)
+        # A nuisance may have no edge, and then only the order names it.
+        nuisances = [node for step in steps for node in step if is_nuisance(node)]
+        return cls(name, Dag.parse(" ".join([edges, *nuisances])), steps, variational)
 
     def as_text(self) -> dict[str, str | bool]:
         """Return the arguments that ``parse`` needs to rebuild this plan."""
@@ -54,10 +57,42 @@ class Plan:
             "variational": self.variational,
         }
 
+    def check_trainable(self) -> None:
+        """Refuse a graph that Algorithm 1 would drop, or whose nuisances are misnumbered."""
+        dag = self.dag
+        if dag.children(X):
+            raise UserError(f"In {self.name}, X has a child. The data is made last: turn the edge.")
+        if independent(dag, [X], [Y]):
+            raise UserError(f"In {self.name}, X is independent of Y. Add a path from Y to X.")
+        if dead := set(dag.latents) - dag.ancestors(X):
+            raise UserError(f"In {self.name}, {min(dead)} has no path to X. Add one, or drop it.")
+        if list(dag.nuisances) not in (["S1"], numbered("S", len(dag.nuisances))):
+            raise UserError(
+                f"{self.name} has the nuisances {', '.join(dag.nuisances)}. Use S alone, or S1, S2 "
+                "and so on, with no number left out. One with no edge need only be in the order."
+            )
+
+    def with_nuisances(self, count: int) -> "Plan":
+        """Give each of ``count`` nuisances the place of S. A plan that numbers its own stays."""
+        if count == 1 or self.dag.nuisances != ("S",):
+            return self
+        copies = {node: [node] for node in self.dag.nodes} | {"S": numbered("S", count)}
+        edges = (edge for a, b in self.dag.edges for edge in product(copies[a], copies[b]))
+        dag = Dag(frozenset(n for own in copies.values() for n in own), frozenset(edges))
+        order = (new for step in self.order for new in product(*map(copies.__getitem__, step)))
+        return replace(self, dag=dag, order=tuple(order))
+
+    @cached_property
+    def steps(self) -> tuple[Factor, ...]:
+        """The chain of equation 2, pruned, without the parentless factors that no other reads."""
+        chain = list(self._pruned_chain())
+        read = {node for factor in chain for node in factor.parents}
+        return tuple(f for f in chain if f.parents or read.intersection(f.targets))
+
     @cached_property
     def factors(self) -> tuple[Factor, ...]:
-        """The chain of equation 2, pruned. A factor left without parents gets no network."""
-        return tuple(factor for factor in self._pruned_chain() if factor.parents)
+        """The steps that get a network. One without parents has nothing to learn from."""
+        return tuple(factor for factor in self.steps if factor.parents)
 
     @property
     def decoder_inputs(self) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from autobayes.config.recipe import Recipe
+from autobayes.hardware import has_bfloat16
 from autobayes.networks import compact, paper
 from autobayes.networks.layers import Condition, DataShape, mlp
 
@@ -16,11 +17,12 @@ class Trunk(nn.Module):
         self.condition = Condition(shape.x, n_side)
         build = paper.trunk if recipe.architecture == "paper" else compact.trunk
         self.layers, self.n_out = build(shape, self.condition.n_out, recipe)
-        self.mixed_precision = recipe.mixed_precision and _cpu_has_bfloat16()
+        self.mixed_precision = recipe.mixed_precision
 
     def forward(self, x: Tensor, side: Tensor | None = None) -> Tensor:
         """Return (batch, features)."""
-        with torch.autocast("cpu", enabled=self.mixed_precision and self.training):
+        mixed = self.mixed_precision and self.training and has_bfloat16(x.device)
+        with torch.autocast(x.device.type, torch.bfloat16, enabled=mixed):
             return self.layers(self.condition(x, side)).float()
 
 
@@ -67,17 +69,11 @@ class VectorBlock(nn.Module):
 
 def vector_head(n_in: int, n_out: int, recipe: Recipe) -> nn.Module:
     """Build the layers that read latents and labels."""
-    return (
-        nn.Linear(n_in, n_out) if recipe.architecture == "linear" else mlp_head(n_in, n_out, recipe)
-    )
+    if recipe.architecture in ("linear", "additive"):
+        return nn.Linear(n_in, n_out)
+    return mlp_head(n_in, n_out, recipe)
 
 
 def mlp_head(n_in: int, n_out: int, recipe: Recipe) -> nn.Module:
     """Build an MLP. The paper doubles the input's size, which is costly with many subjects."""
     return mlp(n_in, 2 * (n_in if recipe.architecture == "paper" else recipe.latent_size), n_out)
-
-
-def _cpu_has_bfloat16() -> bool:
-    # Without these instructions bfloat16 is emulated, and slower than float32.
-    capabilities = torch.cpu.get_capabilities()
-    return bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))

@@ -4,13 +4,13 @@ import math
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from autobayes.config.recipe import Recipe
-from autobayes.networks.layers import ChannelsLast, DataShape
+from autobayes.networks.layers import WAVE_BINS, ChannelsLast, DataShape, time_bins, time_filters
+from autobayes.networks.rhythms import WhitenedPower
 
-_WAVE_BINS = 15
 _POWER_BINS = 3
+_BIN_CENTRES = (-2.0, -1.0, 0.0, 1.0, 2.0)
 _DECODER_STEPS = 30
 
 
@@ -19,11 +19,15 @@ def trunk(shape: DataShape, n_in: int, recipe: Recipe) -> tuple[nn.Sequential, i
     layers: list[nn.Module]
     if recipe.architecture == "linear":
         layers, n_out = [nn.Flatten()], n_in * (1 if shape.kind == "table" else math.prod(shape.x))
+    elif recipe.architecture == "additive":
+        n_values = n_in * (1 if shape.kind == "table" else math.prod(shape.x))
+        layers, n_out = [nn.Flatten(), SoftBins()], n_values * len(_BIN_CENTRES)
     elif shape.kind == "table":
         layers = [*_dense(n_in, recipe.width), *_dense(recipe.width, recipe.width)]
         n_out = recipe.width
     elif shape.kind == "signal":
-        features = WavesAndPower(n_in * shape.x[0], shape.x[1], recipe.width)
+        build = WhitenedPower if recipe.power_only is True else WavesAndPower
+        features = build(n_in * shape.x[0], shape.x[1], recipe.width)
         layers, n_out = [nn.Flatten(1, 2), features], features.n_out
     else:
         layers, n_out = _image_layers(shape, n_in, recipe.width)
@@ -44,6 +48,16 @@ def decoder(shape: DataShape, n_in: int, recipe: Recipe) -> nn.Sequential:
     )
 
 
+class SoftBins(nn.Module):
+    """Spreads each standardised value over smooth bins, so that a linear layer can bend it."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        """Map (batch, features) to (batch, features × bins)."""
+        # Softmax is far quicker when its axis is not the short, last one.
+        distances = x.unsqueeze(1) - x.new_tensor(_BIN_CENTRES).unsqueeze(1)
+        return 2 * ((-distances.square()).softmax(dim=1).flatten(1) - 1 / len(_BIN_CENTRES))
+
+
 class WavesAndPower(nn.Module):
     """Mixes channels first, which makes all later steps cheap, then summarises over time.
 
@@ -53,13 +67,10 @@ class WavesAndPower(nn.Module):
 
     def __init__(self, n_chans: int, n_times: int, width: int) -> None:
         super().__init__()
-        self.wave_bins, self.power_bins = min(_WAVE_BINS, n_times), min(_POWER_BINS, n_times)
+        self.wave_bins, self.power_bins = min(WAVE_BINS, n_times), min(_POWER_BINS, n_times)
         self.wave_mix = nn.Linear(n_chans, width, bias=False)
         self.power_mix = nn.Linear(n_chans, width, bias=False)
-        length = min(max(n_times // 32, 4), 16) * 2 + 1
-        self.filters = nn.Conv2d(
-            width, width, (1, length), padding=(0, length // 2), groups=width, bias=False
-        )
+        self.filters = time_filters(width, n_times)
         self.n_out = width * (self.wave_bins + self.power_bins)
         self.norm = nn.BatchNorm1d(self.n_out)
 
@@ -69,13 +80,6 @@ class WavesAndPower(nn.Module):
         mixed = self.power_mix(x.transpose(1, 2)).transpose(1, 2).unsqueeze(2)
         power = time_bins(self.filters(mixed).squeeze(2).square(), self.power_bins)
         return self.norm(torch.cat([waves.flatten(1), (power + 1e-6).log().flatten(1)], dim=1))
-
-
-def time_bins(x: Tensor, n_bins: int) -> Tensor:
-    """Average the last axis in ``n_bins`` consecutive bins."""
-    if x.shape[-1] % n_bins:
-        return functional.adaptive_avg_pool1d(x, n_bins)
-    return x.unflatten(-1, (n_bins, -1)).mean(-1)
 
 
 def _dense(n_in: int, n_out: int) -> list[nn.Module]:

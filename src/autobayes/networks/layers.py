@@ -5,8 +5,11 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from autobayes.config.base import Kind
+
+WAVE_BINS = 15
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,21 @@ def mlp(n_in: int, n_hidden: int, n_out: int) -> nn.Sequential:
     """Build the classifier, nuisance estimator or adversary of Table 3."""
     return nn.Sequential(
         nn.Linear(n_in, n_hidden), nn.BatchNorm1d(n_hidden), nn.ReLU(), nn.Linear(n_hidden, n_out)
+    )
+
+
+def time_bins(x: Tensor, n_bins: int) -> Tensor:
+    """Average the last axis in ``n_bins`` consecutive bins."""
+    if x.shape[-1] % n_bins:
+        return functional.adaptive_avg_pool1d(x, n_bins)
+    return x.unflatten(-1, (n_bins, -1)).mean(-1)
+
+
+def time_filters(n_mixtures: int, n_times: int) -> nn.Conv2d:
+    """Build a filter for each mixture in (batch, mixtures, 1, times)."""
+    length = min(max(n_times // 32, 4), 16) * 2 + 1
+    return nn.Conv2d(
+        n_mixtures, n_mixtures, (1, length), padding=(0, length // 2), groups=n_mixtures, bias=False
     )
 
 

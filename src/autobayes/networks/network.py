@@ -17,7 +17,7 @@ from autobayes.networks.blocks import (
     VectorBlock,
     mlp_head,
 )
-from autobayes.networks.layers import DataShape
+from autobayes.networks.layers import DataShape, time_bins
 
 # Turns a categorical node's logits into the value that later blocks see.
 Feed = Callable[[str, Tensor], Tensor]
@@ -63,7 +63,7 @@ class GraphNetwork(nn.Module):
     def infer(self, x: Tensor, feed: Feed = soft_posterior) -> Inference:
         """Run the factors in order. A variational latent is sampled in training, else its mean."""
         seen, result = self._read(x), Inference()
-        for factor in self.plan.factors:
+        for factor in self.plan.steps:
             output = self.run_factor(factor, seen, result.values)
             node = factor.targets[0]
             if is_latent(node):
@@ -77,7 +77,9 @@ class GraphNetwork(nn.Module):
         return next(module for module in self.modules() if isinstance(module, Trunk))(x)
 
     def run_factor(self, factor: Factor, seen: Tensor, values: Mapping[str, Tensor]) -> Tensor:
-        """Apply one block to its own parents alone."""
+        """Apply one block to its own parents alone. A nuisance with none is uniform."""
+        if not factor.parents:
+            return seen.new_zeros(len(seen), self._size(factor.targets))
         others = [node for node in factor.parents if node != X]
         side = _gather(others, values) if others else None
         return self.blocks[_key(factor)](seen, side)
@@ -87,7 +89,7 @@ class GraphNetwork(nn.Module):
         seen = self._read(x)
         needed: list[Factor] = []
         wanted = {Y}
-        for factor in reversed(self.plan.factors):
+        for factor in reversed(self.plan.steps):
             if wanted.intersection(factor.targets):
                 needed.insert(0, factor)
                 wanted.update(factor.parents)
@@ -101,7 +103,7 @@ class GraphNetwork(nn.Module):
             return (decoded - x).square().flatten(1).mean(dim=1)
         # A coarse output stands for a step function. Its error is that on the bins' means, plus the
         # variance inside the bins, which has no gradient.
-        means = compact.time_bins(x, decoded.shape[-1])
+        means = time_bins(x, decoded.shape[-1])
         total = torch.linalg.vector_norm(x.flatten(1), dim=1).square() / x[0].numel()
         return total + ((decoded - means).square() - means.square()).flatten(1).mean(dim=1)
 

@@ -2,8 +2,8 @@
 
 import base64
 import json
-import math
 import platform
+import re
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -18,8 +18,14 @@ from autobayes.files import read_csv, read_json, write_text
 from autobayes.graphs.plan import Plan
 from autobayes.reporting import charts
 from autobayes.reporting.drawings import draw_plan
+from autobayes.reporting.experiments import (
+    known_shares,
+    search_candidates,
+    search_edges,
+    search_rungs,
+)
 from autobayes.reporting.paper_tables import PROTOCOL_NOTES, run_notes, table1, table2
-from autobayes.reporting.results import DatasetResults, Row, number, with_interval
+from autobayes.reporting.results import DatasetResults, Row, formatted, with_interval
 from autobayes.reporting.table import Table
 from autobayes.reporting.verdict import verdict
 
@@ -30,6 +36,7 @@ def write_report(
     datasets: list[DatasetResults],
     pictures: dict[str, list[Path]],
     plans: list[dict[str, Any]],
+    experiments: list[Path],
     not_run: list[str],
     config: dict[str, Any],
     out: Path,
@@ -40,7 +47,9 @@ def write_report(
     )
     scored = any(results.protocols for results in datasets)
     page = environment.get_template("report.html.j2").render(
-        datasets=[_section(results, pictures.get(results.name, [])) for results in datasets],
+        datasets=[
+            _section(results, pictures.get(results.name, []), experiments) for results in datasets
+        ],
         not_run=not_run,
         figure2=_chart(charts.across_datasets(datasets)) if scored else None,
         tables=[
@@ -55,7 +64,9 @@ def write_report(
     write_text(out, page)
 
 
-def _section(results: DatasetResults, pictures: list[Path]) -> dict[str, Any]:
+def _section(
+    results: DatasetResults, pictures: list[Path], experiments: list[Path]
+) -> dict[str, Any]:
     return {
         "label": results.label,
         "preset": results.preset,
@@ -69,6 +80,9 @@ def _section(results: DatasetResults, pictures: list[Path]) -> dict[str, Any]:
                 "subjects": _chart(charts.by_subject(results, protocol)),
                 "curves": _chart(charts.learning_curves(results, protocol)),
                 "scores": _score_table(results.scores(protocol)),
+                **_experiment_tables(
+                    [f for f in experiments if f.parent == results.folder / protocol]
+                ),
                 "confusions": _confusions(results, protocol),
             }
             for protocol in results.protocols
@@ -78,20 +92,34 @@ def _section(results: DatasetResults, pictures: list[Path]) -> dict[str, Any]:
     }
 
 
-def _score_table(scores: dict[str, Row]) -> Table:
-    def plain(row: Row, column: str, shape: str = ".1%") -> str:
-        return "" if math.isnan(number(row, column)) else f"{number(row, column):{shape}}"
+def _experiment_tables(files: list[Path]) -> dict[str, Any]:
+    rows = {file.stem: read_csv(file) for file in files}
+    builders = {
+        "search": search_rungs,
+        "search_edges": search_edges,
+        "semi_supervised": known_shares,
+    }
+    return {
+        "experiments": [builders[stem](own) for stem, own in rows.items()],
+        "candidates": search_candidates(rows["search"]) if "search" in rows else None,
+    }
 
+
+def _score_table(scores: dict[str, Row]) -> Table:
     def paired(row: Row, column: str) -> str:
         if not row.get(column):
             return ""
-        p_value = plain(row, f"{column}_p_holm", ".2g") or "–"
+        p_value = formatted(row, f"{column}_p_holm", ".2g") or "–"
         return f"{with_interval(row, column, 1, '+')}, p={p_value}"
 
     def probes(row: Row) -> str:
-        latents = [key for key in row if key.startswith("probe_z") and row[key]]
-        found = ", ".join(f"{key[6:].upper()} {plain(row, key, '.0%')}" for key in latents)
-        return f"{found} (chance {plain(row, 'probe_chance', '.0%')})" if latents else ""
+        found = (re.fullmatch(r"probe_(z\d*)(_.*|)", key, re.DOTALL) for key in row if row[key])
+        return ", ".join(
+            f"{key[2][1:] or 'subject'} in {key[1].upper()} {formatted(row, key[0], '.0%')} "
+            f"(chance {formatted(row, 'probe_chance' + key[2], '.0%')})"
+            for key in found
+            if key
+        )
 
     baseline = scores["ensemble"].get("best_baseline") or "a baseline"
     columns = {
@@ -99,20 +127,20 @@ def _score_table(scores: dict[str, Row]) -> Table:
         "Balanced accuracy, %": lambda row: (
             with_interval(row, "balanced_accuracy", 1) if row["status"] == "ok" else row["status"]
         ),
-        "On validation": lambda row: plain(row, "val_balanced_accuracy"),
+        "On validation": lambda row: formatted(row, "val_balanced_accuracy"),
         "Against A": lambda row: paired(row, "vs_a"),
         f"Against {baseline}": lambda row: paired(row, "vs_baseline"),
-        "AUC": lambda row: plain(row, "auc", ".3f"),
-        "Calibration error": lambda row: plain(row, "calibration_error"),
-        "Subject left in the latent": probes,
+        "AUC": lambda row: formatted(row, "auc", ".3f"),
+        "Calibration error": lambda row: formatted(row, "calibration_error"),
+        "Left in the latent": probes,
         "Chosen": lambda row: row["choice"],
     }
     filled = {name: cell for name, cell in columns.items() if any(map(cell, scores.values()))}
     rows = [[cell(row) for cell in filled.values()] for row in scores.values()]
     note = (
         "Intervals are 95%, over subjects. Differences are paired, in points, and their p values "
-        "are corrected by Holm's method. The subject left in a latent is a fresh probe's accuracy "
-        "at telling the test subjects apart."
+        "are corrected by Holm's method. What is left in a latent is a fresh probe's accuracy at "
+        "naming that nuisance on test trials."
     )
     return Table("Every model", list(filled), rows, [note])
 

@@ -61,6 +61,11 @@ def number(row: Row, column: str) -> float:
     return float(row.get(column) or math.nan)
 
 
+def formatted(row: Row, column: str, shape: str = ".1%") -> str:
+    """Return a cell in a format, or nothing if it is blank."""
+    return f"{number(row, column):{shape}}" if row.get(column) else ""
+
+
 def with_interval(row: Row, column: str, digits: int = 2, sign: str = "") -> str:
     """Return a fraction as a percentage, with its 95% interval if it has one."""
     value, low, high = (100 * number(row, column + end) for end in ("", "_low", "_high"))

@@ -21,6 +21,11 @@ class Adam:
         self.squares = [torch.zeros_like(p) for p in self.parameters]
         self.steps = [p.new_zeros(()) for p in self.parameters]
 
+    def state(self) -> dict[str, Tensor]:
+        """Return the moments and counters themselves, not copies."""
+        groups = {"mean": self.means, "square": self.squares, "step": self.steps}
+        return {f"{name}.{n}": t for name, own in groups.items() for n, t in enumerate(own)}
+
     def step(self, loss: Tensor, rate: float) -> None:
         """Take one step down ``loss``."""
         gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)

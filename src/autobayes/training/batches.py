@@ -28,9 +28,10 @@ class Batches:
         labels: Mapping[str, tuple[np.ndarray, int]],
         recipe: Recipe,
         seed: int,
+        device: torch.device,
     ) -> None:
         self.x, self.kind = np.asarray(trials.x), trials.kind
-        self.rows, self.scaler, self.recipe = rows, scaler, recipe
+        self.rows, self.scaler, self.recipe, self.device = rows, scaler, recipe, device
         self.codes = {node: torch.from_numpy(codes) for node, (codes, _) in labels.items()}
         # The extra last row, which code -1 selects, is all zeros.
         self.one_hot = {node: torch.eye(n + 1, n) for node, (_, n) in labels.items()}
@@ -52,7 +53,8 @@ class Batches:
                 half = len(rows) // 2
                 raw[:half] = raw[:half, self.twin_channels]
                 targets[Y][:half] = targets[Y][:half, self.twin_classes]
-            x = torch.from_numpy(self.scaler(raw))
+            x = torch.from_numpy(self.scaler(raw)).to(self.device)
+            targets = {node: target.to(self.device) for node, target in targets.items()}
             if self.recipe.warp and self.kind == "image":
                 x = _warp(x, self.recipe.warp)
             if self.recipe.mixup:
@@ -66,5 +68,5 @@ def _warp(images: Tensor, amount: float) -> Tensor:
     """Move, turn, shear and stretch each image at random."""
     theta = torch.eye(2, 3) + 2 * amount * (2 * torch.rand(len(images), 2, 3) - 1)
     planes = images.unsqueeze(1)
-    grid = functional.affine_grid(theta, list(planes.shape), align_corners=False)
+    grid = functional.affine_grid(theta.to(images.device), list(planes.shape), align_corners=False)
     return functional.grid_sample(planes, grid, padding_mode="border", align_corners=False)[:, 0]

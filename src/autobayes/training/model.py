@@ -12,6 +12,7 @@ from safetensors.torch import save
 from torch import Tensor
 
 from autobayes.config.recipe import Recipe
+from autobayes.data.mirror import mirrored_classes
 from autobayes.data.posteriors import NuisancePosterior, Posteriors
 from autobayes.data.scaling import Scaler, chunks
 from autobayes.errors import UserError
@@ -20,6 +21,7 @@ from autobayes.graphs.dag import Y
 from autobayes.graphs.plan import Plan
 from autobayes.networks.layers import DataShape
 from autobayes.networks.network import GraphNetwork
+from autobayes.training.device import seeded
 
 FORMAT_VERSION = 1
 # Small batches stay in the cache, and Table 3 holds 50 activations for each input value.
@@ -28,17 +30,23 @@ _BATCH_VALUES = 2**18
 
 @dataclass(frozen=True)
 class GraphModel:
-    """``levels`` names the training subjects, and likewise for any other nuisance of the graph."""
+    """``levels`` names the training subjects, and likewise for any other nuisance of the graph.
+
+    A model that learned from mirrored trials has each channel's twin, and predicts both ways round.
+    """
 
     network: GraphNetwork
     scaler: Scaler
     classes: tuple[str, ...]
     levels: Mapping[str, tuple[str, ...]]
+    twin_channels: tuple[int, ...] = ()
 
-    def batches(self, x: np.ndarray, rows: np.ndarray) -> Iterator[Tensor]:
+    def batches(self, x: np.ndarray, rows: np.ndarray, mirrored: bool = False) -> Iterator[Tensor]:
         """Yield the standardised ``rows`` of ``x``, in order."""
+        device = next(self.network.parameters()).device
         for chunk in chunks(rows, max(x[0].size, 64), _BATCH_VALUES):
-            yield torch.from_numpy(self.scaler(np.asarray(x[chunk])))
+            raw = x[chunk][:, list(self.twin_channels)] if mirrored else np.asarray(x[chunk])
+            yield torch.from_numpy(self.scaler(raw)).to(device)
 
     def predict(self, x: np.ndarray, rows: np.ndarray | None = None) -> Posteriors:
         """Predict all of ``x``, or its ``rows``, from X alone."""
@@ -46,26 +54,35 @@ class GraphModel:
         plan, n_samples = network.plan, network.recipe.marginal_samples
         names = dict(zip(plan.dag.nuisances, self.levels, strict=True))
         estimated = [node for node in names if node in plan.inferred and self.levels[names[node]]]
-        task, error = [], []
+        rows = np.arange(len(x)) if rows is None else rows
+        task, twins, error = [], [], []
         latents: dict[str, list[Tensor]] = {node: [] for node in plan.dag.latents}
         nuisances: dict[str, list[NuisancePosterior]] = {names[node]: [] for node in estimated}
         # A fixed stream of samples makes marginal predictions repeatable.
-        with torch.no_grad(), torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(0)
-            for batch in self.batches(x, np.arange(len(x)) if rows is None else rows):
+        with torch.no_grad(), seeded(0, next(network.parameters()).device):
+            for batch in self.batches(x, rows):
                 values = network.infer(batch).values
                 task.append(network.marginal(batch, n_samples) if n_samples else values[Y])
                 error.append(network.reconstruction_error(batch, values))
                 for node, pieces in latents.items():
                     pieces.append(values[node].half())
                 for node in estimated:
-                    name, dense = names[node], values[node].numpy()
+                    name, dense = names[node], values[node].cpu().numpy()
                     nuisances[name].append(NuisancePosterior.compress(self.levels[name], dense))
+            for batch in self.batches(x, rows, mirrored=True) if self.twin_channels else ():
+                twins.append(
+                    network.marginal(batch, n_samples)
+                    if n_samples
+                    else network.infer(batch).values[Y]
+                )
+        posterior = _joined(task)
+        if twins:
+            posterior = (posterior + _joined(twins)[:, mirrored_classes(self.classes)]) / 2
         return Posteriors(
-            task=torch.cat(task).numpy(),
+            task=posterior,
             nuisances={name: NuisancePosterior.join(pieces) for name, pieces in nuisances.items()},
-            latents={node: torch.cat(pieces).numpy() for node, pieces in latents.items()},
-            error=torch.cat(error).numpy(),
+            latents={node: _joined(pieces) for node, pieces in latents.items()},
+            error=_joined(error),
         )
 
     def probabilities(self, x: np.ndarray) -> np.ndarray:
@@ -76,11 +93,13 @@ class GraphModel:
     def representation(self, x: np.ndarray) -> np.ndarray:
         """Return the features that the network's first block sees."""
         network = self.network.eval()
-        return torch.cat([network.features(b) for b in self.batches(x, np.arange(len(x)))]).numpy()
+        return _joined([network.features(batch) for batch in self.batches(x, np.arange(len(x)))])
 
     def save(self, path: Path) -> None:
         """Write one safetensors file, whose metadata describes the network."""
-        tensors = {name: value.contiguous() for name, value in self.network.state_dict().items()}
+        tensors = {
+            name: value.cpu().contiguous() for name, value in self.network.state_dict().items()
+        }
         tensors["scaler.mean"] = torch.from_numpy(self.scaler.mean)
         tensors["scaler.deviation"] = torch.from_numpy(self.scaler.deviation)
         description = {
@@ -90,6 +109,7 @@ class GraphModel:
             "recipe": self.network.recipe.model_dump(),
             "classes": self.classes,
             "levels": self.levels,
+            "twin_channels": self.twin_channels,
         }
         with atomic(path) as scratch:
             scratch.write_bytes(save(tensors, {"autobayes": json.dumps(description)}))
@@ -112,4 +132,9 @@ class GraphModel:
         network = GraphNetwork(Plan.parse(**about["plan"]), shape, Recipe.parse(about["recipe"]))
         network.load_state_dict(tensors)
         levels = {name: tuple(values) for name, values in about["levels"].items()}
-        return cls(network, scaler, tuple(about["classes"]), levels)
+        twins = tuple(about.get("twin_channels", ()))
+        return cls(network, scaler, tuple(about["classes"]), levels, twins)
+
+
+def _joined(pieces: list[Tensor]) -> np.ndarray:
+    return torch.cat(pieces).cpu().numpy()

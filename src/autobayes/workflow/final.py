@@ -2,10 +2,9 @@
 
 from autobayes.baselines.catalogue import BASELINES
 from autobayes.data.posteriors import FILE_NAME
-from autobayes.graphs.catalogue import find_plan
 from autobayes.seeds import derive_seed
 from autobayes.workflow import models
-from autobayes.workflow.calls import call
+from autobayes.workflow.calls import call, code_digest
 from autobayes.workflow.layout import Layout
 from autobayes.workflow.run import Run
 
@@ -22,20 +21,21 @@ def calibration_file(layout: Layout, dataset: str = "{dataset}") -> str:
     return f"{layout.protocol(dataset, _UNSEEN)}/calibration.csv"
 
 
-def first_curve(run: Run, dataset: str, model: str) -> str:
-    """Return the learning curve that steers a final model."""
-    return f"{_folds(run, dataset)[0][2]}/{model}/curve.csv"
+def first_curve(run: Run, dataset: str, model: str) -> list[str]:
+    """Return the first fold's learning curve and model, which a final model follows."""
+    folder = f"{_folds(run, dataset)[0][2]}/{model}"
+    return [f"{folder}/curve.csv", f"{folder}/weights.safetensors"]
 
 
 def train_call(run: Run, dataset: str, model: str) -> str:
     """Encode the job that trains a graph model on every trial."""
-    study = run.studies[dataset]
+    curve, weights = first_curve(run, dataset, model)
     return call(
         "autobayes.training.job:train_final_model",
-        plan=find_plan(model).as_text(),
+        model=weights,
         trials=models.model_trials(run, dataset),
-        curve=first_curve(run, dataset, model),
-        recipe=study.recipes[study.protocols[-1], model],
+        curve=curve,
+        code=code_digest("autobayes.training.job"),
         seed=derive_seed(run.config.seed, model, "final"),
         out=f"{final_folder(run.layout, dataset)}/{model}.safetensors",
     )

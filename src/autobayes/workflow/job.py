@@ -1,10 +1,12 @@
-"""The process behind every rule: ``python -m autobayes.workflow.job CALL LOG THREADS``.
+"""The process behind every rule: ``python -m autobayes.workflow.job CALL LOG THREADS DEVICE``.
 
 CALL is what ``autobayes.workflow.calls.call`` wrote. It names one library function, whose
-annotations turn the JSON arguments back into paths and settings.
+annotations turn the JSON arguments back into paths and settings. Threads and the device stand
+outside it, so that changing them reruns nothing.
 """
 
 import gc
+import inspect
 import json
 import logging
 import os
@@ -21,14 +23,17 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS
 logger = logging.getLogger("autobayes")
 
 
-def run_call(call: str) -> None:
+def run_call(call: str, device: str = "cpu") -> None:
     """Run an encoded call in this process."""
     request = json.loads(call)
     module, name = request["function"].split(":")
-    validate_call(getattr(import_module(module), name))(**request["arguments"])
+    function, arguments = getattr(import_module(module), name), request["arguments"]
+    if "device" in inspect.signature(function).parameters:
+        arguments["device"] = device
+    validate_call(function)(**arguments)
 
 
-def main(call: str, log: str, threads: str) -> int:
+def main(call: str, log: str, threads: str, device: str = "cpu") -> int:
     """Run a call with its log file, and return the exit status."""
     # The numerical libraries read these once, when the function's module imports them.
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, threads))
@@ -47,7 +52,7 @@ def main(call: str, log: str, threads: str) -> int:
         import_module(json.loads(call)["function"].split(":")[0])
         gc.freeze()
         gc.enable()
-        run_call(call)
+        run_call(call, device)
     except (UserError, OSError) as error:
         logger.error("%s", error)
         print(f"\nautobayes: {error}\n", file=sys.stderr)

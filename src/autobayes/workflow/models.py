@@ -1,21 +1,14 @@
 """The inputs and calls of the rules in ``autobayes.smk``."""
 
-from typing import Any
-
 from autobayes.baselines.catalogue import BASELINES
+from autobayes.config.models import COMBINATIONS
 from autobayes.data.posteriors import FILE_NAME
-from autobayes.graphs.catalogue import find_plan
 from autobayes.seeds import derive_seed
-from autobayes.workflow.calls import call
-from autobayes.workflow.layout import trial_files
+from autobayes.workflow.calls import call, code_digest
+from autobayes.workflow.folds import model_trials, n_folds, places, planned_folds
+from autobayes.workflow.layout import Layout, trial_files
 from autobayes.workflow.run import Run
-
-COMBINATIONS = ("best", "meta_lr", "meta_mlp", "ensemble_graphs", "ensemble")
-
-
-def model_trials(run: Run, dataset: str) -> str:
-    """Return the folder of the trials that graph models and baselines read."""
-    return (run.layout.aligned if run.studies[dataset].alignment else run.layout.trials)(dataset)
+from autobayes.workflow.search import finalist_call
 
 
 def model_trial_files(run: Run, dataset: str, **_: str) -> list[str]:
@@ -30,12 +23,6 @@ def align_call(run: Run, dataset: str) -> str:
         trials=run.layout.trials(dataset),
         out=run.layout.aligned(dataset),
     )
-
-
-def n_folds(run: Run, dataset: str, protocol: str) -> int:
-    """Return the number of folds in each repeat."""
-    folds = run.studies[dataset].split.folds if protocol == "cross_subject" else 1
-    return len(run.subjects(dataset)) if folds == "each" else folds
 
 
 def split_call(run: Run, dataset: str, protocol: str, repeat: str) -> str:
@@ -58,13 +45,20 @@ def split_call(run: Run, dataset: str, protocol: str, repeat: str) -> str:
 
 def train_call(run: Run, model: str, **fold: str) -> str:
     """Encode the job that trains one graph model."""
+    study = run.studies[fold["dataset"]]
+    if model in study.finalists:
+        return finalist_call(run, model, **fold)
+    name, share = study.partly_labelled.get(model, (model, None))
+    recipe = study.recipes[fold["protocol"], name]
     return call(
         "autobayes.training.job:train_model",
-        plan=find_plan(model).as_text(),
-        recipe=run.studies[fold["dataset"]].recipes[fold["protocol"], model],
-        refit=run.studies[fold["dataset"]].refit[fold["protocol"]],
-        seed=_seed(run, model, fold),
-        **_places(run, model, fold),
+        plan=study.plans[name].as_text(),
+        recipe=recipe if share is None else recipe.updated({"known_nuisances": share}),
+        nuisances=study.nuisances,
+        refit=study.refit[fold["protocol"]],
+        seed=_seed(run, name, fold),
+        code=code_digest("autobayes.training.job"),
+        **places(run, model, fold),
     )
 
 
@@ -78,7 +72,7 @@ def baseline_call(run: Run, baseline: str, **fold: str) -> str:
         name=baseline,
         refit=run.studies[fold["dataset"]].refit[fold["protocol"]],
         seed=_seed(run, baseline, fold),
-        **_places(run, baseline, fold),
+        **places(run, baseline, fold),
     )
 
 
@@ -92,7 +86,7 @@ def member_files(run: Run, combination: str, **fold: str) -> list[str]:
 def combine_call(run: Run, combination: str, **fold: str) -> str:
     """Encode the job that picks, stacks or blends the models of one fold."""
     study = run.studies[fold["dataset"]]
-    shared = _places(run, combination, fold)
+    shared = places(run, combination, fold)
     shared |= {"folder": run.layout.fold(**fold), "models": study.models}
     if combination == "best":
         return call("autobayes.ensemble.jobs:write_best", **shared)
@@ -125,9 +119,40 @@ def scores_call(run: Run, dataset: str, protocol: str) -> str:
         trials=model_trials(run, dataset),
         folds=planned_folds(run, dataset, protocol),
         models=_rows(run, dataset),
+        nuisances=study.nuisances,
         tuning_subjects=study.source.tuning_subjects if protocol == "cross_subject" else (),
         labels=labels | {"seed": str(run.config.seed), "data_settings": study.data_changes},
         out=run.layout.protocol(dataset, protocol),
+    )
+
+
+def shares_file(layout: Layout, dataset: str = "{dataset}", protocol: str = "{protocol}") -> str:
+    """Return the file of the semi-supervised experiment."""
+    return f"{layout.protocol(dataset, protocol)}/semi_supervised.csv"
+
+
+def partly_labelled_files(run: Run, dataset: str, protocol: str) -> list[str]:
+    """Return all that the semi-supervised experiment is scored from."""
+    study, files = run.studies[dataset], model_trial_files(run, dataset)
+    for splits, _, folder in planned_folds(run, dataset, protocol):
+        names = (*study.plans, *study.partly_labelled)
+        files += [splits, *(f"{folder}/{name}/{FILE_NAME}" for name in names)]
+    return list(dict.fromkeys(files))
+
+
+def shares_call(run: Run, dataset: str, protocol: str) -> str:
+    """Encode the job that scores the semi-supervised experiment."""
+    study = run.studies[dataset]
+    runs = {name: [(study.recipes[protocol, name].known_nuisances, name)] for name in study.plans}
+    for name, (model, share) in study.partly_labelled.items():
+        runs[model].append((share, name))
+    return call(
+        "autobayes.evaluation.semi_supervised:write_shares",
+        trials=model_trials(run, dataset),
+        folds=planned_folds(run, dataset, protocol),
+        runs=runs,
+        labels={"dataset": dataset, "protocol": protocol, "preset": study.preset},
+        out=shares_file(run.layout, dataset, protocol),
     )
 
 
@@ -135,19 +160,6 @@ def _rows(run: Run, dataset: str) -> list[tuple[str, str]]:
     study = run.studies[dataset]
     roles = {"graph": study.models, "combination": COMBINATIONS, "baseline": study.baselines}
     return [(name, role) for role, names in roles.items() for name in names]
-
-
-def planned_folds(run: Run, dataset: str, protocol: str) -> list[tuple[str, int, str]]:
-    """Return each fold's splits file, its number there, and its folder."""
-    return [
-        (
-            run.layout.splits(dataset, protocol, str(repeat)),
-            fold,
-            run.layout.fold(dataset, protocol, str(repeat), str(fold)),
-        )
-        for repeat in range(run.studies[dataset].split.repeats)
-        for fold in range(n_folds(run, dataset, protocol))
-    ]
 
 
 def blended_baselines(run: Run, dataset: str, combination: str) -> list[str]:
@@ -158,12 +170,3 @@ def blended_baselines(run: Run, dataset: str, combination: str) -> list[str]:
 
 def _seed(run: Run, name: str, fold: dict[str, str]) -> int:
     return derive_seed(run.config.seed, name, fold["repeat"], fold["fold"])
-
-
-def _places(run: Run, name: str, fold: dict[str, str]) -> dict[str, Any]:
-    return {
-        "trials": model_trials(run, fold["dataset"]),
-        "splits": run.layout.splits(fold["dataset"], fold["protocol"], fold["repeat"]),
-        "fold": int(fold["fold"]),
-        "out": f"{run.layout.fold(**fold)}/{name}",
-    }

@@ -2,15 +2,17 @@
 
 from pathlib import Path
 
-from autobayes.graphs.catalogue import find_plan
 from autobayes.reporting.results import DatasetResults
 from autobayes.workflow.calls import call
 from autobayes.workflow.data import manifest_file
+from autobayes.workflow.folds import model_trials
 from autobayes.workflow.hbnn import hbnn_targets
 from autobayes.workflow.layout import trial_files
-from autobayes.workflow.models import model_trials
+from autobayes.workflow.models import shares_file
 from autobayes.workflow.run import Run
+from autobayes.workflow.search import summary_files
 
+_MOST_PLANS_DRAWN = 200
 _PUBLISHED = [f"reporting/reference/autobayes_table{number}.csv" for number in (1, 2, 4)]
 
 
@@ -66,6 +68,7 @@ def reported_files(run: Run) -> list[str]:
             folder = run.layout.protocol(results.name, protocol)
             files += [f"{folder}/subjects.csv", f"{folder}/confusion.csv"]
             models = run.studies[results.name].models
+            files += _experiments(run, results.name, protocol)
             files += [results.curve_file(protocol, model).as_posix() for model in models]
     return files
 
@@ -73,18 +76,29 @@ def reported_files(run: Run) -> list[str]:
 def report_call(run: Run) -> str:
     """Encode the job that renders the report."""
     datasets = dataset_results(run)
-    models = (model for d in datasets if d.protocols for model in run.studies[d.name].models)
+    studies = (run.studies[results.name] for results in datasets if results.protocols)
+    plans = dict.fromkeys(plan for study in studies for plan in study.plans.values())
     return call(
         "autobayes.reporting.page:write_report",
         also=[*_PUBLISHED, "reporting/report.html.j2"],
         datasets=datasets,
         pictures={results.name: _pictures(run, results.name) for results in datasets},
-        plans=[find_plan(model).as_text() for model in dict.fromkeys(models)],
+        plans=[plan.as_text() for plan in plans][:_MOST_PLANS_DRAWN],
+        experiments=[
+            file for d in datasets for p in d.protocols for file in _experiments(run, d.name, p)
+        ],
         not_run=list(run.unavailable()),
         # A mirror's address may hold a password, and the report is made to be passed on.
-        config=run.config.model_dump(exclude={"downloads"}),
+        config=run.config.model_dump(exclude={"downloads", "device"}),
         out=run.layout.report(),
     )
+
+
+def _experiments(run: Run, dataset: str, protocol: str) -> list[str]:
+    study = run.studies[dataset]
+    if study.search:
+        return summary_files(run.layout, dataset, protocol)
+    return [shares_file(run.layout, dataset, protocol)] if study.semi_supervised else []
 
 
 def _pictures(run: Run, dataset: str) -> list[str]:

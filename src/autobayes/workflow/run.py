@@ -70,7 +70,9 @@ class Runs:
             "root": set(self._by_root),
             "dataset": {study.dataset for study in studies},
             "protocol": {protocol for study in studies for protocol in study.protocols},
-            "model": {model for study in studies for model in study.models},
+            "model": {
+                model for study in studies for model in (*study.models, *study.partly_labelled)
+            },
         }
         return {name: "|".join(map(re.escape, sorted(texts))) for name, texts in values.items()}
 

@@ -1,9 +1,11 @@
 """Simulated EEG with a known shift between subjects. It needs no download.
 
 Each class weakens a 10 Hz rhythm at one place on the scalp and adds a slow wave there. Each subject
-has their own mixing of the channels, gains and rhythm frequency, which ``shift`` scales.
+has their own mixing of the channels, gains and rhythm frequency, which ``shift`` scales. Each
+session, the same for all subjects, adds a mixing and a rhythm of its own, by ``session_shift``.
 """
 
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -34,6 +36,8 @@ class SimulatedSettings(EpochSettings):
     n_subjects: PositiveInt = 8
     trials_per_class: PositiveInt = 24
     shift: NonNegativeFloat = 1.0
+    n_sessions: PositiveInt = 1
+    session_shift: NonNegativeFloat = 1.0
     seed: NonNegativeInt = 0
 
 
@@ -56,6 +60,8 @@ def simulate(subject: int, settings: SimulatedSettings) -> "mne.io.RawArray":
         sources[site, cue] *= 0.5
         sources[site, cue] += 0.4 * np.sin(2 * np.pi * 2 * (time[cue] - onset))
     sources += rng.normal(0, 1.2, sources.shape)
+    if settings.n_sessions > 1:
+        _shift_sessions(sources, time, settings)
 
     mixing = np.eye(n_chans) + 0.25 * settings.shift * rng.normal(size=(n_chans, n_chans))
     gains = np.exp(0.3 * settings.shift * rng.normal(size=(n_chans, 1)))
@@ -63,6 +69,21 @@ def simulate(subject: int, settings: SimulatedSettings) -> "mne.io.RawArray":
     raw = mne.io.RawArray(1e-5 * gains * (mixing @ sources), info, verbose="error")
     raw.set_annotations(mne.Annotations(onsets, _CUE_SECONDS, np.array(CLASSES)[labels]))
     return raw
+
+
+def _session(time: np.ndarray, settings: SimulatedSettings) -> np.ndarray:
+    n_trials = len(CLASSES) * settings.trials_per_class
+    trial = ((time + _CUE_SECONDS / 2) // _SECONDS_PER_TRIAL - 1).clip(0, n_trials - 1)
+    return (trial * settings.n_sessions // n_trials).astype(int)
+
+
+def _shift_sessions(sources: np.ndarray, time: np.ndarray, settings: SimulatedSettings) -> None:
+    rng, n_chans = np.random.default_rng([settings.seed, 0, 1]), len(CHANNELS)
+    for session in range(settings.n_sessions):
+        own = _session(time, settings) == session
+        hum = rng.normal(size=(n_chans, 1)) * np.sin(2 * np.pi * rng.uniform(15, 25) * time[own])
+        mixed = rng.normal(size=(n_chans, n_chans)) @ sources[:, own]
+        sources[:, own] += settings.session_shift * (0.15 * mixed + 0.5 * hum)
 
 
 def locate(folder: Path, settings: SimulatedSettings) -> list[Part]:
@@ -91,6 +112,11 @@ def read(part: Part, settings: SimulatedSettings) -> Trials:
                 recording=path.name,
                 settings=settings,
             )
+            if settings.n_sessions > 1:
+                sessions = 1 + _session(trials.start - settings.window[0], settings)
+                trials = replace(
+                    trials, nuisances={**trials.nuisances, "session": sessions.astype(str)}
+                )
             recordings.append(trials)
     return concatenate(recordings).with_provenance(scope="simulated")
 

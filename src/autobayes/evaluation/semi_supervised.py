@@ -1,0 +1,51 @@
+"""The experiment of appendix A.4: accuracy against the share of trials whose subject is known."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from autobayes.data.posteriors import Posteriors
+from autobayes.data.splits import read_split
+from autobayes.data.trials import Trials
+from autobayes.evaluation.metrics import accuracy
+from autobayes.evaluation.pooling import Pooled
+from autobayes.evaluation.statistics import Estimate
+from autobayes.files import write_csv
+
+FORMAT_VERSION = 1
+_SCORES = ("accuracy", "balanced_accuracy", "nuisance_accuracy")
+
+
+def write_shares(
+    trials: Path,
+    folds: list[tuple[Path, int, Path]],
+    runs: dict[str, list[tuple[float, str]]],
+    labels: dict[str, str],
+    out: Path,
+) -> None:
+    """Score each model's ``runs``, which are (share, folder's name), against the first of them."""
+    data = Trials.load(trials)
+    splits = [(read_split(path, number), folder) for path, number, folder in folds]
+    made_by = {**labels, "scope": data.provenance.scope, "format_version": FORMAT_VERSION}
+    rows = []
+    for model, shares in runs.items():
+        full = None
+        for share, name in shares:
+            pooled = Pooled(data, [(split, Posteriors.load(path / name)) for split, path in splits])
+            row: dict[str, Any] = {"model": model, "known_share": share}
+            if not pooled.failure:
+                for side, prefix in (("test", ""), ("validation", "val_")):
+                    scores = pooled.scores(side)
+                    row |= {prefix + score: scores[score] for score in _SCORES}
+                own = Estimate.of(accuracy, pooled.confusion[1])
+                row["accuracy_low"], row["accuracy_high"] = np.clip(own.interval(), 0, 1)
+                if (share, name) == shares[0]:
+                    full = own
+                elif full:
+                    row["vs_all_known"] = (own - full).value
+                    row["vs_all_known_low"], row["vs_all_known_high"] = (own - full).interval()
+            status = f"failed: {pooled.failure}" if pooled.failure else "ok"
+            rows.append(row | {"status": status} | made_by)
+    rows[0]["notes"] = " ".join(data.provenance.notes)
+    write_csv(out, rows)

@@ -1,0 +1,1 @@
+"""Successive halving over graphs and hyperparameters, on validation data alone."""
