@@ -13,7 +13,7 @@ from pathlib import Path
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
 
 from autobayes.files import atomic, check_version, readable
@@ -88,7 +88,8 @@ class Posterior:
         }
         about = {"format_version": FORMAT_VERSION, "sizes": self.sizes, "groups": len(self.groups)}
         with atomic(path) as scratch:
-            save_file(tensors, scratch, {"hbnn": json.dumps(about)})
+            # `save_file` would leave the file readable by its owner alone.
+            scratch.write_bytes(save(tensors, {"hbnn": json.dumps(about)}))
 
     @classmethod
     def load(cls, path: Path) -> "Posterior":
