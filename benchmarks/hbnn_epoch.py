@@ -1,24 +1,28 @@
-"""Time an HBNN epoch with one group a step against one whose every step touches all groups.
+"""Time an HBNN epoch with one group a step beside one whose every step touches all groups.
 
     python benchmarks/hbnn_epoch.py [results/msrc12/trials] [--epochs N]
 
-Both use the same model, objective, optimiser, schedule and number of steps, on the first split and
-one thread. With no folder it runs on random data of MSRC-12's size, where F1 says little.
+Both use the same model, objective, fused gradient, optimiser, schedule and number of steps, on the
+first split. They take an epoch each in turn.
 """
 
 import argparse
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import torch
+from harness.data import describe, load
+from harness.tables import against, report
 
 from autobayes.config.hbnn import Recipe
 from autobayes.data.trials import Trials
 from autobayes.hbnn.elbo import group_kl, log_likelihood, scale_kl, shared_kl
 from autobayes.hbnn.features import feature_vectors, standardise
+from autobayes.hbnn.moments import moments
 from autobayes.hbnn.optimizer import Optimizer
-from autobayes.hbnn.posterior import Posterior, initial_posterior
+from autobayes.hbnn.posterior import Posterior, Weights, initial_posterior
 from autobayes.hbnn.prediction import predict_mixture
 from autobayes.hbnn.scoring import macro_f1, training_groups
 from autobayes.hbnn.splits import random_split
@@ -26,10 +30,10 @@ from autobayes.hbnn.training import fit, learning, scheduled_rate
 from autobayes.seeds import derive_seed
 
 
-def fit_all_groups(
+def all_groups_epochs(
     x: np.ndarray, y: np.ndarray, groups: np.ndarray, n_classes: int, recipe: Recipe, seed: int
-) -> Posterior:
-    """Fit as one plainly would: each step has trials of any group, and every group's KL term."""
+) -> Iterator[Posterior]:
+    """Yield after each epoch. A step has trials of any group, and every group's KL terms."""
     generator = torch.Generator().manual_seed(seed)
     sizes = (x.shape[1], *recipe.hidden, n_classes)
     posterior = initial_posterior(sizes, groups.max() + 1, recipe.initial_scale, generator)
@@ -37,58 +41,72 @@ def fit_all_groups(
     optimizer = Optimizer(tensors, recipe.optimizer)
     inputs, labels, owners = map(torch.tensor, (x, y, groups))
     per_epoch = int(np.ceil(np.bincount(groups) / recipe.batch_size).sum())
-    batches = [
-        rows
-        for _ in range(recipe.epochs)
-        for rows in torch.randperm(len(y), generator=generator).tensor_split(per_epoch)
-    ]
-    with learning(tensors):
-        for step, rows in enumerate(batches, start=1):
-            kl_weight = recipe.kl_weight * len(rows) / len(y)
-            shared_variance = posterior.shared.log_variance.exp().sum()
-            loss = kl_weight * shared_kl(posterior.shared)
-            for index, group in enumerate(posterior.groups):
-                loss += kl_weight * (group_kl(group, shared_variance) + scale_kl(group.log_scale))
-                if len(own := rows[owners[rows] == index]):
-                    loss -= log_likelihood(posterior, group, inputs[own], labels[own], generator)
-            loss.backward()
-            optimizer.step(scheduled_rate(recipe, step / (len(batches) + 1)))
-    return posterior
+
+    def negative_elbo(rows: torch.Tensor) -> torch.Tensor:
+        shared = moments(posterior.shared)
+        kl, fit = shared_kl(shared), torch.tensor(0.0)
+        for index, group in enumerate(posterior.groups):
+            offset = moments(group.offset)
+            kl += group_kl(offset, group.log_scale, shared.variance_sum) + scale_kl(group.log_scale)
+            if len(own := rows[owners[rows] == index]):
+                weights = Weights(shared.mean + offset.mean, offset.variance)
+                fit += log_likelihood(weights, sizes, inputs[own], labels[own], generator)
+        return recipe.kl_weight * len(rows) / len(y) * kl - fit
+
+    for epoch in range(recipe.epochs):
+        batches = torch.randperm(len(y), generator=generator).tensor_split(per_epoch)
+        with learning(tensors):
+            for step, rows in enumerate(batches, start=epoch * per_epoch + 1):
+                negative_elbo(rows).backward()
+                optimizer.step(scheduled_rate(recipe, step / (recipe.epochs * per_epoch + 1)))
+        yield posterior
 
 
-def load(folder: Path | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return features, classes and groups."""
-    if folder:
-        trials = Trials.load(folder)
-        return feature_vectors(trials), trials.y, training_groups(trials.subject)[0]
-    rng = np.random.default_rng(0)
-    y, groups = rng.integers(12, size=6230), rng.integers(30, size=6230)
-    x = 0.2 * rng.normal(size=(12, 600))[y] + rng.normal(size=(6230, 600))
-    return x.astype(np.float32), y, groups
+def train_in_turn(
+    x: np.ndarray, y: np.ndarray, groups: np.ndarray, recipe: Recipe
+) -> tuple[dict[str, Posterior], dict[str, list[float]]]:
+    """Return each side's posterior, and the CPU seconds of its epochs but the first."""
+    problem = (x, y, groups, y.max() + 1, recipe, 0)
+    peer, posteriors, clock = all_groups_epochs(*problem), {}, [time.process_time()]
+
+    def take_turn(steps: int, _: Posterior) -> None:
+        clock.append(time.process_time())
+        posteriors["all_groups"] = next(peer)
+        # The peer's epoch ends by switching this off, in the middle of our fit.
+        torch.set_flush_denormal(True)
+        clock.append(time.process_time())
+
+    posteriors["one_group"] = fit(*problem, after_epoch=take_turn)
+    spans = np.diff(clock).tolist()
+    return posteriors, {"one_group": spans[2::2], "all_groups": spans[3::2]}
 
 
 def main() -> None:
-    """Print the CPU time of an epoch and the test F1, for both ways."""
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    """Report the CPU time of an epoch and the macro F1, for both ways."""
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trials", nargs="?", type=Path, help="a folder of stored trials")
-    parser.add_argument("--epochs", type=int, help="default: the recipe's, or 3 on random data")
+    parser.add_argument("--epochs", type=int, default=10, help="the first is not timed")
     arguments = parser.parse_args()
-    recipe = Recipe(epochs=arguments.epochs or (Recipe().epochs if arguments.trials else 3))
     torch.set_num_threads(1)
-    x, y, groups = load(arguments.trials)
-    rows = random_split(len(y), derive_seed(0, "hbnn", "split", 0))
-    x = standardise(x, rows.train)
-    known = np.eye(groups.max() + 1)[groups[rows.test]]
-    seconds = []
-    print(f"{arguments.trials or 'Random data'}, {recipe.epochs} epochs")
-    for name, method in (("one group a step", fit), ("all groups a step", fit_all_groups)):
-        start = time.process_time()
-        posterior = method(x[rows.train], y[rows.train], groups[rows.train], y.max() + 1, recipe, 0)
-        seconds.append((time.process_time() - start) / recipe.epochs)
-        predicted = predict_mixture(posterior, x[rows.test], known, 0).argmax(axis=1)
-        f1 = macro_f1(y[rows.test], predicted)
-        print(f"{name:18} {seconds[-1]:6.2f} s an epoch, macro F1 {f1:.4f}", flush=True)
-    print(f"{seconds[1] / seconds[0]:.1f} times faster")
+    if arguments.trials:
+        trials = Trials.load(arguments.trials)
+        data = describe(arguments.trials.resolve().parent.name, trials)
+    else:
+        trials, data = load("msrc12")
+    rows = random_split(len(trials), derive_seed(0, "hbnn", "split", 0))
+    x, y = standardise(feature_vectors(trials), rows.train), trials.y
+    groups, recipe = training_groups(trials.subject)[0], Recipe(epochs=max(2, arguments.epochs))
+    posteriors, seconds = train_in_turn(x[rows.train], y[rows.train], groups[rows.train], recipe)
+
+    def f1(side: str, chosen: np.ndarray) -> float:
+        known = np.eye(groups.max() + 1)[groups[chosen]]
+        return macro_f1(y[chosen], predict_mixture(posteriors[side], x[chosen], known, 0).argmax(1))
+
+    figures = [
+        against(seconds, side, "one_group") | {"epochs": recipe.epochs, "f1": f1(side, rows.test)}
+        for side in seconds
+    ]
+    report("hbnn_epoch", figures, data)
 
 
 if __name__ == "__main__":
