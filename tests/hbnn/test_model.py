@@ -9,6 +9,7 @@ import torch
 from autobayes.config.hbnn import Adaptation, Recipe
 from autobayes.errors import UserError
 from autobayes.hbnn import posterior as stored
+from autobayes.hbnn import training
 from autobayes.hbnn.personalization import bald, label_in_rounds, personalize, rank_by_bald
 from autobayes.hbnn.posterior import Gaussian, Posterior, initial_posterior
 from autobayes.hbnn.prediction import predict, predict_mixture
@@ -68,6 +69,17 @@ def test_the_seed_alone_fixes_a_fit():
     short = RECIPE.updated({"epochs": 2})
     assert same(all_tensors(train(short)), all_tensors(train(short)))
     assert not same(all_tensors(train(short)), all_tensors(train(short, seed=1)))
+
+
+def test_one_variance_for_all_shared_weights_trains_as_one_for_each(monkeypatch):
+    def untied(*arguments):
+        start = initial_posterior(*arguments)
+        return replace(start, shared=start.shared.untied())
+
+    short = RECIPE.updated({"epochs": 3})
+    tied = train(short)
+    monkeypatch.setattr(training, "initial_posterior", untied)
+    torch.testing.assert_close(all_tensors(tied), all_tensors(train(short)), rtol=0, atol=1e-3)
 
 
 def test_a_mixture_weights_the_groups_predictions(trained):

@@ -25,7 +25,11 @@ class Moments(NamedTuple):
 
 def moments(q: Gaussian) -> Moments:
     """Evaluate a vector of Gaussians once, differentiably."""
-    return Moments(*_Moments.apply(q.mean, q.log_variance))
+    if q.log_variance.ndim:
+        return Moments(*_Moments.apply(q.mean, q.log_variance))
+    count, variance = len(q.mean), q.log_variance.exp()
+    mean, _, squares, _, _ = _Moments.apply(q.mean, q.log_variance.detach())
+    return Moments(mean, variance.expand(count), squares, count * variance, count * q.log_variance)
 
 
 class _Moments(torch.autograd.Function):

@@ -49,7 +49,7 @@ def personalize(
     group = deepcopy(start)
     generator = torch.Generator().manual_seed(seed)
     inputs, labels = torch.tensor(x, dtype=torch.float32), torch.tensor(y, dtype=torch.int64)
-    shared_variance = posterior.shared.log_variance.exp().sum()
+    shared_variance = moments(posterior.shared).variance_sum
     optimizer = Optimizer(group.tensors(), "adam")
     with learning(group.tensors()):
         for _ in range(steps):

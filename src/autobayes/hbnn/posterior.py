@@ -23,10 +23,14 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class Gaussian:
-    """Independent normal variables."""
+    """Independent normal variables. ``log_variance`` may be one number for all of them."""
 
     mean: Tensor
     log_variance: Tensor
+
+    def untied(self) -> "Gaussian":
+        """Return the same distribution, with a variance for each variable."""
+        return Gaussian(self.mean, self.log_variance.expand_as(self.mean).contiguous())
 
     def tensors(self) -> list[Tensor]:
         """Return the variational parameters."""
@@ -78,7 +82,7 @@ class Posterior:
 
     def save(self, path: Path) -> None:
         """Write a safetensors file."""
-        parts = {"shared": self.shared}
+        parts = {"shared": self.shared.untied()}
         for index, group in enumerate(self.groups):
             parts |= {f"{index}.offset": group.offset, f"{index}.log_scale": group.log_scale}
         tensors = {
@@ -125,7 +129,8 @@ def initial_posterior(
     """Start every group at one random network, with weight noise of deviation ``scale``."""
     n_weights = count_weights(sizes)
     # The ELBO's optimum for W0's variance is the groups' variance over their number.
-    log_variance = torch.full((n_weights,), math.log(scale**2 / max(n_groups, 1)))
+    # No trial bears on it, so all weights' variances get the same gradient, and one number serves.
+    log_variance = torch.tensor(math.log(scale**2 / max(n_groups, 1)))
     shared = Gaussian(torch.randn(n_weights, generator=generator), log_variance)
     groups = tuple(_group_at_prior(n_weights, math.log(scale)) for _ in range(n_groups))
     return Posterior(tuple(sizes), shared, groups)

@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -67,7 +68,7 @@ def fit(
             logger.info("Epoch %d: objective %.4f a trial", epoch + 1, bound / len(y))
             if after_epoch:
                 after_epoch(steps, posterior)
-    return posterior
+    return replace(posterior, shared=posterior.shared.untied())
 
 
 def epoch_batches(
