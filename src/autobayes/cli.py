@@ -1,6 +1,7 @@
 """The ``autobayes`` command. A subcommand imports what it needs when it runs."""
 
 import argparse
+import gc
 import io
 import json
 import sys
@@ -11,7 +12,7 @@ from typing import Any
 from autobayes import __version__
 from autobayes.errors import UserError
 
-_FIT_FLAGS = ("models",)
+_FIT_FLAGS = ("models", "search", "device")
 _READING_FLAGS = (
     "label",
     "subject",
@@ -86,7 +87,16 @@ def _add_fit(commands: Any) -> None:
         help="a table, .npz, sample sheet, epochs or BIDS folder",
     )
     fit.add_argument("--out", type=Path, required=True, metavar="DIR")
-    fit.add_argument("--models", metavar="A,Ez", help="core (the default), paper, or names")
+    fit.add_argument(
+        "--models", metavar="A,Ez", help="names, or the sets core (the default), paper and all"
+    )
+    fit.add_argument(
+        "--search",
+        action="store_const",
+        const={},
+        help="spend a fixed budget on the models (default: all) and their settings",
+    )
+    fit.add_argument("--device", choices=("auto", "cpu", "cuda"), help="where to train")
     fit.add_argument("--config", type=Path, metavar="FILE", help="YAML with further settings")
     fit.add_argument(
         "--cores", type=_cores, default="all", metavar="N", help="jobs at once (default: all)"
@@ -167,7 +177,13 @@ def _fit(arguments: argparse.Namespace) -> None:
 
 
 def _apply(arguments: argparse.Namespace) -> None:
-    from autobayes.commands import apply
+    # Collecting garbage while torch is imported, and again at exit, takes most of a second.
+    gc.disable()
+    try:
+        from autobayes.commands import apply
+    finally:
+        gc.freeze()
+        gc.enable()
 
     shared = arguments.out, arguments.step, arguments.overwrite
     if arguments.name == "predict":

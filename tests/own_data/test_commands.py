@@ -9,16 +9,18 @@ from support import make_trials
 
 from autobayes.cli import main
 from autobayes.files import read_csv
+from autobayes.training.model import GraphModel
 
 CLASSES = ("=rest", "007", "größer")
 FIXTURE = Path(__file__).with_name("model_v1")
 SETTINGS = "{baselines: [extra_trees], alignment: true, split: {folds: 2}, training: {epochs: 5}}"
 
 
-def write_table(path, trials, labelled=True, order=slice(None)):
+def write_table(path, trials, labelled=True, order=slice(None), rooms=("1", "", "2", "4", "2")):
     columns = dict(zip(trials.channels, trials.x.T, strict=True)) | {"person": trials.subject}
     if labelled:
         columns["state"] = np.array(CLASSES)[trials.y]
+        columns["Room no"] = np.resize(rooms, len(trials))
     with path.open("w", encoding="utf-8", newline="") as stream:
         names = list(columns)[order]
         csv.writer(stream).writerows([names, *zip(*(columns[n] for n in names), strict=True)])
@@ -41,17 +43,20 @@ def test_from_a_table_to_a_calibrated_model(tmp_path, capsys):
     new = write_table(tmp_path / "new.csv", person, labelled=False, order=slice(None, None, -1))
     (tmp_path / "settings.yaml").write_text(SETTINGS)
     out = tmp_path / "my model"
-    fit = ["fit", table, "--out", out, "--label", "state", "--subject", "person", "--models", "A"]
-    fit += ["--config", tmp_path / "settings.yaml", "--cores", "2"]
+    fit = ["fit", table, "--out", out, "--label", "state", "--subject", "person", "--models", "Cs"]
+    fit += ["--nuisances", "room no", "--config", tmp_path / "settings.yaml", "--cores", "2"]
 
     assert run(*fit) == 0
     assert "On a new person" in capsys.readouterr().out
     assert "transductive" in (out / "report.html").read_text(encoding="utf-8")
-    weights = out / "results/data/final/A.safetensors"
+    weights = out / "results/data/final/Cs.safetensors"
+    assert GraphModel.load(weights).levels["room no"] == ("1", "2", "4")
     written = weights.stat().st_mtime_ns
-    assert run(*fit) == 0
+    assert run(*fit, "--device", "cpu") == 0
     assert weights.stat().st_mtime_ns == written
     fails_with(capsys, "add --overwrite", *fit, "--ignore", "ch0")
+    write_table(table, trials.take(trials.subject != "p5"), rooms=("1", "", "2", "4", "4"))
+    fails_with(capsys, "add --overwrite", *fit)
 
     shutil.rmtree(out / "results")
     model, mine = out.rename(tmp_path / "moved"), tmp_path / "mine"

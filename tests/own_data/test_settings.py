@@ -4,7 +4,10 @@ import pytest
 
 from autobayes.commands.settings import fit_settings
 from autobayes.config.schema import Config
+from autobayes.config.search import SearchSettings
 from autobayes.errors import UserError
+
+MINE = "graphs: {mine: {edges: Y->Z->X S->X, order: Z S Y}}"
 
 
 @pytest.fixture
@@ -36,6 +39,21 @@ def test_nuisances_come_from_the_top_level_and_then_from_the_flag(settings):
 
 
 @pytest.mark.parametrize(
+    ("text", "flags", "models", "budget"),
+    [
+        ("", {}, ("core",), None),
+        (MINE, {}, ("core", "mine"), None),
+        (MINE, {"models": "mine-var, A"}, ("mine-var", "A"), None),
+        ("search: null", {"search": {}}, ("all",), SearchSettings().budget),
+        ("{search: {budget: 5}, models: paper}", {"search": {}}, ("paper",), 5),
+    ],
+)
+def test_the_models_follow_the_flags_then_the_file(settings, text, flags, models, budget):
+    config = Config.parse(settings(text, flags)[0])
+    assert (config.models, config.search and config.search.budget) == (models, budget)
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         ("input: {label: a}\ninput: {subject: b}", "line 2 .*`input` comes twice"),
@@ -43,6 +61,7 @@ def test_nuisances_come_from_the_top_level_and_then_from_the_flag(settings):
         ("seed: \x07", "control character"),
         ("input: {classes: T1=a T2=b}", "input.classes.* Name each event once"),
         ("datasets: [mi]", "sets `datasets` itself"),
+        ("models: Ezz", "Unknown model 'Ezz'"),
         ("- A", "must hold keys"),
     ],
 )

@@ -21,6 +21,7 @@ from autobayes.files import atomic, write_text
 from autobayes.fitted.ensemble import Ensemble
 from autobayes.fitted.folder import SUBFOLDER, FittedModel, read_description
 from autobayes.fitted.head import Head
+from autobayes.inputs.options import InputSpec
 from autobayes.inputs.training import read_training
 from autobayes.reporting.verdict import verdict
 from autobayes.seeds import derive_seed
@@ -50,7 +51,9 @@ def fit(
     read = read_training(source, options)
     print("\n".join(read.summary), flush=True)
     values = _with_feasible_folds(values, read.trials)
-    origin = _origin(read.trials, [values, read.spec.model_dump(mode="json")])
+    if read.spec.nuisances:
+        values["nuisances"] = list(read.trials.nuisances)
+    origin = _origin(read.trials, values, read.spec)
     guarded = (out / SUBFOLDER).exists() and not overwrite
     if guarded and read_description(out / SUBFOLDER).get("origin") != origin:
         raise UserError(
@@ -95,9 +98,12 @@ def _with_feasible_folds(values: dict[str, Any], trials: Trials) -> dict[str, An
     return values
 
 
-def _origin(trials: Trials, settings: list[Any]) -> str:
+def _origin(trials: Trials, values: Mapping[str, Any], spec: InputSpec) -> str:
+    """Digest what a model depends on. It may be begun on one device, and finished on another."""
+    science = {key: value for key, value in values.items() if key != "device"}
+    settings = [science, spec.model_dump(mode="json", exclude={"nuisances"})]
     digest = hashlib.sha256(json.dumps(settings, sort_keys=True, default=str).encode())
-    for array in (trials.x, trials.y, trials.subject):
+    for array in (trials.x, trials.y, *trials.nuisances.values()):
         digest.update(array.tobytes())
     return digest.hexdigest()
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from autobayes.config.models import chosen_plans, own_plans
 from autobayes.config.schema import Config
 from autobayes.data.tables import read_text
 from autobayes.errors import UserError
@@ -45,8 +46,13 @@ def fit_settings(
     listed = InputOptions.parse({"nuisances": values.pop("nuisances", None) or ()}).nuisances
     nuisances = tuple(dict.fromkeys(listed + options.nuisances))
     options = options.model_copy(update={"nuisances": nuisances})
-    values = {"models": ["core"], **values, **flags}
-    Config.parse(values)
+    # The flag turns a search on, and leaves its settings to the file.
+    values |= {key: flag for key, flag in flags.items() if key != "search" or not values.get(key)}
+    config = Config.parse(values)
+    values = {"models": ["all"] if config.search else ["core", *config.graphs], **values}
+    # A slip in a model's name is better told before the data is read.
+    config = Config.parse({**values, "nuisances": nuisances})
+    chosen_plans(config, own_plans(config.graphs), config.seed)
     return values, options
 
 
