@@ -47,10 +47,14 @@ class Pipeline:
                     run_call(call)
         return self
 
+    def train(self, model):
+        fold = {"dataset": self.dataset, "protocol": self.protocol, "repeat": "0", "fold": "0"}
+        run_call(models.train_call(self.run, model, **fold))
+
     def scores(self):
         run_call(models.scores_call(self.run, self.dataset, self.protocol))
         return {row["model"]: row for row in read_csv(self.folder / "scores.csv")}
 
     def posteriors(self):
-        folders = sorted((self.folder / "repeat0/fold0").iterdir())
+        folders = sorted(file.parent for file in self.folder.glob("repeat0/fold0/*/posteriors.npz"))
         return {folder.name: Posteriors.load(folder) for folder in folders}

@@ -1,12 +1,16 @@
 """What every model must do, whatever its graph, preset and kind of data."""
 
+import random
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 from support import make_trials, random_split, tiny_recipe
 
-from autobayes.graphs.catalogue import MODEL_SETS, PAPER_PLANS
+from autobayes.graphs.catalogue import MODEL_SETS, PAPER_PLANS, enumerated, sampled
 from autobayes.graphs.dag import X
+from autobayes.graphs.plan import Plan
 from autobayes.training.loop import fit
 from autobayes.training.model import GraphModel
 
@@ -17,6 +21,18 @@ CASES = [
     for kind in ("table", "signal", "image")
     if kind != "image" or plan.name in MODEL_SETS["core"]
 ]
+FIVE_NODES = [
+    *random.Random(0).sample(list(sampled(1, 2, 60, 0).values()), 10),
+    *random.Random(0).sample(list(sampled(2, 1, 60, 0).values()), 10),
+    PAPER_PLANS["Ks-var"].with_nuisances(2),
+    # Nothing informs S1, and yet the classifier reads it.
+    Plan.parse("prior", "Y->X Y->S2 S1->S2", "S1 S2 Y"),
+]
+CASES += [
+    (plan, preset, kind)
+    for plan in (*enumerated().values(), *FIVE_NODES)
+    for preset, kind in (("paper", "table"), ("fast", "signal"))
+]
 
 
 @pytest.mark.parametrize(
@@ -25,6 +41,8 @@ CASES = [
 def test_trains_predicts_and_reloads(plan, preset, kind, tmp_path):
     trials = make_trials(kind, per_class=6)
     trials.subject[::5] = ""
+    session = np.resize(["a", "a", "b", "", "b", "c", "c"], len(trials))
+    trials = replace(trials, nuisances={**trials.nuisances, "session": session})
     split = random_split(trials)
     epochs = 10 if kind == "table" else 3
     recipe = tiny_recipe(preset, kind, epochs=epochs, batch_size=16, width=16, learning_rate=0.01)
@@ -35,7 +53,11 @@ def test_trains_predicts_and_reloads(plan, preset, kind, tmp_path):
     posteriors = fitted.model.predict(trials.x)
     assert posteriors.task.shape == (len(trials), 3)
     np.testing.assert_allclose(posteriors.task.sum(axis=1), 1, rtol=1e-5)
-    assert ("subject" in posteriors.nuisances) == ("S" in plan.inferred)
+    names = zip(plan.dag.nuisances, trials.nuisances, strict=False)
+    assert list(posteriors.nuisances) == [name for node, name in names if node in plan.inferred]
+    with torch.no_grad():
+        marginal = fitted.model.network.marginal(torch.from_numpy(trials.x[:2]), 1)
+    np.testing.assert_allclose(marginal.sum(dim=1), 1, rtol=1e-4)
     alone = fitted.model.predict(trials.x[:1]).task
     np.testing.assert_allclose(alone, posteriors.task[:1], atol=1e-4)
 

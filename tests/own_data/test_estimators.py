@@ -45,6 +45,8 @@ def test_learns_names_and_predicts_each_trial_on_its_own(make, kind):
     assert model.score(trials.x[new], y[new]) > 0.8
     alone = np.vstack([model.predict_proba(x[None]) for x in trials.x[:5]])
     np.testing.assert_allclose(alone, model.predict_proba(trials.x)[:5], atol=1e-5)
+    backwards = model.predict_proba(trials.x[::-1])
+    np.testing.assert_allclose(backwards[::-1], model.predict_proba(trials.x), atol=1e-5)
 
 
 def test_groups_reach_fit_through_a_pipeline_in_cross_validation():

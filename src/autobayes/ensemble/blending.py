@@ -21,6 +21,7 @@ from autobayes.ensemble.selection import (
 _GREEDY_ROUNDS = 20
 # On fewer independent units, such as three new people, choosing does worse than averaging.
 _FEWEST_UNITS = 10
+_CAUTIOUS = "average of the informative"
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def number_families(members: Iterable[str], baselines: Sequence[str]) -> np.ndar
 def choose_blend(evidence: Evidence, n_folds: int, seed: int) -> Blend:
     """Fit the rule with the lowest cross-validated log loss, which is steadier than accuracy."""
     if len(np.unique(evidence.units)) < _FEWEST_UNITS:
-        return _fit("average", evidence)
+        return _fit(_CAUTIOUS, evidence)
 
     def loss(rule: str) -> float:
         posterior = evidence.cross_validate(partial(_fit, rule), n_folds, seed)
@@ -99,6 +100,16 @@ def _by_member(evidence: Evidence) -> np.ndarray:
     return np.full(len(evidence.members), 1 / len(evidence.members))
 
 
+def _informative(evidence: Evidence) -> np.ndarray:
+    """Average, but for any baseline that does worse than both guessing and the graph models."""
+    graphs, y = evidence.families == 0, evidence.y
+    bar = np.log(evidence.members.shape[2])
+    if graphs.any():
+        bar = max(bar, balanced_log_loss(y, evidence.members[graphs].mean(axis=0)))
+    kept = graphs | np.array([balanced_log_loss(y, own) <= bar for own in evidence.members])
+    return kept / kept.sum() if kept.any() else _by_member(evidence)
+
+
 def _by_family(evidence: Evidence) -> np.ndarray:
     weights = 1 / np.bincount(evidence.families)[evidence.families]
     return weights / weights.sum()
@@ -116,6 +127,7 @@ def _greedy(evidence: Evidence) -> np.ndarray:
 
 _RULES: dict[str, Callable[[Evidence], np.ndarray]] = {
     "average": _by_member,
+    _CAUTIOUS: _informative,
     "average of families": _by_family,
     "greedy selection": _greedy,
 }

@@ -26,7 +26,7 @@ class Rung:
     @property
     def n_jobs(self) -> int:
         """A job does about one full training's work, so that start-up stays a small part."""
-        return min(self.size, math.ceil(self.cost))
+        return max(1, min(self.size, math.ceil(self.cost)))
 
 
 def plan_rungs(settings: SearchSettings, n_models: int, epochs: int) -> list[Rung]:

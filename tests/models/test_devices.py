@@ -1,0 +1,82 @@
+from contextlib import ExitStack
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from support import make_trials, random_split, tiny_recipe
+
+from autobayes.errors import UserError
+from autobayes.graphs.catalogue import PAPER_PLANS
+from autobayes.training import loop
+from autobayes.training.checkpoints import Checkpoint
+from autobayes.training.device import CPU, claim_device, least_used
+from autobayes.training.model import GraphModel
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+def test_asking_for_a_gpu_where_there_is_none_is_an_error(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with claim_device("auto", "image") as device:
+        assert device == CPU
+    with pytest.raises(UserError, match="'device' is cuda"), claim_device("cuda", "image"):
+        pass
+
+
+def test_jobs_spread_evenly_and_a_free_place_is_taken_first(tmp_path):
+    with ExitStack() as held:
+        with least_used("abc", tmp_path) as first:
+            others = [held.enter_context(least_used("abc", tmp_path)) for _ in range(5)]
+        assert [first, *others] == [0, 1, 2, 0, 1, 2]
+        held.enter_context(least_used("b", tmp_path))
+        assert held.enter_context(least_used("cab", tmp_path)) == 1
+
+
+@needs_gpu
+@pytest.mark.parametrize("kind", ["table", "signal", "image"])
+@pytest.mark.parametrize("preset", ["fast", "paper"])
+@pytest.mark.parametrize(
+    "changes",
+    [{}, {"mirror": True, "power_only": True, "marginal_samples": 2, "lambda_inputs": 0.01}],
+)
+def test_a_model_from_a_gpu_predicts_the_same_on_a_cpu(preset, kind, changes, tmp_path):
+    trials = make_trials(kind)
+    trials = replace(trials, channels=("C3", "Cz", "C4")) if kind == "signal" else trials
+    trials.subject[::5] = ""
+    split = random_split(trials)
+    recipe = tiny_recipe(
+        preset, kind, epochs=5, mixed_precision=True, learning_rate=0.01, **changes
+    )
+    plan = PAPER_PLANS["Ks" if changes else "Ks-var"]
+    with claim_device("cuda", kind) as gpu:
+        fitted = loop.fit(plan, trials, split.train, split.validation, recipe, 0, device=gpu)
+    assert next(fitted.model.network.parameters()).is_cuda
+    assert fitted.curve[-1]["task_loss"] < fitted.curve[0]["task_loss"]
+    fitted.model.save(tmp_path / "weights")
+    on_cpu = GraphModel.load(tmp_path / "weights").probabilities(trials.x)
+    np.testing.assert_allclose(on_cpu, fitted.model.probabilities(trials.x), atol=0.01)
+
+
+@needs_gpu
+@pytest.mark.parametrize("devices", [("cpu", "cuda"), ("cuda", "cpu"), ("cuda", "cuda")])
+def test_training_goes_on_from_another_device(devices, tmp_path):
+    trials = make_trials()
+    split = random_split(trials)
+    task = (
+        PAPER_PLANS["Ez-var"],
+        trials,
+        split.train,
+        split.validation,
+        tiny_recipe("paper", epochs=6),
+        0,
+    )
+    curves = []
+    for wanted, until in zip(devices, (3, None), strict=True):
+        with claim_device(wanted, "table") as device:
+            fitted = loop.fit(
+                *task, device=device, checkpoint=Checkpoint(tmp_path / "c"), until=until
+            )
+        curves.append(fitted.curve)
+    assert curves[1][:3] == curves[0]
+    assert curves[1][-1]["task_loss"] < curves[0][0]["task_loss"]

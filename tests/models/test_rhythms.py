@@ -1,0 +1,42 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.signal import butter, sosfiltfilt
+from support import random_split, tiny_recipe
+
+from autobayes.data.trials import Trials
+from autobayes.graphs.catalogue import PAPER_PLANS
+from autobayes.training.loop import fit
+from autobayes.training.model import GraphModel
+
+
+def rhythms(band):
+    """Four channels share one strong source. The class scales a weak one on C3 or on C4."""
+    rng = np.random.default_rng(0)
+    y, x = np.arange(240) % 2, rng.normal(size=(240, 4, 160))
+    x[np.arange(240), y] *= 1.6
+    x = sosfiltfilt(butter(4, band, "bandpass", fs=80, output="sos"), x + 15 * x[:, 3:])
+    trials = Trials.from_arrays(np.float32(x), y, ("right", "left"))
+    return replace(trials, channels=("C3", "C4", "Cz", "Pz"))
+
+
+def trained(trials, **changes):
+    split, recipe = random_split(trials), tiny_recipe("fast", "signal", **changes)
+    return fit(PAPER_PLANS["A"], trials, split.train, split.validation, recipe, 0).model, split.test
+
+
+@pytest.mark.parametrize(("band", "expected"), [((8, 30), True), ((0.3, 30), False)])
+def test_the_trunk_follows_the_band(band, expected):
+    assert trained(rhythms(band), epochs=1)[0].network.recipe.power_only is expected
+
+
+def test_whitening_finds_a_weak_rhythm_and_mirroring_is_exact(tmp_path):
+    trials = rhythms((8, 30))
+    model, test = trained(trials, epochs=8, mirror=True)
+    model.save(tmp_path / "weights")
+    model = GraphModel.load(tmp_path / "weights")
+    found = model.probabilities(trials.x[test])
+    assert (found.argmax(axis=1) == trials.y[test]).mean() > 0.9
+    mirrored = model.probabilities(trials.x[test][:, [1, 0, 2, 3]])
+    np.testing.assert_allclose(mirrored, found[:, ::-1], atol=1e-5)
