@@ -45,6 +45,7 @@ include: "workflow/rules/search.smk"
 include: "workflow/rules/final.smk"
 include: "workflow/rules/hbnn.smk"
 include: "workflow/rules/report.smk"
+include: "workflow/rules/publish.smk"
 
 
 onsuccess:

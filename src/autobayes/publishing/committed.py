@@ -1,0 +1,94 @@
+"""The files in ``docs/results/``, opened for tables. One that is not there has no rows."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from autobayes.data.registry import DATASETS
+from autobayes.data.source import load_source
+from autobayes.files import read_csv
+from autobayes.publishing.folders import COMMITTED
+from autobayes.reporting.results import Row, number
+
+
+@dataclass(frozen=True)
+class Committed:
+    """All committed results. Each is named by its folder: ``[<variant>/]<dataset>/<protocol>``."""
+
+    root: Path
+
+    def __getitem__(self, name: str) -> "Result":
+        return Result(self, name)
+
+    def names(self) -> list[str]:
+        """Return the results that are there."""
+        folders = {file.parent.relative_to(self.root) for file in self.root.glob("*/**/*.csv")}
+        return sorted(folder.as_posix() for folder in folders)
+
+    def link(self, text: str, path: str) -> str:
+        """Return a link to a file or folder, or just the text if it is not there."""
+        return f"[{text}]({(COMMITTED / path).as_posix()})" if (self.root / path).exists() else text
+
+
+@dataclass(frozen=True)
+class Result:
+    """One folder of scores."""
+
+    committed: Committed
+    name: str
+
+    def rows(self, file: str = "scores.csv") -> list[Row]:
+        """Return the rows of one of its files."""
+        path = self.committed.root / self.name / file
+        return read_csv(path) if path.exists() else []
+
+    @cached_property
+    def scores(self) -> dict[str, Row]:
+        """The rows of ``scores.csv``, by model or method. A failed model has none."""
+        rows = (row for row in self.rows() if row.get("status", "ok") == "ok")
+        return {row.get("model") or row["method"]: row for row in rows}
+
+    @property
+    def dataset(self) -> str:
+        """The data set's name."""
+        return self.name.split("/")[-2]
+
+    @property
+    def protocol(self) -> str:
+        """The protocol's name."""
+        return self.name.split("/")[-1]
+
+    def told(self, column: str) -> str:
+        """Return what every row of the scores says, such as the ``preset``."""
+        return next(iter(self.scores.values()), {}).get(column, "")
+
+    @property
+    def title(self) -> str:
+        """The data set, with any caveat such as "subset"."""
+        title = load_source(self.dataset).title if self.dataset in DATASETS else self.dataset
+        scope = self.told("scope")
+        return title if scope in ("", title.lower()) else f"{title} ({scope})"
+
+    def label(self, file: str = "scores.csv") -> str:
+        """Return the title and the variant, linked to a file."""
+        variant = "".join(f", `{part}`" for part in self.name.split("/")[:-2])
+        return self.committed.link(self.title + variant, f"{self.name}/{file}")
+
+    def graphs(self) -> list[Row]:
+        """Return the rows of the graph models."""
+        return [row for row in self.scores.values() if row["role"] == "graph"]
+
+    def best_baseline(self) -> Row:
+        """Return the baseline that is best on validation data, unless only guessing was run."""
+        name = self.told("best_baseline")
+        return {} if name == "majority" else self.scores.get(name, {})
+
+
+def best_on_validation(rows: Iterable[Row]) -> Row:
+    """Return the row with the best validation score, or an empty one."""
+
+    def merit(row: Row) -> tuple[float, float]:
+        return number(row, "val_balanced_accuracy"), -number(row, "val_log_loss")
+
+    return max(rows, key=merit, default={})

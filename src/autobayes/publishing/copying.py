@@ -1,0 +1,54 @@
+"""The job behind ``snakemake publish``."""
+
+import shutil
+from pathlib import Path
+from typing import Any
+
+from autobayes.config.schema import Config
+from autobayes.files import atomic, read_json, write_csv
+from autobayes.publishing.folders import COMMITTED, branches, copied_files, timing_files, variant_of
+from autobayes.publishing.pages import refresh
+from autobayes.publishing.provenance import FILE_NAME, describe, write_provenance
+from autobayes.workflow.run import Run
+
+_TIMINGS_VERSION = 1
+
+
+def publish(config: Config, datasets: list[str], root: Path = Path()) -> None:
+    """Replace the committed folders of ``datasets`` under ``root``, and rewrite the docs there."""
+    run, base = Run(config), root / COMMITTED / variant_of(config.results_dir)
+    folders = [(dataset, name) for dataset in datasets for name in branches(run.studies[dataset])]
+    # Whatever can be refused is refused before a file changes.
+    gathered = {own: (describe(run, *own), _timings(run, *own)) for own in folders}
+    for (dataset, branch), (record, timings) in gathered.items():
+        target = base / dataset / branch
+        # Without its record, a folder that is copied only in part counts as outdated.
+        (target / FILE_NAME).unlink(missing_ok=True)
+        _replace_files(target, [Path(file) for file in copied_files(run, dataset, branch)], timings)
+        # Only the graph models may train on a GPU and record it.
+        devices = sorted({row["device"] for row in timings}) or ["cpu"]
+        write_provenance(target, {"device": ", ".join(devices), **record})
+        print(f"Published {target}")
+    refresh(root)
+
+
+def _timings(run: Run, dataset: str, branch: str) -> list[dict[str, Any]]:
+    labels = {"preset": run.config.preset, "format_version": _TIMINGS_VERSION}
+    return [
+        whose | read_json(Path(file), _TIMINGS_VERSION) | labels
+        for file, whose in timing_files(run, dataset, branch).items()
+    ]
+
+
+def _replace_files(target: Path, files: list[Path], timings: list[dict[str, Any]]) -> None:
+    names = {file.name for file in files}
+    for file in files:
+        with atomic(target / file.name) as scratch:
+            shutil.copyfile(file, scratch)
+    if timings:
+        write_csv(target / "timings.csv", timings)
+        names.add("timings.csv")
+    for old in sorted(target.iterdir()):
+        if old.suffix in (".csv", ".png") and old.name not in names:
+            old.unlink()
+            print(f"Removed {old}, which this run does not make")

@@ -1,0 +1,122 @@
+"""The tables of the hierarchical networks on MSRC-12, beside the second paper's Figure 1."""
+
+from importlib.resources import files
+from pathlib import Path
+from statistics import mean
+
+from autobayes.files import read_csv
+from autobayes.publishing.committed import Committed, Result
+from autobayes.publishing.markdown import NOT_RUN, Block, table
+from autobayes.reporting.results import Row, formatted, number
+
+RESULT = "msrc12/hbnn"
+_METHODS = {
+    "logistic_regression": "Logistic regression",
+    "hbmr": "HBMR",
+    "hbnn_pooled": "HBNN-Pooled",
+    "hbnn": "HBNN",
+    "hbnn_unknown_subject": "HBNN, subject unknown",
+}
+# The figures of these are from the authors' longer paper, and get a star.
+_STARRED = ("hbnn_unknown_subject", "none")
+_BUDGETS = "personalization.csv"
+
+
+def headline_row(results: Committed) -> list[str]:
+    """Return the row of the README's table."""
+    result = results[RESULT]
+    new = _by_budget(result.rows(_BUDGETS))
+    seen, none, one, linear = (
+        formatted(row or {}, "f1", ".3f") or NOT_RUN
+        for row in (
+            result.scores.get("hbnn"),
+            *map(new.get, [("none", "0"), ("bald", "1"), ("logistic_regression", "0")]),
+        )
+    )
+    adapted = f"{none}, or {one} with one label per class" if new else NOT_RUN
+    return [
+        f"{result.title}, F1 of the hierarchical network",
+        _theirs("hbnn"),
+        seen,
+        adapted,
+        linear,
+    ]
+
+
+def _by_budget(rows: list[Row]) -> dict[tuple[str, str], Row]:
+    return {(row["method"], row["examples_per_class"]): row for row in rows}
+
+
+def _reference() -> dict[tuple[str, str], Row]:
+    folder = Path(str(files("autobayes.reporting")))
+    return _by_budget(read_csv(folder / "reference/hbnn_figure1.csv"))
+
+
+def _theirs(method: str, budget: str = "") -> str:
+    figure = _reference().get((method, budget), {}).get("f1", "")
+    return figure + "\\*" * (method in _STARRED)
+
+
+def _f1(row: Row, column: str = "f1") -> str:
+    value, low, high = (formatted(row, column + end, ".3f") for end in ("", "_low", "_high"))
+    return (f"{value} ({low}, {high})" if low else value).replace("-", "−")
+
+
+def _source(result: Result, file: str = "scores.csv") -> str:
+    rows = result.rows(file)
+    return (
+        f"{result.label(file)}, {rows[0]['protocol']}, preset `{rows[0]['preset']}`."
+        if rows
+        else ""
+    )
+
+
+def _comparison(results: Committed) -> str:
+    result = results[RESULT]
+    found = {method: result.scores.get(method, {}) for method in _METHODS}
+    rows = [
+        [_METHODS[method], _f1(row) or NOT_RUN, _f1(row, "gain"), _theirs(method)]
+        for method, row in found.items()
+    ]
+    return table(["Method", "F1", "Gain over HBNN-Pooled, paired", "Paper"], rows, _source(result))
+
+
+def _personalization(results: Committed) -> str:
+    result = results[RESULT]
+    found = _by_budget(result.rows(_BUDGETS))
+    none = found.get(("none", "0"), {})
+    rows = [
+        ["0", _f1(none) or NOT_RUN, "the same", "", _f1(none, "untuned_f1"), _theirs("none", "0")]
+    ]
+    for budget in sorted({budget for _, budget in (*found, *_reference())} - {"", "0"}, key=int):
+        random, bald = (found.get((method, budget), {}) for method in ("random", "bald"))
+        ours = [_f1(random) or NOT_RUN, _f1(bald), _f1(bald, "gain"), _f1(bald, "untuned_f1")]
+        theirs = filter(None, (_theirs(method, budget) for method in ("random", "bald")))
+        rows.append([budget, *ours, ", ".join(theirs)])
+    header = ["Labels per class", "Random", "BALD", "Gain of BALD, paired", "BALD, untuned half"]
+    return table([*header, "Paper: random, BALD"], rows, _source(result, _BUDGETS))
+
+
+def _presets(results: Committed) -> str:
+    """Compare the presets on the splits that both ran."""
+    paper, fast = results[f"paper_preset/{RESULT}"], results[RESULT].rows("scores_by_split.csv")
+    n_splits, rows = int(paper.told("n") or 1), []
+    for method in list(_METHODS)[1:]:
+        own = [
+            number(r, "f1") for r in fast if r["method"] == method and int(r["split"]) < n_splits
+        ]
+        true = formatted(paper.scores.get(method, {}), "f1", ".3f") or NOT_RUN
+        rows.append(
+            [_METHODS[method], true, f"{mean(own):.3f}" if len(own) == n_splits else NOT_RUN]
+        )
+    splits = "split" if n_splits == 1 else f"{n_splits} splits"
+    return table(
+        ["Method", "`paper`", "`fast`"], rows, f"F1 on the first {splits} of {paper.label()}."
+    )
+
+
+BLOCKS: dict[str, Block] = {
+    "hbnn_comparison": _comparison,
+    "hbnn_personalization": _personalization,
+    "hbnn_presets": _presets,
+}

@@ -1,0 +1,84 @@
+"""The pieces that the tables of the docs are declared with."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+from autobayes.publishing.committed import Committed, Result
+from autobayes.reporting.results import Row, number, with_interval
+
+Block = Callable[[Committed], str]
+Cell = Callable[[Result], str]
+
+NOT_RUN = "Not run"
+BALANCED = "balanced_accuracy"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], *notes: str) -> str:
+    """Return a pipe table of cells that are Markdown, and a paragraph of notes. Rows are padded."""
+    padded = ([*row, *[""] * (len(header) - len(row))] for row in (header, *rows))
+    lines = ["| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in padded]
+    lines.insert(1, "|---" * len(header) + "|")
+    return "\n\n".join(filter(None, ["\n".join(lines), " ".join(filter(None, notes))]))
+
+
+def grid(
+    corner: str, names: Sequence[str], cells: Mapping[str, Cell], note: str = "", flip: bool = False
+) -> Block:
+    """Declare a table with a row per result and a column per cell, or with ``flip`` the reverse."""
+
+    def block(committed: Committed) -> str:
+        results = [committed[name] for name in names]
+        lines = [[corner, *cells]]
+        for result in results:
+            own = [cell(result) for cell in cells.values()] if result.scores else [NOT_RUN]
+            lines.append([label(result, results), *own, *[""] * (len(cells) - len(own))])
+        header, *rows = zip(*lines, strict=True) if flip else lines
+        return table(header, rows, made_by(results), note)
+
+    return block
+
+
+def label(result: Result, among: Sequence[Result], file: str = "scores.csv") -> str:
+    """Name a result, with its protocol and preset where the others' differ."""
+    shared = _shared(among)
+    own = (f"{key} `{value}`" for key, value in _makers(result).items() if key not in shared)
+    return ", ".join([result.label(file), *own])
+
+
+def made_by(results: Sequence[Result]) -> str:
+    """Return a sentence with the protocol and preset that results share."""
+    text = ", ".join(f"{key} `{value}`" for key, value in _shared(results).items())
+    return f"{text[0].upper()}{text[1:]}." if text else ""
+
+
+def percent(row: Row, column: str, digits: int = 1) -> str:
+    """Return a fraction as a percentage, or nothing if it is blank."""
+    return f"{100 * number(row, column):.{digits}f}" if row.get(column) else ""
+
+
+def interval(row: Row, column: str, digits: int = 1, sign: str = "") -> str:
+    """Return the same with its 95% interval."""
+    return with_interval(row, column, digits, sign).replace("-", "−") if row.get(column) else ""
+
+
+def named(row: Row, column: str = BALANCED, digits: int = 1) -> str:
+    """Return a score with its interval and its model's name."""
+    return f"{interval(row, column, digits)}, `{row['model']}`" if row else NOT_RUN
+
+
+def spread(rows: Sequence[Row], column: str = BALANCED, digits: int = 1) -> str:
+    """Return the range of a score over models."""
+    ranked = sorted(rows, key=lambda row: number(row, column))
+    return " to ".join(percent(ranked[end], column, digits) for end in (0, -1)) if rows else NOT_RUN
+
+
+def _makers(result: Result) -> dict[str, str]:
+    makers = {"protocol": result.protocol, "preset": result.told("preset")}
+    return {key: value for key, value in makers.items() if value}
+
+
+def _shared(results: Sequence[Result]) -> dict[str, str]:
+    values: dict[str, set[str]] = {}
+    for result in results:
+        for key, value in _makers(result).items():
+            values.setdefault(key, set()).add(value)
+    return {key: own.pop() for key, own in values.items() if len(own) == 1}

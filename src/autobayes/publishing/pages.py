@@ -1,0 +1,100 @@
+"""Fills the marked blocks of ``README.md`` and ``docs/*.md`` from the committed results.
+
+A block starts with the line ``<!-- generated: NAME -->`` and ends with ``<!-- end -->``.
+"""
+
+import os
+import re
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+from autobayes.errors import UserError, unknown
+from autobayes.files import write_text
+from autobayes.publishing import experiment_tables, hbnn_tables, picture, score_tables
+from autobayes.publishing.committed import Committed
+from autobayes.publishing.folders import COMMITTED
+from autobayes.publishing.markdown import Block, table
+from autobayes.publishing.provenance import read_provenance, why_outdated
+
+_START = "^<!-- generated"
+_BLOCK = re.compile(rf"({_START}: (\w+) -->\n)((?:(?!{_START}).)*?)(^<!-- end -->)", re.M | re.S)
+_PICTURE, _STATUS = "headline_picture", "status"
+
+
+def refresh(root: Path) -> None:
+    """Rewrite the blocks and the picture under ``root``, and list the outdated results."""
+    results = Committed(root / COMMITTED)
+    outdated = {name: why for name in results.names() if (why := why_outdated(results.root / name))}
+    blocks, pages = _blocks(outdated), _pages(root)
+    filled = {page: _filled(page, text, results, blocks) for page, text in pages.items()}
+    for page, text in filled.items():
+        if text != pages[page]:
+            write_text(page, text)
+            print(f"Rewrote {page}")
+    if _shows_picture(pages):
+        picture.draw(results)
+    print(f"{len(outdated)} of {len(results.names())} committed results are outdated.")
+    for name, why in outdated.items():
+        print(f"  {name}: {why}")
+
+
+def differing_blocks(root: Path) -> list[str]:
+    """Name the blocks that do not show the committed results. Being outdated is no difference."""
+    results, blocks, pages = Committed(root / COMMITTED), _blocks({}), _pages(root)
+    found = []
+    for page, text in pages.items():
+        pairs = zip(*map(_BLOCK.findall, (text, _filled(page, text, results, blocks))), strict=True)
+        for (_, name, shown, _), (_, _, wanted, _) in pairs:
+            if _comparable(name, shown) != _comparable(name, wanted):
+                found.append(f"{page.relative_to(root).as_posix()}: {name}")
+    if _shows_picture(pages) and not picture.is_current(results):
+        found.append((COMMITTED / picture.FILE_NAME).as_posix())
+    return found
+
+
+def _blocks(outdated: Mapping[str, str]) -> dict[str, Block]:
+    own: dict[str, Block] = {_PICTURE: picture.shown, _STATUS: partial(_status, outdated)}
+    return score_tables.BLOCKS | experiment_tables.BLOCKS | hbnn_tables.BLOCKS | own
+
+
+def _status(outdated: Mapping[str, str], results: Committed) -> str:
+    rows = []
+    for name in results.names():
+        record = read_provenance(results.root / name)
+        commit = record.get("commit", "unknown")[:7] + (", edited" if record.get("dirty") else "")
+        state = f"No: {outdated[name]}" if name in outdated else "Yes"
+        rows.append([results.link(name, name), commit, record.get("device", "unknown"), state])
+    return table(["Result", "Commit", "Device", "Current when this table was written"], rows)
+
+
+def _comparable(name: str, block: str) -> str:
+    """Drop the status table's last column, which any edit of the code may change."""
+    return re.sub(r" \| (Yes|No: .*) \|$", "", block, flags=re.M) if name == _STATUS else block
+
+
+def _pages(root: Path) -> dict[Path, str]:
+    files = [*root.glob("README.md"), *sorted(root.glob("docs/*.md"))]
+    return {file: file.read_text(encoding="utf-8") for file in files}
+
+
+def _shows_picture(pages: Mapping[Path, str]) -> bool:
+    return any(found[2] == _PICTURE for text in pages.values() for found in _BLOCK.finditer(text))
+
+
+def _filled(page: Path, text: str, results: Committed, blocks: Mapping[str, Block]) -> str:
+    if len(_BLOCK.findall(text)) != len(re.findall(_START, text, re.M)):
+        raise UserError(
+            f"{page}: each block needs a line `<!-- generated: NAME -->`, and a line "
+            "`<!-- end -->` before the next block."
+        )
+    from_page = Path(os.path.relpath(results.root, page.parent)).as_posix()
+
+    def fill(found: re.Match[str]) -> str:
+        start, name, _, end = found.groups()
+        if name not in blocks:
+            raise UserError(f"{page}: {unknown('block', name, blocks)}")
+        body = blocks[name](results).replace(f"]({COMMITTED.as_posix()}/", f"]({from_page}/")
+        return f"{start}\n{body}\n\n{end}"
+
+    return _BLOCK.sub(fill, text)

@@ -1,0 +1,164 @@
+"""The headline table, the paper's Table 2, and the tables of each protocol."""
+
+from autobayes.config.models import COMBINATIONS
+from autobayes.publishing import hbnn_tables
+from autobayes.publishing.committed import Committed, Result
+from autobayes.publishing.markdown import (
+    BALANCED,
+    NOT_RUN,
+    Block,
+    Cell,
+    grid,
+    interval,
+    label,
+    made_by,
+    named,
+    percent,
+    spread,
+    table,
+)
+from autobayes.reporting.paper_tables import published
+
+_NO_FILES = {
+    "rsvp": "No files at hand",
+    "errp": "No signals at hand",
+    "faces_basic": "No files at hand",
+    "faces_noisy": "No files at hand",
+    "asl": "No files at hand",
+}
+_TABLE_2 = {
+    "meta_mlp": "Meta-MLP",
+    "meta_lr": "Meta-LR",
+    "best": "Best of AutoBayes",
+    "prior_work": "Our best baseline (the paper's state of the art)",
+}
+_PAPER_PRESET = {"stress": "paper_preset/stress/paper"}
+# The score and the digits that a data set is shown with on the paper's split. MI's classes are
+# unequal in our subset.
+_SHOWN = {"stress": ("accuracy", 2), "mi": (BALANCED, 1), "qmnist": ("accuracy", 2)}
+
+
+def papers_best(dataset: str) -> str:
+    """Return the highest accuracy that the paper gives for its own methods, in percent."""
+    return max(filter(None, (_theirs(dataset, model) for model in COMBINATIONS)), key=float)
+
+
+def _theirs(dataset: str, model: str) -> str:
+    return published(2, "dataset", "method").get((dataset, model), {}).get("task_accuracy_pct", "")
+
+
+def _beside(ours: str, theirs: str) -> str:
+    return f"{ours or NOT_RUN} ({theirs})" if theirs else ours or NOT_RUN
+
+
+def _score(model: str, column: str = BALANCED) -> Cell:
+    return lambda result: interval(result.scores.get(model, {}), column) or NOT_RUN
+
+
+def _lead(model: str, digits: int = 1) -> Cell:
+    def cell(result: Result) -> str:
+        row = result.scores.get(model, {}) if result.best_baseline() else {}
+        return interval(row, "vs_baseline", digits, "+")
+
+    return cell
+
+
+def _with_paper(model: str) -> Cell:
+    return lambda r: _beside(
+        interval(r.scores.get(model, {}), *_SHOWN[r.dataset]), _theirs(r.dataset, model)
+    )
+
+
+def _headline(results: Committed) -> str:
+    rows, used = [], []
+    for dataset, (column, digits) in _SHOWN.items():
+        seen = results[f"{dataset}/paper"]
+        # QMNIST's own test set holds only new writers.
+        new = (
+            seen if seen.told("test_subjects") == "unseen" else results[f"{dataset}/cross_subject"]
+        )
+        ours = [percent(r.scores.get("ensemble", {}), column, digits) for r in (seen, new)]
+        baseline = percent(new.best_baseline(), column, digits)
+        cells = [f"{text}%" if text else NOT_RUN for text in (*ours, baseline)]
+        score = f"{seen.title}, {column.replace('_', ' ')} of `ensemble`"
+        rows.append([score, f"{papers_best(dataset)}%", *cells])
+        used += [seen, new]
+    header = ["Data and score", "The paper's best", "Ours, on the paper's split"]
+    header += ["Ours, on a new person", "Best baseline, new person"]
+    presets = sorted({r.told("preset") for r in (*used, results[hbnn_tables.RESULT])} - {""})
+    note = "The first paper's figures are plain accuracy, on whole data sets."
+    preset = f"Preset `{'` and `'.join(presets)}`." if presets else ""
+    return table(header, [*rows, hbnn_tables.headline_row(results)], preset, note)
+
+
+def _table_2(results: Committed) -> str:
+    rows = []
+    for dataset in dict.fromkeys(dataset for dataset, _ in published(2, "dataset", "method")):
+        for name in filter(None, [f"{dataset}/paper", _PAPER_PRESET.get(dataset)]):
+            result = results[name]
+            ours = result.scores | {"prior_work": result.best_baseline()}
+            cells = [
+                _beside(percent(ours.get(model, {}), "accuracy", 2), _theirs(dataset, model))
+                for model in _TABLE_2
+            ]
+            run = f"Preset `{result.told('preset')}`, {len(result.graphs())} models"
+            how = run if result.scores else _NO_FILES.get(dataset, NOT_RUN)
+            rows.append([result.label(), how, *cells])
+    note = "Protocol `paper`. In round brackets: the paper's figure, on the whole data set."
+    return table(["Accuracy, %", "Our run", *_TABLE_2.values()], rows, note)
+
+
+def _paper_split(results: Committed) -> str:
+    shown = [results[f"{dataset}/paper"] for dataset in _SHOWN]
+    cells: dict[str, Cell] = {f"`{model}`": _with_paper(model) for model in COMBINATIONS} | {
+        "Graph models": lambda r: (
+            f"{spread(r.graphs(), *_SHOWN[r.dataset])}, {_n_models(r)} of them"
+        ),
+        "Best baseline": lambda r: named(r.best_baseline(), *_SHOWN[r.dataset]),
+        "`ensemble_graphs` − that, balanced accuracy": _lead("ensemble_graphs", 2),
+    }
+    header = [f"{label(r, shown)}, {_SHOWN[r.dataset][0].replace('_', ' ')}" for r in shown]
+    rows = [
+        [name, *(cell(r) if r.scores else NOT_RUN for r in shown)] for name, cell in cells.items()
+    ]
+    note = "In round brackets: the paper's accuracy, on the whole data set."
+    return table(["%", *header], rows, made_by(shown), note)
+
+
+def _n_models(result: Result) -> str:
+    return str(len(result.graphs()))
+
+
+_CORNER = "Balanced accuracy, %"
+_ENSEMBLE: dict[str, Cell] = {"Graph models": _n_models, "`ensemble`": _score("ensemble")}
+_UNTUNED: dict[str, Cell] = {"On the untuned half": _score("ensemble", f"untuned_{BALANCED}")}
+_AGAINST_BASELINE: dict[str, Cell] = {
+    "Best baseline": lambda result: named(result.best_baseline()),
+    "`ensemble` − that": _lead("ensemble"),
+    "`ensemble_graphs` − that": _lead("ensemble_graphs"),
+}
+
+BLOCKS: dict[str, Block] = {
+    "headline": _headline,
+    "table2": _table_2,
+    "paper_split": _paper_split,
+    "mi_controls": grid(
+        _CORNER, ["frontal/mi/paper", "motor_band/mi/paper"], _ENSEMBLE | _AGAINST_BASELINE
+    ),
+    "new_person": grid(
+        _CORNER,
+        [
+            f"{data}/cross_subject"
+            for data in ("stress", "aligned/stress", "mi", "frontal/mi", "motor_band/mi")
+        ],
+        _ENSEMBLE | _UNTUNED | _AGAINST_BASELINE,
+    ),
+    "motor_band_aligned": grid(
+        _CORNER,
+        ["motor_band/mi/cross_subject", "motor_band_aligned/mi/cross_subject"],
+        _ENSEMBLE | _UNTUNED | _AGAINST_BASELINE | {"`tangent_space`": _score("tangent_space")},
+    ),
+    "later_trials": grid(
+        _CORNER, ["stress/blocked"], _ENSEMBLE | _AGAINST_BASELINE, "The scores are within-segment."
+    ),
+}
