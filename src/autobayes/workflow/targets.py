@@ -33,7 +33,7 @@ def final_files(run: Run) -> list[str]:
 
 def conclude(runs: Runs, targets: Collection[str]) -> None:
     """Print the headline scores. A run that had to leave out a data set ends as a failure."""
-    for target, run in (("demo", runs.demo), ("all", runs.main)):
+    for target, run in (("demo", runs.demo), ("all", runs.main), ("publish", runs.main)):
         if target in (targets or ["all"]):
             print(headline(run), flush=True)
             if reasons := run.unavailable():
