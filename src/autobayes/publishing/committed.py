@@ -1,5 +1,6 @@
 """The files in ``docs/results/``, opened for tables. One that is not there has no rows."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,8 @@ from autobayes.data.source import load_source
 from autobayes.files import read_csv
 from autobayes.publishing.folders import COMMITTED
 from autobayes.reporting.results import Row, number
+
+_SUBSET = re.compile(r"subset: (\d+ of \d+ subjects(?:; some runs missing)?)")
 
 
 @dataclass(frozen=True)
@@ -66,9 +69,18 @@ class Result:
     @property
     def title(self) -> str:
         """The data set, with any caveat such as "subset"."""
-        title = load_source(self.dataset).title if self.dataset in DATASETS else self.dataset
-        scope = self.told("scope")
+        title, scope = self._plain_title, _SUBSET.sub("subset", self.told("scope"))
         return title if scope in ("", title.lower()) else f"{title} ({scope})"
+
+    @property
+    def subset(self) -> str:
+        """A sentence on which part of the data set this is, unless it is the whole."""
+        found = _SUBSET.search(self.told("scope"))
+        return f"The {self._plain_title} subset: {found[1]}." if found else ""
+
+    @property
+    def _plain_title(self) -> str:
+        return load_source(self.dataset).title if self.dataset in DATASETS else self.dataset
 
     def label(self, file: str = "scores.csv") -> str:
         """Return the title and the variant, linked to a file."""

@@ -45,9 +45,10 @@ def label(result: Result, among: Sequence[Result], file: str = "scores.csv") -> 
 
 
 def made_by(results: Sequence[Result]) -> str:
-    """Return a sentence with the protocol and preset that results share."""
+    """Say which protocol and preset results share, and what their subsets are."""
     text = ", ".join(f"{key} `{value}`" for key, value in _shared(results).items())
-    return f"{text[0].upper()}{text[1:]}." if text else ""
+    sentences = [text and f"{text[0].upper()}{text[1:]}.", *(result.subset for result in results)]
+    return " ".join(dict.fromkeys(filter(None, sentences)))
 
 
 def percent(row: Row, column: str, digits: int = 1) -> str:

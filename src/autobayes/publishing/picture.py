@@ -6,24 +6,24 @@ from autobayes.files import atomic
 from autobayes.publishing.committed import Committed
 from autobayes.publishing.fingerprint import digest
 from autobayes.publishing.folders import COMMITTED
-from autobayes.publishing.markdown import BALANCED, NOT_RUN
+from autobayes.publishing.markdown import BALANCED, NOT_RUN, made_by
 from autobayes.publishing.score_tables import papers_best
 from autobayes.reporting.results import number
 
 FILE_NAME = "headline.png"
 _RESULTS = {
-    "stress/paper": "The paper's split",
-    "stress/blocked": "Later trials",
-    "stress/cross_subject": "A new person",
-    "aligned/stress/cross_subject": "A new person, aligned",
-    "mi/paper": "The paper's split",
-    "mi/cross_subject": "A new person",
-    "motor_band/mi/cross_subject": "A new person, motor band",
+    "stress/paper": "the paper's split",
+    "stress/blocked": "later trials",
+    "stress/cross_subject": "a new person",
+    "aligned/stress/cross_subject": "a new person",
+    "mi/paper": "the paper's split",
+    "mi/cross_subject": "a new person",
+    "motor_band/mi/cross_subject": "a new person, motor band",
 }
 _INK = "#14406b"
 _SERIES: dict[str, dict[str, Any]] = {
     "Our ensemble": {"marker": "D", "color": "black"},
-    "Its graph models alone": {"marker": "o", "color": _INK, "markerfacecolor": "white"},
+    "Graph models alone": {"marker": "o", "color": _INK, "markerfacecolor": "white"},
     "Best baseline": {"marker": "s", "color": "#8a8a8a"},
     "The paper's best (accuracy, all subjects)": {"marker": "x", "color": "black"},
 }
@@ -38,8 +38,8 @@ def shown(results: Committed) -> str:
 
 def is_current(results: Committed) -> bool:
     """Tell whether the picture shows the committed scores. Its bytes vary with Matplotlib."""
-    file, lines = results.root / FILE_NAME, _lines(results)
-    return not lines or (file.exists() and digest(lines).encode() in file.read_bytes())
+    file = results.root / FILE_NAME
+    return not _lines(results) or (file.exists() and _stamp(results).encode() in file.read_bytes())
 
 
 def draw(results: Committed) -> None:
@@ -48,7 +48,7 @@ def draw(results: Committed) -> None:
 
     if not (lines := _lines(results)):
         return
-    figure = Figure(figsize=(8, 1.2 + 0.55 * len(lines)), layout="constrained")
+    figure = Figure(figsize=(8, 1.2 + 0.5 * len(lines)), layout="constrained")
     axes = figure.subplots()
     for index, (name, style) in enumerate(_SERIES.items()):
         points = [(place, *own[index]) for place, (_, own) in enumerate(lines) if own[index]]
@@ -62,11 +62,20 @@ def draw(results: Committed) -> None:
     axes.set_yticks(range(len(lines)), [name for name, _ in lines], fontsize=9)
     axes.set(ylim=(len(lines) - 0.5, -0.5), xlim=(None, 101))
     axes.set_xlabel("Balanced accuracy on test data, %, with 95% intervals over subjects")
+    figure.supxlabel(_caption(results), fontsize=8)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="x", color="#dddddd", lw=0.5)
     figure.legend(loc="outside upper center", ncols=len(_SERIES), frameon=False, fontsize=8)
     with atomic(results.root / FILE_NAME) as scratch:
-        figure.savefig(scratch, dpi=130, metadata={"Software": None, "Comment": digest(lines)})
+        figure.savefig(scratch, dpi=130, metadata={"Software": None, "Comment": _stamp(results)})
+
+
+def _stamp(results: Committed) -> str:
+    return digest([_lines(results), _caption(results)])
+
+
+def _caption(results: Committed) -> str:
+    return made_by([results[name] for name in _RESULTS]).replace("`", "")
 
 
 def _lines(results: Committed) -> list[Line]:
@@ -83,5 +92,5 @@ def _lines(results: Committed) -> list[Line]:
             points.append([at, at - low, high - at] if row else [])
         on_papers_split = result.protocol == "paper"
         points.append([float(papers_best(result.dataset)), 0, 0] if on_papers_split else [])
-        lines.append((f"{text}\n{result.title}, preset {result.told('preset')}", points))
+        lines.append((f"{result.title}:\n{text}", points))
     return lines

@@ -88,11 +88,12 @@ def _headline(results: Committed) -> str:
     presets = sorted({r.told("preset") for r in (*used, results[hbnn_tables.RESULT])} - {""})
     note = "The first paper's figures are plain accuracy, on whole data sets."
     preset = f"Preset `{'` and `'.join(presets)}`." if presets else ""
-    return table(header, [*rows, hbnn_tables.headline_row(results)], preset, note)
+    subsets = dict.fromkeys(result.subset for result in used)
+    return table(header, [*rows, hbnn_tables.headline_row(results)], preset, *subsets, note)
 
 
 def _table_2(results: Committed) -> str:
-    rows = []
+    rows, used = [], []
     for dataset in dict.fromkeys(dataset for dataset, _ in published(2, "dataset", "method")):
         for name in filter(None, [f"{dataset}/paper", _PAPER_PRESET.get(dataset)]):
             result = results[name]
@@ -104,8 +105,9 @@ def _table_2(results: Committed) -> str:
             run = f"Preset `{result.told('preset')}`, {len(result.graphs())} models"
             how = run if result.scores else _NO_FILES.get(dataset, NOT_RUN)
             rows.append([result.label(), how, *cells])
-    note = "Protocol `paper`. In round brackets: the paper's figure, on the whole data set."
-    return table(["Accuracy, %", "Our run", *_TABLE_2.values()], rows, note)
+            used.append(result)
+    note = "In round brackets: the paper's figure, on the whole data set."
+    return table(["Accuracy, %", "Our run", *_TABLE_2.values()], rows, made_by(used), note)
 
 
 def _paper_split(results: Committed) -> str:

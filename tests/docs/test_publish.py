@@ -1,0 +1,186 @@
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from pipeline import Pipeline
+from support import make_trials, snakemake
+
+from autobayes.config import study
+from autobayes.config.schema import Config
+from autobayes.errors import UserError
+from autobayes.files import read_csv, write_json
+from autobayes.publishing.copying import publish
+from autobayes.publishing.fingerprint import fingerprint
+from autobayes.publishing.folders import variant_of
+from autobayes.publishing.pages import differing_blocks, refresh
+from autobayes.publishing.provenance import current_commit, why_outdated
+from autobayes.workflow import calls
+
+FOLDER = "docs/results/tiny/simulated/paper"
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    """The config of a tiny run that has ended."""
+    home = tmp_path_factory.mktemp("home")
+    pipeline = Pipeline(
+        home / "results/tiny",
+        make_trials("signal"),
+        models=["A"],
+        baselines=["majority"],
+        raw_dir=home / "raw",
+        downloads={"mirror": "https://name:secret@example.org"},
+    )
+    pipeline.split().fit().scores()
+    write_json(pipeline.folder.parent / "raw.json", {"files": {"one.edf": "ab12"}}, 1)
+    return pipeline.run.config
+
+
+@pytest.fixture
+def root(finished, tmp_path):
+    """A checkout that this run was published into, over older results."""
+    for name in (f"{FOLDER}/calibration.csv", "docs/results/stress/blocked/scores.csv"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text("model\nA\n")
+    (tmp_path / "README.md").write_text("<!-- generated: status -->\n<!-- end -->\n")
+    publish(finished, ["simulated"], tmp_path)
+    return tmp_path
+
+
+@pytest.fixture
+def edit_module(monkeypatch):
+    """Makes the digests see a change in a module."""
+    inspect = calls._inspect
+
+    def edit(module):
+        def edited(entry):
+            digest, imports = inspect(entry)
+            return digest + "!" * (entry == module), imports
+
+        monkeypatch.setattr(calls, "_inspect", edited)
+        calls.code_digest.cache_clear()
+
+    yield edit
+    calls.code_digest.cache_clear()
+
+
+def test_a_run_replaces_its_own_folder_and_no_other(finished, root):
+    files = {file.name: file for file in (root / FOLDER).iterdir()}
+    assert set(files) == {"scores.csv", "timings.csv", "provenance.json"}
+    made = finished.results_dir / "simulated/paper/scores.csv"
+    assert files["scores.csv"].read_bytes() == made.read_bytes()
+    assert [(row["model"], row["epochs"]) for row in read_csv(files["timings.csv"])] == [("A", "3")]
+    assert (root / "docs/results/stress/blocked/scores.csv").read_text() == "model\nA\n"
+    status = (root / "README.md").read_text()
+    assert re.search(r"tiny/simulated/paper.* \| cpu \| Yes \|", status)
+    assert re.search(r"stress/blocked.* \| No: no provenance \|", status)
+
+
+def test_the_record_holds_nothing_of_this_machine(finished, root):
+    text = (root / FOLDER / "provenance.json").read_text()
+    assert str(finished.raw_dir.parent) not in text
+    assert "secret" not in text
+    record = json.loads(text)
+    assert (record["config"]["results_dir"], record["config"]["models"]) == ("results/tiny", ["A"])
+    assert record["raw"]["files"] == 1
+
+
+@pytest.mark.parametrize(
+    ("module", "reason"),
+    [
+        ("autobayes.training.loop", "the code of train changed"),
+        ("autobayes.data.sources.simulated", "the code of preprocess, merge changed"),
+        ("autobayes.reporting.page", ""),
+    ],
+)
+def test_an_edit_outdates_just_the_rules_that_run_it(root, edit_module, capsys, module, reason):
+    edit_module(module)
+    assert why_outdated(root / FOLDER) == reason
+    assert differing_blocks(root) == []
+    capsys.readouterr()
+    refresh(root)
+    assert (f"tiny/simulated/paper: {reason}" in capsys.readouterr().out) == bool(reason)
+
+
+def test_a_new_default_outdates(root, monkeypatch):
+    usual = study.default_recipe
+    monkeypatch.setattr(study, "default_recipe", lambda *a: usual(*a).updated({"lambda_x": 0.77}))
+    assert why_outdated(root / FOLDER) == "the settings of train changed"
+
+
+def test_an_edited_score_outdates(root):
+    with (root / FOLDER / "scores.csv").open("a") as stream:
+        stream.write("\n")
+    assert why_outdated(root / FOLDER) == "scores.csv changed after publishing"
+
+
+def test_a_config_that_is_no_longer_valid_outdates(root):
+    file = root / FOLDER / "provenance.json"
+    file.write_text(file.read_text().replace('"baselines"', '"gone"'))
+    assert "Unknown key 'gone'" in why_outdated(root / FOLDER)
+
+
+@pytest.mark.parametrize(
+    ("folder", "variant"), [("results", "."), ("/big/results", "."), ("results/x", "x")]
+)
+def test_a_variant_keeps_its_name(folder, variant):
+    assert str(variant_of(Path(folder))) == variant
+
+
+@pytest.mark.parametrize("folder", ["out", "results/a/b", "results/.."])
+def test_another_results_folder_is_refused(folder):
+    with pytest.raises(UserError, match="must end in results or results/<variant>"):
+        variant_of(Path(folder))
+
+
+def test_the_target_runs_every_job_that_the_fingerprint_covers_and_no_missing_data_set(tmp_path):
+    shared = {"models": ["A", "Ez"], "baselines": ["majority"], "protocols": ["cross_subject"]}
+    shared |= {"split": {"folds": 2}, "download": False, "alignment": True}
+    shared |= {"calibration": {"repeats": 1}}
+    shared |= {"hbnn": {"splits": 1, "folds": 2}}
+    rest = {"all", "total", "publish", "raw_files", "tables", "dataset_tables", "html_report"}
+    for own in ({"search": {"budget": 4, "finalists": 1}}, {"semi_supervised": [0.5]}):
+        config = shared | own | {"datasets": ["simulated", "stress"]}
+        output = snakemake(tmp_path, "publish", "--dry-run", "-p", config=config).stdout
+        planned = {rule for rule, _ in re.findall(r"^(\w+) +(\d+)$", output, re.M)}
+        config["datasets"] = ["simulated"]
+        covered = {*fingerprint(config, "cross_subject", 8), *fingerprint(config, "hbnn", 8)}
+        assert planned - rest == covered
+        assert '"datasets": ["simulated"]' in output
+
+
+def test_stored_trials_are_refused_before_anything_is_copied(tmp_path):
+    make_trials().save(tmp_path / "trials")
+    config = Config.parse({"datasets": ["own"], "data": {"own": {"trials": tmp_path / "trials"}}})
+    with pytest.raises(UserError, match="stored trials"):
+        publish(config, ["own"], tmp_path)
+    assert not (tmp_path / "docs").exists()
+
+
+@pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+def test_the_commit_is_dirty_for_code_and_not_for_docs(tmp_path, monkeypatch):
+    def git(*arguments):
+        name = ["-c", "user.name=a", "-c", "user.email=a@example.org"]
+        command = ["git", "-C", tmp_path, *name, *arguments]
+        return subprocess.run(command, check=True, capture_output=True, text=True).stdout.strip()
+
+    # A git hook sets these, and they would point at the real checkout.
+    for variable in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE", "AUTOBAYES_COMMIT"):
+        monkeypatch.delenv(variable, raising=False)
+    code, page = tmp_path / "src/code.py", tmp_path / "docs/page.md"
+    for file in (code, page):
+        file.parent.mkdir()
+        file.write_text("old")
+    git("init")
+    assert current_commit(code) == {"commit": "unknown", "dirty": None}
+    monkeypatch.setenv("AUTOBAYES_COMMIT", "abc")
+    assert current_commit(code)["commit"] == "abc"
+    git("add", ".")
+    git("commit", "-m", "Start")
+    page.write_text("new")
+    assert current_commit(code) == {"commit": git("rev-parse", "HEAD"), "dirty": False}
+    code.write_text("new")
+    assert current_commit(code)["dirty"] is True

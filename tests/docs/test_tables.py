@@ -1,0 +1,116 @@
+import shutil
+
+import pytest
+from support import REPOSITORY
+
+from autobayes.errors import UserError
+from autobayes.files import read_csv, write_csv
+from autobayes.publishing.pages import differing_blocks, refresh
+from autobayes.reporting.paper_tables import published
+
+
+def block(name):
+    return f"<!-- generated: {name} -->\n<!-- end -->\n"
+
+
+def rendered(root, name, files=()):
+    """Commit `files`, which maps paths to rows, and return the block that they give."""
+    for path, rows in dict(files).items():
+        write_csv(root / "docs/results" / path, rows)
+    (root / "README.md").write_text(block(name))
+    refresh(root)
+    return (root / "README.md").read_text(encoding="utf-8")
+
+
+def scored(model, test, validation=0.5, role="graph", **more):
+    row = {"model": model, "role": role, "preset": "fast", "val_log_loss": 1}
+    return row | {"balanced_accuracy": test, "val_balanced_accuracy": validation} | more
+
+
+@pytest.fixture
+def copy(tmp_path):
+    shutil.copytree(REPOSITORY / "docs", tmp_path / "docs")
+    shutil.copy(REPOSITORY / "README.md", tmp_path)
+    return tmp_path
+
+
+def test_the_docs_show_the_committed_results():
+    assert differing_blocks(REPOSITORY) == [], "Run `make docs`."
+
+
+def test_a_changed_score_is_found_until_the_docs_are_rewritten(copy):
+    file = copy / "docs/results/stress/paper/scores.csv"
+    write_csv(file, [r | {"accuracy": 0.1234, "balanced_accuracy": 0.1234} for r in _certain(file)])
+    assert {"README.md: headline", "docs/results/headline.png"} <= set(differing_blocks(copy))
+    refresh(copy)
+    assert differing_blocks(copy) == []
+    assert "12.34%" in (copy / "README.md").read_text(encoding="utf-8")
+
+
+def _certain(file):
+    bounds = {"balanced_accuracy_low": 0.1, "balanced_accuracy_high": 0.2}
+    return [{k: v for k, v in row.items() if "vs_" not in k} | bounds for row in read_csv(file)]
+
+
+def test_a_table_edited_by_hand_is_found(tmp_path):
+    text = rendered(
+        tmp_path, "later_trials", {"stress/blocked/scores.csv": [scored("ensemble", 0.7)]}
+    )
+    assert differing_blocks(tmp_path) == []
+    (tmp_path / "README.md").write_text(text.replace("70.0", "71.0"), encoding="utf-8")
+    assert differing_blocks(tmp_path) == ["README.md: later_trials"]
+
+
+def test_every_table_renders_without_results(copy):
+    shutil.rmtree(copy / "docs/results")
+    refresh(copy)
+    assert "Not run" in (copy / "README.md").read_text(encoding="utf-8")
+    assert not (copy / "docs/results").exists()
+
+
+def test_table_2_has_every_cell_of_the_papers(tmp_path):
+    text = rendered(tmp_path, "table2")
+    assert text.count("Not run (") == len(published(2, "dataset", "method")) + 4  # Stress, twice
+
+
+def test_graphs_are_chosen_on_validation_data(tmp_path):
+    rows = [scored("A", 0.9, 0.6), scored("B", 0.7, 0.8), scored("Kz", 0.5, 0.9)]
+    rows += [scored("new1", 0.95, 0.1), scored("new2", 0.6, 0.7)]
+    timings = [{"model": row["model"], "training_seconds": 100, "device": "cpu"} for row in rows]
+    tried = {"fold": 0, "model": "Ez", "finalist": "search1", "training_seconds": 15}
+    files = {
+        "all_graphs/stress/paper/scores.csv": rows,
+        "all_graphs/stress/paper/timings.csv": timings,
+        "search/stress/paper/scores.csv": [scored("best", 0.65, choice="search1")],
+        "search/stress/paper/search.csv": [tried | {"candidate": n} for n in (0, 1)],
+    }
+    text = rendered(tmp_path, "all_graphs", files)
+    for cell in ("50.00, `Kz`", "60.00, `new2`", "50.00 to 90.00", "60.00 to 95.00"):
+        assert f"| {cell} |" in text
+    text = rendered(tmp_path, "search")
+    assert "| 2 | 65.00, `Ez` | 30 |" in text
+    assert "| 4 | 70.00, `B` | 400 | cpu |" in text
+
+
+def test_each_nuisance_gets_its_own_probe(tmp_path):
+    probes = {"nuisance_accuracy": 0.9, "probe_z": 0.3, "probe_chance": 0.1}
+    probes |= {"nuisance_accuracy_session": None, "probe_z_session": 0.6}
+    rows = [scored("Ez", 0.8, probe_chance_session=0.5, **probes)]
+    text = rendered(tmp_path, "two_nuisances", {"two_nuisances/simulated/paper/scores.csv": rows})
+    assert "| `Ez` | 80.0 | subject | 30.0 | 10.0 | 90.0 |" in text
+    assert "| session | 60.0 | 50.0 |  |" in text
+    assert "| MI, `two_nuisances` | Not run |" in text
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (block("headlin"), "Did you mean 'headline'?"),
+        ("<!-- generated: headline -->\nProse.\n" + block("status"), "<!-- end -->"),
+    ],
+)
+def test_a_bad_marker_gets_a_message_and_costs_no_prose(tmp_path, text, message):
+    (tmp_path / "README.md").write_text(text)
+    with pytest.raises(UserError, match=rf"README\.md: .*{message}"):
+        refresh(tmp_path)
+    assert (tmp_path / "README.md").read_text() == text
