@@ -4,7 +4,7 @@ import csv
 import hashlib
 import json
 import math
-import os
+import uuid
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -17,6 +17,7 @@ from autobayes.errors import UserError
 
 Array = TypeVar("Array")
 _REMAKE = "Delete it and run again to remake it."
+_SCRATCH = ".scratch-"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
@@ -24,11 +25,23 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path, with the same suffix, that replaces ``path`` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{os.getpid()}.{path.name}")
+    # Process numbers repeat among the nodes of a cluster.
+    scratch = path.with_name(f"{_SCRATCH}{uuid.uuid4().hex[:8]}.{path.name}")
     try:
         yield scratch
         scratch.replace(path)
+    except OSError as error:
+        raise OSError(
+            f"{path} could not be written ({error.strerror or error}). Check the free space and "
+            "the permissions there, and run the same command again."
+        ) from error
     finally:
+        scratch.unlink(missing_ok=True)
+
+
+def remove_scratch(folder: Path) -> None:
+    """Delete what killed writers left in a folder."""
+    for scratch in folder.glob(f"{_SCRATCH}*"):
         scratch.unlink(missing_ok=True)
 
 

@@ -68,7 +68,7 @@ def test_training_goes_on_from_another_device(devices, tmp_path):
         trials,
         split.train,
         split.validation,
-        tiny_recipe("paper", epochs=6),
+        tiny_recipe("paper", epochs=12, learning_rate=0.03),
         0,
     )
     curves = []

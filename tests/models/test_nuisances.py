@@ -30,7 +30,7 @@ def test_censoring_both_leaves_less_of_the_session(tmp_path):
         graphs=SUBJECT_ALONE,
         nuisances=["subject", "session"],
         baselines=[],
-        training=TINY | {"epochs": 15, "width": 32, "lambda_a": 1},
+        training=TINY | {"epochs": 15, "width": 32, "latent_size": 16, "lambda_a": 1},
     )
     scores = pipeline.split().fit().scores()
     both, alone = (float(scores[name]["probe_z_session"]) for name in ("B", "subject_alone"))

@@ -1,7 +1,8 @@
-# What calibration gains on unseen subjects. It adds to the main results, and has no folder of its own.
+# The eight models of `autobayes fit` on unseen subjects, and what calibration then gains.
 datasets: [stress, mi]
 models: [core]
 protocols: [cross_subject]
+results_dir: results/core
 per_dataset:
   stress:
     calibration: {pool_per_class: 100, gap: 10, examples_per_class: [1, 2, 5, 10], repeats: 3}
