@@ -12,9 +12,11 @@ from torch.nn import functional
 from autobayes.baselines.features import Features
 from autobayes.baselines.stored import FittedBaseline
 from autobayes.baselines.tuning import Candidates
+from autobayes.config.base import Device
 from autobayes.data.scaling import Scaler
 from autobayes.data.trials import Trials
 from autobayes.training.adam import Adam
+from autobayes.training.device import claim_device, seeded
 from autobayes.training.schedules import one_cycle
 
 _TEMPORAL_FILTERS = 8
@@ -71,29 +73,31 @@ class EEGNet(nn.Module):
         self.output.weight.renorm_(2, 0, 0.25)
 
 
-def eegnet(trials: Trials, train: np.ndarray, seed: int) -> Candidates:
+def eegnet(trials: Trials, train: np.ndarray, seed: int, device: Device = "cpu") -> Candidates:
     """Try the dropout that its authors advise across subjects, and that within them."""
-    return {f"dropout {p}": partial(_fit, trials, train, p, seed) for p in (0.25, 0.5)}
+    return {f"dropout {p}": partial(_fit, trials, train, p, seed, device) for p in (0.25, 0.5)}
 
 
-def _fit(trials: Trials, train: np.ndarray, dropout: float, seed: int) -> FittedBaseline:
+def _fit(
+    trials: Trials, train: np.ndarray, dropout: float, seed: int, device: Device
+) -> FittedBaseline:
     n_chans, n_times = trials.x.shape[1:]
     n_classes, scaler = len(trials.classes), Scaler.fit(trials, train)
     # Half a second, as published, and odd so that it keeps the length.
     length = min(round((trials.sfreq or 128) / 2), n_times, 128) | 1
     weights = 1 / torch.from_numpy(np.bincount(trials.y[train], minlength=n_classes)).clamp(min=1)
     rng, n_steps = np.random.default_rng(seed), math.ceil(len(train) / _BATCH)
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        network = EEGNet(n_chans, n_times, n_classes, length, dropout)
+    with claim_device(device, trials.kind) as where, seeded(seed, where):
+        network = EEGNet(n_chans, n_times, n_classes, length, dropout).to(where)
         adam = Adam(network.parameters())
         for epoch in range(_EPOCHS):
             for step, rows in enumerate(np.array_split(rng.permutation(train), n_steps)):
-                logits = network(torch.from_numpy(scaler(np.asarray(trials.x[rows]))))
-                loss = functional.cross_entropy(logits, torch.from_numpy(trials.y[rows]), weights)
+                batch = scaler(np.asarray(trials.x[rows])), trials.y[rows]
+                x, y = (torch.from_numpy(array).to(where) for array in batch)
+                loss = functional.cross_entropy(network(x), y, weights.to(where))
                 adam.step(loss, _RATE * one_cycle((epoch + step / n_steps) / _EPOCHS))
                 network.constrain()
-    state = {name: value.numpy() for name, value in network.state_dict().items()}
+    state = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
     return FittedBaseline(Features("signal", scaler), "eegnet", state)
 
 

@@ -1,8 +1,9 @@
 """Tunes a baseline on validation data, and the jobs that do so."""
 
+import inspect
 import logging
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from importlib import import_module
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from autobayes.baselines.features import Features
 from autobayes.baselines.stored import FittedBaseline
+from autobayes.config.base import Device
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.splits import Split, read_split
 from autobayes.data.trials import Trials
@@ -23,10 +25,11 @@ Baseline = Callable[[Trials, np.ndarray, int], Candidates]
 logger = logging.getLogger(__name__)
 
 
-def load_baseline(module: str, name: str) -> Baseline:
-    """Import one baseline alone."""
-    baseline: Baseline = getattr(import_module(module), name)
-    return baseline
+def load_baseline(module: str, name: str, device: Device = "cpu") -> Baseline:
+    """Import one baseline alone. A network among them trains on ``device``."""
+    baseline = getattr(import_module(module), name)
+    on_device = "device" in inspect.signature(baseline).parameters
+    return partial(baseline, device=device) if on_device else baseline
 
 
 def tune(baseline: Baseline, trials: Trials, split: Split, refit: bool, seed: int) -> Posteriors:
@@ -53,18 +56,32 @@ def tune(baseline: Baseline, trials: Trials, split: Split, refit: bool, seed: in
 
 
 def write_baseline(
-    module: str, name: str, trials: Path, splits: Path, fold: int, refit: bool, seed: int, out: Path
+    module: str,
+    name: str,
+    trials: Path,
+    splits: Path,
+    fold: int,
+    refit: bool,
+    seed: int,
+    out: Path,
+    device: Device = "cpu",
 ) -> None:
     """Tune a baseline on one fold, and store its posteriors."""
     data, split = Trials.load(trials), read_split(splits, fold)
-    tune(load_baseline(module, name), data, split, refit, seed).save(out)
+    tune(load_baseline(module, name, device), data, split, refit, seed).save(out)
 
 
 def write_final_baseline(
-    module: str, name: str, trials: Path, folds: list[Path], seed: int, out: Path
+    module: str,
+    name: str,
+    trials: Path,
+    folds: list[Path],
+    seed: int,
+    out: Path,
+    device: Device = "cpu",
 ) -> None:
     """Fit on every trial, with the setting that most ``folds`` chose."""
     data = Trials.load(trials)
     choices = [Posteriors.load(folder).choice for folder in folds]
-    candidates = load_baseline(module, name)(data, np.arange(len(data)), seed)
+    candidates = load_baseline(module, name, device)(data, np.arange(len(data)), seed)
     candidates[max(choices, key=choices.count)]().save(out)

@@ -103,7 +103,10 @@ class AutoBayesClassifier(GroupedClassifier):
             raise UserError("No graph model was trained. Name one, or lower `learning_rate`.")
         baselines = _baselines(config.baselines, trials)
         for name in baselines:
-            baseline, own_seed = load_baseline(BASELINES[name][0], name), derive_seed(seed, name)
+            baseline, own_seed = (
+                load_baseline(BASELINES[name][0], name, config.device),
+                derive_seed(seed, name),
+            )
             tuned = tune(baseline, trials, split, False, own_seed)
             members[name] = baseline(trials, everything, own_seed)[tuned.choice]()
             held_out[name] = tuned.task[split.validation]

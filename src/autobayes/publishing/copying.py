@@ -25,7 +25,7 @@ def publish(config: Config, datasets: list[str], root: Path = Path()) -> None:
         # Without its record, a folder that is copied only in part counts as outdated.
         (target / FILE_NAME).unlink(missing_ok=True)
         _replace_files(target, [Path(file) for file in copied_files(run, dataset, branch)], timings)
-        # Only the graph models may train on a GPU and record it.
+        # Only the graph models record their device.
         devices = sorted({row["device"] for row in timings}) or ["cpu"]
         write_provenance(target, {"device": ", ".join(devices), **record})
         print(f"Published {target}")

@@ -63,10 +63,6 @@ def why_outdated(folder: Path) -> str:
         then, today = ({rule: own[what] for rule, own in f.items()} for f in (record["rules"], now))
         if rules := _differing(then, today):
             reasons[what] = f"the {what} of {', '.join(rules)} changed"
-    python = record["versions"]["python"].rpartition(".")[0]
-    if "code" in reasons and not platform.python_version().startswith(f"{python}."):
-        # A digest hashes the syntax tree, whose form belongs to a version of Python.
-        reasons["code"] = f"its code can only be compared under Python {python}"
     return "; ".join(reasons.values())
 
 

@@ -59,7 +59,19 @@ def _inspect(entry: str) -> tuple[str, tuple[str, ...]]:
         ):
             del node.body[0]
     ours = tuple(name for name in imports if _is_our_module(name))
-    return hashlib.sha256(ast.dump(tree).encode()).hexdigest(), ours
+    return hashlib.sha256(repr(_outline(tree)).encode()).hexdigest(), ours
+
+
+def _outline(node: object) -> object:
+    """Describe a syntax tree without its empty parts, in which versions of Python differ."""
+    if isinstance(node, ast.Constant):
+        return repr(node.value)
+    if isinstance(node, ast.JoinedStr):
+        return ["f", *(_outline(p) for p in node.values if getattr(p, "value", None) != "")]
+    if isinstance(node, ast.AST):
+        filled = ((name, own) for name, own in ast.iter_fields(node) if own not in (None, []))
+        return type(node).__name__, [(name, _outline(own)) for name, own in filled]
+    return list(map(_outline, node)) if isinstance(node, list) else node
 
 
 def _is_our_module(name: str) -> bool:
