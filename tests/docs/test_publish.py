@@ -8,7 +8,6 @@ import pytest
 from pipeline import Pipeline
 from support import make_trials, snakemake
 
-from autobayes.config import study
 from autobayes.config.schema import Config
 from autobayes.errors import UserError
 from autobayes.files import read_csv, write_json
@@ -17,6 +16,7 @@ from autobayes.publishing.fingerprint import fingerprint
 from autobayes.publishing.folders import variant_of
 from autobayes.publishing.pages import differing_blocks, refresh
 from autobayes.publishing.provenance import current_commit, why_outdated
+from autobayes.studies import study
 from autobayes.workflow import calls
 
 FOLDER = "docs/results/tiny/simulated/paper"

@@ -12,9 +12,9 @@ from autobayes.config.recipe import Recipe
 from autobayes.config.schema import Config
 from autobayes.config.split import SplitSettings
 from autobayes.config.stacking import StackingSettings
-from autobayes.config.study import resolve_studies
 from autobayes.data.registry import DATASETS
 from autobayes.errors import UserError
+from autobayes.studies.study import resolve_studies
 from autobayes.workflow.run import Runs
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import yaml
 
-from autobayes.config.models import chosen_plans, own_plans
 from autobayes.config.schema import Config
 from autobayes.data.tables import read_text
 from autobayes.errors import UserError
 from autobayes.inputs.options import InputOptions
+from autobayes.studies.models import chosen_plans, own_plans
 
 _FIXED_KEYS = ("datasets", "data", "per_dataset", "methods", "raw_dir", "results_dir")
 _GUESSED = re.compile(r"0\d+|\d[\d:_-]*[:_-][\d.]+|yes|no|on|off|=", re.IGNORECASE)

@@ -8,7 +8,6 @@ import numpy as np
 
 from autobayes.baselines.catalogue import BASELINES, baselines_for
 from autobayes.baselines.tuning import load_baseline, tune
-from autobayes.config.models import chosen_plans, own_plans
 from autobayes.config.presets import default_recipe
 from autobayes.config.schema import Config
 from autobayes.config.stacking import StackingSettings
@@ -20,6 +19,7 @@ from autobayes.errors import UserError, unknown
 from autobayes.estimators.validation import GroupedClassifier
 from autobayes.fitted.ensemble import Ensemble, Member
 from autobayes.seeds import derive_seed
+from autobayes.studies.models import chosen_plans, own_plans
 from autobayes.training import loop
 from autobayes.training.device import claim_device
 

@@ -9,10 +9,10 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from autobayes.config.models import COMBINATIONS
 from autobayes.config.schema import Config
 from autobayes.data.source import Part
 from autobayes.publishing.folders import HBNN, folds_of
+from autobayes.studies.models import COMBINATIONS
 from autobayes.workflow import data, final, hbnn, models, search
 from autobayes.workflow.run import Run
 

@@ -4,8 +4,8 @@ import sys
 from itertools import product
 from pathlib import Path, PurePosixPath
 
-from autobayes.config.study import Study
 from autobayes.errors import UserError
+from autobayes.studies.study import Study
 from autobayes.workflow import hbnn
 from autobayes.workflow.calls import call
 from autobayes.workflow.data import manifest_file

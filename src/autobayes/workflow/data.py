@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from autobayes.config.schema import Config
-from autobayes.config.study import Study
 from autobayes.data.manifest import current_stamp
 from autobayes.data.source import Part, source_module
 from autobayes.errors import UserError
+from autobayes.studies.study import Study
 from autobayes.workflow.calls import call
 from autobayes.workflow.layout import Layout, trial_files
 

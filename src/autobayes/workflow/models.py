@@ -1,9 +1,9 @@
 """The inputs and calls of the rules in ``autobayes.smk``."""
 
 from autobayes.baselines.catalogue import BASELINES
-from autobayes.config.models import COMBINATIONS
 from autobayes.data.posteriors import FILE_NAME
 from autobayes.seeds import derive_seed
+from autobayes.studies.models import COMBINATIONS
 from autobayes.workflow.calls import call, code_digest
 from autobayes.workflow.folds import model_trials, n_folds, places, planned_folds
 from autobayes.workflow.layout import Layout, trial_files

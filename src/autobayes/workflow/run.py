@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from autobayes.config.schema import Config
-from autobayes.config.study import resolve_studies
 from autobayes.data.source import Part
 from autobayes.errors import UserError
+from autobayes.studies.study import resolve_studies
 from autobayes.workflow.data import plan_parts
 from autobayes.workflow.layout import Layout
 

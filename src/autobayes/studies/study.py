@@ -11,7 +11,6 @@ from autobayes.config.base import Method, Preset, Protocol
 from autobayes.config.calibration import CalibrationSettings
 from autobayes.config.data import DataSettings
 from autobayes.config.hbnn import HbnnSettings, hbnn_defaults
-from autobayes.config.models import chosen_plans, modelled_nuisances, own_plans
 from autobayes.config.presets import default_recipe, default_refit, default_stacking
 from autobayes.config.recipe import Recipe
 from autobayes.config.schema import Config, StudyKeys
@@ -24,6 +23,7 @@ from autobayes.errors import UserError, unknown
 from autobayes.graphs.catalogue import find_plan
 from autobayes.graphs.plan import Plan
 from autobayes.search.rungs import Rung, finalist_names, plan_rungs
+from autobayes.studies.models import chosen_plans, modelled_nuisances, own_plans
 
 Choice = TypeVar("Choice", bound=str)
 

@@ -1,0 +1,1 @@
+"""The config, resolved against the data sets, graphs and baselines that exist."""
