@@ -10,7 +10,7 @@ from support import make_trials, snakemake
 
 from autobayes.config.schema import Config
 from autobayes.errors import UserError
-from autobayes.files import read_csv, write_json
+from autobayes.files import read_csv, write_json, write_text
 from autobayes.publishing.copying import publish
 from autobayes.publishing.fingerprint import fingerprint
 from autobayes.publishing.folders import variant_of
@@ -79,6 +79,19 @@ def test_a_run_replaces_its_own_folder_and_no_other(finished, root):
     assert re.search(r"stress/blocked.* \| No: no provenance \|", status)
 
 
+def test_the_hierarchical_networks_publish_their_figures_too(tmp_path):
+    values = {"datasets": ["simulated"], "methods": ["hbnn"], "results_dir": tmp_path / "results"}
+    config = Config.parse(values | {"hbnn": {"experiments": ["comparison"]}})
+    write_json(config.results_dir / "simulated/raw.json", {"files": {}}, 1)
+    names = {"scores.csv", "scores.png", "scores_by_split.csv"}
+    for name in (*names, "personalization.csv"):
+        write_text(config.results_dir / "simulated/hbnn" / name, "method\nhbnn\n")
+    publish(config, ["simulated"], tmp_path)
+    folder = tmp_path / "docs/results/simulated/hbnn"
+    assert {file.name for file in folder.iterdir()} == {*names, "provenance.json"}
+    assert why_outdated(folder) == ""
+
+
 def test_the_record_holds_nothing_of_this_machine(finished, root):
     text = (root / FOLDER / "provenance.json").read_text()
     assert str(finished.raw_dir.parent) not in text
@@ -115,6 +128,12 @@ def test_an_edited_score_outdates(root):
     with (root / FOLDER / "scores.csv").open("a") as stream:
         stream.write("\n")
     assert why_outdated(root / FOLDER) == "scores.csv changed after publishing"
+
+
+def test_another_python_is_not_taken_for_an_edit(root, edit_module, monkeypatch):
+    edit_module("autobayes.training.loop")
+    monkeypatch.setattr("platform.python_version", lambda: "4.0.0")
+    assert "can only be compared under Python 3." in why_outdated(root / FOLDER)
 
 
 def test_a_config_that_is_no_longer_valid_outdates(root):

@@ -92,6 +92,26 @@ def test_graphs_are_chosen_on_validation_data(tmp_path):
     assert "| 4 | 70.00, `B` | 400 | cpu |" in text
 
 
+def test_calibration_has_a_row_per_budget_in_order(tmp_path):
+    curves = [("ensemble", "bald", 0.8), ("ensemble", "random", 0.7)]
+    rows = [
+        scored(model, score + budget / 100, picks=picks, examples_per_class=budget, gain=0.05)
+        for model, picks, score in curves
+        for budget in (0, 10, 2)
+    ]
+    text = rendered(tmp_path, "calibration", {"stress/cross_subject/calibration.csv": rows})
+    assert text.index("| 2 | 82.0 | 72.0 |  | +5.0 |") < text.index("| 10 | 90.0 | 80.0 |")
+    assert "| MI | Not run |" in text
+
+
+def test_a_subset_is_called_one_and_keeps_its_other_caveats(tmp_path):
+    rows = [scored("ensemble", 0.4, scope="subset: 3 of 106 subjects; aligned, transductive")]
+    files = {"motor_band_aligned/mi/cross_subject/scores.csv": rows}
+    text = rendered(tmp_path, "motor_band_aligned", files)
+    assert "MI (subset; aligned, transductive)" in text
+    assert "preset `fast`. The MI subset: 3 of 106 subjects." in text
+
+
 def test_each_nuisance_gets_its_own_probe(tmp_path):
     probes = {"nuisance_accuracy": 0.9, "probe_z": 0.3, "probe_chance": 0.1}
     probes |= {"nuisance_accuracy_session": None, "probe_z_session": 0.6}

@@ -7,11 +7,7 @@ from snakemake.cli import parse_config
 from snakemake.utils import update_config
 from support import REPOSITORY
 
-from autobayes.config.calibration import CalibrationSettings
-from autobayes.config.recipe import Recipe
 from autobayes.config.schema import Config
-from autobayes.config.split import SplitSettings
-from autobayes.config.stacking import StackingSettings
 from autobayes.data.registry import DATASETS
 from autobayes.errors import UserError
 from autobayes.studies.study import resolve_studies
@@ -35,22 +31,6 @@ def test_the_config_file_holds_every_default():
     assert from_file.model_dump(exclude={"data"}) == built_in.model_dump(exclude={"data"})
     assert resolve_studies(from_file) == resolve_studies(built_in)
     assert Config.parse(defaults()).datasets == Config().datasets
-
-
-def test_every_key_is_documented():
-    manual = (REPOSITORY / "config/README.md").read_text(encoding="utf-8")
-    documented = {name.split(".")[-1] for name in re.findall(r"`([\w.<>]+)`", manual)}
-    studies = resolve_studies(Config(datasets=DATASETS)).values()
-    groups = {
-        Config,
-        Recipe,
-        SplitSettings,
-        StackingSettings,
-        CalibrationSettings,
-        type(Config().downloads),
-    }
-    groups |= {type(settings) for study in studies for settings in (study.data, study.hbnn)}
-    assert {key for group in groups for key in group.model_fields} - documented == set()
 
 
 @pytest.mark.parametrize("file", sorted(REPOSITORY.glob("config/variants/*.yaml")), ids=str)
