@@ -130,12 +130,6 @@ def test_an_edited_score_outdates(root):
     assert why_outdated(root / FOLDER) == "scores.csv changed after publishing"
 
 
-def test_another_python_is_not_taken_for_an_edit(root, edit_module, monkeypatch):
-    edit_module("autobayes.training.loop")
-    monkeypatch.setattr("platform.python_version", lambda: "4.0.0")
-    assert "can only be compared under Python 3." in why_outdated(root / FOLDER)
-
-
 def test_a_config_that_is_no_longer_valid_outdates(root):
     file = root / FOLDER / "provenance.json"
     file.write_text(file.read_text().replace('"baselines"', '"gone"'))

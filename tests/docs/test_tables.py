@@ -112,6 +112,13 @@ def test_a_subset_is_called_one_and_keeps_its_other_caveats(tmp_path):
     assert "preset `fast`. The MI subset: 3 of 106 subjects." in text
 
 
+def test_a_benchmark_is_no_result(tmp_path):
+    files = {"benchmarks/gpu.csv": [{"seconds": 1}], "mi/paper/scores.csv": [scored("A", 0.5)]}
+    text = rendered(tmp_path, "status", files)
+    assert "mi/paper" in text
+    assert "benchmarks" not in text
+
+
 def test_each_nuisance_gets_its_own_probe(tmp_path):
     probes = {"nuisance_accuracy": 0.9, "probe_z": 0.3, "probe_chance": 0.1}
     probes |= {"nuisance_accuracy_session": None, "probe_z_session": 0.6}

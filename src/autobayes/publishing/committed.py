@@ -25,8 +25,8 @@ class Committed:
         return Result(self, name)
 
     def names(self) -> list[str]:
-        """Return the results that are there."""
-        folders = {file.parent.relative_to(self.root) for file in self.root.glob("*/**/*.csv")}
+        """Return the results that are there. A folder at the top, like ``benchmarks``, is none."""
+        folders = {file.parent.relative_to(self.root) for file in self.root.glob("*/*/**/*.csv")}
         return sorted(folder.as_posix() for folder in folders)
 
     def link(self, text: str, path: str) -> str:
