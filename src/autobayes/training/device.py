@@ -1,6 +1,6 @@
 """Where a job trains. Jobs on one machine spread over its GPUs."""
 
-import getpass
+import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -34,7 +34,9 @@ def claim_device(wanted: Device, kind: Kind) -> Iterator[torch.device]:
         return
     # Indices differ between jobs that see different GPUs, and these ids do not.
     ids = [str(torch.cuda.get_device_properties(n).uuid) for n in range(torch.cuda.device_count())]
-    with least_used(ids, Path(tempfile.gettempdir()) / f"autobayes-{getpass.getuser()}") as index:
+    # Windows has no user ids, and gives each user a temporary folder.
+    folder = Path(tempfile.gettempdir()) / f"autobayes-{getattr(os, 'getuid', str)()}"
+    with least_used(ids, folder) as index, torch.cuda.device(index):
         yield torch.device("cuda", index)
 
 
