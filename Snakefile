@@ -4,7 +4,9 @@ import sys
 
 from snakemake.utils import min_version
 
-from autobayes.workflow.layout import PATTERN, trial_files
+from autobayes.workflow import nodes, recovery
+from autobayes.workflow import resources as needs
+from autobayes.workflow.layout import PATTERN, inside, trial_files
 from autobayes.workflow.run import Runs
 from autobayes.workflow.targets import conclude, final_files
 
@@ -14,11 +16,15 @@ min_version("9.10")
 configfile: f"{workflow.basedir}/config/config.yaml"
 
 
-RUNS = Runs(config)
+RUNS = Runs(nodes.run_config(config, workflow.is_main_process))
 ask = RUNS.ask
 DEVICE = RUNS.main.config.device
 PYTHON = sys.executable
 JOB = "{PYTHON:q} -m autobayes.workflow.job {params.call:q} {log:q} {threads} {DEVICE}"
+
+
+envvars:
+    nodes.CONFIG_VARIABLE,
 
 
 wildcard_constraints:
@@ -32,6 +38,7 @@ wildcard_constraints:
 rule all:
     input:
         lambda _: final_files(RUNS.main),
+        lambda _: recovery.partial_marker(RUNS.main),
 
 
 rule demo:
@@ -46,6 +53,10 @@ include: "workflow/rules/final.smk"
 include: "workflow/rules/hbnn.smk"
 include: "workflow/rules/report.smk"
 include: "workflow/rules/publish.smk"
+
+
+onstart:
+    recovery.begin(workflow.dag.needrun_jobs(), workflow.touch)
 
 
 onsuccess:

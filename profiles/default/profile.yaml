@@ -2,3 +2,5 @@
 keep-going: true
 rerun-incomplete: true
 scheduler: greedy
+# The workflow takes locks of its own, which do not outlast a kill.
+nolock: true

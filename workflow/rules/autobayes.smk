@@ -3,8 +3,6 @@
 from autobayes.baselines.catalogue import BASELINES
 from autobayes.workflow import models, search
 
-FOLD_LOG = "{dataset}/{protocol}/repeat{repeat}/fold{fold}/"
-
 
 rule align:
     input:
@@ -13,6 +11,9 @@ rule align:
         trial_files(PATTERN.aligned()),
     log:
         PATTERN.log("{dataset}/align"),
+    threads: 1
+    resources:
+        **needs.sized(needs.COPYING),
     params:
         call=ask(models.align_call),
     shell:
@@ -26,6 +27,9 @@ rule split:
         PATTERN.splits(),
     log:
         PATTERN.log("{dataset}/{protocol}/repeat{repeat}/split"),
+    threads: 1
+    resources:
+        **needs.sized(needs.LIGHT),
     params:
         call=ask(models.split_call),
     shell:
@@ -38,14 +42,15 @@ rule train:
         PATTERN.splits(),
         ask(search.finalist_inputs),
     output:
-        PATTERN.fold() + "/{model}/weights.safetensors",
-        PATTERN.fold() + "/{model}/posteriors.npz",
-        PATTERN.fold() + "/{model}/curve.csv",
-        PATTERN.fold() + "/{model}/timings.json",
+        inside(PATTERN.fold(), "{model}/weights.safetensors", "{model}/posteriors.npz"),
+        inside(PATTERN.fold(), "{model}/curve.csv", "{model}/timings.json"),
     log:
-        PATTERN.log(FOLD_LOG + "{model}"),
+        PATTERN.fold_log("{model}"),
     wildcard_constraints:
         model=RUNS.constraints()["model"],
+    threads: ask(needs.training_threads)
+    resources:
+        **needs.training(ask),
     params:
         call=ask(models.train_call),
     shell:
@@ -57,11 +62,14 @@ rule baseline:
         ask(models.model_trial_files),
         PATTERN.splits(),
     output:
-        PATTERN.fold() + "/{baseline}/posteriors.npz",
+        inside(PATTERN.fold(), "{baseline}/posteriors.npz"),
     log:
-        PATTERN.log(FOLD_LOG + "{baseline}"),
+        PATTERN.fold_log("{baseline}"),
     wildcard_constraints:
         baseline="|".join(BASELINES),
+    threads: 1
+    resources:
+        **needs.sized(needs.BASELINE),
     params:
         call=ask(models.baseline_call),
     shell:
@@ -74,11 +82,14 @@ rule combine:
         PATTERN.splits(),
         ask(models.member_files),
     output:
-        PATTERN.fold() + "/{combination}/posteriors.npz",
+        inside(PATTERN.fold(), "{combination}/posteriors.npz"),
     log:
-        PATTERN.log(FOLD_LOG + "{combination}"),
+        PATTERN.fold_log("{combination}"),
     wildcard_constraints:
         combination="|".join(models.COMBINATIONS),
+    threads: 1
+    resources:
+        **needs.sized(needs.COMBINING),
     params:
         call=ask(models.combine_call),
     shell:
@@ -89,11 +100,12 @@ rule score:
     input:
         ask(models.scored_files),
     output:
-        PATTERN.protocol() + "/scores.csv",
-        PATTERN.protocol() + "/subjects.csv",
-        PATTERN.protocol() + "/confusion.csv",
+        inside(PATTERN.protocol(), "scores.csv", "subjects.csv", "confusion.csv"),
     log:
         PATTERN.log("{dataset}/{protocol}/score"),
+    threads: 1
+    resources:
+        **needs.sized(needs.COMBINING),
     params:
         call=ask(models.scores_call),
     shell:

@@ -22,9 +22,12 @@ rule preprocess:
     input:
         data.manifest_file(PATTERN),
     output:
-        temp(trial_files(PATTERN.dataset() + "/parts/{part}")),
+        temp(trial_files(data.part_folder(PATTERN))),
     log:
         PATTERN.log("{dataset}/preprocess/{part}"),
+    threads: 1
+    resources:
+        **needs.reading(ask),
     params:
         call=ask(data.preprocess_call),
     shell:
@@ -38,6 +41,9 @@ rule merge:
         trial_files(PATTERN.trials()),
     log:
         PATTERN.log("{dataset}/merge"),
+    threads: 1
+    resources:
+        **needs.sized(needs.COPYING),
     params:
         call=ask(data.merge_call),
         # A failed download leaves no manifest, and the old trials must not pass for current.

@@ -10,11 +10,14 @@ rule final_train:
         ask(models.model_trial_files),
         ask(final.first_curve),
     output:
-        FINAL + "/{model}.safetensors",
+        inside(FINAL, "{model}.safetensors"),
     log:
         PATTERN.log("{dataset}/final/{model}"),
     wildcard_constraints:
         model=RUNS.constraints()["model"],
+    threads: ask(needs.training_threads)
+    resources:
+        **needs.training(ask),
     params:
         call=ask(final.train_call),
     shell:
@@ -26,11 +29,14 @@ rule final_baseline:
         ask(models.model_trial_files),
         ask(final.fold_posteriors),
     output:
-        FINAL + "/{baseline}.npz",
+        inside(FINAL, "{baseline}.npz"),
     log:
         PATTERN.log("{dataset}/final/{baseline}"),
     wildcard_constraints:
         baseline="|".join(BASELINES),
+    threads: 1
+    resources:
+        **needs.sized(needs.BASELINE),
     params:
         call=ask(final.baseline_call),
     shell:
@@ -42,11 +48,12 @@ rule final_ensemble:
         ask(models.model_trial_files),
         ask(final.member_files),
     output:
-        FINAL + "/ensemble.json",
-        FINAL + "/head.npz",
-        FINAL + "/head.safetensors",
+        inside(FINAL, "ensemble.json", "head.npz", "head.safetensors"),
     log:
         PATTERN.log("{dataset}/final/ensemble"),
+    threads: 1
+    resources:
+        **needs.sized(needs.HBNN),
     params:
         call=ask(final.ensemble_call),
     shell:
@@ -59,9 +66,12 @@ rule calibrate_fold:
         PATTERN.splits(),
         ask(final.calibrated_files),
     output:
-        PATTERN.fold() + "/calibration.csv",
+        inside(PATTERN.fold(), "calibration.csv"),
     log:
-        PATTERN.log(FOLD_LOG + "calibration"),
+        PATTERN.fold_log("calibration"),
+    threads: 1
+    resources:
+        **needs.sized(needs.HBNN),
     params:
         call=ask(final.fold_curves_call),
     shell:
@@ -76,6 +86,9 @@ rule calibration_curves:
         final.calibration_file(PATTERN),
     log:
         PATTERN.log("{dataset}/cross_subject/calibration"),
+    threads: 1
+    resources:
+        **needs.sized(needs.LIGHT),
     params:
         call=ask(final.curves_call),
     shell:

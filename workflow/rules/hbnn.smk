@@ -9,13 +9,14 @@ rule hbnn_comparison:
     input:
         trial_files(PATTERN.trials()),
     output:
-        HBNN + "/comparison/split{split}.json",
+        inside(HBNN, "comparison/split{split}.json"),
     log:
         PATTERN.log("{dataset}/hbnn/comparison/split{split}"),
     wildcard_constraints:
         split=r"\d+",
+    threads: 1
     resources:
-        mem_mb=lambda _, attempt: 2000 * attempt,
+        **needs.sized(needs.HBNN),
     params:
         call=ask(hbnn.comparison_call),
     shell:
@@ -26,13 +27,14 @@ rule hbnn_reparameterization:
     input:
         trial_files(PATTERN.trials()),
     output:
-        HBNN + "/reparameterization/split{split}.json",
+        inside(HBNN, "reparameterization/split{split}.json"),
     log:
         PATTERN.log("{dataset}/hbnn/reparameterization/split{split}"),
     wildcard_constraints:
         split=r"\d+",
+    threads: 1
     resources:
-        mem_mb=lambda _, attempt: 2000 * attempt,
+        **needs.sized(needs.HBNN),
     params:
         call=ask(hbnn.reparameterization_call),
     shell:
@@ -43,13 +45,14 @@ rule hbnn_personalization:
     input:
         trial_files(PATTERN.trials()),
     output:
-        HBNN + "/personalization/fold{fold}.json",
+        inside(HBNN, "personalization/fold{fold}.json"),
     log:
         PATTERN.log("{dataset}/hbnn/personalization/fold{fold}"),
     wildcard_constraints:
         fold=r"\d+",
+    threads: 1
     resources:
-        mem_mb=lambda _, attempt: 2000 * attempt,
+        **needs.sized(needs.HBNN),
     params:
         call=ask(hbnn.personalization_call),
     shell:
@@ -61,10 +64,12 @@ rule hbnn_scores:
         trial_files(PATTERN.trials()),
         ask(hbnn.comparison_files),
     output:
-        HBNN + "/scores.csv",
-        HBNN + "/scores_by_split.csv",
+        inside(HBNN, "scores.csv", "scores_by_split.csv"),
     log:
         PATTERN.log("{dataset}/hbnn/scores"),
+    threads: 1
+    resources:
+        **needs.sized(needs.LIGHT),
     params:
         call=ask(hbnn.scores_call),
     shell:
@@ -76,9 +81,12 @@ rule hbnn_log_likelihood:
         trial_files(PATTERN.trials()),
         ask(hbnn.reparameterization_files),
     output:
-        HBNN + "/log_likelihood.csv",
+        inside(HBNN, "log_likelihood.csv"),
     log:
         PATTERN.log("{dataset}/hbnn/log_likelihood"),
+    threads: 1
+    resources:
+        **needs.sized(needs.LIGHT),
     params:
         call=ask(hbnn.log_likelihood_call),
     shell:
@@ -90,10 +98,12 @@ rule hbnn_personalization_scores:
         trial_files(PATTERN.trials()),
         ask(hbnn.personalization_files),
     output:
-        HBNN + "/personalization.csv",
-        HBNN + "/personalization_by_subject.csv",
+        inside(HBNN, "personalization.csv", "personalization_by_subject.csv"),
     log:
         PATTERN.log("{dataset}/hbnn/personalization_scores"),
+    threads: 1
+    resources:
+        **needs.sized(needs.LIGHT),
     params:
         call=ask(hbnn.personalization_scores_call),
     shell:
@@ -102,13 +112,16 @@ rule hbnn_personalization_scores:
 
 rule hbnn_figure:
     input:
-        HBNN + "/{stem}.csv",
+        inside(HBNN, "{stem}.csv"),
     output:
-        HBNN + "/{stem}.png",
+        inside(HBNN, "{stem}.png"),
     log:
         PATTERN.log("{dataset}/hbnn/{stem}_figure"),
     wildcard_constraints:
         stem="|".join(hbnn.STEMS.values()),
+    threads: 1
+    resources:
+        **needs.sized(needs.LIGHT),
     params:
         call=ask(hbnn.figure_call),
     shell:

@@ -11,6 +11,9 @@ rule dataset_tables:
         table_files(PATTERN.dataset()),
     log:
         PATTERN.log("{dataset}/tables"),
+    threads: 1
+    resources:
+        **needs.sized(needs.LIGHT),
     params:
         call=ask(reporting.tables_call),
     shell:
@@ -24,6 +27,9 @@ rule tables:
         [report(file, category="Tables") for file in table_files(PATTERN.root)],
     log:
         PATTERN.log("tables"),
+    threads: 1
+    resources:
+        **needs.sized(needs.LIGHT),
     params:
         call=ask(reporting.tables_call),
     shell:
@@ -37,7 +43,16 @@ rule html_report:
         report(PATTERN.report(), category="Report"),
     log:
         PATTERN.log("report"),
+    threads: 1
+    resources:
+        **needs.sized(needs.LIGHT),
     params:
         call=ask(reporting.report_call),
     shell:
         JOB
+
+
+rule partial:
+    output:
+        temp(touch("{root}/logs/partial")),
+    localrule: True

@@ -22,6 +22,11 @@ def manifest_file(layout: Layout, dataset: str = "{dataset}") -> str:
     return f"{layout.dataset(dataset)}/raw.json"
 
 
+def part_folder(layout: Layout, dataset: str = "{dataset}", part: str = "{part}") -> str:
+    """Return the folder that holds one part's trials until they are merged."""
+    return f"{layout.dataset(dataset)}/parts/{part}"
+
+
 def plan_parts(config: Config, study: Study) -> list[Part]:
     """List a data set's preprocessing jobs. While files are still to come, parts list none."""
     folder, source = config.raw_dir / study.dataset, study.source
@@ -80,13 +85,13 @@ def preprocess_call(run: "Run", dataset: str, part: str) -> str:
         folder=_raw_folder(run, dataset),
         part=part,
         settings=study.data,
-        out=_part_folder(run, dataset, part),
+        out=part_folder(run.layout, dataset, part),
     )
 
 
 def part_files(run: "Run", dataset: str) -> list[str]:
     """Return the files of all of a data set's parts."""
-    folders = (_part_folder(run, dataset, part) for part in run.parts(dataset))
+    folders = (part_folder(run.layout, dataset, part) for part in run.parts(dataset))
     return [file for folder in folders for file in trial_files(folder)]
 
 
@@ -97,7 +102,7 @@ def merge_call(run: "Run", dataset: str) -> str:
         "autobayes.data.preprocess:merge_parts",
         also=[source_module(study.source_name)],
         source_name=study.source_name,
-        parts=[_part_folder(run, dataset, part) for part in run.parts(dataset)],
+        parts=[part_folder(run.layout, dataset, part) for part in run.parts(dataset)],
         settings=study.data,
         out=run.layout.trials(dataset),
     )
@@ -105,7 +110,3 @@ def merge_call(run: "Run", dataset: str) -> str:
 
 def _raw_folder(run: "Run", dataset: str) -> Path:
     return run.config.raw_dir / dataset
-
-
-def _part_folder(run: "Run", dataset: str, part: str) -> str:
-    return f"{run.layout.dataset(dataset)}/parts/{part}"

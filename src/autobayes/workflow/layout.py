@@ -51,6 +51,10 @@ class Layout:
         """A job's log file."""
         return f"{self.root}/logs/{name}.log"
 
+    def fold_log(self, name: str) -> str:
+        """The pattern of the log file of a job in one fold."""
+        return self.log("{dataset}/{protocol}/repeat{repeat}/fold{fold}/" + name)
+
 
 PATTERN = Layout("{root}")
 
@@ -63,3 +67,8 @@ def trial_files(folder: str) -> list[str]:
 def table_files(folder: str) -> list[str]:
     """Return the paper's three tables, in each format."""
     return [f"{folder}/tables/table{n}.{suffix}" for n in (1, 2, 4) for suffix in TABLE_FORMATS]
+
+
+def inside(folder: str, *names: str) -> list[str]:
+    """Return paths in a folder. Snakemake's linter takes ``folder + "/name"`` for absolute."""
+    return [f"{folder}/{name}" for name in names]

@@ -1,0 +1,55 @@
+"""What a run does before its first job, so that the same command recovers from any crash."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from filelock import BaseFileLock, FileLock, Timeout
+
+from autobayes.files import remove_scratch
+from autobayes.workflow.run import Run
+
+_SUMMARY_SUFFIXES = (".csv", ".md", ".tex", ".html", ".png")
+_held: list[BaseFileLock] = []
+
+
+def begin(jobs: Iterable[Any], touch: bool) -> None:
+    """Lock what Snakemake's pending ``jobs`` will write, and clear what earlier runs left there."""
+    writing = [job for job in jobs if job.output]
+    for root, dataset in sorted({_place(job) for job in writing}):
+        _lock(Path(root), dataset)
+    if touch:
+        return
+    for folder in {Path(str(file)).parent for job in writing for file in job.output}:
+        remove_scratch(folder)
+    # If this run stops early, old scores and tables must not pass for its own.
+    for job in writing:
+        for file in map(Path, map(str, job.output)):
+            if file.suffix in _SUMMARY_SUFFIXES and job.wildcards.get("model") is None:
+                file.unlink(missing_ok=True)
+
+
+def partial_marker(run: Run) -> list[str]:
+    """Return a file that never stays, if the run lacks a data set.
+
+    With nothing to do Snakemake skips ``onsuccess``, and a partial run would end as a success.
+    """
+    return [f"{run.layout.root}/logs/partial"] if run.unavailable() else []
+
+
+def _place(job: Any) -> tuple[str, str]:
+    return job.wildcards.root, job.wildcards.get("dataset") or ""
+
+
+def _lock(root: Path, dataset: str) -> None:
+    """Take a lock that ends with the process, where Snakemake's own would outlast a kill."""
+    lock = FileLock(root / "logs" / dataset / "run.lock", blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        sys.exit(
+            f"autobayes: Another run is writing to {root / dataset}. Wait for it, or choose "
+            "another `results_dir`."
+        )
+    _held.append(lock)
