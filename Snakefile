@@ -10,7 +10,7 @@ from autobayes.workflow.layout import PATTERN, inside, trial_files
 from autobayes.workflow.run import Runs
 from autobayes.workflow.targets import conclude, final_files
 
-min_version("9.10")
+min_version("9.27")
 
 
 configfile: f"{workflow.basedir}/config/config.yaml"

@@ -1,5 +1,7 @@
 # Scores to tables and the report. A data set's own tables wait for no other data set.
 
+import uuid
+
 from autobayes.workflow import report as reporting
 from autobayes.workflow.layout import table_files
 
@@ -54,5 +56,7 @@ rule html_report:
 
 rule partial:
     output:
-        temp(touch("{root}/logs/partial")),
+        touch("{root}/logs/partial"),
     localrule: True
+    params:
+        always_new=uuid.uuid4().hex,

@@ -32,12 +32,9 @@ def _leave_outputs_incomplete() -> None:
 
     Otherwise a job that outlives a killed run leaves outputs that no later change would rerun.
     """
-    from snakemake import persistence
+    from snakemake.persistence import PersistenceBase
 
-    async def finished(*_: Any) -> None:
+    async def finished(self: PersistenceBase, job: Any) -> None:
         pass
 
-    # Releases of Snakemake 9 name the class differently.
-    for name in ("PersistenceBase", "Persistence"):
-        if hasattr(persistence, name):
-            getattr(persistence, name).finished = finished
+    PersistenceBase.finished = finished

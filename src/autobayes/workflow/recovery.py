@@ -31,7 +31,7 @@ def begin(jobs: Iterable[Any], touch: bool) -> None:
 
 
 def partial_marker(run: Run) -> list[str]:
-    """Return a file that never stays, if the run lacks a data set.
+    """Return a file that is never up to date, if the run lacks a data set.
 
     With nothing to do Snakemake skips ``onsuccess``, and a partial run would end as a success.
     """

@@ -1,0 +1,66 @@
+"""A change reruns all that it affects, and nothing else."""
+
+import shutil
+
+from support import REPOSITORY
+from tiny_run import CONFIG, FOLD, jobs_of, start, write_config
+
+
+def in_fold(*names):
+    return {f"{FOLD}/{name}" for name in names}
+
+
+RENDERING = {"tables", "report"}
+SCORING = {"simulated/paper/score", "simulated/tables", *RENDERING}
+STACKERS = in_fold("meta_lr", "meta_mlp")
+COMBINING = STACKERS | in_fold("best", "ensemble_graphs", "ensemble") | SCORING
+TRAINING = in_fold("A", "Ez") | COMBINING
+SPLITTING = {"simulated/paper/repeat0/split"} | in_fold("majority") | TRAINING
+READING = {"simulated/preprocess/all", "simulated/merge"} | SPLITTING
+HBNN = {"other/hbnn/comparison/split0", "other/hbnn/scores", "other/hbnn/scores_figure"}
+
+FILTERED = CONFIG["data"] | {"simulated": CONFIG["data"]["simulated"] | {"band": [2, 20]}}
+SETTINGS = {
+    "nothing": ({}, set()),
+    "one more model": ({"models": ["A", "B", "Ez"]}, in_fold("B") | COMBINING),
+    "one model's lambda": ({"per_model": {"Ez": {"lambda_a": 0.5}}}, in_fold("Ez") | COMBINING),
+    "a stacking setting": ({"stacking": {"use_subjects": True}}, STACKERS | SCORING),
+    "one data set's filter": ({"data": FILTERED}, READING),
+    "the seed": ({"seed": 1}, SPLITTING | HBNN),
+}
+EDITS = {
+    "training/objective.py": TRAINING,
+    "reporting/page.py": {"report"},
+}
+
+
+def test_each_of_nine_changes_reruns_its_own_jobs(finished, tmp_path):
+    copy = tmp_path / "copy"
+    for name in ("src", "config", "profiles", "workflow"):
+        shutil.copytree(REPOSITORY / name, copy / name)
+    shutil.copy(REPOSITORY / "Snakefile", copy)
+
+    def planned():
+        done = start(finished, "--dry-run", imports=copy / "src")
+        assert done.returncode == 0, done.stdout
+        return jobs_of(done)
+
+    found, expected = {}, dict(EDITS)
+    for change, (settings, expected[change]) in SETTINGS.items():
+        write_config(finished, **settings)
+        found[change] = planned()
+
+    write_config(finished)
+    for file in [finished / "settings.yaml", copy / "config/config.yaml", *copy.rglob("*.smk")]:
+        file.write_text("# A comment.\n" + file.read_text())
+    for file in copy.rglob("*.py"):
+        file.touch()
+    found["comments and touched files"], expected["comments and touched files"] = planned(), set()
+
+    for name in EDITS:
+        file = copy / "src/autobayes" / name
+        original = file.read_bytes()
+        file.write_bytes(original + b"EDIT = 1\n")
+        found[name] = planned()
+        file.write_bytes(original)
+    assert found == expected

@@ -1,0 +1,80 @@
+"""What rules ask for, what jobs then use, and Snakemake's linter."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support import snakemake
+
+from autobayes.workflow import resources
+from autobayes.workflow.run import Runs
+
+PROBE = """
+def count() -> None:
+    import scipy.linalg, sklearn.ensemble, threadpoolctl, torch
+
+    pools = {pool["num_threads"] for pool in threadpoolctl.threadpool_info()}
+    print(pools | {torch.get_num_threads()})
+"""
+JOB = {"root": "results", "dataset": "mi", "protocol": "paper", "model": "A"}
+
+
+def request(tmp_path, megabytes, attempt=1, **config):
+    with (tmp_path / "x.npy").open("wb") as stream:
+        stream.truncate(megabytes * 10**6)
+    ask = Runs(config).ask
+    needs, files = resources.training(ask), [tmp_path / "x.npy", tmp_path / "not-made-yet"]
+    sized = {name: needs[name](JOB, files, attempt) for name in ("mem_mb", "runtime")}
+    return sized | {"gpu": needs["gpu"](JOB), "threads": ask(resources.training_threads)(JOB)}
+
+
+def test_training_asks_by_its_data_its_recipe_and_its_device(tmp_path):
+    small, large = request(tmp_path, 10), request(tmp_path, 1200)
+    assert large["mem_mb"] - small["mem_mb"] > 1190
+    assert small["runtime"] < large["runtime"]
+    assert large["runtime"] < request(tmp_path, 1200, per_model={"A": {"epochs": 200}})["runtime"]
+    assert (large["gpu"], large["threads"]) == (0, 1)
+    paper = request(tmp_path, 1200, attempt=3, preset="paper")
+    assert (paper["threads"], paper["runtime"]) == (4, 24 * 60)
+    on_gpu = request(tmp_path, 1200, preset="paper", device="cuda")
+    assert (on_gpu["gpu"], on_gpu["threads"]) == (1, 1)
+
+
+def test_preprocessing_asks_by_its_share_of_the_raw_files(tmp_path):
+    for subject, megabytes in (("S001", 1), ("S002", 30)):
+        (tmp_path / "mi" / subject).mkdir(parents=True)
+        for run in range(1, 15):
+            with (tmp_path / f"mi/{subject}/{subject}R{run:02d}.edf").open("wb") as stream:
+                stream.truncate(megabytes * 10**6)
+    memory = resources.reading(Runs({"raw_dir": tmp_path, "download": False}).ask)["mem_mb"]
+    small, large = (
+        memory({"root": "results", "dataset": "mi", "part": part}, 1) - resources.READING.memory
+        for part in ("S001", "S002")
+    )
+    assert large == 30 * small > 0
+
+
+@pytest.mark.skipif(os.cpu_count() == 1, reason="one core allows just one thread")
+def test_torch_and_blas_keep_to_a_jobs_threads(tmp_path):
+    (tmp_path / "probe.py").write_text(PROBE)
+    call = json.dumps({"function": "probe:count", "arguments": {}})
+    wider = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "2")
+    command = [sys.executable, "-m", "autobayes.workflow.job", call, "job.log", "1"]
+    printed = subprocess.check_output(command, cwd=tmp_path, env=os.environ | wider, text=True)
+    assert printed.strip() == "{1}"
+
+
+def test_the_docs_give_a_reason_for_each_lint(tmp_path):
+    report = snakemake(tmp_path, "--lint", "json", check=False).stdout
+    lints = json.loads(report[report.index("{") :])
+    titles = {
+        lint["title"] for item in lints["rules"] + lints["snakefiles"] for lint in item["lints"]
+    }
+    manual = (Path(__file__).parents[2] / "docs/clusters.md").read_text(encoding="utf-8")
+    section = manual.split("## Snakemake's linter")[1].split("\n## ")[0]
+    assert titles == {row.split("|")[1].strip() for row in section.splitlines() if "|" in row} - {
+        *("Item", "---")
+    }
