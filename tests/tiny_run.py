@@ -27,19 +27,18 @@ def write_config(folder, **changes):
     (folder / "settings.yaml").write_text(yaml.safe_dump(CONFIG | changes))
 
 
-def start(folder, *arguments, imports=None, **options):
+def start(folder, *arguments, imports=None, cores="2"):
     """Run `autobayes run` in a session of its own, with `imports` first on the path."""
     paths = filter(None, [imports, REPOSITORY / "src"])
     command = [sys.executable, "-c", "import sys, autobayes.cli as c; sys.exit(c.main())", "run"]
     return subprocess.run(
-        [*command, *arguments, "--cores", "2", "--configfile", "settings.yaml"],
+        [*command, *arguments, "--cores", cores, "--configfile", "settings.yaml"],
         cwd=folder,
         env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths))},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
         start_new_session=True,
-        **options,
     )
 
 

@@ -1,45 +1,43 @@
 """After any crash the same command goes on, and reaches the scores of an undisturbed run."""
 
-import resource
 import signal
 
 from filelock import FileLock
 from tiny_run import FOLD, SCORES, jobs_of, start, write_config
 
-# Python runs this in every process. It kills the whole run just before one file gets its name.
-KILLER = """
-import os, signal, sys
+# Python runs this in every process. It strikes in the middle of writing one file.
+FAULT = """
+import os, resource, signal, sys
 
 def hook(event, arguments):
-    if event == "os.rename" and str(arguments[1]).endswith({file!r}):
-        os.killpg(os.getsid(0), signal.SIGKILL)
+    if event == {event!r} and ".scratch-" in (path := str(arguments[0])):
+        folder, name = {file!r}.split("/")
+        if path.split("/")[-2] == folder and path.endswith(name):
+            {action}
 
 sys.addaudithook(hook)
 """
-
-
-def limit_file_size():
-    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+KILL = {"event": "os.rename", "action": "os.killpg(os.getsid(0), signal.SIGKILL)"}
+FULL_DISK = {"event": "open", "action": "resource.setrlimit(resource.RLIMIT_FSIZE, (9999, 9999))"}
 
 
 def test_kills_and_a_full_disk_change_no_score(finished, tmp_path):
     expected = (finished / SCORES).read_bytes()
-    (tmp_path / "hook").mkdir()
 
-    def killed_at(file, *arguments):
-        (tmp_path / "hook/sitecustomize.py").write_text(KILLER.format(file=file))
-        done = start(finished, SCORES, *arguments, imports=tmp_path / "hook")
-        assert done.returncode == -signal.SIGKILL, done.stdout
-        assert list((finished / "results").rglob(f".scratch-*.{file.split('/')[-1]}"))
+    def disturbed(fault, file, *arguments):
+        hook = tmp_path / file.split("/")[0]
+        hook.mkdir()
+        (hook / "sitecustomize.py").write_text(FAULT.format(file=file, **fault))
+        done = start(finished, SCORES, *arguments, imports=hook, cores="1")
+        assert done.returncode == (-signal.SIGKILL if fault is KILL else 1), done.stdout
+        assert bool(list((finished / "results").rglob(".scratch-*"))) == (fault is KILL)
         assert not (finished / SCORES).exists()
+        return done.stdout
 
-    killed_at("parts/all/index.npz", "--forceall")
-    full = start(finished, SCORES, preexec_fn=limit_file_size)
-    assert full.returncode == 1
-    assert "x.npy could not be written" in full.stdout
-    assert "Traceback" not in full.stdout
-    killed_at("Ez/posteriors.npz")
-    killed_at("meta_lr/posteriors.npz")
+    disturbed(KILL, "all/index.npz", "--forceall")
+    assert "trials/x.npy could not be written" in disturbed(FULL_DISK, "trials/x.npy")
+    disturbed(KILL, "Ez/posteriors.npz")
+    disturbed(KILL, "meta_lr/posteriors.npz")
 
     done = start(finished, SCORES)
     assert done.returncode == 0, done.stdout

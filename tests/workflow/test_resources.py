@@ -2,12 +2,12 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from support import snakemake
+from support import REPOSITORY, snakemake
 
 from autobayes.workflow import resources
 from autobayes.workflow.run import Runs
@@ -43,6 +43,15 @@ def test_training_asks_by_its_data_its_recipe_and_its_device(tmp_path):
     assert (on_gpu["gpu"], on_gpu["threads"]) == (1, 1)
 
 
+def test_a_searchs_jobs_ask_for_the_time_of_their_candidates(tmp_path):
+    runs = Runs({"search": {}, "models": ["paper"]})
+    runtime = resources.training(runs.ask)["runtime"]
+    with (tmp_path / "x.npy").open("wb") as stream:
+        stream.truncate(10**9)
+    jobs = [JOB | {"model": "", "rung": "0"}, JOB | {"model": runs.main.studies["mi"].models[0]}]
+    assert all(runtime(job, [tmp_path / "x.npy"], 1) > resources.TRAINING.minutes for job in jobs)
+
+
 def test_preprocessing_asks_by_its_share_of_the_raw_files(tmp_path):
     for subject, megabytes in (("S001", 1), ("S002", 30)):
         (tmp_path / "mi" / subject).mkdir(parents=True)
@@ -68,13 +77,8 @@ def test_torch_and_blas_keep_to_a_jobs_threads(tmp_path):
 
 
 def test_the_docs_give_a_reason_for_each_lint(tmp_path):
-    report = snakemake(tmp_path, "--lint", "json", check=False).stdout
-    lints = json.loads(report[report.index("{") :])
-    titles = {
-        lint["title"] for item in lints["rules"] + lints["snakefiles"] for lint in item["lints"]
-    }
-    manual = (Path(__file__).parents[2] / "docs/clusters.md").read_text(encoding="utf-8")
+    report = snakemake(tmp_path, "--lint", check=False).stdout
+    manual = (REPOSITORY / "docs/clusters.md").read_text(encoding="utf-8")
     section = manual.split("## Snakemake's linter")[1].split("\n## ")[0]
-    assert titles == {row.split("|")[1].strip() for row in section.splitlines() if "|" in row} - {
-        *("Item", "---")
-    }
+    _heading, *explained = re.findall(r"^\| (.+?) \|", section, re.MULTILINE)
+    assert set(re.findall(r"^ +\* (.+):$", report, re.MULTILINE)) == set(explained)

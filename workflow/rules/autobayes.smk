@@ -119,6 +119,9 @@ rule semi_supervised:
         models.shares_file(PATTERN),
     log:
         PATTERN.log("{dataset}/{protocol}/semi_supervised"),
+    threads: 1
+    resources:
+        **needs.sized(needs.COMBINING),
     params:
         call=ask(models.shares_call),
     shell:

@@ -1,13 +1,14 @@
 # Successive halving. The rule `train` finishes the finalists, which are then models like any other.
 
-RUNG = "search/rung{rung}/job{job}"
-
 
 rule search_candidates:
     output:
         search.candidates_file(PATTERN),
     log:
         PATTERN.log("{dataset}/{protocol}/candidates"),
+    threads: 1
+    resources:
+        **needs.sized(needs.LIGHT),
     params:
         call=ask(search.candidates_call),
     shell:
@@ -20,13 +21,16 @@ rule search_rung:
         PATTERN.splits(),
         ask(search.rung_inputs),
     output:
-        PATTERN.fold() + "/" + RUNG + ".json",
-        directory(PATTERN.fold() + "/" + RUNG),
+        inside(PATTERN.fold(), "search/rung{rung}/job{job}.json"),
+        directory(inside(PATTERN.fold(), "search/rung{rung}/job{job}")),
     log:
-        PATTERN.log(FOLD_LOG + RUNG),
+        PATTERN.fold_log("search/rung{rung}/job{job}"),
     wildcard_constraints:
         rung=r"\d+",
         job=r"\d+",
+    threads: ask(needs.training_threads)
+    resources:
+        **needs.training(ask),
     params:
         call=ask(search.rung_call),
     shell:
@@ -41,6 +45,9 @@ rule search_summary:
         search.summary_files(PATTERN),
     log:
         PATTERN.log("{dataset}/{protocol}/search"),
+    threads: 1
+    resources:
+        **needs.sized(needs.LIGHT),
     params:
         call=ask(search.summary_call),
     shell:

@@ -72,12 +72,12 @@ def reading(ask: Ask) -> dict[str, Any]:
 
 
 def training(ask: Ask) -> dict[str, Any]:
-    """Return the resources of a rule that trains the graph model ``{model}``."""
+    """Return the resources of a rule that trains ``{model}``, or one job of a search's ``{rung}``."""
     cost = ask(_training_cost)
     return {
         "mem_mb": lambda w, input, attempt: cost(w).mem_mb(_size_mb(input), attempt),
         "runtime": lambda w, input, attempt: cost(w).runtime(_size_mb(input), attempt),
-        "gpu": ask(lambda run, **_: int(_on_cuda(run))),
+        "gpu": ask(lambda run, **_: int(run.config.device == "cuda")),
         # What the `gpu` profile counts.
         "trainings": 1,
     }
@@ -86,7 +86,7 @@ def training(ask: Ask) -> dict[str, Any]:
 def training_threads(run: Run, dataset: str, **job: str) -> int:
     """Return one thread, which wastes least, unless the paper's convolutions run on a CPU."""
     paper = _recipe(run, dataset, **job).architecture == "paper"
-    heavy = paper and run.studies[dataset].source.kind != "table" and not _on_cuda(run)
+    heavy = paper and run.studies[dataset].source.kind != "table" and run.config.device != "cuda"
     return _THREADS_OF_PAPER_NETWORKS if heavy else 1
 
 
@@ -95,21 +95,24 @@ def _training_cost(run: Run, dataset: str, **job: str) -> Cost:
     paper, kind = recipe.architecture == "paper", run.studies[dataset].source.kind
     # The paper's convolutions keep 50 planes of each trial in a batch.
     memory = TRAINING.memory * (4 if paper and kind != "table" else 1)
+    epochs: float = recipe.epochs
+    if "rung" in job:
+        rung = run.studies[dataset].rungs[job["protocol"]][int(job["rung"])]
+        epochs *= rung.reached * math.ceil(rung.size / rung.n_jobs)
     return Cost(
-        memory + (_CUDA_MB if _on_cuda(run) else 0),
+        memory + (_CUDA_MB if run.config.device == "cuda" else 0),
         TRAINING.memory_per_mb,
         TRAINING.minutes,
-        recipe.epochs * (_PAPER_EPOCH_MINUTES if paper else _EPOCH_MINUTES[kind]),
+        epochs * (_PAPER_EPOCH_MINUTES if paper else _EPOCH_MINUTES[kind]),
     )
 
 
-def _recipe(run: Run, dataset: str, model: str, protocol: str = "", **_: str) -> Recipe:
+def _recipe(run: Run, dataset: str, model: str = "", protocol: str = "", **_: str) -> Recipe:
     study = run.studies[dataset]
-    return study.recipes[protocol or study.protocols[-1], model]
-
-
-def _on_cuda(run: Run) -> bool:
-    return getattr(run.config, "device", None) == "cuda"
+    protocol = protocol or study.protocols[-1]
+    name, _share = study.partly_labelled.get(model, (model, None))
+    # A search's candidates are not known before it runs.
+    return study.recipes.get((protocol, name), study.usual_recipes[protocol])
 
 
 def _raw_mb(run: Run, dataset: str, part: str) -> float:
