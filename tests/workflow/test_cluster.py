@@ -5,13 +5,15 @@ import re
 import shutil
 import sys
 
+import numpy as np
 import pytest
 import yaml
 from support import REPOSITORY
-from tiny_run import CONFIG, FOLD, SCORES, jobs_of, start, write_config
+from tiny_run import CONFIG, FOLD, jobs_of, start, write_config
 
 from autobayes.commands import launch
 from autobayes.errors import UserError
+from autobayes.files import read_arrays
 
 # Notes each request and runs it. It fails model A's first attempt. It also spoils the config file,
 # which jobs must not read again.
@@ -37,21 +39,23 @@ def on_cluster(folder, submit, *arguments):
     return start(folder, *arguments, "--profile", "cluster", *options)
 
 
-def test_a_cluster_groups_retries_and_gives_the_local_scores(finished):
-    expected = (finished / SCORES).read_bytes()
+def test_a_cluster_groups_retries_and_gives_the_local_results(finished):
+    targets = [f"results/{FOLD}/{name}/posteriors.npz" for name in ("best", "meta_lr")]
+    expected = [read_arrays(finished / target, 1)["task"] for target in targets]
     shutil.rmtree(finished / "results/simulated")
     (finished / "submit.py").write_text(SUBMIT)
     # One setting comes from the file, one from the command line, and the rest are defaults.
     write_config(finished, training=CONFIG["training"] | {"epochs": 1})
     epochs = f"training={{epochs: {CONFIG['training']['epochs']}}}"
-    done = on_cluster(finished, f"{sys.executable} submit.py", SCORES, "--config", epochs)
+    done = on_cluster(finished, f"{sys.executable} submit.py", *targets, "--config", epochs)
     assert done.returncode == 0, done.stdout
-    assert (finished / SCORES).read_bytes() == expected
+    for target, local in zip(targets, expected, strict=True):
+        np.testing.assert_array_equal(read_arrays(finished / target, 1)["task"], local)
 
     requests = list(map(json.loads, (finished / "requests.jsonl").read_text().splitlines()))
     assert sorted(job.get("rule") or job["groupid"] for job in requests) == [
-        *("baseline", "combine_simulated_paper_0_0", "prepare_simulated", "read_simulated"),
-        *("score_simulated", "train", "train", "train"),
+        *("combine_simulated_paper_0_0", "prepare_simulated", "read_simulated"),
+        *("train", "train", "train"),
     ]
     first, second = (j["resources"] for j in requests if j.get("wildcards", {}).get("model") == "A")
     assert (second["mem_mb"], second["runtime"]) == (2 * first["mem_mb"], 2 * first["runtime"])
@@ -59,7 +63,7 @@ def test_a_cluster_groups_retries_and_gives_the_local_scores(finished):
     assert not list((finished / "results").rglob("parts/*/x.npy"))
     # The nodes made up no stamp of their own, so back on one machine all is up to date.
     write_config(finished)
-    assert "Nothing to be done" in start(finished, SCORES, "--dry-run").stdout
+    assert "Nothing to be done" in start(finished, *targets, "--dry-run").stdout
 
 
 def test_a_job_that_outlives_its_run_is_done_again(finished):

@@ -72,7 +72,7 @@ def reading(ask: Ask) -> dict[str, Any]:
 
 
 def training(ask: Ask) -> dict[str, Any]:
-    """Return the resources of a rule that trains ``{model}``, or one job of a search's ``{rung}``."""
+    """Return the resources of a rule that trains ``{model}``, or part of a search's ``{rung}``."""
     cost = ask(_training_cost)
     return {
         "mem_mb": lambda w, input, attempt: cost(w).mem_mb(_size_mb(input), attempt),
@@ -98,7 +98,7 @@ def _training_cost(run: Run, dataset: str, **job: str) -> Cost:
     epochs: float = recipe.epochs
     if "rung" in job:
         rung = run.studies[dataset].rungs[job["protocol"]][int(job["rung"])]
-        epochs *= rung.reached * math.ceil(rung.size / rung.n_jobs)
+        epochs *= (rung.reached - rung.begun) * math.ceil(rung.size / rung.n_jobs)
     return Cost(
         memory + (_CUDA_MB if run.config.device == "cuda" else 0),
         TRAINING.memory_per_mb,
