@@ -42,6 +42,6 @@ def start(folder, *arguments, imports=None, cores="2"):
     )
 
 
-def jobs_of(done):
+def jobs_in(output):
     """Name the jobs that a run started or planned, by their logs."""
-    return set(re.findall(r"^ +log: results/logs/(.+)\.log$", done.stdout, re.MULTILINE))
+    return set(re.findall(r"^ +log: results/logs/(.+)\.log$", output, re.MULTILINE))

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import yaml
 from support import REPOSITORY
-from tiny_run import CONFIG, FOLD, jobs_of, start, write_config
+from tiny_run import CONFIG, FOLD, jobs_in, start, write_config
 
 from autobayes.commands import launch
 from autobayes.errors import UserError
@@ -72,7 +72,7 @@ def test_a_job_that_outlives_its_run_is_done_again(finished):
     (finished / "submit.sh").write_text(ORPHAN)
     on_cluster(finished, "sh submit.sh", target)
     assert (finished / target).exists()
-    assert jobs_of(start(finished, target, "--dry-run")) == {f"{FOLD}/majority"}
+    assert jobs_in(start(finished, target, "--dry-run").stdout) == {f"{FOLD}/majority"}
 
 
 def test_the_cluster_profiles_agree_and_name_real_rules():

@@ -3,7 +3,7 @@
 import signal
 
 from filelock import FileLock
-from tiny_run import FOLD, SCORES, jobs_of, start, write_config
+from tiny_run import FOLD, SCORES, jobs_in, start, write_config
 
 # Python runs this in every process. It strikes in the middle of writing one file.
 FAULT = """
@@ -41,8 +41,8 @@ def test_kills_and_a_full_disk_change_no_score(finished, tmp_path):
 
     done = start(finished, SCORES)
     assert done.returncode == 0, done.stdout
-    assert f"{FOLD}/meta_lr" in jobs_of(done)
-    assert f"{FOLD}/Ez" not in jobs_of(done)
+    assert f"{FOLD}/meta_lr" in jobs_in(done.stdout)
+    assert f"{FOLD}/Ez" not in jobs_in(done.stdout)
     assert (finished / SCORES).read_bytes() == expected
     assert not list((finished / "results").rglob(".scratch-*"))
 
@@ -62,4 +62,4 @@ def test_a_run_without_one_data_set_fails_even_when_all_else_is_done(finished):
         done = start(finished)
         assert done.returncode == 1
         assert "this run is partial" in done.stdout
-    assert not jobs_of(done)
+    assert not jobs_in(done.stdout)

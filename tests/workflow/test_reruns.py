@@ -1,9 +1,10 @@
 """A change reruns all that it affects, and nothing else."""
 
+import multiprocessing
 import shutil
 
 from support import REPOSITORY
-from tiny_run import CONFIG, FOLD, jobs_of, start, write_config
+from tiny_run import CONFIG, FOLD, jobs_in, write_config
 
 
 def in_fold(*names):
@@ -33,17 +34,33 @@ EDITS = {
     "reporting/page.py": {"report"},
 }
 
+# Forks of one process spare importing Snakemake nine times. Each imports the copy afresh.
+FORKS = multiprocessing.get_context("forkserver")
+DRY_RUN = """
+import os, sys, snakemake.cli
+
+os.chdir(folder)
+for stream in (1, 2):
+    os.dup2(os.open("plan.txt", os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND), stream)
+sys.path.insert(0, f"{copy}/src")
+snakemake.cli.main(["-s", f"{copy}/Snakefile", "--dry-run", "--configfile", "settings.yaml"])
+"""
+
 
 def test_each_of_nine_changes_reruns_its_own_jobs(finished, tmp_path):
     copy = tmp_path / "copy"
     for name in ("src", "config", "profiles", "workflow"):
         shutil.copytree(REPOSITORY / name, copy / name)
     shutil.copy(REPOSITORY / "Snakefile", copy)
+    FORKS.set_forkserver_preload(["snakemake.cli", "snakemake.workflow", "numpy", "pydantic.main"])
 
     def planned():
-        done = start(finished, "--dry-run", imports=copy / "src")
-        assert done.returncode == 0, done.stdout
-        return jobs_of(done)
+        process = FORKS.Process(target=exec, args=(DRY_RUN, {"folder": finished, "copy": copy}))
+        process.start()
+        process.join()
+        plan = (finished / "plan.txt").read_text()
+        assert process.exitcode == 0, plan
+        return jobs_in(plan)
 
     found, expected = {}, dict(EDITS)
     for change, (settings, expected[change]) in SETTINGS.items():
