@@ -99,9 +99,9 @@ def test_calibration_has_a_row_per_budget_in_order(tmp_path):
         for model, picks, score in curves
         for budget in (0, 10, 2)
     ]
-    text = rendered(tmp_path, "calibration", {"stress/cross_subject/calibration.csv": rows})
+    text = rendered(tmp_path, "calibration", {"core/stress/cross_subject/calibration.csv": rows})
     assert text.index("| 2 | 82.0 | 72.0 |  | +5.0 |") < text.index("| 10 | 90.0 | 80.0 |")
-    assert "| MI | Not run |" in text
+    assert "| MI, `core` | Not run |" in text
 
 
 def test_a_subset_is_called_one_and_keeps_its_other_caveats(tmp_path):

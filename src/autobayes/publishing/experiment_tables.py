@@ -23,7 +23,7 @@ from autobayes.reporting.results import Row, number
 from autobayes.reporting.table import Table
 
 _TWO_LATENTS = {name for name, plan in PAPER_PLANS.items() if len(plan.dag.latents) > 1}
-_CALIBRATED = ("stress/cross_subject", "mi/cross_subject")
+_CALIBRATED = ("core/stress/cross_subject", "core/mi/cross_subject")
 _CURVES = {
     "`ensemble`, BALD": ("ensemble", "bald"),
     "`ensemble`, random": ("ensemble", "random"),
