@@ -7,7 +7,7 @@ from snakemake.utils import min_version
 from autobayes.workflow import nodes, recovery
 from autobayes.workflow import resources as needs
 from autobayes.workflow.layout import PATTERN, inside, trial_files
-from autobayes.workflow.run import Runs
+from autobayes.workflow.run import Runs, with_empty_groups
 from autobayes.workflow.targets import conclude, final_files
 
 min_version("9.27")
@@ -16,6 +16,7 @@ min_version("9.27")
 configfile: f"{workflow.basedir}/config/config.yaml"
 
 
+config = with_empty_groups(config, workflow.config_settings.overwrite_config)
 RUNS = Runs(nodes.run_config(config, workflow.is_main_process))
 ask = RUNS.ask
 DEVICE = RUNS.main.config.device

@@ -109,3 +109,5 @@ def test_the_workflow_searches_reports_and_makes_a_final_model(tmp_path):
     for text in ("Which edges went with better scores", "S→Z", "Xyz-zs"):
         assert text in page
     assert "Nothing to be done" in snakemake(tmp_path, *targets, "--dry-run", config=config).stdout
+    defaults = snakemake(tmp_path, "--dry-run", config=config | {"search": {}}).stdout
+    assert "fold0/search3/" in defaults

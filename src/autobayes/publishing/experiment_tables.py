@@ -73,12 +73,17 @@ def _search(results: Committed) -> str:
         if not trained:
             return [label(result, shown), NOT_RUN]
         count = len({row.get("candidate", row["model"]) for row in trained})
-        seconds = sum(number(row, "training_seconds") for row in trained)
+        # On a busy machine the clock runs on while a job waits, so its CPU time caps it.
+        seconds = sum(
+            min(number(row, "training_seconds"), float(row.get("cpu_seconds", "inf")))
+            for row in trained
+        )
         devices = ", ".join(sorted({row["device"] for row in result.rows("timings.csv")}))
         return [
             label(result, shown),
             str(count),
             named(winner, digits=2),
+            f"{sum(int(row['epochs']) for row in trained):,}",
             f"{seconds:,.0f}",
             devices,
         ]
@@ -86,9 +91,10 @@ def _search(results: Committed) -> str:
     header = ["Run", "Candidates", "Best on validation: balanced accuracy, %"]
     rows = [line(search, tried, best), line(every, timings, best_on_validation(graphs))]
     note = (
-        "`all_graphs` trains every graph of four nodes in full. J and K, with five, are left out."
+        "`all_graphs` trains every graph of four nodes in full. J and K, with five, are left out. "
+        "Its seconds are capped at each job's CPU time, and the search's are by the clock."
     )
-    return table([*header, "Training seconds", "Device"], rows, made_by(shown), note)
+    return table([*header, "Epochs", "Training seconds", "Device"], rows, made_by(shown), note)
 
 
 def _nuisances(results: Committed) -> str:

@@ -151,7 +151,7 @@ BLOCKS: dict[str, Block] = {
         _CORNER,
         [
             f"{data}/cross_subject"
-            for data in ("stress", "aligned/stress", "mi", "frontal/mi", "motor_band/mi")
+            for data in ("stress", "core/stress", "aligned/stress", "mi", "core/mi", "frontal/mi")
         ],
         _ENSEMBLE | _UNTUNED | _AGAINST_BASELINE,
     ),

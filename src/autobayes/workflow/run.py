@@ -50,6 +50,11 @@ class Run:
         return [dataset for dataset in self.studies if dataset not in unavailable]
 
 
+def with_empty_groups(merged: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Restore a user's ``search: {}`` and the like, which Snakemake merges into a default null."""
+    return {key: {} if given.get(key) == {} and own is None else own for key, own in merged.items()}
+
+
 class Runs:
     """The user's run and the demo. The wildcard ``root`` tells a rule which one a job is for."""
 
