@@ -9,6 +9,7 @@ from statistics import median
 from typing import Any
 
 from autobayes.files import write_csv
+from autobayes.hardware import cpu_has_bfloat16
 
 ROOT = Path(__file__).parents[2]
 
@@ -27,8 +28,6 @@ def against(seconds: Mapping[str, Sequence[float]], side: str, base: str) -> dic
 
 def report(name: str, rows: Sequence[Mapping[str, Any]], data: str) -> None:
     """Print the rows, and write them with the data and the machine that made them."""
-    from autobayes.hardware import cpu_has_bfloat16
-
     about = {"data": data, "processor": _processor(), "bfloat16": cpu_has_bfloat16()}
     about |= {package: version(package) for package in ("torch", "snakemake")}
     path = ROOT / "results" / "benchmarks" / f"{name}.csv"
