@@ -11,7 +11,13 @@ from pathlib import Path
 
 from autobayes.errors import UserError, unknown
 from autobayes.files import write_text
-from autobayes.publishing import experiment_tables, hbnn_tables, picture, score_tables
+from autobayes.publishing import (
+    benchmark_tables,
+    experiment_tables,
+    hbnn_tables,
+    picture,
+    score_tables,
+)
 from autobayes.publishing.committed import Committed
 from autobayes.publishing.folders import COMMITTED
 from autobayes.publishing.markdown import Block, table
@@ -55,6 +61,7 @@ def differing_blocks(root: Path) -> list[str]:
 
 def _blocks(outdated: Mapping[str, str]) -> dict[str, Block]:
     own: dict[str, Block] = {_PICTURE: picture.shown, _STATUS: partial(_status, outdated)}
+    own |= benchmark_tables.BLOCKS
     return score_tables.BLOCKS | experiment_tables.BLOCKS | hbnn_tables.BLOCKS | own
 
 
