@@ -52,7 +52,7 @@ def test_each_of_nine_changes_reruns_its_own_jobs(finished, tmp_path):
     for name in ("src", "config", "profiles", "workflow"):
         shutil.copytree(REPOSITORY / name, copy / name)
     shutil.copy(REPOSITORY / "Snakefile", copy)
-    FORKS.set_forkserver_preload(["snakemake.cli", "snakemake.workflow", "numpy", "pydantic.main"])
+    FORKS.set_forkserver_preload(["snakemake.cli", "snakemake.workflow", "smart_open", "numpy"])
 
     def planned():
         process = FORKS.Process(target=exec, args=(DRY_RUN, {"folder": finished, "copy": copy}))
