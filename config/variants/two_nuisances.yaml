@@ -10,5 +10,5 @@ per_dataset:
   simulated: {nuisances: [subject, session], split: {repeats: 3}}
   mi: {nuisances: [subject, repetition]}
 data:
-  simulated: {n_sessions: 3, trials_per_class: 72}
+  simulated: {n_sessions: 3, session_shift: 2, trials_per_class: 48}
   mi: {subjects: [S001, S004, S015, S042]}

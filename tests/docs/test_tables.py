@@ -76,8 +76,9 @@ def test_table_2_has_every_cell_of_the_papers(tmp_path):
 def test_graphs_are_chosen_on_validation_data(tmp_path):
     rows = [scored("A", 0.9, 0.6), scored("B", 0.7, 0.8), scored("Kz", 0.5, 0.9)]
     rows += [scored("new1", 0.95, 0.1), scored("new2", 0.6, 0.7)]
-    timings = [{"model": row["model"], "training_seconds": 100, "device": "cpu"} for row in rows]
-    tried = {"fold": 0, "model": "Ez", "finalist": "search1", "training_seconds": 15}
+    spent = {"training_seconds": 300, "cpu_seconds": 100, "epochs": 9, "device": "cpu"}
+    timings = [{"model": row["model"], **spent} for row in rows]
+    tried = {"fold": 0, "model": "Ez", "finalist": "search1", "training_seconds": 15, "epochs": 3}
     files = {
         "all_graphs/stress/paper/scores.csv": rows,
         "all_graphs/stress/paper/timings.csv": timings,
@@ -88,8 +89,8 @@ def test_graphs_are_chosen_on_validation_data(tmp_path):
     for cell in ("50.00, `Kz`", "60.00, `new2`", "50.00 to 90.00", "60.00 to 95.00"):
         assert f"| {cell} |" in text
     text = rendered(tmp_path, "search")
-    assert "| 2 | 65.00, `Ez` | 30 |" in text
-    assert "| 4 | 70.00, `B` | 400 | cpu |" in text
+    assert "| 2 | 65.00, `Ez` | 6 | 30 |" in text
+    assert "| 4 | 70.00, `B` | 36 | 400 | cpu |" in text
 
 
 def test_calibration_has_a_row_per_budget_in_order(tmp_path):

@@ -38,7 +38,16 @@ def test_jobs_spread_evenly_and_a_free_place_is_taken_first(tmp_path):
 @pytest.mark.parametrize("preset", ["fast", "paper"])
 @pytest.mark.parametrize(
     "changes",
-    [{}, {"mirror": True, "power_only": True, "marginal_samples": 2, "lambda_inputs": 0.01}],
+    [
+        {},
+        {
+            "mirror": True,
+            "power_only": True,
+            "marginal_samples": 2,
+            "lambda_inputs": 0.01,
+            "lambda_linear": 0.1,
+        },
+    ],
 )
 def test_a_model_from_a_gpu_predicts_the_same_on_a_cpu(preset, kind, changes, tmp_path):
     trials = make_trials(kind)

@@ -2,12 +2,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from pipeline import TINY, Pipeline
+from sklearn.linear_model import LinearRegression
+from sklearn.metrics import r2_score
 from support import make_trials
 
 from autobayes import AutoBayesClassifier, HBNNClassifier
 from autobayes.errors import UserError
 from autobayes.files import read_csv
+from autobayes.training.objective import linear_leak
 from autobayes.workflow import models
 from autobayes.workflow.job import run_call
 
@@ -30,13 +34,25 @@ def test_censoring_both_leaves_less_of_the_session(tmp_path):
         graphs=SUBJECT_ALONE,
         nuisances=["subject", "session"],
         baselines=[],
-        training=TINY | {"epochs": 15, "width": 32, "latent_size": 16, "lambda_a": 1},
+        training=TINY | {"epochs": 15, "width": 32, "latent_size": 8},
     )
     scores = pipeline.split().fit().scores()
     both, alone = (float(scores[name]["probe_z_session"]) for name in ("B", "subject_alone"))
     assert both < alone - 0.1
     assert float(scores["B"]["probe_chance_session"]) == pytest.approx(1 / 3, abs=1e-5)
     assert float(scores["Cs"]["nuisance_accuracy_session"]) > 0.7
+
+
+def test_the_linear_leak_is_r_squared_at_any_scale_on_the_known_trials():
+    rng = np.random.default_rng(0)
+    target = np.eye(4, 3)[rng.integers(4, size=200)]
+    latent, known = rng.normal(size=(200, 5)) + target @ rng.normal(size=(3, 5)), target.any(axis=1)
+    fitted = LinearRegression().fit(latent[known], target[known]).predict(latent[known])
+    expected = r2_score(target[known], fitted, multioutput="variance_weighted")
+    for scale in (0.01, 100):
+        found = linear_leak(torch.tensor(scale * latent).float(), torch.tensor(target).float())
+        assert found.item() == pytest.approx(expected, abs=0.005)
+    assert linear_leak(torch.ones(4, 2), torch.zeros(4, 3)) == 0
 
 
 def test_a_nuisance_that_the_data_lacks_is_named(tmp_path):

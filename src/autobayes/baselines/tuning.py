@@ -13,9 +13,9 @@ from autobayes.baselines.features import Features
 from autobayes.baselines.stored import FittedBaseline
 from autobayes.config.base import Device
 from autobayes.data.posteriors import Posteriors
+from autobayes.data.selection import merit
 from autobayes.data.splits import Split, read_split
 from autobayes.data.trials import Trials
-from autobayes.ensemble.selection import merit
 
 # By each setting in words, a function that fits it.
 Candidates = dict[str, Callable[[], FittedBaseline]]

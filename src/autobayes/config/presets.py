@@ -64,6 +64,7 @@ def default_recipe(
     protocol: Protocol = "paper",
     dataset: str = "",
     aligned: bool = False,
+    n_nuisances: int = 1,
 ) -> Recipe:
     """Return the recipe that ``training`` overrides."""
     if preset == "paper":
@@ -71,6 +72,8 @@ def default_recipe(
     values = _FAST | _FAST_BY_KIND[kind]
     if (kind, protocol) == ("table", "cross_subject"):
         values |= _TABLE_FOR_NEW_PEOPLE | (_ALIGNED_TABLE if aligned else {})
+    if n_nuisances > 1:
+        values |= {"lambda_linear": 1.0}
     return Recipe(**values | _FAST_BY_DATASET.get(dataset, {}))
 
 

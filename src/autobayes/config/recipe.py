@@ -22,6 +22,7 @@ class Recipe(Settings):
     lambda_x: NonNegativeFloat = 0.01
     lambda_z: NonNegativeFloat = 0.01
     lambda_a: NonNegativeFloat = 0.01
+    lambda_linear: NonNegativeFloat = 0.0
     lambda_inputs: NonNegativeFloat = 0.0
     censoring: Literal["negated", "confusion"] = "negated"
     adversary_speed: PositiveFloat = 1.0

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from autobayes.data.tables import plain
 from autobayes.data.trials import Trials, concatenate
@@ -56,10 +57,10 @@ def flat_note(channel: str) -> str:
     return f"Channel {channel} is flat in at least one recording, and was kept."
 
 
-def join(parts: Sequence[Trials]) -> Trials:
+def join(parts: Sequence[Trials], into: Path | None = None) -> Trials:
     """Concatenate trials whose channels may differ in order and spelling. The first part's hold."""
     channels = next((part.channels for part in parts if len(part)), ())
-    return concatenate([_arranged(part, channels) for part in parts])
+    return concatenate([_arranged(part, channels) for part in parts], into)
 
 
 def _arranged(trials: Trials, channels: tuple[str, ...]) -> Trials:

@@ -41,12 +41,13 @@ def read_part(
 def merge_parts(source_name: str, parts: list[Path], settings: dict[str, Any], out: Path) -> None:
     """Join a data set's stored parts."""
     source = load_source(source_name)
-    trials = _merge(source, [Trials.load(part) for part in parts], source.settings.parse(settings))
+    stored = [Trials.load(part) for part in parts]
+    trials = _merge(source, stored, source.settings.parse(settings), out / "x.npy")
     n_subjects = len(levels_of(trials.subject))
     logger.info("%d trials of shape %s, %d subjects", len(trials), trials.x.shape[1:], n_subjects)
     for reason, count in trials.provenance.dropped.items():
         logger.info("Dropped %d %s", count, reason)
-    trials.save(out)
+    trials.save_index(out)
 
 
 def read_dataset(source: Source, folder: Path, settings: DataSettings) -> Trials:
@@ -69,8 +70,10 @@ def _read(source: Source, part: Part, settings: DataSettings) -> Trials:
     return trials.take(np.isin(trials.subject, settings.subjects))
 
 
-def _merge(source: Source, parts: Sequence[Trials], settings: DataSettings) -> Trials:
-    trials = join(parts)
+def _merge(
+    source: Source, parts: Sequence[Trials], settings: DataSettings, into: Path | None = None
+) -> Trials:
+    trials = join(parts, into)
     if not len(trials):
         reasons = (f"{count} {reason}" for reason, count in trials.provenance.dropped.items())
         raise UserError(

@@ -120,6 +120,10 @@ class Trials:
         """Write ``x.npy``, ``index.npz`` and, last, ``trials.json``."""
         with atomic(folder / "x.npy") as scratch:
             np.save(scratch, self.x, allow_pickle=False)
+        self.save_index(folder)
+
+    def save_index(self, folder: Path) -> None:
+        """Write all but ``x.npy``."""
         index = {name: getattr(self, name) for name in _PER_TRIAL}
         index["nuisances"] = np.stack(list(self.nuisances.values())).astype(str)
         write_arrays(folder / "index.npz", index, FORMAT_VERSION)
@@ -164,8 +168,11 @@ def encode(values: np.ndarray, levels: Sequence[str]) -> np.ndarray:
     return np.array([position.get(value, -1) for value in values.tolist()], dtype=np.int64)
 
 
-def concatenate(parts: Sequence[Trials]) -> Trials:
-    """Join trials in order. Classes are matched by name, and empty parts add just their counts."""
+def concatenate(parts: Sequence[Trials], into: Path | None = None) -> Trials:
+    """Join trials in order. Classes are matched by name, and empty parts add just their counts.
+
+    With ``into``, ``x`` is written straight to that ``.npy`` file, and never held in memory.
+    """
     filled = [part for part in parts if len(part)] or [parts[0]]
     first = filled[0]
     for part in filled[1:]:
@@ -181,7 +188,7 @@ def concatenate(parts: Sequence[Trials]) -> Trials:
     notes = dict.fromkeys(note for part in parts for note in part.provenance.notes)
     return replace(
         first,
-        x=np.concatenate([part.x for part in filled]),
+        x=_stacked([part.x for part in filled], into),
         classes=classes,
         nuisances={
             name: np.concatenate([part.nuisances[name] for part in filled])
@@ -190,6 +197,18 @@ def concatenate(parts: Sequence[Trials]) -> Trials:
         provenance=Provenance(first.provenance.scope, tuple(notes), dict(dropped)),
         **columns,
     )
+
+
+def _stacked(arrays: Sequence[np.ndarray], into: Path | None) -> np.ndarray:
+    if into is None:
+        return np.concatenate(arrays)
+    shape = (sum(map(len, arrays)), *arrays[0].shape[1:])
+    header = {"descr": arrays[0].dtype.str, "fortran_order": False, "shape": shape}
+    with atomic(into) as scratch, scratch.open("wb") as stream:
+        np.lib.format.write_array_header_1_0(stream, header)
+        for array in arrays:
+            stream.write(np.ascontiguousarray(array).data)
+    return np.load(into, mmap_mode="r")
 
 
 def _check_alike(first: Trials, other: Trials) -> None:

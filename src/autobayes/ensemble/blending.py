@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
-from autobayes.ensemble.selection import (
+from autobayes.data.selection import (
     SMALLEST_PROBABILITY,
     balanced_log_loss,
     class_balance,

@@ -9,10 +9,10 @@ import numpy as np
 
 from autobayes.config.stacking import StackingSettings
 from autobayes.data.posteriors import Posteriors
+from autobayes.data.selection import merit, validation_units
 from autobayes.data.splits import read_split
 from autobayes.data.trials import Trials
 from autobayes.ensemble.blending import Evidence, choose_blend, number_families
-from autobayes.ensemble.selection import merit, validation_units
 from autobayes.ensemble.stacking import Learner, stack
 from autobayes.errors import UserError
 

@@ -13,9 +13,9 @@ from sklearn.neural_network import MLPClassifier
 from autobayes.config.stacking import StackingSettings
 from autobayes.data.posteriors import NuisancePosterior, Posteriors
 from autobayes.data.scaling import chunks
+from autobayes.data.selection import class_balance, out_of_fold, validation_units
 from autobayes.data.splits import Split
 from autobayes.data.trials import Trials, encode
-from autobayes.ensemble.selection import class_balance, out_of_fold, validation_units
 
 Learner = Literal["meta_lr", "meta_mlp"]
 

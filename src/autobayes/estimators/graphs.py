@@ -11,10 +11,10 @@ from autobayes.baselines.tuning import load_baseline, tune
 from autobayes.config.presets import default_recipe
 from autobayes.config.schema import Config
 from autobayes.config.stacking import StackingSettings
+from autobayes.data.selection import merit, validation_units
 from autobayes.data.splits import validation_split
 from autobayes.data.trials import Trials
 from autobayes.ensemble.blending import Evidence, choose_blend, number_families
-from autobayes.ensemble.selection import merit, validation_units
 from autobayes.errors import UserError, unknown
 from autobayes.estimators.validation import GroupedClassifier
 from autobayes.fitted.ensemble import Ensemble, Member
@@ -86,7 +86,12 @@ class AutoBayesClassifier(GroupedClassifier):
             raise UserError("Every class has one sample, which leaves none to validate on.")
         everything, held_out = np.arange(len(trials)), {}
         unseen = not np.isin(trials.subject[split.validation], trials.subject[split.train]).any()
-        recipe = default_recipe(config.preset, trials.kind, "cross_subject" if unseen else "paper")
+        recipe = default_recipe(
+            config.preset,
+            trials.kind,
+            "cross_subject" if unseen else "paper",
+            n_nuisances=len(trials.nuisances),
+        )
         recipe = recipe.updated(config.training, "training")
         members: dict[str, Member] = {}
         for name, plan in chosen_plans(config, own_plans(config.graphs), seed).items():

@@ -14,9 +14,9 @@ from sklearn.linear_model import LogisticRegression
 from autobayes.baselines.features import plain_features
 from autobayes.config.calibration import CalibrationSettings
 from autobayes.data.posteriors import Posteriors
+from autobayes.data.selection import class_balance, merit
 from autobayes.data.splits import Split, in_time_order, near, read_split
 from autobayes.data.trials import Trials, levels_of
-from autobayes.ensemble.selection import class_balance, merit
 from autobayes.errors import UserError
 from autobayes.evaluation.statistics import Estimate
 from autobayes.files import read_csv, write_csv

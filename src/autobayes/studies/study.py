@@ -108,11 +108,13 @@ def _resolve(config: Config, dataset: str) -> Study:
     baselines = tuple(name for name in _chosen("baseline", wanted, [*BASELINES]) if name in offered)
     if keys.search and keys.semi_supervised:
         raise UserError("Config key 'semi_supervised' needs fixed models. Leave out `search`.")
-    graphs = own_plans(config.graphs)
+    graphs, nuisances = own_plans(config.graphs), modelled_nuisances(keys)
     plans = chosen_plans(keys, graphs, config.seed)
     recipes, usual = {}, {}
     for protocol in protocols:
-        recipe = default_recipe(config.preset, source.kind, protocol, dataset, keys.alignment)
+        recipe = default_recipe(
+            config.preset, source.kind, protocol, dataset, keys.alignment, len(nuisances)
+        )
         usual[protocol] = recipe = recipe.updated(keys.training, "training")
         recipes.update({(protocol, model): recipe for model in plans})
         for model, changes in keys.per_model.items():
@@ -128,7 +130,7 @@ def _resolve(config: Config, dataset: str) -> Study:
         protocols=protocols,
         plans=plans,
         own=tuple(graphs),
-        nuisances=modelled_nuisances(keys),
+        nuisances=nuisances,
         search=keys.search,
         rungs={
             name: plan_rungs(keys.search, len(plans), recipe.epochs)

@@ -14,6 +14,7 @@ from autobayes.graphs.dag import Y, is_nuisance
 from autobayes.networks.network import GraphNetwork, Inference, soft_posterior
 
 Targets = Mapping[str, Tensor]
+_RIDGE = 1e-3
 
 
 def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
@@ -66,6 +67,21 @@ def censoring_loss(
     return adversary_loss(network, latents, uniform)
 
 
+def linear_leak(latent: Tensor, target: Tensor) -> Tensor:
+    """Return the share of a nuisance's variance that the batch's best linear adversary explains.
+
+    A trained adversary misses what an encoder moves into directions of small variance, where a
+    fresh probe finds it. This one is solved exactly, and is blind to scale.
+    """
+    known = (target.sum(dim=1, keepdim=True) > 0.5).float()
+    z, s = (known * (v - (known * v).sum(0) / known.sum().clamp(min=1)) for v in (latent, target))
+    scatter, cross = z.T @ z, z.T @ s
+    ridge = (_RIDGE * scatter.diagonal().mean().detach() + 1e-8) * torch.eye(len(scatter)).to(z)
+    # Unlike `solve`, this lets a diverged latent through, so that the model is marked as failed.
+    weights, _ = torch.linalg.solve_ex(scatter + ridge, cross)
+    return (cross * weights).sum() / s.square().sum().clamp(min=1e-6)
+
+
 def input_sensitivity(inference: Inference, x: Tensor) -> Tensor:
     """Sum how strongly Y's logits depend on each feature or channel, and on each inferred subject.
 
@@ -109,4 +125,7 @@ def main_loss(
         loss = loss + recipe.lambda_z * kl.mean()
     if network.plan.censored:
         loss = loss + recipe.lambda_a * censoring_loss(network, inference.values, targets)
+    for latent, nuisance in network.plan.censored if recipe.lambda_linear else ():
+        leak = linear_leak(inference.values[latent], targets[nuisance])
+        loss = loss + recipe.lambda_linear * leak
     return loss, task
