@@ -26,10 +26,11 @@ def verdict(results: DatasetResults) -> list[tuple[str, str]]:
 
 def _what_to_use(rows: dict[str, Row], protocol: str) -> str:
     n_graphs = sum(row["role"] == "graph" and row["status"] == "ok" for row in rows.values())
+    blended = any(row["role"] == "baseline" and name != "majority" for name, row in rows.items())
     return (
-        f"The ensemble, which blends {n_graphs} graph model{'s' * (n_graphs != 1)} with the "
-        "baselines. Its weights, and every other choice, come from validation data alone. It is "
-        f"judged here under the protocol {protocol}."
+        f"The ensemble, which blends {n_graphs} graph model{'s' * (n_graphs != 1)}"
+        f"{' with the baselines' * blended}. Its weights, and every other choice, come from "
+        f"validation data alone. It is judged here under the protocol {protocol}."
     )
 
 
