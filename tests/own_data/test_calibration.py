@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 from pipeline import TINY, Pipeline
+from scipy.special import softmax
 from support import make_trials
 
 from autobayes.config.calibration import CalibrationSettings
@@ -30,6 +31,20 @@ def test_labels_of_one_class_do_not_erase_the_others():
     inputs, y = head.inputs(trials.x, probabilities)[:36], trials.y[:36]
     person = head.calibrated(inputs, np.where(y == 0, 0, -1), seed=0)
     assert (person.probabilities(inputs).argmax(axis=1) == y).mean() > 0.8
+
+
+def test_a_few_labels_of_noisy_trials_do_not_overrule_the_ensemble():
+    """People do not differ here, and the features are noise, so there is nothing to gain."""
+    rng, rows = np.random.default_rng(0), np.arange(1200)
+    y, features = rows % 4, rng.normal(size=(1200, 40)).astype(np.float32)
+    probabilities = softmax(np.eye(4)[y] + rng.normal(size=(1200, 4)), axis=1)
+    head = Head.fit(features[:600], probabilities[:600], y[:600], rows[:600] // 60, seed=0)
+    inputs = head.inputs(features, probabilities)
+    person = head.calibrated(inputs[600:608], y[600:608], seed=0)
+    before, after = (
+        h.probabilities(inputs[608:]).argmax(axis=1) == y[608:] for h in (head, person)
+    )
+    assert after.mean() > before.mean() - 0.04
 
 
 def test_the_pool_is_early_and_a_gap_parts_it_from_the_scored_trials():

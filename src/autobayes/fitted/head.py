@@ -3,7 +3,7 @@
 It is the second paper's multinomial regression, on the ensemble's log probabilities and the main
 directions of its representation. Training learns how far people's weights spread around the shared
 ones. The shared mean is then set to pass the ensemble's prediction through, so that a person with
-no labels gets just that, and labels move them away from it as far as people differ.
+no labels gets just that, and labels move them away from it as far as people differ, or less.
 """
 
 import math
@@ -28,6 +28,9 @@ _DIRECTIONS = 32
 _MOST_TRIALS_EACH = 256
 _MOST_SUBJECTS = 100
 _RECIPE = Recipe(hidden=(), epochs=100, learning_rate=0.2, kl_weight=_KL_WEIGHT)
+# The share of the learned spread that a new person starts with, times √directions. With all of it,
+# a few labels of noisy trials overrule the ensemble, and the more easily the more directions.
+_TRUST = 2 / 3
 _STEPS = 100
 # As a share of the spread between people.
 _RATE = 0.05
@@ -61,7 +64,12 @@ class Head:
         learned = fit(x, y, np.unique(subject, return_inverse=True)[1], n_classes, _RECIPE, seed)
         through = math.sqrt(x.shape[1] + 1) * torch.eye(x.shape[1] + 1, n_classes).flatten()
         shared = Gaussian(through, learned.shared.log_variance)
-        return cls(mean, projection, Posterior(learned.sizes, shared, (learned.new_group(),)))
+        prior = learned.new_group()
+        narrowed = prior.log_scale.mean + math.log(_TRUST / math.sqrt(kept))
+        person = replace(prior, log_scale=replace(prior.log_scale, mean=narrowed))
+        # `new_group` sets the weights' variances to match the scale.
+        person = Posterior(learned.sizes, shared, (person,)).new_group()
+        return cls(mean, projection, Posterior(learned.sizes, shared, (person,)))
 
     def inputs(self, representation: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
         """Return what the head reads."""
