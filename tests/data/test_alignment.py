@@ -9,6 +9,7 @@ from autobayes.data.mirror import mirrored_channels, mirrored_classes
 from autobayes.data.scaling import Scaler
 from autobayes.errors import UserError
 from autobayes.training.batches import Batches
+from autobayes.training.device import CPU
 
 
 def test_each_subject_of_a_table_is_standardised_without_labels():
@@ -53,6 +54,6 @@ def test_a_mirrored_trial_takes_the_mirrored_class():
     trials = replace(trials, x=x, channels=("C3", "Cz", "C4"), classes=("left", "feet", "right"))
     rows, plain = np.flatnonzero(trials.y == 0), Scaler(np.float32(0), np.float32(1))
     recipe = tiny_recipe(kind="signal", mirror=True, mixup=0)
-    batch, targets = next(iter(Batches(trials, rows, plain, {"Y": (trials.y, 3)}, recipe, 0)))
+    batch, targets = next(iter(Batches(trials, rows, plain, {"Y": (trials.y, 3)}, recipe, 0, CPU)))
     assert batch.mean(dim=2).equal(targets["Y"])
     assert targets["Y"].mean(dim=0).tolist() == [0.5, 0, 0.5]

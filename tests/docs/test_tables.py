@@ -107,8 +107,8 @@ def test_calibration_has_a_row_per_budget_in_order(tmp_path):
 
 def test_a_subset_is_called_one_and_keeps_its_other_caveats(tmp_path):
     rows = [scored("ensemble", 0.4, scope="subset: 3 of 106 subjects; aligned, transductive")]
-    files = {"motor_band_aligned/mi/cross_subject/scores.csv": rows}
-    text = rendered(tmp_path, "motor_band_aligned", files)
+    files = {"motor_band/mi/cross_subject/scores.csv": rows}
+    text = rendered(tmp_path, "motor_band", files)
     assert "MI (subset; aligned, transductive)" in text
     assert "preset `fast`. The MI subset: 3 of 106 subjects." in text
 

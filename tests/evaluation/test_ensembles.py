@@ -71,11 +71,13 @@ def test_the_blend_finds_the_one_useful_member():
     assert (blend.predict(members).argmax(axis=1) == trials.y).all()
 
 
-def test_three_validation_subjects_are_too_few_to_choose_weights():
+def test_three_validation_subjects_are_too_few_to_do_more_than_drop_a_misleading_baseline():
     trials = make_trials(n_subjects=3)
-    members = np.stack([np.eye(3)[trials.y], *noise(trials, 3)])
-    blend = choose_blend(Evidence(members, np.arange(4), trials.y, trials.subject), 5, seed=0)
-    assert blend.weights.tolist() == [0.25] * 4
+    right, (poor_graph, misleading) = np.eye(3)[trials.y], noise(trials, 2)
+    members = np.stack([right, poor_graph, 0.3 + 0.1 * right, right, misleading])
+    families = np.array([0, 0, 1, 2, 3])
+    blend = choose_blend(Evidence(members, families, trials.y, trials.subject), 5, seed=0)
+    assert blend.weights.tolist() == [0.25, 0.25, 0.25, 0.25, 0]
 
 
 def test_best_is_chosen_on_validation_and_a_diverged_model_is_left_out(tmp_path):

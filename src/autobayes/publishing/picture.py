@@ -17,7 +17,7 @@ _RESULTS = {
     "stress/cross_subject": "a new person",
     "aligned/stress/cross_subject": "a new person",
     "mi/paper": "the paper's split",
-    "mi/cross_subject": "a new person",
+    "core/mi/cross_subject": "a new person",
     "motor_band/mi/cross_subject": "a new person, motor band",
 }
 _INK = "#14406b"
