@@ -18,7 +18,6 @@ _RESULTS = {
     "aligned/stress/cross_subject": "a new person",
     "mi/paper": "the paper's split",
     "core/mi/cross_subject": "a new person",
-    "motor_band/mi/cross_subject": "a new person, motor band",
 }
 _INK = "#14406b"
 _SERIES: dict[str, dict[str, Any]] = {
