@@ -82,3 +82,12 @@ def test_the_docs_give_a_reason_for_each_lint(tmp_path):
     section = manual.split("## Snakemake's linter")[1].split("\n## ")[0]
     _heading, *explained = re.findall(r"^\| (.+?) \|", section, re.MULTILINE)
     assert set(re.findall(r"^ +\* (.+):$", report, re.MULTILINE)) == set(explained)
+
+
+def test_of_the_baselines_only_eegnet_asks_for_a_gpu(tmp_path):
+    config = {"datasets": ["simulated"], "device": "cuda"}
+    fold = "results/simulated/paper/repeat0/fold0"
+    targets = [f"{fold}/{name}/posteriors.npz" for name in ("eegnet", "lda")]
+    text = snakemake(tmp_path, *targets, "--dry-run", config=config).stdout
+    asked = re.findall(r"baseline=(\w+)\n\s*resources:.*\bgpu=(\d)", text)
+    assert dict(asked) == {"eegnet": "1", "lda": "0"}

@@ -69,7 +69,7 @@ rule baseline:
         baseline="|".join(BASELINES),
     threads: 1
     resources:
-        **needs.sized(needs.BASELINE),
+        **needs.baseline(ask),
     params:
         call=ask(models.baseline_call),
     shell:

@@ -36,7 +36,7 @@ rule final_baseline:
         baseline="|".join(BASELINES),
     threads: 1
     resources:
-        **needs.sized(needs.BASELINE),
+        **needs.baseline(ask),
     params:
         call=ask(final.baseline_call),
     shell:

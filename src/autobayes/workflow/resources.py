@@ -83,6 +83,15 @@ def training(ask: Ask) -> dict[str, Any]:
     }
 
 
+def baseline(ask: Ask) -> dict[str, Any]:
+    """Return the resources of a rule that fits ``{baseline}``. Only EEGNet trains on a GPU."""
+
+    def n_gpus(run: Run, baseline: str, **_: str) -> int:
+        return int(baseline == "eegnet" and run.config.device == "cuda")
+
+    return sized(BASELINE) | {"gpu": ask(n_gpus)}
+
+
 def training_threads(run: Run, dataset: str, **job: str) -> int:
     """Return one thread, which wastes least, unless the paper's convolutions run on a CPU."""
     paper = _recipe(run, dataset, **job).architecture == "paper"
