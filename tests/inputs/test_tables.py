@@ -208,3 +208,18 @@ def test_a_workbook_may_hold_notes_beside_one_table(tmp_path):
 def test_a_no_break_space_is_a_space(tmp_path):
     content = text().replace("détente", "at rest").replace("at rest", "at\xa0rest", 2)
     assert train(save(tmp_path / "t.csv", content)).trials.classes == ("=task", "None", "at rest")
+
+
+def test_a_row_of_totals_is_no_trial_and_no_subject(tmp_path, fitted):
+    total = ["Total", "", *X.sum(axis=0).round(2)]
+    read = new(save(tmp_path / "new.csv", text(rows=[*ROWS, total])), fitted)
+    assert read.usable.tolist() == [True] * 24 + [False]
+    assert set(read.subject) == {"007", "Zoë", ""}
+    assert "Not usable: 1 row of totals." in read.summary
+
+
+@pytest.mark.parametrize(
+    "values", [[[1, 2], [1, 2]], [[0, 0], [0, 0], [1, 2], [1, 2]], [[1, 2]] * 3 + [[3, 7]]]
+)
+def test_a_last_trial_that_only_resembles_a_total_is_kept(tmp_path, fitted, values):
+    assert new(save(tmp_path / "new.csv", text(HEADER[2:], values)), fitted).usable.all()

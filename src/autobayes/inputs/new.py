@@ -20,7 +20,7 @@ from autobayes.inputs.options import InputSpec
 from autobayes.inputs.piece import Piece, from_batch
 from autobayes.inputs.reading import amplitude_of
 from autobayes.inputs.summary import counts, flat_and_other, trial_shape
-from autobayes.inputs.table import new_rows
+from autobayes.inputs.table import new_rows, total_row
 
 # People differ by less than this, and units by a thousand or more.
 _ODD_AMPLITUDE_RATIO = 100
@@ -108,7 +108,7 @@ def _read(sample: Sample, spec: InputSpec, step: float | None) -> Piece:
 
         return read_piece(sample, spec, step)
     if spec.kind == "table" and suffix in forms.TABLE_SUFFIXES:
-        return from_batch(new_rows(path, spec), sample.name, spec, step)
+        return _table_piece(new_rows(path, spec), sample.name, spec, step)
     if spec.kind == "table" and suffix == ".npy":
         check_file_size(path, LARGEST_ARRAY_BYTES, "too large to read. Split it.")
         x = np.atleast_2d(read_array(path, None)[0])
@@ -118,6 +118,12 @@ def _read(sample: Sample, spec: InputSpec, step: float | None) -> Piece:
     raise UserError(
         f"{path} does not suit a model that takes {trial_shape(spec)}. Give it {needs}."
     )
+
+
+def _table_piece(batch: Batch, name: str, spec: InputSpec, step: float | None) -> Piece:
+    piece, total = from_batch(batch, name, spec, step), total_row(batch)
+    flaws = {"row of totals": total, **piece.flaws}
+    return replace(piece, flaws=flaws, subjects=np.where(total, "", piece.subjects))
 
 
 def _as_listed(batch: Batch, sample: Sample) -> Batch:

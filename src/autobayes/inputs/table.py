@@ -22,6 +22,7 @@ from autobayes.inputs.nuisances import nuisance_columns
 from autobayes.inputs.options import InputOptions, InputSpec
 
 _ROWS_SEARCHED = 50
+_FEWEST_SUMMED = 3
 
 
 def open_table(path: Path, expected: Collection[str | None]) -> Table:
@@ -121,6 +122,16 @@ def new_rows(path: Path, spec: InputSpec) -> Batch:
         nuisances={"subject": _names(table, subject)},
         channels=spec.channels or tuple(chosen),
     )
+
+
+def total_row(batch: Batch) -> np.ndarray:
+    """Mask a last row that has no label, and is the sum of those above in each of its columns."""
+    above, last = np.nan_to_num(batch.x[:-1], posinf=0, neginf=0), batch.x[-1]
+    # In one column, or among rows of zeros, a real trial could be such a sum by chance.
+    telling = len(last) > 1 and above.any(axis=1).sum() >= _FEWEST_SUMMED and last.any()
+    mask = np.zeros(len(batch.x), dtype=bool)
+    mask[-1] = telling and not batch.labels[-1] and np.allclose(above.sum(axis=0), last, 1e-4, 0)
+    return mask
 
 
 def check_present(wanted: Sequence[str], present: Sequence[str], path: Path, what: str) -> None:
