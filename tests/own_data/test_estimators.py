@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import sklearn
+import torch
 from sklearn.model_selection import GroupKFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -90,3 +91,11 @@ def test_runs_inside_a_moabb_cross_subject_evaluation(tmp_path, monkeypatch):
     results = evaluation.process({"autobayes": make_pipeline(small_autobayes())})
     assert len(results) == 3
     assert results["score"].between(0, 1).all()
+
+
+@pytest.mark.parametrize("make", [small_autobayes, small_hbnn])
+def test_fitting_leaves_the_callers_tiny_numbers_alone(make):
+    torch.set_flush_denormal(False)
+    trials = make_trials()
+    make().fit(trials.x, trials.y, groups=trials.subject)
+    assert np.finfo(np.float64).tiny / 2 > 0

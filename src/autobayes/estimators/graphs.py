@@ -1,10 +1,13 @@
 """AutoBayes as a scikit-learn classifier."""
 
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import torch
 
 from autobayes.baselines.catalogue import BASELINES, baselines_for
 from autobayes.baselines.tuning import load_baseline, tune
@@ -12,7 +15,7 @@ from autobayes.config.presets import default_recipe
 from autobayes.config.schema import Config
 from autobayes.config.stacking import StackingSettings
 from autobayes.data.selection import merit, validation_units
-from autobayes.data.splits import validation_split
+from autobayes.data.splits import Split, validation_split
 from autobayes.data.trials import Trials
 from autobayes.ensemble.blending import Evidence, choose_blend, number_families
 from autobayes.errors import UserError, unknown
@@ -22,6 +25,9 @@ from autobayes.seeds import derive_seed
 from autobayes.studies.models import chosen_plans, own_plans
 from autobayes.training import loop
 from autobayes.training.device import claim_device
+
+# A member's name, its fit on every trial, and its earlier fit's posterior on the validation trials.
+_Trained = tuple[str, Member, np.ndarray]
 
 
 class AutoBayesClassifier(GroupedClassifier):
@@ -84,37 +90,14 @@ class AutoBayesClassifier(GroupedClassifier):
         split = validation_split(trials, config.split, seed)
         if not len(split.validation):
             raise UserError("Every class has one sample, which leaves none to validate on.")
-        everything, held_out = np.arange(len(trials)), {}
-        unseen = not np.isin(trials.subject[split.validation], trials.subject[split.train]).any()
-        recipe = default_recipe(
-            config.preset,
-            trials.kind,
-            "cross_subject" if unseen else "paper",
-            n_nuisances=len(trials.nuisances),
-        )
-        recipe = recipe.updated(config.training, "training")
-        members: dict[str, Member] = {}
-        for name, plan in chosen_plans(config, own_plans(config.graphs), seed).items():
-            how = recipe, derive_seed(seed, name)
-            with claim_device(config.device, trials.kind) as device:
-                first = loop.fit(plan, trials, split.train, split.validation, *how, device=device)
-                losses = first.validation_losses
-                final = loop.refit(plan, trials, everything, losses, *how, device=device)
-            final.model.network.cpu()
-            if not first.failure and not final.failure:
-                members[name] = final.model
-                held_out[name] = first.model.probabilities(trials.x[split.validation])
-        if not members:
-            raise UserError("No graph model was trained. Name one, or lower `learning_rate`.")
-        baselines = _baselines(config.baselines, trials)
-        for name in baselines:
-            baseline, own_seed = (
-                load_baseline(BASELINES[name][0], name, config.device),
-                derive_seed(seed, name),
-            )
-            tuned = tune(baseline, trials, split, False, own_seed)
-            members[name] = baseline(trials, everything, own_seed)[tuned.choice]()
-            held_out[name] = tuned.task[split.validation]
+        baselines = _baseline_names(config.baselines, trials)
+        with _denormals_restored():
+            trained = list(_graph_models(config, trials, split, seed))
+            if not trained:
+                raise UserError("No graph model was trained. Name one, or lower `learning_rate`.")
+            trained += [_baseline(name, config, trials, split, seed) for name in baselines]
+        members = {name: member for name, member, _ in trained}
+        held_out = {name: task for name, _, task in trained}
         truth, units = trials.y[split.validation], validation_units(trials, split)
         families = number_families(members, baselines)
         evidence = Evidence(np.stack(list(held_out.values())), families, truth, units)
@@ -128,7 +111,44 @@ class AutoBayesClassifier(GroupedClassifier):
         return self._ensemble.probabilities(trials.x)
 
 
-def _baselines(names: Sequence[str] | None, trials: Trials) -> list[str]:
+def _graph_models(config: Config, trials: Trials, split: Split, seed: int) -> Iterator[_Trained]:
+    """Train each plan twice, and pass over one that diverges."""
+    unseen = not np.isin(trials.subject[split.validation], trials.subject[split.train]).any()
+    recipe = default_recipe(
+        config.preset,
+        trials.kind,
+        "cross_subject" if unseen else "paper",
+        n_nuisances=len(trials.nuisances),
+    ).updated(config.training, "training")
+    for name, plan in chosen_plans(config, own_plans(config.graphs), seed).items():
+        how, everything = (recipe, derive_seed(seed, name)), np.arange(len(trials))
+        with claim_device(config.device, trials.kind) as where:
+            first = loop.fit(plan, trials, split.train, split.validation, *how, device=where)
+            losses = first.validation_losses
+            final = loop.refit(plan, trials, everything, losses, *how, device=where)
+        final.model.network.cpu()
+        if not first.failure and not final.failure:
+            yield name, final.model, first.model.probabilities(trials.x[split.validation])
+
+
+def _baseline(name: str, config: Config, trials: Trials, split: Split, seed: int) -> _Trained:
+    baseline, seed = load_baseline(BASELINES[name][0], name, config.device), derive_seed(seed, name)
+    tuned = tune(baseline, trials, split, False, seed)
+    final = baseline(trials, np.arange(len(trials)), seed)[tuned.choice]()
+    return name, final, tuned.task[split.validation]
+
+
+@contextmanager
+def _denormals_restored() -> Iterator[None]:
+    """Training makes the processor round tiny numbers to zero, in the caller's NumPy too."""
+    flushing = sys.float_info.min / 2 == 0
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(flushing)
+
+
+def _baseline_names(names: Sequence[str] | None, trials: Trials) -> list[str]:
     offered = baselines_for(trials.kind)
     for name in names or ():
         if name not in offered:
