@@ -6,6 +6,7 @@ from snakemake.utils import min_version
 
 from autobayes.workflow import nodes, recovery
 from autobayes.workflow import resources as needs
+from autobayes.workflow.folds import model_trial_files
 from autobayes.workflow.layout import PATTERN, inside, trial_files
 from autobayes.workflow.run import Runs, with_empty_groups
 from autobayes.workflow.targets import conclude, final_files

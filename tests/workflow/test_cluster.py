@@ -12,6 +12,7 @@ from support import REPOSITORY
 from tiny_run import CONFIG, FOLD, jobs_in, start, write_config
 
 from autobayes.commands import launch
+from autobayes.commands.progress import run_with_progress
 from autobayes.errors import UserError
 from autobayes.files import read_arrays
 
@@ -111,5 +112,5 @@ def test_fit_takes_the_profiles_cores_and_tells_why_a_job_failed_on_a_node(finis
     arguments = ["results/simulated/cross_subject/repeat0/splits.npz", "--cores", "all"]
     arguments += ["--configfile", "settings.yaml", "--profile", "cluster,site"]
     with pytest.raises(UserError, match=r"subjects.*Finished jobs are kept"):
-        launch.run_with_progress(arguments, finished, finished / "snakemake.log")
+        run_with_progress(arguments, finished, finished / "snakemake.log")
     assert "--cores 7" in (finished / "job.sh").read_text()

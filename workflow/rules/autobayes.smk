@@ -1,6 +1,7 @@
 # Trials to splits, posteriors, ensembles and scores.
 
 from autobayes.baselines.catalogue import BASELINES
+from autobayes.studies.models import COMBINATIONS
 from autobayes.workflow import models, search
 
 
@@ -22,7 +23,7 @@ rule align:
 
 rule split:
     input:
-        ask(models.model_trial_files),
+        ask(model_trial_files),
     output:
         PATTERN.splits(),
     log:
@@ -38,7 +39,7 @@ rule split:
 
 rule train:
     input:
-        ask(models.model_trial_files),
+        ask(model_trial_files),
         PATTERN.splits(),
         ask(search.finalist_inputs),
     output:
@@ -59,7 +60,7 @@ rule train:
 
 rule baseline:
     input:
-        ask(models.model_trial_files),
+        ask(model_trial_files),
         PATTERN.splits(),
     output:
         inside(PATTERN.fold(), "{baseline}/posteriors.npz"),
@@ -78,7 +79,7 @@ rule baseline:
 
 rule combine:
     input:
-        ask(models.model_trial_files),
+        ask(model_trial_files),
         PATTERN.splits(),
         ask(models.member_files),
     output:
@@ -86,7 +87,7 @@ rule combine:
     log:
         PATTERN.fold_log("{combination}"),
     wildcard_constraints:
-        combination="|".join(models.COMBINATIONS),
+        combination="|".join(COMBINATIONS),
     threads: 1
     resources:
         **needs.sized(needs.COMBINING),

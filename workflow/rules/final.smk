@@ -7,7 +7,7 @@ FINAL = final.final_folder(PATTERN)
 
 rule final_train:
     input:
-        ask(models.model_trial_files),
+        ask(model_trial_files),
         ask(final.first_curve),
     output:
         inside(FINAL, "{model}.safetensors"),
@@ -26,7 +26,7 @@ rule final_train:
 
 rule final_baseline:
     input:
-        ask(models.model_trial_files),
+        ask(model_trial_files),
         ask(final.fold_posteriors),
     output:
         inside(FINAL, "{baseline}.npz"),
@@ -45,7 +45,7 @@ rule final_baseline:
 
 rule final_ensemble:
     input:
-        ask(models.model_trial_files),
+        ask(model_trial_files),
         ask(final.member_files),
     output:
         inside(FINAL, "ensemble.json", "head.npz", "head.safetensors"),
@@ -62,7 +62,7 @@ rule final_ensemble:
 
 rule calibrate_fold:
     input:
-        ask(models.model_trial_files),
+        ask(model_trial_files),
         PATTERN.splits(),
         ask(final.calibrated_files),
     output:
@@ -80,7 +80,7 @@ rule calibrate_fold:
 
 rule calibration_curves:
     input:
-        ask(models.model_trial_files),
+        ask(model_trial_files),
         ask(final.fold_curve_files),
     output:
         final.calibration_file(PATTERN),

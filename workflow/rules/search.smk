@@ -17,7 +17,7 @@ rule search_candidates:
 
 rule search_rung:
     input:
-        ask(models.model_trial_files),
+        ask(model_trial_files),
         PATTERN.splits(),
         ask(search.rung_inputs),
     output:
@@ -39,7 +39,7 @@ rule search_rung:
 
 rule search_summary:
     input:
-        ask(models.model_trial_files),
+        ask(model_trial_files),
         ask(search.summarised_files),
     output:
         search.summary_files(PATTERN),

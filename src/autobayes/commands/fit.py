@@ -10,7 +10,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from autobayes.commands.launch import run_with_progress
+from autobayes.commands.progress import run_with_progress
 from autobayes.commands.settings import fit_settings
 from autobayes.config.schema import Config
 from autobayes.data.alignment import align

@@ -5,13 +5,14 @@ from pathlib import Path
 import numpy as np
 
 from autobayes.config.hbnn import Recipe
+from autobayes.data.splits import Split
 from autobayes.data.trials import Trials, encode
 from autobayes.hbnn.features import feature_vectors, standardise
 from autobayes.hbnn.posterior import Posterior
 from autobayes.hbnn.prediction import predict, predict_mixture
 from autobayes.hbnn.records import Record, write_records
 from autobayes.hbnn.scoring import logistic_regression, macro_f1, training_groups
-from autobayes.hbnn.splits import Split, random_split
+from autobayes.hbnn.splits import random_split
 from autobayes.hbnn.training import fit
 from autobayes.seeds import derive_seed
 

@@ -1,9 +1,8 @@
 """The paper's random 75/25 splits, and a new person's pool."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from autobayes.data.splits import Split
 from autobayes.errors import UserError
 
 TEST_FRACTION = 0.25
@@ -11,17 +10,8 @@ VALIDATION_FRACTION = 0.1
 _FEWEST_TRIALS = 8
 
 
-@dataclass(frozen=True)
-class Split:
-    """Row numbers. Validation rows come out of the 75%, and no model is fitted to them."""
-
-    train: np.ndarray
-    validation: np.ndarray
-    test: np.ndarray
-
-
 def random_split(n_trials: int, seed: int) -> Split:
-    """Split trials at random, whoever they are from."""
+    """Split trials at random, whoever they are from. Validation rows come out of the 75%."""
     if n_trials < _FEWEST_TRIALS:
         raise UserError(f"{n_trials} trials are too few to split. Give {_FEWEST_TRIALS} or more.")
     test, rest = np.split(

@@ -11,9 +11,10 @@ from typing import Any
 
 from autobayes.config.schema import Config
 from autobayes.data.source import Part
-from autobayes.publishing.folders import HBNN, folds_of
+from autobayes.publishing.folders import HBNN
 from autobayes.studies.models import COMBINATIONS
 from autobayes.workflow import data, final, hbnn, models, search
+from autobayes.workflow.folds import fold_wildcards
 from autobayes.workflow.run import Run
 
 Fingerprint = dict[str, dict[str, str]]
@@ -62,7 +63,7 @@ def _jobs(run: Run, dataset: str, branch: str) -> Jobs:
 
 
 def _protocol_jobs(run: Run, dataset: str, protocol: str) -> Jobs:
-    study, folds = run.studies[dataset], folds_of(run, dataset, protocol)
+    study, folds = run.studies[dataset], fold_wildcards(run, dataset, protocol)
     if study.alignment:
         yield "align", models.align_call(run, dataset)
     for repeat in range(study.split.repeats):

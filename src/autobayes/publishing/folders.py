@@ -10,7 +10,7 @@ from autobayes.workflow import hbnn
 from autobayes.workflow.calls import call
 from autobayes.workflow.data import manifest_file
 from autobayes.workflow.final import calibration_file
-from autobayes.workflow.folds import n_folds
+from autobayes.workflow.folds import fold_wildcards
 from autobayes.workflow.models import shares_file
 from autobayes.workflow.run import Run
 from autobayes.workflow.search import summary_files
@@ -58,18 +58,9 @@ def copied_files(run: Run, dataset: str, branch: str) -> list[str]:
     return files
 
 
-def folds_of(run: Run, dataset: str, protocol: str) -> list[dict[str, str]]:
-    """Return the wildcards of each of a protocol's folds."""
-    repeats, folds = run.studies[dataset].split.repeats, n_folds(run, dataset, protocol)
-    return [
-        {"dataset": dataset, "protocol": protocol, "repeat": str(repeat), "fold": str(fold)}
-        for repeat, fold in product(range(repeats), range(folds))
-    ]
-
-
 def timing_files(run: Run, dataset: str, branch: str) -> dict[str, dict[str, str]]:
     """Return each graph model's ``timings.json``, with its model, repeat and fold."""
-    folds = [] if branch == HBNN else folds_of(run, dataset, branch)
+    folds = [] if branch == HBNN else fold_wildcards(run, dataset, branch)
     return {
         f"{run.layout.fold(**fold)}/{model}/timings.json": {"model": model, **fold}
         for model, fold in product(run.studies[dataset].models, folds)

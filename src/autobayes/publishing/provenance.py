@@ -1,10 +1,8 @@
 """``provenance.json``: what made a committed folder, and whether today's code would."""
 
 import os
-import platform
 import subprocess
 from collections.abc import Mapping
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +11,12 @@ from autobayes.errors import UserError
 from autobayes.files import file_hash, read_json, write_json
 from autobayes.publishing.fingerprint import digest, fingerprint
 from autobayes.publishing.folders import variant_of
+from autobayes.reporting.versions import versions
 from autobayes.workflow.data import manifest_file
 from autobayes.workflow.run import Run
 
 FILE_NAME = "provenance.json"
 FORMAT_VERSION = 1
-_PACKAGES = ("mne", "numpy", "pyriemann", "scikit-learn", "scipy", "snakemake", "torch")
 # Publishing changes these itself.
 _NOT_CODE = (":(top,exclude)docs", ":(top,exclude)README.md")
 
@@ -31,7 +29,7 @@ def describe(run: Run, dataset: str, branch: str) -> dict[str, Any]:
         **current_commit(Path(__file__)),
         "config": config,
         "raw": {"files": len(raw), "digest": digest(raw), "subjects": n_subjects},
-        "versions": {"python": platform.python_version()} | {p: version(p) for p in _PACKAGES},
+        "versions": versions(),
         "rules": fingerprint(config, branch, n_subjects),
     }
 

@@ -2,10 +2,8 @@
 
 import base64
 import json
-import platform
 import re
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -28,8 +26,7 @@ from autobayes.reporting.paper_tables import PROTOCOL_NOTES, run_notes, table1, 
 from autobayes.reporting.results import DatasetResults, Row, formatted, with_interval
 from autobayes.reporting.table import Table
 from autobayes.reporting.verdict import verdict
-
-_PACKAGES = ("snakemake", "torch", "numpy", "scipy", "scikit-learn", "mne", "pyriemann")
+from autobayes.reporting.versions import versions
 
 
 def write_report(
@@ -58,8 +55,7 @@ def write_report(
         ],
         drawings=_drawings([Plan.parse(**plan) for plan in plans]),
         config=json.dumps(config, indent=1, ensure_ascii=False),
-        versions={"autobayes": __version__, "python": platform.python_version()}
-        | {name: version(name) for name in _PACKAGES},
+        versions={"autobayes": __version__} | versions(),
     )
     write_text(out, page)
 

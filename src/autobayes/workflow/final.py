@@ -3,9 +3,10 @@
 from autobayes.baselines.catalogue import BASELINES
 from autobayes.data.posteriors import FILE_NAME
 from autobayes.seeds import derive_seed
-from autobayes.workflow import models
 from autobayes.workflow.calls import call, code_digest
+from autobayes.workflow.folds import model_trials, planned_folds
 from autobayes.workflow.layout import Layout
+from autobayes.workflow.models import blended_baselines
 from autobayes.workflow.run import Run
 
 _UNSEEN = "cross_subject"
@@ -33,7 +34,7 @@ def train_call(run: Run, dataset: str, model: str) -> str:
     return call(
         "autobayes.training.job:train_final_model",
         model=weights,
-        trials=models.model_trials(run, dataset),
+        trials=model_trials(run, dataset),
         curve=curve,
         code=code_digest("autobayes.training.job"),
         seed=derive_seed(run.config.seed, model, "final"),
@@ -54,7 +55,7 @@ def baseline_call(run: Run, dataset: str, baseline: str) -> str:
         also=[module],
         module=module,
         name=baseline,
-        trials=models.model_trials(run, dataset),
+        trials=model_trials(run, dataset),
         folds=[f"{folder}/{baseline}" for _, _, folder in _folds(run, dataset)],
         seed=derive_seed(run.config.seed, baseline, "final"),
         out=f"{final_folder(run.layout, dataset)}/{baseline}.npz",
@@ -76,10 +77,10 @@ def ensemble_call(run: Run, dataset: str) -> str:
     """Encode the job that blends the final members and fits the head."""
     return call(
         "autobayes.fitted.jobs:write_final",
-        trials=models.model_trials(run, dataset),
+        trials=model_trials(run, dataset),
         folds=_folds(run, dataset),
         files=_members(run, dataset),
-        baselines=models.blended_baselines(run, dataset, "ensemble"),
+        baselines=blended_baselines(run, dataset, "ensemble"),
         inner_folds=run.studies[dataset].stacking.inner_folds,
         seed=derive_seed(run.config.seed, "final"),
         out=final_folder(run.layout, dataset),
@@ -98,7 +99,7 @@ def fold_curves_call(run: Run, dataset: str, protocol: str, repeat: str, fold: s
     folder = run.layout.fold(dataset, protocol, repeat, fold)
     return call(
         "autobayes.fitted.curves:write_fold_curves",
-        trials=models.model_trials(run, dataset),
+        trials=model_trials(run, dataset),
         splits=run.layout.splits(dataset, protocol, repeat),
         fold=int(fold),
         folder=folder,
@@ -111,7 +112,7 @@ def fold_curves_call(run: Run, dataset: str, protocol: str, repeat: str, fold: s
 
 def fold_curve_files(run: Run, dataset: str) -> list[str]:
     """Return each fold's calibration scores."""
-    folds = models.planned_folds(run, dataset, _UNSEEN)
+    folds = planned_folds(run, dataset, _UNSEEN)
     return [f"{folder}/calibration.csv" for _, _, folder in folds]
 
 
@@ -120,7 +121,7 @@ def curves_call(run: Run, dataset: str) -> str:
     study = run.studies[dataset]
     return call(
         "autobayes.fitted.curves:write_curves",
-        trials=models.model_trials(run, dataset),
+        trials=model_trials(run, dataset),
         folds=fold_curve_files(run, dataset),
         tuning_subjects=study.source.tuning_subjects,
         labels={"dataset": dataset, "protocol": _UNSEEN, "preset": study.preset},
@@ -130,9 +131,9 @@ def curves_call(run: Run, dataset: str) -> str:
 
 def _folds(run: Run, dataset: str) -> list[tuple[str, int, str]]:
     """Return the folds of the strictest protocol that is run."""
-    return models.planned_folds(run, dataset, run.studies[dataset].protocols[-1])
+    return planned_folds(run, dataset, run.studies[dataset].protocols[-1])
 
 
 def _members(run: Run, dataset: str) -> dict[str, str]:
     graphs = {name: f"{name}.safetensors" for name in run.studies[dataset].models}
-    return graphs | {b: f"{b}.npz" for b in models.blended_baselines(run, dataset, "ensemble")}
+    return graphs | {b: f"{b}.npz" for b in blended_baselines(run, dataset, "ensemble")}

@@ -5,15 +5,10 @@ from autobayes.data.posteriors import FILE_NAME
 from autobayes.seeds import derive_seed
 from autobayes.studies.models import COMBINATIONS
 from autobayes.workflow.calls import call, code_digest
-from autobayes.workflow.folds import model_trials, n_folds, places, planned_folds
-from autobayes.workflow.layout import Layout, trial_files
+from autobayes.workflow.folds import model_trial_files, model_trials, n_folds, places, planned_folds
+from autobayes.workflow.layout import Layout
 from autobayes.workflow.run import Run
 from autobayes.workflow.search import finalist_call
-
-
-def model_trial_files(run: Run, dataset: str, **_: str) -> list[str]:
-    """Return the files in that folder."""
-    return trial_files(model_trials(run, dataset))
 
 
 def align_call(run: Run, dataset: str) -> str:
@@ -104,10 +99,7 @@ def combine_call(run: Run, combination: str, **fold: str) -> str:
 
 def scored_files(run: Run, dataset: str, protocol: str) -> list[str]:
     """Return all that a protocol's scores are computed from."""
-    files = model_trial_files(run, dataset)
-    for splits, _, folder in planned_folds(run, dataset, protocol):
-        files += [splits, *(f"{folder}/{name}/{FILE_NAME}" for name, _ in _rows(run, dataset))]
-    return list(dict.fromkeys(files))
+    return _pooled_files(run, dataset, protocol, [name for name, _ in _rows(run, dataset)])
 
 
 def scores_call(run: Run, dataset: str, protocol: str) -> str:
@@ -133,11 +125,8 @@ def shares_file(layout: Layout, dataset: str = "{dataset}", protocol: str = "{pr
 
 def partly_labelled_files(run: Run, dataset: str, protocol: str) -> list[str]:
     """Return all that the semi-supervised experiment is scored from."""
-    study, files = run.studies[dataset], model_trial_files(run, dataset)
-    for splits, _, folder in planned_folds(run, dataset, protocol):
-        names = (*study.plans, *study.partly_labelled)
-        files += [splits, *(f"{folder}/{name}/{FILE_NAME}" for name in names)]
-    return list(dict.fromkeys(files))
+    study = run.studies[dataset]
+    return _pooled_files(run, dataset, protocol, [*study.plans, *study.partly_labelled])
 
 
 def shares_call(run: Run, dataset: str, protocol: str) -> str:
@@ -156,16 +145,23 @@ def shares_call(run: Run, dataset: str, protocol: str) -> str:
     )
 
 
+def blended_baselines(run: Run, dataset: str, combination: str) -> list[str]:
+    """Return the baselines that a combination may use."""
+    baselines = run.studies[dataset].baselines if combination == "ensemble" else ()
+    return [name for name in baselines if name != "majority"]
+
+
 def _rows(run: Run, dataset: str) -> list[tuple[str, str]]:
     study = run.studies[dataset]
     roles = {"graph": study.models, "combination": COMBINATIONS, "baseline": study.baselines}
     return [(name, role) for role, names in roles.items() for name in names]
 
 
-def blended_baselines(run: Run, dataset: str, combination: str) -> list[str]:
-    """Return the baselines that a combination may use."""
-    baselines = run.studies[dataset].baselines if combination == "ensemble" else ()
-    return [name for name in baselines if name != "majority"]
+def _pooled_files(run: Run, dataset: str, protocol: str, names: list[str]) -> list[str]:
+    files = model_trial_files(run, dataset)
+    for splits, _, folder in planned_folds(run, dataset, protocol):
+        files += [splits, *(f"{folder}/{name}/{FILE_NAME}" for name in names)]
+    return list(dict.fromkeys(files))
 
 
 def _seed(run: Run, name: str, fold: dict[str, str]) -> int:

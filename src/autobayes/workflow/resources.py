@@ -56,10 +56,7 @@ TRAINING = Cost(2000, 3, 10, 0)
 
 def sized(cost: Cost) -> dict[str, Any]:
     """Return the resources of a rule whose work grows with its input files."""
-    return {
-        "mem_mb": lambda _, input, attempt: cost.mem_mb(_size_mb(input), attempt),
-        "runtime": lambda _, input, attempt: cost.runtime(_size_mb(input), attempt),
-    }
+    return _by_inputs(lambda _: cost)
 
 
 def reading(ask: Ask) -> dict[str, Any]:
@@ -73,10 +70,7 @@ def reading(ask: Ask) -> dict[str, Any]:
 
 def training(ask: Ask) -> dict[str, Any]:
     """Return the resources of a rule that trains ``{model}``, or part of a search's ``{rung}``."""
-    cost = ask(_training_cost)
-    return {
-        "mem_mb": lambda w, input, attempt: cost(w).mem_mb(_size_mb(input), attempt),
-        "runtime": lambda w, input, attempt: cost(w).runtime(_size_mb(input), attempt),
+    return _by_inputs(ask(_training_cost)) | {
         "gpu": ask(lambda run, **_: int(run.config.device == "cuda")),
         # What the `gpu` profile counts.
         "trainings": 1,
@@ -97,6 +91,14 @@ def training_threads(run: Run, dataset: str, **job: str) -> int:
     paper = _recipe(run, dataset, **job).architecture == "paper"
     heavy = paper and run.studies[dataset].source.kind != "table" and run.config.device != "cuda"
     return _THREADS_OF_PAPER_NETWORKS if heavy else 1
+
+
+def _by_inputs(cost: Callable[[Any], Cost]) -> dict[str, Any]:
+    """``cost`` takes a job's wildcards. Snakemake passes the other arguments by their names."""
+    return {
+        "mem_mb": lambda w, input, attempt: cost(w).mem_mb(_size_mb(input), attempt),
+        "runtime": lambda w, input, attempt: cost(w).runtime(_size_mb(input), attempt),
+    }
 
 
 def _training_cost(run: Run, dataset: str, **job: str) -> Cost:

@@ -5,13 +5,12 @@ from collections.abc import Collection
 from functools import cache
 
 from autobayes.reporting.results import with_interval
+from autobayes.studies.models import COMBINATIONS
 from autobayes.workflow.final import calibration_file
 from autobayes.workflow.hbnn import hbnn_targets
 from autobayes.workflow.layout import table_files
 from autobayes.workflow.report import dataset_results
 from autobayes.workflow.run import Run, Runs
-
-_HEADLINE_ROWS = ("best", "meta_lr", "meta_mlp", "ensemble_graphs", "ensemble")
 
 
 @cache
@@ -48,7 +47,7 @@ def headline(run: Run) -> str:
             scores = results.scores(protocol)
             lines += ["", f"{results.label}, protocol {protocol}, preset {results.preset}"]
             lines.append(f"  {'% on test data [95%]':<22}{'accuracy':<26}balanced accuracy")
-            for name in filter(None, (*_HEADLINE_ROWS, scores["best"].get("best_baseline"))):
+            for name in filter(None, (*COMBINATIONS, scores["best"].get("best_baseline"))):
                 plain, balanced = (
                     with_interval(scores[name], score)
                     for score in ("accuracy", "balanced_accuracy")
