@@ -20,6 +20,8 @@ _METHODS = {
 # The figures of these are from the authors' longer paper, and get a star.
 _STARRED = ("hbnn_unknown_subject", "none")
 _BUDGETS = "personalization.csv"
+_CURVES = "log_likelihood.csv"
+_EPOCHS_SHOWN = ("1", "5", "10", "20")
 
 
 def headline_row(results: Committed) -> list[str]:
@@ -57,7 +59,7 @@ def _theirs(method: str, budget: str = "") -> str:
     return figure + "\\*" * (method in _STARRED)
 
 
-def _f1(row: Row, column: str = "f1") -> str:
+def _spread(row: Row, column: str = "f1") -> str:
     value, low, high = (formatted(row, column + end, ".3f") for end in ("", "_low", "_high"))
     return (f"{value} ({low}, {high})" if low else value).replace("-", "−")
 
@@ -75,7 +77,7 @@ def _comparison(results: Committed) -> str:
     result = results[RESULT]
     found = {method: result.scores.get(method, {}) for method in _METHODS}
     rows = [
-        [_METHODS[method], _f1(row) or NOT_RUN, _f1(row, "gain"), _theirs(method)]
+        [_METHODS[method], _spread(row) or NOT_RUN, _spread(row, "gain"), _theirs(method)]
         for method, row in found.items()
     ]
     return table(["Method", "F1", "Gain over HBNN-Pooled, paired", "Paper"], rows, _source(result))
@@ -86,15 +88,50 @@ def _personalization(results: Committed) -> str:
     found = _by_budget(result.rows(_BUDGETS))
     none = found.get(("none", "0"), {})
     rows = [
-        ["0", _f1(none) or NOT_RUN, "the same", "", _f1(none, "untuned_f1"), _theirs("none", "0")]
+        [
+            "0",
+            _spread(none) or NOT_RUN,
+            "the same",
+            "",
+            _spread(none, "untuned_f1"),
+            _theirs("none", "0"),
+        ]
     ]
     for budget in sorted({budget for _, budget in (*found, *_reference())} - {"", "0"}, key=int):
         random, bald = (found.get((method, budget), {}) for method in ("random", "bald"))
-        ours = [_f1(random) or NOT_RUN, _f1(bald), _f1(bald, "gain"), _f1(bald, "untuned_f1")]
+        ours = [
+            _spread(random) or NOT_RUN,
+            _spread(bald),
+            _spread(bald, "gain"),
+            _spread(bald, "untuned_f1"),
+        ]
         theirs = filter(None, (_theirs(method, budget) for method in ("random", "bald")))
-        rows.append([budget, *ours, ", ".join(theirs)])
+        rows.append([budget, *ours, ", ".join(theirs), _theirs("yao_portfolio", budget)])
     header = ["Labels per class", "Random", "BALD", "Gain of BALD, paired", "BALD, untuned half"]
-    return table([*header, "Paper: random, BALD"], rows, _source(result, _BUDGETS))
+    header += ["Paper: random, BALD", "Paper: Yao et al."]
+    linear = _spread(found.get(("logistic_regression", "0"), {}))
+    note = linear and f"Logistic regression, with no labels, scores {linear}."
+    return table(header, rows, _source(result, _BUDGETS), note)
+
+
+def _likelihood(results: Committed) -> str:
+    result = results[RESULT]
+    found = {(row["method"], row["epoch"]): row for row in result.rows(_CURVES)}
+    local = [row for (method, _), row in found.items() if method == "local"]
+    rows = [
+        [
+            row["iteration"],
+            *(
+                _spread(own, "log_likelihood")
+                for own in (row, found["weight_sampling", row["epoch"]])
+            ),
+            _spread(row, "gain"),
+        ]
+        for row in local
+        if row["epoch"] in _EPOCHS_SHOWN or row is local[-1]
+    ]
+    header = ["Steps", "Local reparameterisation", "Weight sampling", "Gain, paired"]
+    return table(header, rows or [[NOT_RUN]], _source(result, _CURVES))
 
 
 def _presets(results: Committed) -> str:
@@ -118,5 +155,6 @@ def _presets(results: Committed) -> str:
 BLOCKS: dict[str, Block] = {
     "hbnn_comparison": _comparison,
     "hbnn_personalization": _personalization,
+    "hbnn_likelihood": _likelihood,
     "hbnn_presets": _presets,
 }

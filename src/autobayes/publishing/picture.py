@@ -17,7 +17,7 @@ _RESULTS = {
     "stress/cross_subject": "a new person",
     "aligned/stress/cross_subject": "a new person",
     "mi/paper": "the paper's split",
-    "core/mi/cross_subject": "a new person",
+    "mi/cross_subject": "a new person",
 }
 _INK = "#14406b"
 _SERIES: dict[str, dict[str, Any]] = {

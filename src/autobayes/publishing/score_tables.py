@@ -77,7 +77,6 @@ def _headline(results: Committed) -> str:
         new = (
             seen if seen.told("test_subjects") == "unseen" else results[f"{dataset}/cross_subject"]
         )
-        new = new if new.scores else results[f"core/{dataset}/cross_subject"]
         ours = [percent(r.scores.get("ensemble", {}), column, digits) for r in (seen, new)]
         baseline = percent(new.best_baseline(), column, digits)
         cells = [f"{text}%" if text else NOT_RUN for text in (*ours, baseline)]
@@ -152,7 +151,7 @@ BLOCKS: dict[str, Block] = {
         _CORNER,
         [
             f"{data}/cross_subject"
-            for data in ("stress", "core/stress", "aligned/stress", "core/mi", "frontal/mi")
+            for data in ("stress", "core/stress", "aligned/stress", "mi", "core/mi", "frontal/mi")
         ],
         _ENSEMBLE | _UNTUNED | _AGAINST_BASELINE,
     ),
