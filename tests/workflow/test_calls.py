@@ -1,3 +1,4 @@
+import gc
 import shutil
 
 import pytest
@@ -37,3 +38,35 @@ def test_an_edit_changes_the_digest_of_the_jobs_that_run_it(package, file, addit
     with (package / file).open("a") as stream:
         stream.write(addition)
     assert {job for job, digest in digests().items() if digest != before[job]} == changed
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "class A:\n    def f(self):\n        {}",
+        "if x:\n    pass\nelse:\n    {}",
+        "try:\n    pass\nexcept OSError:\n    {}",
+        "try:\n    pass\nfinally:\n    {}",
+        "match x:\n    case 1:\n        {}",
+        "for x in y:\n    with x:\n        {}",
+    ],
+)
+def test_an_import_counts_inside_any_block(package, block):
+    (package / "outer.py").write_text(block.format("import autobayes.inner"))
+    digests = set()
+    for value in (1, 2):
+        (package / "inner.py").write_text(f"VALUE = {value}")
+        forget()
+        digests.add(calls.code_digest("autobayes.outer"))
+    assert len(digests) == 2
+
+
+@pytest.mark.parametrize("collecting", [False, True])
+def test_a_digest_leaves_the_garbage_collector_as_it_was(package, collecting):
+    forget()
+    (gc.enable if collecting else gc.disable)()
+    try:
+        calls.code_digest("autobayes.seeds")
+        assert gc.isenabled() == collecting
+    finally:
+        gc.enable()

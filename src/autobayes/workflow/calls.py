@@ -5,9 +5,11 @@ the param, a job reruns exactly when its settings or its own code change.
 """
 
 import ast
+import gc
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,6 +17,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 _PACKAGE = Path(__file__).parents[1]
+_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 
 
 def call(function: str, /, *, also: Iterable[str] = (), **arguments: Any) -> str:
@@ -41,13 +44,26 @@ def code_digest(*entries: str) -> str:
     return hashlib.sha256(repr(sorted(digests.items())).encode()).hexdigest()[:16]
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """Syntax trees have no cycles, but so many nodes that they set off full garbage collections."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
+
+
 @cache
+@_without_collecting()
 def _inspect(entry: str) -> tuple[str, tuple[str, ...]]:
     if not entry.startswith("autobayes."):
         return hashlib.sha256((_PACKAGE / entry).read_bytes()).hexdigest(), ()
     tree = ast.parse(_file_of(entry).read_bytes())
     imports: list[str] = []
-    for node in ast.walk(tree):
+    for node in list(_statements(tree)):
         if isinstance(node, ast.Import):
             imports.extend(alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -60,6 +76,14 @@ def _inspect(entry: str) -> tuple[str, tuple[str, ...]]:
             del node.body[0]
     ours = tuple(name for name in imports if _is_our_module(name))
     return hashlib.sha256(repr(_outline(tree)).encode()).hexdigest(), ours
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Walk a tree but for its expressions, which are most of it and hold no import or docstring."""
+    yield node
+    for block in _BLOCKS:
+        for statement in getattr(node, block, ()):
+            yield from _statements(statement)
 
 
 def _outline(node: object) -> object:
