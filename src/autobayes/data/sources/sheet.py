@@ -8,6 +8,7 @@ import numpy as np
 
 from autobayes.config.data import ReadingSettings, SheetSettings
 from autobayes.data.channels import join
+from autobayes.data.copies import noting_copies
 from autobayes.data.sheet import check_distinct, read_sheet
 from autobayes.data.source import Part, Source, chosen_subjects
 from autobayes.data.trials import Trials, encode
@@ -56,7 +57,7 @@ def read(part: Part, settings: SheetSettings) -> Trials:
 
 
 def review(trials: Trials, settings: ReadingSettings) -> Trials:
-    """Put the classes in an order that does not depend on the rows', and check them."""
+    """Put the classes in an order that does not depend on the rows', and check the trials."""
     classes = tuple(sorted(trials.classes[label] for label in np.unique(trials.y)))
     if len(classes) < 2:
         raise UserError(
@@ -67,6 +68,7 @@ def review(trials: Trials, settings: ReadingSettings) -> Trials:
     elif absent := sorted(set(settings.classes.values()) - set(classes)):
         note = f"No trial was found of these classes: {some(absent)}."
         trials = trials.with_provenance(notes=(*trials.provenance.notes, note))
+    trials = noting_copies(trials)
     return replace(trials, y=encode(np.array(trials.classes), classes)[trials.y], classes=classes)
 
 
