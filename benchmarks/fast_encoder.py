@@ -16,7 +16,7 @@ from harness.peers import eegnet, training_step
 from harness.tables import against, report
 from harness.timing import command_line, cpu_seconds, in_turn
 
-from autobayes.baselines.eegnet import EEGNet
+from autobayes.learners.baselines.eegnet import EEGNet
 
 
 def main() -> None:

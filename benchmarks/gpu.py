@@ -17,8 +17,8 @@ from autobayes.config.base import Kind, Preset
 from autobayes.config.presets import default_recipe
 from autobayes.data.trials import Trials
 from autobayes.graphs.catalogue import find_plan
-from autobayes.training.device import seeded
-from autobayes.training.trainer import Trainer
+from autobayes.learners.device import seeded
+from autobayes.learners.graph.training import Trainer
 
 # The shapes of Stress, MI and QMNIST, and the batches in a timed epoch.
 _CASES: tuple[tuple[Preset, Kind, tuple[int, ...], int], ...] = (

@@ -18,15 +18,15 @@ from harness.tables import against, report
 
 from autobayes.config.hbnn import Recipe
 from autobayes.data.trials import Trials
-from autobayes.hbnn.elbo import group_kl, log_likelihood, scale_kl, shared_kl
-from autobayes.hbnn.features import feature_vectors, standardise
-from autobayes.hbnn.moments import moments
-from autobayes.hbnn.optimizer import Optimizer
-from autobayes.hbnn.posterior import Posterior, Weights, initial_posterior
-from autobayes.hbnn.prediction import predict_mixture
-from autobayes.hbnn.scoring import macro_f1, training_groups
-from autobayes.hbnn.splits import random_split
-from autobayes.hbnn.training import fit, learning, scheduled_rate
+from autobayes.evaluation.hbnn.scoring import macro_f1, training_groups
+from autobayes.evaluation.hbnn.splits import random_split
+from autobayes.features.vectors import feature_vectors, standardise
+from autobayes.learners.hbnn.elbo import group_kl, log_likelihood, scale_kl, shared_kl
+from autobayes.learners.hbnn.moments import moments
+from autobayes.learners.hbnn.optimizer import Optimizer
+from autobayes.learners.hbnn.posterior import Posterior, Weights, initial_posterior
+from autobayes.learners.hbnn.prediction import predict_mixture
+from autobayes.learners.hbnn.training import fit, learning, scheduled_rate
 from autobayes.seeds import derive_seed
 
 

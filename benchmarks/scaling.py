@@ -20,13 +20,13 @@ from harness.timing import command_line, cpu_seconds, peak_megabytes
 from threadpoolctl import threadpool_limits
 
 from autobayes.config.presets import default_recipe
-from autobayes.data.alignment import write_aligned
-from autobayes.data.epoching import as_raw, cut_trials
-from autobayes.data.preprocess import merge_parts
-from autobayes.data.sources.mi import MiSettings
 from autobayes.data.trials import Trials
+from autobayes.datasets.mi import MiSettings
+from autobayes.datasets.preprocess import merge_parts
+from autobayes.features.alignment import write_aligned
 from autobayes.graphs.catalogue import find_plan
-from autobayes.training import loop
+from autobayes.learners.graph import loop
+from autobayes.reading.epoching import as_raw, cut_trials
 
 TIMES = 10
 _TRIALS_OF_A_SUBJECT = 90

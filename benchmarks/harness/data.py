@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from autobayes.data.preprocess import read_dataset
-from autobayes.data.source import load_source
 from autobayes.data.trials import Trials
+from autobayes.datasets.preprocess import read_dataset
+from autobayes.datasets.source import load_source
 
 # The shape of x, the numbers of classes and subjects, and the sampling rate.
 _SIZES: dict[str, tuple[tuple[int, ...], int, int, float | None]] = {

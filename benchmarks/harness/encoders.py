@@ -8,8 +8,8 @@ from autobayes.config.base import Preset
 from autobayes.config.presets import default_recipe
 from autobayes.data.scaling import Scaler
 from autobayes.data.trials import Trials
-from autobayes.networks.blocks import Trunk
-from autobayes.networks.layers import DataShape
+from autobayes.learners.graph.blocks import Trunk
+from autobayes.learners.graph.layers import DataShape
 
 BATCH = 32
 

@@ -8,8 +8,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from autobayes.estimators.graphs import AutoBayesClassifier
-    from autobayes.estimators.hierarchical import HBNNClassifier
+    from autobayes.model.estimators.graphs import AutoBayesClassifier
+    from autobayes.model.estimators.hierarchical import HBNNClassifier
 
 __version__ = "0.1.0"
 
@@ -21,5 +21,5 @@ _ESTIMATORS = {"AutoBayesClassifier": "graphs", "HBNNClassifier": "hierarchical"
 def __getattr__(name: str) -> Any:
     # The estimators import torch, which parsing the Snakefile must not.
     if name in _ESTIMATORS:
-        return getattr(import_module(f"autobayes.estimators.{_ESTIMATORS[name]}"), name)
+        return getattr(import_module(f"autobayes.model.estimators.{_ESTIMATORS[name]}"), name)
     raise AttributeError(f"module 'autobayes' has no attribute '{name}'")

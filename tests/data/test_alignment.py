@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from support import make_trials, tiny_recipe
 
-from autobayes.data.alignment import align
 from autobayes.data.mirror import mirrored_channels, mirrored_classes
 from autobayes.data.scaling import Scaler
 from autobayes.errors import UserError
-from autobayes.training.batches import Batches
-from autobayes.training.device import CPU
+from autobayes.features.alignment import align
+from autobayes.learners.device import CPU
+from autobayes.learners.graph.batches import Batches
 
 
 def test_each_subject_of_a_table_is_standardised_without_labels():

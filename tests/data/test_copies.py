@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from autobayes.data.copies import noting_copies
 from autobayes.data.trials import Trials
-from autobayes.inputs.options import InputOptions
-from autobayes.inputs.training import read_training
+from autobayes.reading.copies import noting_copies
+from autobayes.reading.options import InputOptions
+from autobayes.reading.training import read_training
 
 SUBJECTS = np.repeat(["ann", "bo", "cy"], 20)
 

@@ -16,8 +16,7 @@ from autobayes.publishing.fingerprint import fingerprint
 from autobayes.publishing.folders import variant_of
 from autobayes.publishing.pages import differing_blocks, refresh
 from autobayes.publishing.provenance import current_commit, why_outdated
-from autobayes.studies import study
-from autobayes.workflow import calls
+from autobayes.workflow import calls, study
 
 FOLDER = "docs/results/tiny/simulated/paper"
 
@@ -104,8 +103,8 @@ def test_the_record_holds_nothing_of_this_machine(finished, root):
 @pytest.mark.parametrize(
     ("module", "reason"),
     [
-        ("autobayes.training.loop", "the code of train changed"),
-        ("autobayes.data.sources.simulated", "the code of preprocess, merge changed"),
+        ("autobayes.learners.graph.loop", "the code of train changed"),
+        ("autobayes.datasets.simulated", "the code of preprocess, merge changed"),
         ("autobayes.reporting.page", ""),
     ],
 )

@@ -7,8 +7,8 @@ import zipfile
 import pytest
 
 from autobayes.config.downloads import DownloadSettings
-from autobayes.data import download
-from autobayes.data.source import RemoteFile
+from autobayes.datasets import download
+from autobayes.datasets.source import RemoteFile
 from autobayes.errors import UserError
 
 

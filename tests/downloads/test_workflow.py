@@ -12,9 +12,9 @@ from sources.test_msrc12 import write_sequence
 from support import snakemake
 
 from autobayes.config.schema import OPEN_DATASETS, Config
-from autobayes.data.sources import stress
-from autobayes.data.sources.mi import RUNS
 from autobayes.data.trials import Trials
+from autobayes.datasets import stress
+from autobayes.datasets.mi import RUNS
 from autobayes.files import file_hash
 from autobayes.workflow import data
 from autobayes.workflow.job import run_call
@@ -80,7 +80,7 @@ def test_a_dry_run_of_the_bare_command_plans_all_six_open_data_sets(tmp_path):
 
 def test_planning_imports_no_heavy_library(tmp_path):
     code = (
-        "import sys; from autobayes.data.registry import DATASETS; "
+        "import sys; from autobayes.datasets.registry import DATASETS; "
         "from autobayes.workflow.run import Runs; "
         "print(sorted(Runs({'datasets': DATASETS}).main.unavailable()), "
         "{'torch', 'mne', 'sklearn', 'scipy', 'pandas', 'pooch'} & set(sys.modules))"

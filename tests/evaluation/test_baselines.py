@@ -10,12 +10,12 @@ from sklearn.linear_model import LogisticRegression
 from support import make_trials, random_split
 from torch.nn import functional
 
-from autobayes.baselines.eegnet import EEGNet, eegnet
-from autobayes.baselines.features import plain_features
-from autobayes.baselines.signals import lda, tangent_space
-from autobayes.baselines.stored import FittedBaseline, from_scikit_learn
-from autobayes.baselines.tuning import tune
-from autobayes.training.model import GraphModel
+from autobayes.features.maps import plain_features
+from autobayes.learners.baselines.eegnet import EEGNet, eegnet
+from autobayes.learners.baselines.signals import lda, tangent_space
+from autobayes.learners.baselines.stored import FittedBaseline, from_scikit_learn
+from autobayes.learners.baselines.tuning import tune
+from autobayes.learners.graph.predictor import GraphModel
 
 
 def rhythms():

@@ -8,8 +8,8 @@ from support import make_trials, random_split
 from autobayes.config.stacking import StackingSettings
 from autobayes.data.posteriors import NuisancePosterior, Posteriors
 from autobayes.data.trials import encode, levels_of
-from autobayes.ensemble.blending import Evidence, choose_blend
-from autobayes.ensemble.stacking import stack
+from autobayes.model.blend import Evidence, choose_blend
+from autobayes.model.stacking import stack
 
 HELD_OUT = StackingSettings(fit_on="validation", use_subjects=False)
 

@@ -5,11 +5,11 @@ import pytest
 import torch
 from torch.distributions import HalfNormal, LogNormal, Normal
 
-from autobayes.hbnn import elbo
-from autobayes.hbnn.moments import moments
-from autobayes.hbnn.network import local_logits, logits, sampled_logits
-from autobayes.hbnn.posterior import Gaussian, Group, Posterior, count_weights
-from autobayes.hbnn.training import epoch_batches
+from autobayes.learners.hbnn import elbo
+from autobayes.learners.hbnn.moments import moments
+from autobayes.learners.hbnn.network import local_logits, logits, sampled_logits
+from autobayes.learners.hbnn.posterior import Gaussian, Group, Posterior, count_weights
+from autobayes.learners.hbnn.training import epoch_batches
 
 SIZES = (3, 4, 2)
 DRAWS = 100_000

@@ -3,7 +3,7 @@ import pytest
 from support import make_trials
 
 from autobayes import HBNNClassifier
-from autobayes.hbnn import network
+from autobayes.learners.hbnn import network
 
 
 @pytest.mark.parametrize("kind", ["table", "signal"])

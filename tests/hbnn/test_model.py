@@ -8,12 +8,12 @@ import torch
 
 from autobayes.config.hbnn import Adaptation, Recipe
 from autobayes.errors import UserError
-from autobayes.hbnn import posterior as stored
-from autobayes.hbnn import training
-from autobayes.hbnn.personalization import bald, label_in_rounds, personalize, rank_by_bald
-from autobayes.hbnn.posterior import Gaussian, Posterior, initial_posterior
-from autobayes.hbnn.prediction import predict, predict_mixture
-from autobayes.hbnn.training import fit
+from autobayes.learners.hbnn import posterior as stored
+from autobayes.learners.hbnn import training
+from autobayes.learners.hbnn.personalization import bald, label_in_rounds, personalize, rank_by_bald
+from autobayes.learners.hbnn.posterior import Gaussian, Posterior, initial_posterior
+from autobayes.learners.hbnn.prediction import predict, predict_mixture
+from autobayes.learners.hbnn.training import fit
 
 RECIPE = Recipe(hidden=(16,), epochs=25, learning_rate=0.1, kl_weight=0.01)
 ADAPTATION = Adaptation(adaptation_rate=0.1)

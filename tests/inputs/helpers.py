@@ -4,9 +4,9 @@ import mne
 import numpy as np
 from sources.publishers import write_edf
 
-from autobayes.inputs.new import read_new
-from autobayes.inputs.options import InputOptions, InputSpec
-from autobayes.inputs.training import read_training
+from autobayes.reading.new import read_new
+from autobayes.reading.options import InputOptions, InputSpec
+from autobayes.reading.training import read_training
 
 CHANNELS = ["C3..", "Cz..", "C4.."]
 SIGNAL = np.random.default_rng(0).normal(0, 50, (3, 1000)).round(2)

@@ -5,8 +5,8 @@ from torch import nn
 
 from autobayes.config.recipe import Recipe
 from autobayes.graphs.catalogue import PAPER_PLANS
-from autobayes.networks.layers import Condition, DataShape
-from autobayes.networks.network import GraphNetwork
+from autobayes.learners.graph.layers import Condition, DataShape
+from autobayes.learners.graph.network import GraphNetwork
 
 C, T, Y, S, Z = 6, 20, 4, 9, 64
 

@@ -5,9 +5,10 @@ from pipeline import TINY, Pipeline
 from support import make_trials, random_split, tiny_recipe
 
 from autobayes.graphs.catalogue import PAPER_PLANS
-from autobayes.training import job, loop
-from autobayes.training.checkpoints import Checkpoint
-from autobayes.training.trainer import Trainer
+from autobayes.learners.checkpoints import Checkpoint
+from autobayes.learners.graph import jobs as job
+from autobayes.learners.graph import loop
+from autobayes.learners.graph.training import Trainer
 
 
 @pytest.mark.parametrize(("preset", "kind"), [("paper", "table"), ("fast", "signal")])

@@ -8,10 +8,10 @@ from support import make_trials, random_split, tiny_recipe
 
 from autobayes.errors import UserError
 from autobayes.graphs.catalogue import PAPER_PLANS
-from autobayes.training import loop
-from autobayes.training.checkpoints import Checkpoint
-from autobayes.training.device import CPU, claim_device, least_used
-from autobayes.training.model import GraphModel
+from autobayes.learners.checkpoints import Checkpoint
+from autobayes.learners.device import CPU, claim_device, least_used
+from autobayes.learners.graph import loop
+from autobayes.learners.graph.predictor import GraphModel
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 

@@ -11,7 +11,7 @@ from support import make_trials
 from autobayes import AutoBayesClassifier, HBNNClassifier
 from autobayes.errors import UserError
 from autobayes.files import read_csv
-from autobayes.training.objective import linear_leak
+from autobayes.learners.graph.objective import linear_leak
 from autobayes.workflow import models
 from autobayes.workflow.job import run_call
 

@@ -7,8 +7,8 @@ from support import random_split, tiny_recipe
 
 from autobayes.data.trials import Trials
 from autobayes.graphs.catalogue import PAPER_PLANS
-from autobayes.training.loop import fit
-from autobayes.training.model import GraphModel
+from autobayes.learners.graph.loop import fit
+from autobayes.learners.graph.predictor import GraphModel
 
 
 def rhythms(band):

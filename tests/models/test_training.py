@@ -11,13 +11,18 @@ from autobayes.config.recipe import Recipe
 from autobayes.errors import UserError
 from autobayes.evaluation.probe import probe_subject
 from autobayes.graphs.catalogue import PAPER_PLANS
-from autobayes.networks.layers import DataShape
-from autobayes.networks.network import GraphNetwork
-from autobayes.training.adam import Adam
-from autobayes.training.loop import fit
-from autobayes.training.model import GraphModel
-from autobayes.training.objective import cross_entropy, main_loss, training_pass, truth_or_sample
-from autobayes.training.schedules import Schedule
+from autobayes.learners.adam import Adam
+from autobayes.learners.graph.layers import DataShape
+from autobayes.learners.graph.loop import fit
+from autobayes.learners.graph.network import GraphNetwork
+from autobayes.learners.graph.objective import (
+    cross_entropy,
+    main_loss,
+    training_pass,
+    truth_or_sample,
+)
+from autobayes.learners.graph.predictor import GraphModel
+from autobayes.learners.schedules import Schedule
 
 
 def train(name, trials, seed=0, preset="fast", **changes):

@@ -6,9 +6,9 @@ from scipy.special import softmax
 from support import make_trials
 
 from autobayes.config.calibration import CalibrationSettings
+from autobayes.evaluation.calibration import pool_and_scored
 from autobayes.files import read_csv
-from autobayes.fitted.curves import pool_and_scored
-from autobayes.fitted.head import Head
+from autobayes.model.head import Head
 from autobayes.workflow import final
 from autobayes.workflow.job import run_call
 

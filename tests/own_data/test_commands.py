@@ -9,7 +9,7 @@ from support import make_trials
 
 from autobayes.cli import main
 from autobayes.files import read_csv
-from autobayes.training.model import GraphModel
+from autobayes.learners.graph.predictor import GraphModel
 
 CLASSES = ("=rest", "007", "größer")
 FIXTURE = Path(__file__).with_name("model_v1")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from autobayes.commands.settings import fit_settings
+from autobayes.cli.settings import fit_settings
 from autobayes.config.schema import Config
 from autobayes.config.search import SearchSettings
 from autobayes.errors import UserError

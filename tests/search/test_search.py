@@ -10,8 +10,8 @@ from autobayes.config.search import SearchSettings
 from autobayes.data.splits import read_split
 from autobayes.errors import UserError
 from autobayes.files import read_csv
-from autobayes.search.rungs import plan_rungs
-from autobayes.training.trainer import Trainer
+from autobayes.learners.graph.training import Trainer
+from autobayes.learners.search.rungs import plan_rungs
 from autobayes.workflow import search
 from autobayes.workflow.job import run_call
 

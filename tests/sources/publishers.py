@@ -9,8 +9,8 @@ import numpy as np
 import wfdb
 from scipy.io import savemat
 
-from autobayes.data.preprocess import read_dataset
-from autobayes.data.registry import resolve_dataset
+from autobayes.datasets.preprocess import read_dataset
+from autobayes.datasets.registry import resolve_dataset
 
 MI_CHANNELS = """
     Fc5 Fc3 Fc1 Fcz Fc2 Fc4 Fc6 C5 C3 C1 Cz C2 C4 C6 Cp5 Cp3 Cp1 Cpz Cp2 Cp4 Cp6 Fp1 Fpz Fp2 Af7 Af3

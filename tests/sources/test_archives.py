@@ -4,7 +4,7 @@ import pytest
 from sources.publishers import load, missing, pack
 from sources.test_msrc12 import write_sequence
 
-from autobayes.data.archives import find_files, unpacked
+from autobayes.datasets.archives import find_files, unpacked
 from autobayes.errors import UserError
 
 

@@ -1,7 +1,7 @@
 import pytest
 from sources.publishers import labels, load, missing, pack, peak, write_mi
 
-from autobayes.data.sources.mi import RUNS, SOURCE, MiSettings
+from autobayes.datasets.mi import RUNS, SOURCE, MiSettings
 from autobayes.errors import UserError
 
 

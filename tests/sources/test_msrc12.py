@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from autobayes.config.data import DataSettings
-from autobayes.data.sources.msrc12 import SOURCE
 from autobayes.data.trials import concatenate
+from autobayes.datasets.msrc12 import SOURCE
 from autobayes.errors import UserError
 
 CLOCK = 2780.0

@@ -1,6 +1,6 @@
 import pytest
 
-from autobayes.data.registry import resolve_dataset
+from autobayes.datasets.registry import resolve_dataset
 from autobayes.errors import UserError
 
 

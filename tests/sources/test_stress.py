@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sources.publishers import STRESS_SEGMENTS, labels, load, missing, pack, write_stress
 
-from autobayes.data.sources.stress import ARCHIVE
+from autobayes.datasets.stress import ARCHIVE
 from autobayes.errors import UserError
 
 

@@ -22,16 +22,16 @@ def forget():
 @pytest.mark.parametrize(
     ("file", "addition", "changed"),
     [
-        ("networks/compact.py", "# A comment.\n", set()),
-        ("networks/compact.py", "EDIT = 1\n", {"training.job"}),
-        ("ensemble/stacking.py", "EDIT = 1\n", {"ensemble.jobs"}),
+        ("learners/graph/compact.py", "# A comment.\n", set()),
+        ("learners/graph/compact.py", "EDIT = 1\n", {"learners.graph.jobs"}),
+        ("model/stacking.py", "EDIT = 1\n", {"model.jobs"}),
         ("reporting/charts.py", "EDIT = 1\n", {"reporting.page"}),
     ],
 )
 def test_an_edit_changes_the_digest_of_the_jobs_that_run_it(package, file, addition, changed):
     def digests():
         forget()
-        jobs = ("data.preprocess", "training.job", "ensemble.jobs", "reporting.page")
+        jobs = ("datasets.preprocess", "learners.graph.jobs", "model.jobs", "reporting.page")
         return {job: calls.code_digest(f"autobayes.{job}") for job in jobs}
 
     before = digests()

@@ -11,8 +11,8 @@ import yaml
 from support import REPOSITORY
 from tiny_run import CONFIG, FOLD, jobs_in, start, write_config
 
-from autobayes.commands import launch
-from autobayes.commands.progress import run_with_progress
+from autobayes.cli import launch
+from autobayes.cli.progress import run_with_progress
 from autobayes.errors import UserError
 from autobayes.files import read_arrays
 

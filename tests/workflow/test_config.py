@@ -8,10 +8,10 @@ from snakemake.utils import update_config
 from support import REPOSITORY
 
 from autobayes.config.schema import Config
-from autobayes.data.registry import DATASETS
+from autobayes.datasets.registry import DATASETS
 from autobayes.errors import UserError
-from autobayes.studies.study import resolve_studies
 from autobayes.workflow.run import Runs
+from autobayes.workflow.study import resolve_studies
 
 
 def defaults():

@@ -30,7 +30,7 @@ SETTINGS = {
     "the seed": ({"seed": 1}, SPLITTING | HBNN),
 }
 EDITS = {
-    "training/objective.py": TRAINING,
+    "learners/graph/objective.py": TRAINING,
     "reporting/page.py": {"report"},
 }
 

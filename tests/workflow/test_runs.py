@@ -9,7 +9,7 @@ import pytest
 from pipeline import TINY
 from support import snakemake
 
-from autobayes.data.sources.stress import ARCHIVE as DOWNLOAD
+from autobayes.datasets.stress import ARCHIVE as DOWNLOAD
 from autobayes.files import read_csv
 
 ARCHIVE = DOWNLOAD.name

@@ -1,7 +1,7 @@
 # Trials to splits, posteriors, ensembles and scores.
 
-from autobayes.baselines.catalogue import BASELINES
-from autobayes.studies.models import COMBINATIONS
+from autobayes.learners.catalogue import BASELINES
+from autobayes.learners.plans import COMBINATIONS
 from autobayes.workflow import models, search
 
 

@@ -41,7 +41,7 @@ class StudyKeys(Settings):
 
 
 class Config(StudyKeys):
-    """The whole config. ``autobayes.studies.study`` resolves it for each data set."""
+    """The whole config. ``autobayes.workflow.study`` resolves it for each data set."""
 
     datasets: Names = OPEN_DATASETS
     preset: Preset = "fast"

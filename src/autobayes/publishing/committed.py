@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from autobayes.data.registry import DATASETS
-from autobayes.data.source import load_source
+from autobayes.datasets.registry import DATASETS
+from autobayes.datasets.source import load_source
 from autobayes.files import read_csv
 from autobayes.publishing.folders import COMMITTED
 from autobayes.reporting.results import Row, number

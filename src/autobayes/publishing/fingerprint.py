@@ -10,9 +10,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from autobayes.config.schema import Config
-from autobayes.data.source import Part
+from autobayes.datasets.source import Part
+from autobayes.learners.plans import COMBINATIONS
 from autobayes.publishing.folders import HBNN
-from autobayes.studies.models import COMBINATIONS
 from autobayes.workflow import data, final, hbnn, models, search
 from autobayes.workflow.folds import fold_wildcards
 from autobayes.workflow.run import Run

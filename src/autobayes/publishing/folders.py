@@ -5,7 +5,6 @@ from itertools import product
 from pathlib import Path, PurePosixPath
 
 from autobayes.errors import UserError
-from autobayes.studies.study import Study
 from autobayes.workflow import hbnn
 from autobayes.workflow.calls import call
 from autobayes.workflow.data import manifest_file
@@ -14,6 +13,7 @@ from autobayes.workflow.folds import fold_wildcards
 from autobayes.workflow.models import shares_file
 from autobayes.workflow.run import Run
 from autobayes.workflow.search import summary_files
+from autobayes.workflow.study import Study
 from autobayes.workflow.targets import final_files
 
 COMMITTED = Path("docs/results")

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from autobayes.data import manifest
+from autobayes.datasets import manifest
 from autobayes.errors import UserError
 from autobayes.files import file_hash, read_json, write_json
 from autobayes.publishing.fingerprint import digest, fingerprint

@@ -1,5 +1,6 @@
 """The headline table, the paper's Table 2, and the tables of each protocol."""
 
+from autobayes.learners.plans import COMBINATIONS
 from autobayes.publishing import hbnn_tables
 from autobayes.publishing.committed import Committed, Result
 from autobayes.publishing.markdown import (
@@ -17,7 +18,6 @@ from autobayes.publishing.markdown import (
     table,
 )
 from autobayes.reporting.paper_tables import published
-from autobayes.studies.models import COMBINATIONS
 
 _NO_FILES = {
     "rsvp": "No files at hand",

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
 from autobayes import __version__
-from autobayes.data.manifest import FORMAT_VERSION as MANIFEST_VERSION
+from autobayes.datasets.manifest import FORMAT_VERSION as MANIFEST_VERSION
 from autobayes.files import read_csv, read_json, write_text
 from autobayes.graphs.plan import Plan
 from autobayes.reporting import charts

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from autobayes.config.schema import Config
-from autobayes.data.manifest import current_stamp
-from autobayes.data.source import Part, source_module
+from autobayes.datasets.manifest import current_stamp
+from autobayes.datasets.source import Part, source_module
 from autobayes.errors import UserError
-from autobayes.studies.study import Study
 from autobayes.workflow.calls import call
 from autobayes.workflow.layout import Layout, trial_files
+from autobayes.workflow.study import Study
 
 if TYPE_CHECKING:
     from autobayes.workflow.run import Run
@@ -65,7 +65,7 @@ def collect_call(run: "Run", dataset: str) -> str:
     """Encode the job that downloads what is missing and lists the raw files."""
     study = run.studies[dataset]
     return call(
-        "autobayes.data.manifest:collect_files",
+        "autobayes.datasets.manifest:collect_files",
         source_name=study.source_name,
         folder=_raw_folder(run, dataset),
         settings=study.data,
@@ -79,7 +79,7 @@ def preprocess_call(run: "Run", dataset: str, part: str) -> str:
     """Encode the job that reads one part."""
     study = run.studies[dataset]
     return call(
-        "autobayes.data.preprocess:read_part",
+        "autobayes.datasets.preprocess:read_part",
         also=[source_module(study.source_name)],
         source_name=study.source_name,
         folder=_raw_folder(run, dataset),
@@ -99,7 +99,7 @@ def merge_call(run: "Run", dataset: str) -> str:
     """Encode the job that joins the parts."""
     study = run.studies[dataset]
     return call(
-        "autobayes.data.preprocess:merge_parts",
+        "autobayes.datasets.preprocess:merge_parts",
         also=[source_module(study.source_name)],
         source_name=study.source_name,
         parts=[part_folder(run.layout, dataset, part) for part in run.parts(dataset)],

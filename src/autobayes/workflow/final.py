@@ -1,7 +1,7 @@
 """The inputs and calls of the rules in ``final.smk``."""
 
-from autobayes.baselines.catalogue import BASELINES
 from autobayes.data.posteriors import FILE_NAME
+from autobayes.learners.catalogue import BASELINES
 from autobayes.seeds import derive_seed
 from autobayes.workflow.calls import call, code_digest
 from autobayes.workflow.folds import model_trials, planned_folds
@@ -32,11 +32,11 @@ def train_call(run: Run, dataset: str, model: str) -> str:
     """Encode the job that trains a graph model on every trial."""
     curve, weights = first_curve(run, dataset, model)
     return call(
-        "autobayes.training.job:train_final_model",
+        "autobayes.learners.graph.jobs:train_final_model",
         model=weights,
         trials=model_trials(run, dataset),
         curve=curve,
-        code=code_digest("autobayes.training.job"),
+        code=code_digest("autobayes.learners.graph.jobs"),
         seed=derive_seed(run.config.seed, model, "final"),
         out=f"{final_folder(run.layout, dataset)}/{model}.safetensors",
     )
@@ -51,7 +51,7 @@ def baseline_call(run: Run, dataset: str, baseline: str) -> str:
     """Encode the job that fits a baseline on every trial."""
     module, _ = BASELINES[baseline]
     return call(
-        "autobayes.baselines.tuning:write_final_baseline",
+        "autobayes.learners.baselines.tuning:write_final_baseline",
         also=[module],
         module=module,
         name=baseline,
@@ -76,7 +76,7 @@ def member_files(run: Run, dataset: str) -> list[str]:
 def ensemble_call(run: Run, dataset: str) -> str:
     """Encode the job that blends the final members and fits the head."""
     return call(
-        "autobayes.fitted.jobs:write_final",
+        "autobayes.model.final:write_final",
         trials=model_trials(run, dataset),
         folds=_folds(run, dataset),
         files=_members(run, dataset),
@@ -98,7 +98,7 @@ def fold_curves_call(run: Run, dataset: str, protocol: str, repeat: str, fold: s
     """Encode the job that calibrates one fold's ensemble to its test subjects."""
     folder = run.layout.fold(dataset, protocol, repeat, fold)
     return call(
-        "autobayes.fitted.curves:write_fold_curves",
+        "autobayes.evaluation.calibration:write_fold_curves",
         trials=model_trials(run, dataset),
         splits=run.layout.splits(dataset, protocol, repeat),
         fold=int(fold),
@@ -120,7 +120,7 @@ def curves_call(run: Run, dataset: str) -> str:
     """Encode the job that averages the calibration curves."""
     study = run.studies[dataset]
     return call(
-        "autobayes.fitted.curves:write_curves",
+        "autobayes.evaluation.calibration:write_curves",
         trials=model_trials(run, dataset),
         folds=fold_curve_files(run, dataset),
         tuning_subjects=study.source.tuning_subjects,

@@ -32,7 +32,7 @@ def hbnn_targets(run: Run, dataset: str) -> list[str]:
 def comparison_call(run: Run, dataset: str, split: str) -> str:
     """Encode the job that scores the models on one split."""
     return call(
-        "autobayes.hbnn.comparison:compare_models",
+        "autobayes.evaluation.hbnn.comparison:compare_models",
         split=int(split),
         pooled_kl_weight=run.studies[dataset].hbnn.pooled_kl_weight,
         out=comparison_files(run, dataset)[int(split)],
@@ -43,7 +43,7 @@ def comparison_call(run: Run, dataset: str, split: str) -> str:
 def reparameterization_call(run: Run, dataset: str, split: str) -> str:
     """Encode the job that follows the log likelihood on one split."""
     return call(
-        "autobayes.hbnn.comparison:trace_likelihood",
+        "autobayes.evaluation.hbnn.comparison:trace_likelihood",
         split=int(split),
         weight_samples=run.studies[dataset].hbnn.weight_samples,
         out=reparameterization_files(run, dataset)[int(split)],
@@ -56,7 +56,7 @@ def personalization_call(run: Run, dataset: str, fold: str) -> str:
     settings = run.studies[dataset].hbnn
     files = personalization_files(run, dataset)
     return call(
-        "autobayes.hbnn.new_person:personalize_fold",
+        "autobayes.evaluation.hbnn.new_person:personalize_fold",
         fold=int(fold),
         n_folds=len(files),
         adaptation=settings.only(Adaptation),
@@ -132,7 +132,7 @@ def _records(run: Run, dataset: str, prefix: str, count: int) -> list[str]:
 
 def _summary(run: Run, dataset: str, experiment: str, records: list[str], **more: Any) -> str:
     return call(
-        f"autobayes.hbnn.summary:summarise_{experiment}",
+        f"autobayes.evaluation.hbnn.summary:summarise_{experiment}",
         trials=run.layout.trials(dataset),
         records=records,
         dataset=dataset,

@@ -1,9 +1,9 @@
 """The inputs and calls of the rules in ``autobayes.smk``."""
 
-from autobayes.baselines.catalogue import BASELINES
 from autobayes.data.posteriors import FILE_NAME
+from autobayes.learners.catalogue import BASELINES
+from autobayes.learners.plans import COMBINATIONS
 from autobayes.seeds import derive_seed
-from autobayes.studies.models import COMBINATIONS
 from autobayes.workflow.calls import call, code_digest
 from autobayes.workflow.folds import model_trial_files, model_trials, n_folds, places, planned_folds
 from autobayes.workflow.layout import Layout
@@ -14,7 +14,7 @@ from autobayes.workflow.search import finalist_call
 def align_call(run: Run, dataset: str) -> str:
     """Encode the job that aligns each subject."""
     return call(
-        "autobayes.data.alignment:write_aligned",
+        "autobayes.features.alignment:write_aligned",
         trials=run.layout.trials(dataset),
         out=run.layout.aligned(dataset),
     )
@@ -46,13 +46,13 @@ def train_call(run: Run, model: str, **fold: str) -> str:
     name, share = study.partly_labelled.get(model, (model, None))
     recipe = study.recipes[fold["protocol"], name]
     return call(
-        "autobayes.training.job:train_model",
+        "autobayes.learners.graph.jobs:train_model",
         plan=study.plans[name].as_text(),
         recipe=recipe if share is None else recipe.updated({"known_nuisances": share}),
         nuisances=study.nuisances,
         refit=study.refit[fold["protocol"]],
         seed=_seed(run, name, fold),
-        code=code_digest("autobayes.training.job"),
+        code=code_digest("autobayes.learners.graph.jobs"),
         **places(run, model, fold),
     )
 
@@ -61,7 +61,7 @@ def baseline_call(run: Run, baseline: str, **fold: str) -> str:
     """Encode the job that tunes one baseline."""
     module, _ = BASELINES[baseline]
     return call(
-        "autobayes.baselines.tuning:write_baseline",
+        "autobayes.learners.baselines.tuning:write_baseline",
         also=[module],
         module=module,
         name=baseline,
@@ -84,13 +84,13 @@ def combine_call(run: Run, combination: str, **fold: str) -> str:
     shared = places(run, combination, fold)
     shared |= {"folder": run.layout.fold(**fold), "models": study.models}
     if combination == "best":
-        return call("autobayes.ensemble.jobs:write_best", **shared)
+        return call("autobayes.model.jobs:write_best", **shared)
     shared["seed"] = _seed(run, combination, fold)
     if combination.startswith("meta_"):
         shared |= {"learner": combination, "settings": study.stacking}
-        return call("autobayes.ensemble.jobs:write_stack", **shared)
+        return call("autobayes.model.jobs:write_stack", **shared)
     return call(
-        "autobayes.ensemble.jobs:write_blend",
+        "autobayes.model.jobs:write_blend",
         baselines=blended_baselines(run, study.dataset, combination),
         inner_folds=study.stacking.inner_folds,
         **shared,

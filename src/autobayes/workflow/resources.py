@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from autobayes.config.recipe import Recipe
-from autobayes.data.archives import on_disk
+from autobayes.datasets.archives import on_disk
 from autobayes.workflow.run import Run
 
 _LONGEST_MINUTES = 24 * 60

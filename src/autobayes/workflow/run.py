@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from autobayes.config.schema import Config
-from autobayes.data.source import Part
+from autobayes.datasets.source import Part
 from autobayes.errors import UserError
-from autobayes.studies.study import resolve_studies
 from autobayes.workflow.data import plan_parts
 from autobayes.workflow.layout import Layout
+from autobayes.workflow.study import resolve_studies
 
 
 class Run:

@@ -31,7 +31,7 @@ def candidates_call(run: Run, dataset: str, protocol: str) -> str:
     recipes = {name: study.recipes[protocol, name] for name in study.plans}
     usual = study.usual_recipes[protocol]
     return call(
-        "autobayes.search.candidates:write_candidates",
+        "autobayes.learners.search.candidates:write_candidates",
         models=list(study.plans),
         own={name: plan.as_text() for name, plan in study.plans.items() if name in study.own},
         n_nuisances=len(study.nuisances),
@@ -55,7 +55,7 @@ def rung_call(run: Run, rung: str, job: str, **fold: str) -> str:
     """Encode one job of a rung."""
     own = run.studies[fold["dataset"]].rungs[fold["protocol"]][int(rung)]
     return call(
-        "autobayes.search.jobs:run_rung",
+        "autobayes.learners.search.jobs:run_rung",
         places=list(range(int(job), own.size, own.n_jobs)),
         share=own.reached,
         **_shared(run, int(rung), f"search/rung{rung}/job{job}.json", fold),
@@ -74,10 +74,10 @@ def finalist_call(run: Run, model: str, **fold: str) -> str:
     """Encode the job that finishes training a finalist."""
     study = run.studies[fold["dataset"]]
     return call(
-        "autobayes.search.jobs:train_finalist",
+        "autobayes.learners.search.jobs:train_finalist",
         place=study.finalists.index(model),
         refit=study.refit[fold["protocol"]],
-        code=code_digest("autobayes.search.jobs"),
+        code=code_digest("autobayes.learners.search.jobs"),
         **_shared(run, len(study.rungs[fold["protocol"]]) - 1, model, fold),
     )
 
@@ -94,7 +94,7 @@ def summarised_files(run: Run, dataset: str, protocol: str) -> list[str]:
 def summary_call(run: Run, dataset: str, protocol: str) -> str:
     """Encode the job that lists what was tried."""
     return call(
-        "autobayes.search.summary:write_summary",
+        "autobayes.learners.search.summary:write_summary",
         trials=model_trials(run, dataset),
         candidates=candidates_file(run.layout, dataset, protocol),
         folds=_folds(run, dataset, protocol),

@@ -4,8 +4,8 @@ import sys
 from collections.abc import Collection
 from functools import cache
 
+from autobayes.learners.plans import COMBINATIONS
 from autobayes.reporting.results import with_interval
-from autobayes.studies.models import COMBINATIONS
 from autobayes.workflow.final import calibration_file
 from autobayes.workflow.hbnn import hbnn_targets
 from autobayes.workflow.layout import table_files

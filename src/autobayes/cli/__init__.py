@@ -1,0 +1,194 @@
+"""The ``autobayes`` command. A subcommand imports what it needs when it runs."""
+
+import argparse
+import gc
+import io
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from autobayes import __version__
+from autobayes.errors import UserError
+
+_FIT_FLAGS = ("models", "search", "device")
+_READING_FLAGS = (
+    "label",
+    "subject",
+    "nuisances",
+    "ignore",
+    "classes",
+    "window",
+    "step",
+    "band",
+    "sfreq",
+    "channels",
+)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command, and return the exit status."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    # Summaries hold the user's own names, which the terminal's encoding may lack.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        # All that follows `run` is Snakemake's, even `--help`.
+        if words[:1] == ["run"]:
+            from autobayes.cli.launch import run
+
+            return run(words[1:])
+        arguments = _parser().parse_args(words)
+        arguments.command(arguments)
+    except (UserError, OSError) as error:
+        print(f"autobayes: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("\nautobayes: stopped. Run the same command to go on.", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="autobayes", description="Classifiers for biosignals that hold up across people."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    commands.add_parser("run", help="run the workflow here, with Snakemake's arguments")
+    graphs = commands.add_parser("graphs", help="list the graph models, or explain one")
+    graphs.add_argument(
+        "model",
+        nargs="?",
+        default="paper",
+        metavar="MODEL",
+        help="such as Kz or Ez-var, or a set: core, all",
+    )
+    graphs.add_argument("--json", action="store_true", help="print JSON")
+    graphs.set_defaults(command=_graphs)
+    _add_fit(commands)
+    _add_applied(commands, "predict", "classify new trials", "FILE.csv")
+    suggest = _add_applied(commands, "suggest", "list the trials most worth labelling", "FILE.csv")
+    suggest.add_argument("-n", type=int, required=True, help="how many")
+    calibrate = _add_applied(commands, "calibrate", "adapt a model to one person", "DIR2")
+    calibrate.add_argument(
+        "--labels", type=Path, metavar="FILE.csv", help="from `suggest`; without it, INPUT's own"
+    )
+    return parser
+
+
+def _add_fit(commands: Any) -> None:
+    fit = commands.add_parser("fit", help="evaluate on your data, and save a model and a report")
+    fit.add_argument(
+        "input",
+        type=Path,
+        metavar="INPUT",
+        help="a table, .npz, sample sheet, epochs or BIDS folder",
+    )
+    fit.add_argument("--out", type=Path, required=True, metavar="DIR")
+    fit.add_argument(
+        "--models", metavar="A,Ez", help="names, or the sets core (the default), paper and all"
+    )
+    fit.add_argument(
+        "--search",
+        action="store_const",
+        const={},
+        help="spend a fixed budget on the models (default: all) and their settings",
+    )
+    fit.add_argument("--device", choices=("auto", "cpu", "cuda"), help="where to train")
+    fit.add_argument("--config", type=Path, metavar="FILE", help="YAML with further settings")
+    fit.add_argument(
+        "--cores", type=_cores, default="all", metavar="N", help="jobs at once (default: all)"
+    )
+    fit.add_argument("--profile", metavar="P", help="a Snakemake profile")
+    fit.add_argument("--overwrite", action="store_true", help="replace another model in DIR")
+    reading = fit.add_argument_group("how to read INPUT (or under `input` in the config)")
+    reading.add_argument("--label", metavar="COL", help="the column of classes")
+    reading.add_argument("--subject", metavar="COL", help="the column of people")
+    reading.add_argument("--nuisances", metavar="COL,COL", help="others, such as session,site")
+    reading.add_argument("--ignore", metavar="COL,COL", help="columns to leave out")
+    reading.add_argument("--classes", metavar="T1=left,T2=right", help="the events to use")
+    reading.add_argument(
+        "--window", nargs=2, metavar=("START", "END"), help="seconds from an event"
+    )
+    reading.add_argument("--step", metavar="SECONDS", help="between windows of a labelled file")
+    reading.add_argument("--band", nargs=2, metavar=("LOW", "HIGH"), help="a filter, in Hz")
+    reading.add_argument("--sfreq", metavar="HZ", help="the rate to resample to")
+    reading.add_argument("--channels", metavar="C3,C4", help="the channels to use")
+    fit.set_defaults(command=_fit)
+
+
+def _add_applied(commands: Any, name: str, summary: str, out: str) -> argparse.ArgumentParser:
+    parser: argparse.ArgumentParser = commands.add_parser(name, help=summary)
+    parser.add_argument("model", type=Path, metavar="DIR", help="from `fit` or `calibrate`")
+    parser.add_argument("input", type=Path, metavar="INPUT")
+    parser.add_argument("--out", type=Path, required=True, metavar=out)
+    parser.add_argument(
+        "--step", type=_seconds, help="cut sliding windows, this many seconds apart"
+    )
+    parser.add_argument("--overwrite", action="store_true", help=f"replace {out}")
+    parser.set_defaults(command=_apply, name=name)
+    return parser
+
+
+def _cores(text: str) -> str:
+    if text != "all" and not (text.isdecimal() and int(text)):
+        raise argparse.ArgumentTypeError("give a whole number above 0, or all")
+    return text
+
+
+def _seconds(text: str) -> float:
+    if not 0 < float(text) < float("inf"):
+        raise argparse.ArgumentTypeError("give a number above 0")
+    return float(text)
+
+
+def _graphs(arguments: argparse.Namespace) -> None:
+    from autobayes.graphs.catalogue import ALL, MODEL_SETS, find_plan, select_plans
+    from autobayes.graphs.explain import describe, explain, overview
+
+    if arguments.model not in (ALL, *MODEL_SETS):
+        plan = find_plan(arguments.model)
+        print(json.dumps(describe(plan), indent=1) if arguments.json else explain(plan))
+    else:
+        plans = select_plans([arguments.model]).values()
+        print(
+            json.dumps(list(map(describe, plans)), indent=1) if arguments.json else overview(plans)
+        )
+
+
+def _fit(arguments: argparse.Namespace) -> None:
+    from autobayes.cli.fit import fit
+
+    def given(names: Sequence[str]) -> dict[str, Any]:
+        return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+    fit(
+        arguments.input,
+        arguments.out,
+        flags=given(_FIT_FLAGS),
+        reading_flags=given(_READING_FLAGS),
+        config_file=arguments.config,
+        cores=arguments.cores,
+        profile=arguments.profile,
+        overwrite=arguments.overwrite,
+    )
+
+
+def _apply(arguments: argparse.Namespace) -> None:
+    # Collecting garbage while torch is imported, and again at exit, takes most of a second.
+    gc.disable()
+    try:
+        from autobayes.cli import apply
+    finally:
+        gc.freeze()
+        gc.enable()
+
+    shared = arguments.out, arguments.step, arguments.overwrite
+    if arguments.name == "predict":
+        apply.predict(arguments.model, arguments.input, *shared)
+    elif arguments.name == "suggest":
+        apply.suggest(arguments.model, arguments.input, arguments.n, *shared)
+    else:
+        apply.calibrate(arguments.model, arguments.input, arguments.labels, *shared)

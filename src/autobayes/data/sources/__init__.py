@@ -1,1 +1,0 @@
-"""One module per data set or kind of file. Each defines ``SOURCE``."""

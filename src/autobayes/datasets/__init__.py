@@ -1,0 +1,1 @@
+"""The published data sets, a module each, and their downloads."""

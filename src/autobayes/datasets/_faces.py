@@ -1,0 +1,137 @@
+"""What the two Faces data sets share: the archives and files of Miller's ECoG library."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from pydantic import PositiveFloat
+
+from autobayes.config.data import Band, EpochSettings, Window
+from autobayes.data.trials import Trials
+from autobayes.datasets.archives import find_files
+from autobayes.datasets.source import Download, Part, RemoteFile, archive_download, chosen_subjects
+from autobayes.errors import UserError
+
+URL = "https://stacks.stanford.edu/file/druid:zk881ps0522"
+CLASSES = ("house", "face")
+# The library asks every user to repeat this. The wording is footnotes 8 and 9 of AutoBayes.
+ETHICS = (
+    "Ethics statement of Miller et al., quoted from the AutoBayes paper: "
+    '"All patients participated in a purely voluntary '
+    "manner, after providing informed written consent, under experimental protocols approved by "
+    "the Institutional Review Board of the University of Washington (#12193). All patient data "
+    "was anonymized according to IRB protocol, in accordance with HIPAA mandate. These data "
+    "originally appeared in the manuscript '{title}' published in {journal} in {year}\"."
+)
+_SFREQ = 1000.0
+_PICTURE_SECONDS = 0.4
+_LAST_HOUSE, _LAST_FACE = 50, 100
+_SHORTEST_SHARE = 0.75
+_GAIN_NOTE = (
+    "Amplitudes in the Faces files differ about 1000-fold between subjects, so each recording is "
+    "divided by its spread {}."
+)
+
+
+class FacesSettings(EpochSettings):
+    """The 400 ms from a picture's onset. The band keeps ECoG's broadband response."""
+
+    band: Band | None = (1.0, 200.0)
+    window: Window = (0.0, _PICTURE_SECONDS)
+    sfreq: PositiveFloat | None = _SFREQ
+
+
+def locate_files(
+    folder: Path, task: str, archive: RemoteFile, subjects: Sequence[str], settings: FacesSettings
+) -> list[Part]:
+    """Return a part per subject who has a file ``<subject>_<task>.mat``."""
+    files = _find(folder, task, subjects)
+    if not files:
+        raise UserError(
+            f"{folder} holds no file such as {subjects[0]}_{task}.mat. Put {archive.name} there, "
+            "as it is or unpacked."
+        )
+    return [
+        Part(subject, (files[subject],), (subject,)) for subject in chosen_subjects(settings, files)
+    ]
+
+
+def plan_download(
+    folder: Path, task: str, archive: RemoteFile, subjects: Sequence[str], settings: FacesSettings
+) -> Download:
+    """Ask for the archive if a subject's file is not there."""
+    parts = [Part(subject, (), (subject,)) for subject in chosen_subjects(settings, subjects)]
+    return archive_download(archive, folder, _find(folder, task, subjects), parts)
+
+
+def read_pictures(part: Part, n_channels: int, settings: FacesSettings) -> Trials:
+    """Read a ``faceshouses`` file, whose ``stim`` is the number of the picture on the screen."""
+    content = load_variables(part.files[0])
+    picture = np.arange(_LAST_FACE + 1)
+    class_of = np.where(picture == 0, -1, picture > _LAST_HOUSE)
+    return cut_blocks(part, content, class_of, _PICTURE_SECONDS, n_channels, settings)
+
+
+def load_variables(path: Path, *more: str) -> dict[str, np.ndarray]:
+    """Read ``data``, ``stim`` and ``more`` from a file."""
+    from autobayes.reading.arrays import read_mat
+
+    content = read_mat(path)
+    if lacking := [name for name in ("data", "stim", *more) if name not in content]:
+        raise UserError(f"{path} lacks the variable '{lacking[0]}'. Use the publisher's own file.")
+    if content["data"].ndim != 2 or len(content["data"]) != content["stim"].size:
+        raise UserError(
+            f"{path}: `data` must have a row for each of the {content['stim'].size} values of "
+            f"`stim`, but its shape is {content['data'].shape}. Use the publisher's own file."
+        )
+    return content
+
+
+def cut_blocks(
+    part: Part,
+    content: dict[str, np.ndarray],
+    class_of: np.ndarray,
+    seconds: float,
+    n_channels: int,
+    settings: FacesSettings,
+) -> Trials:
+    """Cut a trial where ``stim`` takes a value that has a class and keeps it for ``seconds``."""
+    from autobayes.reading.channels import find_channels
+    from autobayes.reading.epoching import as_raw, cut_trials, with_dropped
+
+    path, data = part.files[0], content["data"]
+    sfreq = float(content["srate"].item()) if "srate" in content else _SFREQ
+    stim = content["stim"].ravel().astype(np.int64)
+    first = np.flatnonzero(np.diff(stim, prepend=-1))
+    codes = stim[first]
+    labels = np.where(codes < len(class_of), class_of[codes.clip(0, len(class_of) - 1)], -1)
+    whole = np.diff(first, append=len(stim)) >= _SHORTEST_SHARE * seconds * sfreq
+    kept = (labels >= 0) & whole
+
+    channels = settings.channels or [str(n + 1) for n in range(n_channels)]
+    columns = find_channels(channels, [str(n + 1) for n in range(data.shape[1])], str(path))
+    signal = data[:, columns].T.astype(np.float64)
+    # Samples outside the runs are in no trial, so the gain tells nothing about test trials.
+    rested = (stim == 0).sum() >= sfreq
+    gain = np.median((signal[:, stim == 0] if rested else signal).std(axis=1))
+    if not gain > 0:
+        rested, gain = False, np.median(signal.std(axis=1))
+    trials = cut_trials(
+        as_raw(signal / (gain or 1), channels, sfreq),
+        first[kept] / sfreq,
+        np.array(CLASSES)[labels[kept]],
+        classes=CLASSES,
+        nuisances={"subject": part.name},
+        recording=path.name,
+        settings=settings,
+    )
+    stray = {
+        "stimulus blocks that are too short for a picture": int((labels >= 0).sum() - kept.sum())
+    }
+    where = "outside the runs" if rested else "over all its samples, where it has no rest"
+    return with_dropped(trials, stray, [_GAIN_NOTE.format(where)])
+
+
+def _find(folder: Path, task: str, subjects: Sequence[str]) -> dict[str, Path]:
+    files = find_files(folder, rf"({'|'.join(subjects)})_{task}\.mat")
+    return {name[:2]: path for name, path in files.items()}

@@ -1,0 +1,57 @@
+"""Which source reads which data set."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from autobayes.config.data import DataSettings
+from autobayes.datasets.source import Source, load_source
+from autobayes.datasets.stored import stored_kind
+from autobayes.errors import UserError, some, unknown
+
+DATASETS = (
+    "stress", "mi", "qmnist", "msrc12", "faces_basic", "faces_noisy", "errp", "rsvp", "asl",
+    "simulated",
+)  # fmt: skip
+_RESULT_FOLDERS = ("demo", "tables", "logs", "figures")
+
+
+def resolve_dataset(
+    name: str, data: Mapping[str, Mapping[str, Any]]
+) -> tuple[str, Source, DataSettings]:
+    """Return a data set's source module, source and settings, given the config's ``data``."""
+    if name in DATASETS:
+        source_name, source = name, load_source(name)
+    elif "trials" in data.get(name, {}):
+        _check_name(name, data)
+        source_name = "stored"
+        source = replace(load_source("stored"), title=name, kind=stored_kind(data[name]["trials"]))
+    else:
+        _check_own(name, data)
+        source_name, source = "sheet", replace(load_source("sheet"), title=name)
+    return source_name, source, source.settings.parse(data.get(name, {}), f"data.{name}")
+
+
+def _check_own(name: str, data: Mapping[str, Mapping[str, Any]]) -> None:
+    if "sheet" not in data.get(name, {}):
+        own = [other for other, keys in data.items() if "sheet" in keys and other not in DATASETS]
+        raise UserError(
+            f"{unknown('data set', name, [*DATASETS, *own])} For recordings of your own, set "
+            f"`data.{name}.sheet`."
+        )
+    _check_name(name, data)
+
+
+def _check_name(name: str, data: Mapping[str, Mapping[str, Any]]) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
+        raise UserError(
+            f"Data set '{name}' names a folder, so use up to 64 of the letters a-z, digits, _ and "
+            "-, starting with a letter or digit."
+        )
+    # Some file systems ignore letter case.
+    taken = [*_RESULT_FOLDERS, *DATASETS, *(other for other in data if other != name)]
+    if clashes := [other for other in taken if other.lower() == name.lower()]:
+        raise UserError(
+            f"Data set '{name}' would share the results folder '{some(clashes, 1)}'. Rename it."
+        )

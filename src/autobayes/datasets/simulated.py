@@ -1,0 +1,133 @@
+"""Simulated EEG with a known shift between subjects. It needs no download.
+
+Each class weakens a 10 Hz rhythm at one place on the scalp and adds a slow wave there. Each subject
+has their own mixing of the channels, gains and rhythm frequency, which ``shift`` scales. Each
+session, the same for all subjects, adds a mixing and a rhythm of its own, by ``session_shift``.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from autobayes.config.data import Band, EpochSettings
+from autobayes.data.trials import Trials, concatenate
+from autobayes.datasets.source import Part, Source
+
+if TYPE_CHECKING:
+    import mne
+
+CHANNELS = ("F3", "F4", "C3", "Cz", "C4", "P3", "Pz", "P4")
+CLASSES = ("left", "right", "feet")
+_SITES = ("C4", "C3", "Cz")
+_SFREQ = 128.0
+_CUE_SECONDS = 1.0
+_SECONDS_PER_TRIAL = 2.0
+
+
+class SimulatedSettings(EpochSettings):
+    """The size of the simulation, and how it is cut."""
+
+    band: Band | None = (1.0, 30.0)
+    sfreq: PositiveFloat | None = 64.0
+    n_subjects: PositiveInt = 8
+    trials_per_class: PositiveInt = 24
+    shift: NonNegativeFloat = 1.0
+    n_sessions: PositiveInt = 1
+    session_shift: NonNegativeFloat = 1.0
+    seed: NonNegativeInt = 0
+
+
+def simulate(subject: int, settings: SimulatedSettings) -> "mne.io.RawArray":
+    """Return one subject's continuous recording, in volts, with a cue per trial."""
+    import mne
+
+    rng = np.random.default_rng([settings.seed, subject])
+    labels = rng.permutation(np.repeat(np.arange(len(CLASSES)), settings.trials_per_class))
+    onsets = _SECONDS_PER_TRIAL * (1 + np.arange(len(labels)))
+    time = np.arange(round((onsets[-1] + 2 * _SECONDS_PER_TRIAL) * _SFREQ)) / _SFREQ
+    n_chans = len(CHANNELS)
+
+    frequency = 10 + settings.shift * rng.uniform(-1.5, 1.5)
+    phase = rng.normal(0, 0.15, (n_chans, len(time))).cumsum(axis=1)
+    sources = np.sin(2 * np.pi * frequency * time + phase)
+    for onset, label in zip(onsets, labels, strict=True):
+        cue = (time >= onset) & (time < onset + _CUE_SECONDS)
+        site = CHANNELS.index(_SITES[label])
+        sources[site, cue] *= 0.5
+        sources[site, cue] += 0.4 * np.sin(2 * np.pi * 2 * (time[cue] - onset))
+    sources += rng.normal(0, 1.2, sources.shape)
+    if settings.n_sessions > 1:
+        _shift_sessions(sources, time, settings)
+
+    mixing = np.eye(n_chans) + 0.25 * settings.shift * rng.normal(size=(n_chans, n_chans))
+    gains = np.exp(0.3 * settings.shift * rng.normal(size=(n_chans, 1)))
+    info = mne.create_info(list(CHANNELS), _SFREQ, "eeg")
+    raw = mne.io.RawArray(1e-5 * gains * (mixing @ sources), info, verbose="error")
+    raw.set_annotations(mne.Annotations(onsets, _CUE_SECONDS, np.array(CLASSES)[labels]))
+    return raw
+
+
+def _session(time: np.ndarray, settings: SimulatedSettings) -> np.ndarray:
+    n_trials = len(CLASSES) * settings.trials_per_class
+    trial = ((time + _CUE_SECONDS / 2) // _SECONDS_PER_TRIAL - 1).clip(0, n_trials - 1)
+    return (trial * settings.n_sessions // n_trials).astype(int)
+
+
+def _shift_sessions(sources: np.ndarray, time: np.ndarray, settings: SimulatedSettings) -> None:
+    rng, n_chans = np.random.default_rng([settings.seed, 0, 1]), len(CHANNELS)
+    for session in range(settings.n_sessions):
+        own = _session(time, settings) == session
+        hum = rng.normal(size=(n_chans, 1)) * np.sin(2 * np.pi * rng.uniform(15, 25) * time[own])
+        mixed = rng.normal(size=(n_chans, n_chans)) @ sources[:, own]
+        sources[:, own] += settings.session_shift * (0.15 * mixed + 0.5 * hum)
+
+
+def locate(folder: Path, settings: SimulatedSettings) -> list[Part]:
+    """Return the one part, which has no raw files."""
+    return [Part("all", (), tuple(f"sim{n + 1:02d}" for n in range(settings.n_subjects)))]
+
+
+def read(part: Part, settings: SimulatedSettings) -> Trials:
+    """Write each recording to a file, then read and cut it as a real one."""
+    import mne
+
+    from autobayes.reading.epoching import cut_trials
+
+    recordings = []
+    with TemporaryDirectory() as folder:
+        for number, subject in enumerate(part.subjects):
+            path = Path(folder) / f"{subject}_raw.fif"
+            simulate(number, settings).save(path, verbose="error")
+            raw = mne.io.read_raw(path, preload=True, verbose="error")
+            trials = cut_trials(
+                raw,
+                raw.annotations.onset,
+                raw.annotations.description,
+                classes=CLASSES,
+                nuisances={"subject": subject},
+                recording=path.name,
+                settings=settings,
+            )
+            if settings.n_sessions > 1:
+                sessions = 1 + _session(trials.start - settings.window[0], settings)
+                trials = replace(
+                    trials, nuisances={**trials.nuisances, "session": sessions.astype(str)}
+                )
+            recordings.append(trials)
+    return concatenate(recordings).with_provenance(scope="simulated")
+
+
+SOURCE = Source(
+    title="Simulated",
+    kind="signal",
+    modality="EEG",
+    credit="This project",
+    settings=SimulatedSettings,
+    locate=locate,
+    read=read,
+    methods=("autobayes", "hbnn"),
+)

@@ -1,0 +1,45 @@
+"""Trials that are stored already, such as those that ``autobayes fit`` has read."""
+
+from pathlib import Path
+
+from autobayes.config.base import Kind
+from autobayes.config.data import DataSettings
+from autobayes.data.trials import FORMAT_VERSION, Trials, levels_of
+from autobayes.datasets.source import Part, Source, chosen_subjects
+from autobayes.files import read_json
+
+
+class StoredSettings(DataSettings):
+    """``trials`` is the folder."""
+
+    trials: Path
+
+
+def stored_kind(folder: object) -> Kind:
+    """Return the kind of the trials in a folder."""
+    kind: Kind = read_json(Path(str(folder)) / "trials.json", FORMAT_VERSION)["kind"]
+    return kind
+
+
+def locate(folder: Path, settings: StoredSettings) -> list[Part]:
+    """Return the one part."""
+    subjects = chosen_subjects(settings, levels_of(Trials.load(settings.trials).subject))
+    files = tuple(settings.trials / name for name in ("trials.json", "index.npz", "x.npy"))
+    return [Part("all", files, subjects)]
+
+
+def read(part: Part, settings: StoredSettings) -> Trials:
+    """Open the trials."""
+    return Trials.load(settings.trials)
+
+
+SOURCE = Source(
+    title="the stored trials",
+    kind="table",
+    modality="Own",
+    credit="Own data",
+    settings=StoredSettings,
+    locate=locate,
+    read=read,
+    protocols=("cross_subject",),
+)

@@ -1,1 +1,0 @@
-"""Stacking and other ways to combine posteriors."""

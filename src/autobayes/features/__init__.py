@@ -1,0 +1,1 @@
+"""Fixed functions of trials, and alignment."""

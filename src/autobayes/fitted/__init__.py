@@ -1,1 +1,0 @@
-"""Models that are finished: the ensemble on all subjects, its calibration, and its folder."""

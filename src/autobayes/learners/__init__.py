@@ -1,0 +1,1 @@
+"""All that is fitted on trials and gives probabilities."""

@@ -1,0 +1,1 @@
+"""The network that an inference plan assembles, its objective and its training."""

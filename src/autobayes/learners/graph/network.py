@@ -1,0 +1,159 @@
+"""The one network class: Figure 7 of the paper, for any inference plan."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor, nn
+
+from autobayes.config.recipe import Recipe
+from autobayes.graphs.dag import X, Y, is_latent
+from autobayes.graphs.plan import Factor, Plan
+from autobayes.learners.graph import compact, paper
+from autobayes.learners.graph.blocks import (
+    OwnTrunkBlock,
+    SharedTrunkBlock,
+    Trunk,
+    VectorBlock,
+    mlp_head,
+)
+from autobayes.learners.graph.layers import DataShape, time_bins
+
+# Turns a categorical node's logits into the value that later blocks see.
+Feed = Callable[[str, Tensor], Tensor]
+_LOG_VARIANCE_LIMIT = 10.0
+
+
+def soft_posterior(node: str, logits: Tensor) -> Tensor:
+    """Pass on a node's posterior probabilities."""
+    return logits.softmax(dim=1)
+
+
+@dataclass
+class Inference:
+    """One pass from X: each node's value, each categorical node's logits, and each latent's KL."""
+
+    values: dict[str, Tensor] = field(default_factory=dict)
+    logits: dict[str, Tensor] = field(default_factory=dict)
+    kl: dict[str, Tensor] = field(default_factory=dict)
+
+
+class GraphNetwork(nn.Module):
+    """Encoders, nuisance estimators, classifier, decoder and adversaries, wired by ``plan``."""
+
+    def __init__(self, plan: Plan, shape: DataShape, recipe: Recipe) -> None:
+        super().__init__()
+        self.plan, self.shape, self.recipe = plan, shape, recipe
+        self.sizes = {
+            Y: shape.n_classes,
+            **dict(zip(plan.dag.nuisances, shape.n_levels, strict=True)),
+            **dict.fromkeys(plan.dag.latents, recipe.latent_size),
+        }
+        self.trunk = Trunk(shape, 0, recipe) if recipe.shared_trunk else None
+        self.blocks = nn.ModuleDict({_key(factor): self._block(factor) for factor in plan.factors})
+        build_decoder = paper.decoder if recipe.architecture == "paper" else compact.decoder
+        self.decoder = build_decoder(shape, self._size(plan.decoder_inputs), recipe)
+        self.adversaries = nn.ModuleDict(
+            {
+                latent + nuisance: mlp_head(self.sizes[latent], self.sizes[nuisance], recipe)
+                for latent, nuisance in plan.censored
+            }
+        )
+
+    def infer(self, x: Tensor, feed: Feed = soft_posterior) -> Inference:
+        """Run the factors in order. A variational latent is sampled in training, else its mean."""
+        seen, result = self._read(x), Inference()
+        for factor in self.plan.steps:
+            output = self.run_factor(factor, seen, result.values)
+            node = factor.targets[0]
+            if is_latent(node):
+                self._set_latents(factor, output, result, sample=self.training)
+            else:
+                result.logits[node], result.values[node] = output, feed(node, output)
+        return result
+
+    def features(self, x: Tensor) -> Tensor:
+        """Return the output of the shared trunk, or else the first block's, which reads just X."""
+        return next(module for module in self.modules() if isinstance(module, Trunk))(x)
+
+    def run_factor(self, factor: Factor, seen: Tensor, values: Mapping[str, Tensor]) -> Tensor:
+        """Apply one block to its own parents alone. A nuisance with none is uniform."""
+        if not factor.parents:
+            return seen.new_zeros(len(seen), self._size(factor.targets))
+        others = [node for node in factor.parents if node != X]
+        side = _gather(others, values) if others else None
+        return self.blocks[_key(factor)](seen, side)
+
+    def marginal(self, x: Tensor, n_samples: int) -> Tensor:
+        """Return p(y|x) as the expectation under equation 2: exact over S, sampled over Z."""
+        seen = self._read(x)
+        needed: list[Factor] = []
+        wanted = {Y}
+        for factor in reversed(self.plan.steps):
+            if wanted.intersection(factor.targets):
+                needed.insert(0, factor)
+                wanted.update(factor.parents)
+        repeats = n_samples if self.plan.variational else 1
+        return torch.stack([self._expect(needed, seen, {}) for _ in range(repeats)]).mean(dim=0)
+
+    def reconstruction_error(self, x: Tensor, values: Mapping[str, Tensor]) -> Tensor:
+        """Return each trial's mean squared error, given values of X's parents."""
+        decoded = self.decoder(_gather(self.plan.decoder_inputs, values))
+        if decoded.shape == x.shape:
+            return (decoded - x).square().flatten(1).mean(dim=1)
+        # A coarse output stands for a step function. Its error is that on the bins' means, plus the
+        # variance inside the bins, which has no gradient.
+        means = time_bins(x, decoded.shape[-1])
+        total = torch.linalg.vector_norm(x.flatten(1), dim=1).square() / x[0].numel()
+        return total + ((decoded - means).square() - means.square()).flatten(1).mean(dim=1)
+
+    def _read(self, x: Tensor) -> Tensor:
+        return x if self.trunk is None else self.trunk(x)
+
+    def _expect(self, factors: Sequence[Factor], seen: Tensor, values: dict[str, Tensor]) -> Tensor:
+        factor, *later = factors
+        output, node = self.run_factor(factor, seen, values), factor.targets[0]
+        if is_latent(node):
+            drawn = Inference(dict(values))
+            self._set_latents(factor, output, drawn, sample=True)
+            return self._expect(later, seen, drawn.values)
+        posterior = output.softmax(dim=1)
+        if node == Y:
+            return posterior
+        total = seen.new_zeros(len(seen), self.sizes[Y])
+        for level, one_hot in enumerate(torch.eye(self.sizes[node], device=seen.device)):
+            given = {**values, node: one_hot.expand_as(posterior)}
+            total += posterior[:, level, None] * self._expect(later, seen, given)
+        return total
+
+    def _set_latents(self, factor: Factor, output: Tensor, into: Inference, sample: bool) -> None:
+        for node, own in zip(factor.targets, output.chunk(len(factor.targets), dim=1), strict=True):
+            if not self.plan.variational:
+                into.values[node] = own
+                continue
+            mean, log_variance = own.chunk(2, dim=1)
+            log_variance = log_variance.clamp(-_LOG_VARIANCE_LIMIT, _LOG_VARIANCE_LIMIT)
+            variance = log_variance.exp()
+            into.kl[node] = 0.5 * (mean.square() + variance - 1 - log_variance).sum(dim=1)
+            into.values[node] = mean + variance.sqrt() * torch.randn_like(mean) if sample else mean
+
+    def _size(self, nodes: Sequence[str]) -> int:
+        return sum(self.sizes[node] for node in nodes if node != X)
+
+    def _block(self, factor: Factor) -> nn.Module:
+        n_side, n_out = self._size(factor.parents), self._size(factor.targets)
+        if self.plan.variational and is_latent(factor.targets[0]):
+            n_out *= 2
+        if X not in factor.parents:
+            return VectorBlock(n_side, n_out, self.recipe)
+        if self.trunk is None:
+            return OwnTrunkBlock(self.shape, n_side, n_out, self.recipe)
+        return SharedTrunkBlock(self.trunk.n_out, n_side, n_out, self.recipe)
+
+
+def _key(factor: Factor) -> str:
+    return "".join(factor.targets)
+
+
+def _gather(nodes: Sequence[str], values: Mapping[str, Tensor]) -> Tensor:
+    return torch.cat([values[node] for node in nodes], dim=1)

@@ -1,0 +1,140 @@
+"""A trained graph model: its network with all that prediction needs, and its stored form."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from autobayes.config.recipe import Recipe
+from autobayes.data.mirror import mirrored_classes
+from autobayes.data.posteriors import NuisancePosterior, Posteriors
+from autobayes.data.scaling import Scaler, chunks
+from autobayes.errors import UserError
+from autobayes.files import atomic, check_version
+from autobayes.graphs.dag import Y
+from autobayes.graphs.plan import Plan
+from autobayes.learners.device import seeded
+from autobayes.learners.graph.layers import DataShape
+from autobayes.learners.graph.network import GraphNetwork
+
+FORMAT_VERSION = 1
+# Small batches stay in the cache, and Table 3 holds 50 activations for each input value.
+_BATCH_VALUES = 2**18
+
+
+@dataclass(frozen=True)
+class GraphModel:
+    """``levels`` names the training subjects, and likewise for any other nuisance of the graph.
+
+    A model that learned from mirrored trials has each channel's twin, and predicts both ways round.
+    """
+
+    network: GraphNetwork
+    scaler: Scaler
+    classes: tuple[str, ...]
+    levels: Mapping[str, tuple[str, ...]]
+    twin_channels: tuple[int, ...] = ()
+
+    def batches(self, x: np.ndarray, rows: np.ndarray, mirrored: bool = False) -> Iterator[Tensor]:
+        """Yield the standardised ``rows`` of ``x``, in order."""
+        device = next(self.network.parameters()).device
+        for chunk in chunks(rows, max(x[0].size, 64), _BATCH_VALUES):
+            raw = x[chunk][:, list(self.twin_channels)] if mirrored else np.asarray(x[chunk])
+            yield torch.from_numpy(self.scaler(raw)).to(device)
+
+    def predict(self, x: np.ndarray, rows: np.ndarray | None = None) -> Posteriors:
+        """Predict all of ``x``, or its ``rows``, from X alone."""
+        network = self.network.eval()
+        plan, n_samples = network.plan, network.recipe.marginal_samples
+        names = dict(zip(plan.dag.nuisances, self.levels, strict=True))
+        estimated = [node for node in names if node in plan.inferred and self.levels[names[node]]]
+        rows = np.arange(len(x)) if rows is None else rows
+        task, twins, error = [], [], []
+        latents: dict[str, list[Tensor]] = {node: [] for node in plan.dag.latents}
+        nuisances: dict[str, list[NuisancePosterior]] = {names[node]: [] for node in estimated}
+        # A fixed stream of samples makes marginal predictions repeatable.
+        with torch.no_grad(), seeded(0, next(network.parameters()).device):
+            for batch in self.batches(x, rows):
+                values = network.infer(batch).values
+                task.append(network.marginal(batch, n_samples) if n_samples else values[Y])
+                error.append(network.reconstruction_error(batch, values))
+                for node, pieces in latents.items():
+                    pieces.append(values[node].half())
+                for node in estimated:
+                    name, dense = names[node], values[node].cpu().numpy()
+                    nuisances[name].append(NuisancePosterior.compress(self.levels[name], dense))
+            for batch in self.batches(x, rows, mirrored=True) if self.twin_channels else ():
+                twins.append(
+                    network.marginal(batch, n_samples)
+                    if n_samples
+                    else network.infer(batch).values[Y]
+                )
+        posterior = _joined(task)
+        if twins:
+            posterior = (posterior + _joined(twins)[:, mirrored_classes(self.classes)]) / 2
+        return Posteriors(
+            task=posterior,
+            nuisances={name: NuisancePosterior.join(pieces) for name, pieces in nuisances.items()},
+            latents={node: _joined(pieces) for node, pieces in latents.items()},
+            error=_joined(error),
+        )
+
+    def probabilities(self, x: np.ndarray) -> np.ndarray:
+        """Return the task posterior alone."""
+        return self.predict(x).task
+
+    @torch.no_grad()
+    def representation(self, x: np.ndarray) -> np.ndarray:
+        """Return the features that the network's first block sees."""
+        network = self.network.eval()
+        return _joined([network.features(batch) for batch in self.batches(x, np.arange(len(x)))])
+
+    def save(self, path: Path) -> None:
+        """Write one safetensors file, whose metadata describes the network."""
+        tensors = {
+            name: value.cpu().contiguous() for name, value in self.network.state_dict().items()
+        }
+        tensors["scaler.mean"] = torch.from_numpy(self.scaler.mean)
+        tensors["scaler.deviation"] = torch.from_numpy(self.scaler.deviation)
+        description = {
+            "format_version": FORMAT_VERSION,
+            "plan": self.network.plan.as_text(),
+            "shape": asdict(self.network.shape),
+            "recipe": self.network.recipe.model_dump(),
+            "classes": self.classes,
+            "levels": self.levels,
+            "twin_channels": self.twin_channels,
+        }
+        with atomic(path) as scratch:
+            scratch.write_bytes(save(tensors, {"autobayes": json.dumps(description)}))
+
+    @classmethod
+    def load(cls, path: Path) -> "GraphModel":
+        """Open a stored model. No stored code is run."""
+        try:
+            with safe_open(path, framework="pt") as stored:
+                about = json.loads((stored.metadata() or {})["autobayes"])
+                tensors = {name: stored.get_tensor(name) for name in list(stored.keys())}
+        except (OSError, SafetensorError, KeyError) as error:
+            raise UserError(f"{path} is not a whole model ({error}). Train it again.") from None
+        check_version(path, about["format_version"], FORMAT_VERSION)
+        sizes = about["shape"]
+        shape = DataShape(
+            sizes["kind"], tuple(sizes["x"]), sizes["n_classes"], tuple(sizes["n_levels"])
+        )
+        scaler = Scaler(tensors.pop("scaler.mean").numpy(), tensors.pop("scaler.deviation").numpy())
+        network = GraphNetwork(Plan.parse(**about["plan"]), shape, Recipe.parse(about["recipe"]))
+        network.load_state_dict(tensors)
+        levels = {name: tuple(values) for name, values in about["levels"].items()}
+        twins = tuple(about.get("twin_channels", ()))
+        return cls(network, scaler, tuple(about["classes"]), levels, twins)
+
+
+def _joined(pieces: list[Tensor]) -> np.ndarray:
+    return torch.cat(pieces).cpu().numpy()

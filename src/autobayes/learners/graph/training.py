@@ -1,0 +1,145 @@
+"""A model in training, with its optimisers, batches and schedule."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from autobayes.config.recipe import Recipe
+from autobayes.data.mirror import mirrored_channels
+from autobayes.data.scaling import Scaler
+from autobayes.data.trials import Trials, encode, levels_of
+from autobayes.files import with_prefix
+from autobayes.graphs.dag import Y
+from autobayes.graphs.plan import Plan
+from autobayes.learners.adam import Adam
+from autobayes.learners.checkpoints import State
+from autobayes.learners.graph.batches import Batches
+from autobayes.learners.graph.layers import DataShape
+from autobayes.learners.graph.network import GraphNetwork
+from autobayes.learners.graph.objective import (
+    adversary_loss,
+    cross_entropy,
+    main_loss,
+    training_pass,
+)
+from autobayes.learners.graph.predictor import GraphModel
+from autobayes.learners.graph.rhythms import lacks_slow_waves, set_whitening
+from autobayes.learners.schedules import Schedule
+
+_SAMPLED_VALUES = 2**22
+
+
+class Trainer:
+    """It trains on the device of the last of ``generators``, which are all that it draws from."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        trials: Trials,
+        rows: np.ndarray,
+        recipe: Recipe,
+        seed: int,
+        generators: Sequence[torch.Generator],
+    ) -> None:
+        self.generators, device = generators, generators[-1].device
+        names = dict(zip(plan.dag.nuisances, trials.nuisances, strict=False))
+        levels = {name: levels_of(trials.nuisances[name][rows]) for name in names.values()}
+        hidden = np.random.default_rng([seed, 1]).random(len(trials)) >= recipe.known_nuisances
+        labels = {
+            node: (
+                np.where(hidden, -1, encode(trials.nuisances[name], levels[name])),
+                max(1, len(levels[name])),
+            )
+            for node, name in names.items()
+        }
+        n_classes, scaler = len(trials.classes), Scaler.fit(trials, rows)
+        n_levels = tuple(count for _, count in labels.values())
+        shape = DataShape(trials.kind, trials.x.shape[1:], n_classes, n_levels)
+        step = 1 + len(rows) * trials.x[0].size // _SAMPLED_VALUES
+        sample = torch.from_numpy(scaler(np.asarray(trials.x[rows[::step]])))
+        if recipe.power_only == "auto":
+            recipe = recipe.model_copy(update={"power_only": lacks_slow_waves(sample)})
+        network = GraphNetwork(plan, shape, recipe)
+        set_whitening(network, sample)
+        self.trials, self.recipe, self.schedule = trials, recipe, Schedule(recipe)
+        twins = tuple(mirrored_channels(trials.channels).tolist()) if recipe.mirror else ()
+        self.model = GraphModel(network.to(device), scaler, trials.classes, levels, twins)
+        labels[Y] = (trials.y.astype(np.int64), n_classes)
+        self.batches = Batches(trials, rows, scaler, labels, recipe, seed, device)
+        counts = torch.from_numpy(np.bincount(trials.y[rows], minlength=n_classes)).clamp(min=1)
+        weights = counts.max() / counts if recipe.balance_classes else torch.ones(1)
+        self.class_weights = weights.to(device)
+        players = (p for name, p in network.named_parameters() if "adversaries." not in name)
+        self.main = Adam(players, recipe.weight_decay)
+        self.adversary = Adam(network.adversaries.parameters())
+        self.curve: list[dict[str, float]] = []
+        self.best: dict[str, Tensor] = {}
+
+    def run_epoch(self, epoch: int) -> dict[str, float]:
+        """Pass over the training trials once, and return the last rate and the mean losses."""
+        network, n_steps = self.model.network.train(), len(self.batches)
+        totals = self.class_weights.new_zeros(2)
+        for step, (x, targets) in enumerate(self.batches):
+            progress = (epoch + step / n_steps) / self.recipe.epochs
+            rate, temperature = self.schedule.rate(progress), self.schedule.temperature(progress)
+            inference = training_pass(network, x, targets, temperature)
+            if network.plan.censored:
+                latents = {node: value.detach() for node, value in inference.values.items()}
+                adversary_rate = rate * self.recipe.adversary_speed
+                self.adversary.step(adversary_loss(network, latents, targets), adversary_rate)
+            loss, task = main_loss(network, x, inference, targets, self.class_weights, temperature)
+            self.main.step(loss, rate)
+            totals += torch.stack([loss.detach(), task.detach()])
+        mean_loss, mean_task = (totals / n_steps).tolist()
+        return {"learning_rate": rate, "loss": mean_loss, "task_loss": mean_task}
+
+    @torch.no_grad()
+    def validate(self, rows: np.ndarray) -> dict[str, float]:
+        """Score the task on ``rows``."""
+        network = self.model.network.eval()
+        batches = self.model.batches(self.trials.x, rows)
+        logits = torch.cat([network.infer(x).logits[Y] for x in batches]).cpu()
+        y = torch.from_numpy(self.trials.y[rows])
+        target = torch.eye(logits.shape[1])[y] * self.class_weights.cpu()
+        return {
+            "val_task_loss": cross_entropy(logits, target).item(),
+            "val_accuracy": (logits.argmax(dim=1) == y).float().mean().item(),
+        }
+
+    def record(self, row: dict[str, float]) -> None:
+        """Add an epoch to the curve, and keep its weights if the schedule may go back to them."""
+        self.curve.append(row)
+        if self.schedule.observe(row["val_task_loss"]):
+            self.best = deepcopy(self.model.network.state_dict())
+
+    def state(self) -> State:
+        """Return all that the next epoch depends on."""
+        tensors = self._live() | {f"best.{name}": value for name, value in self.best.items()}
+        tensors |= {f"random.{g.device.type}": g.get_state() for g in self.generators}
+        return tensors, {"curve": self.curve, "shuffling": self.batches.rng.bit_generator.state}
+
+    @torch.no_grad()
+    def restore(self, state: State) -> None:
+        """Go back to what ``state`` returned, on this device or another."""
+        tensors, about = state
+        for name, value in self._live().items():
+            value.copy_(tensors[name])
+        for generator in self.generators:
+            generator.set_state(
+                tensors.get(f"random.{generator.device.type}", generator.get_state())
+            )
+        self.batches.rng.bit_generator.state = about["shuffling"]
+        self.curve, self.best = about["curve"], with_prefix(tensors, "best.")
+        for row in self.curve:
+            self.schedule.observe(row["val_task_loss"])
+
+    def _live(self) -> dict[str, Tensor]:
+        groups = {
+            "network": self.model.network.state_dict(),
+            "main": self.main.state(),
+            "adversary": self.adversary.state(),
+        }
+        return {f"{group}.{k}": v for group, own in groups.items() for k, v in own.items()}

@@ -1,0 +1,65 @@
+"""From the keys ``models``, ``graphs``, ``enumeration`` and ``nuisances`` to plans."""
+
+import re
+from collections.abc import Mapping
+
+from autobayes.config.graphs import OwnGraph
+from autobayes.config.schema import StudyKeys
+from autobayes.errors import UserError
+from autobayes.graphs import catalogue
+from autobayes.graphs.enumeration import MOST_DAGS, count_dags
+from autobayes.graphs.plan import Plan
+from autobayes.learners.catalogue import BASELINES
+from autobayes.seeds import derive_seed
+
+COMBINATIONS = ("best", "meta_lr", "meta_mlp", "ensemble_graphs", "ensemble")
+_TAKEN = (*catalogue.PAPER_PLANS, *catalogue.MODEL_SETS, catalogue.ALL, *BASELINES, *COMBINATIONS)
+_DRAWS = 500
+
+
+def own_plans(graphs: Mapping[str, OwnGraph]) -> dict[str, Plan]:
+    """Return the user's graphs, each with its variational twin."""
+    # Some file systems ignore letter case.
+    taken, plans = {name.lower() for name in _TAKEN}, []
+    for name, graph in graphs.items():
+        try:
+            if not re.fullmatch(r"[A-Za-z]\w{0,63}", name, re.ASCII):
+                raise UserError("A name is a letter, then up to 63 letters, digits and _.")
+            if name.lower() in taken or re.fullmatch(r"search\d*|head|calibration", name.lower()):
+                raise UserError("That name is taken. Choose another.")
+            plans.append(Plan.parse(name, graph.edges, graph.order))
+            plans[-1].check_trainable()
+        except UserError as error:
+            raise UserError(f"Config key 'graphs.{name}': {error}") from None
+        taken.add(name.lower())
+    return catalogue.with_twins(plans)
+
+
+def modelled_nuisances(keys: StudyKeys) -> tuple[str, ...]:
+    """Return the names behind S1, S2 and so on. The subject is always the first."""
+    return tuple(dict.fromkeys(("subject", *keys.nuisances)))
+
+
+def chosen_plans(keys: StudyKeys, own: Mapping[str, Plan], seed: int) -> dict[str, Plan]:
+    """Return the plans of ``models``. Where a graph has one S, each nuisance gets its edges."""
+    sizes = keys.enumeration.nuisances, keys.enumeration.latents
+
+    def others() -> dict[str, Plan]:
+        if keys.search and count_dags(*sizes) > MOST_DAGS:
+            return catalogue.sampled(*sizes, _DRAWS, derive_seed(seed, "graphs"))
+        return catalogue.enumerated(*sizes)
+
+    plans = catalogue.select_plans(keys.models, own, others)
+    if not keys.search and len(plans) > keys.enumeration.most_models:
+        raise UserError(
+            f"Config key 'models' names {len(plans):,} models, too many to train in full. Set "
+            "`search` to spend a fixed budget on them, or raise `enumeration.most_models`."
+        )
+    nuisances = modelled_nuisances(keys)
+    for name, plan in plans.items():
+        if len(plan.dag.nuisances) > len(nuisances):
+            raise UserError(
+                f"Model {name} has {len(plan.dag.nuisances)} nuisances, but config key "
+                f"'nuisances' names {', '.join(nuisances)}. Add the others there."
+            )
+    return {name: plan.with_nuisances(len(nuisances)) for name, plan in plans.items()}

@@ -1,0 +1,97 @@
+"""The jobs that train a search's candidates. Survivors go on from their checkpoints."""
+
+import time
+from pathlib import Path
+
+from autobayes.config.base import Device
+from autobayes.data.splits import read_split
+from autobayes.data.trials import Trials
+from autobayes.learners.checkpoints import Checkpoint
+from autobayes.learners.device import claim_device
+from autobayes.learners.graph import loop
+from autobayes.learners.graph.jobs import train_model
+from autobayes.learners.search.candidates import read_candidates
+from autobayes.learners.search.records import Record, checkpoint_file, ranking, write_records
+from autobayes.seeds import derive_seed
+
+
+def run_rung(
+    candidates: Path,
+    below: list[Path],
+    places: list[int],
+    share: float,
+    trials: Path,
+    nuisances: list[str],
+    splits: Path,
+    fold: int,
+    seed: tuple[int, str, str],
+    out: Path,
+    device: Device = "cpu",
+) -> None:
+    """Train those at ``places`` in the ranking of the rung ``below``, to a share of their epochs.
+
+    ``seed`` is the run's, the repeat and the fold. A candidate with no drawn values then trains
+    exactly as its model does outside a search.
+    """
+    data, split = Trials.load(trials).with_nuisances(nuisances), read_split(splits, fold)
+    listed, ranked, records = read_candidates(candidates), ranking(below), []
+    out.with_suffix("").mkdir(parents=True, exist_ok=True)
+    with claim_device(device, data.kind) as where:
+        for place in places:
+            number, start = (
+                (ranked[place][0].candidate, ranked[place][1]) if below else (place, None)
+            )
+            candidate, began = listed[number], time.perf_counter()
+            fitted = loop.fit(
+                candidate.plan,
+                data,
+                split.train,
+                split.validation,
+                candidate.recipe,
+                derive_seed(seed[0], candidate.label, *seed[1:]),
+                device=where,
+                checkpoint=Checkpoint(checkpoint_file(out, number), start=start),
+                until=max(1, round(share * candidate.recipe.epochs)),
+            )
+            kept = fitted.kept_epoch
+            loss, accuracy = (
+                (None, None) if fitted.failure else (kept["val_task_loss"], kept["val_accuracy"])
+            )
+            records.append(
+                Record(number, len(fitted.curve), loss, accuracy, time.perf_counter() - began)
+            )
+    write_records(out, records)
+
+
+def train_finalist(
+    candidates: Path,
+    below: list[Path],
+    place: int,
+    trials: Path,
+    nuisances: list[str],
+    splits: Path,
+    fold: int,
+    refit: bool,
+    seed: tuple[int, str, str],
+    out: Path,
+    code: str = "",
+    device: Device = "cpu",
+) -> None:
+    """Finish training the candidate at ``place``, and store it as any graph model."""
+    record, start = ranking(below)[place]
+    candidate = read_candidates(candidates)[record.candidate]
+    train_model(
+        candidate.plan.as_text(),
+        trials,
+        splits,
+        fold,
+        candidate.recipe,
+        refit,
+        derive_seed(seed[0], candidate.label, *seed[1:]),
+        out,
+        nuisances=nuisances,
+        start=start,
+        choice=candidate.label,
+        code=code,
+        device=device,
+    )

@@ -1,0 +1,146 @@
+"""The hierarchical Bayesian head that adapts a fitted ensemble to one person.
+
+It is the second paper's multinomial regression, on the ensemble's log probabilities and the main
+directions of its representation. Training learns how far people's weights spread around the shared
+ones. The shared mean is then set to pass the ensemble's prediction through, so that a person with
+no labels gets just that, and labels move them away from it as far as people differ, or less.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from autobayes.config.hbnn import Recipe
+from autobayes.files import read_arrays, readable, write_arrays
+from autobayes.learners.hbnn.network import logits
+from autobayes.learners.hbnn.personalization import bald, personalize
+from autobayes.learners.hbnn.posterior import Gaussian, Posterior
+from autobayes.learners.hbnn.prediction import sample_probabilities
+from autobayes.learners.hbnn.training import fit
+
+FORMAT_VERSION = 1
+# Tempered, as in the preset `fast` of the hierarchical networks.
+_KL_WEIGHT = 0.3
+_DIRECTIONS = 32
+_MOST_TRIALS_EACH = 256
+_MOST_SUBJECTS = 100
+_RECIPE = Recipe(hidden=(), epochs=100, learning_rate=0.2, kl_weight=_KL_WEIGHT)
+# The share of the learned spread that a new person starts with, times √directions. With all of it,
+# a few labels of noisy trials overrule the ensemble, and the more easily the more directions.
+_TRUST = 2 / 3
+_STEPS = 100
+# As a share of the spread between people.
+_RATE = 0.05
+_SMALLEST_PROBABILITY = 1e-4
+
+
+@dataclass(frozen=True)
+class Head:
+    """``posterior`` has one group: a new person before any label, or the calibrated person."""
+
+    mean: np.ndarray
+    projection: np.ndarray
+    posterior: Posterior
+
+    @classmethod
+    def fit(
+        cls,
+        representation: np.ndarray,
+        probabilities: np.ndarray,
+        y: np.ndarray,
+        subject: np.ndarray,
+        seed: int,
+    ) -> "Head":
+        """Learn from the training subjects' trials, as ``sample_rows`` picks them."""
+        mean = representation.mean(axis=0)
+        _, spread, directions = np.linalg.svd(representation - mean, full_matrices=False)
+        kept = min(_DIRECTIONS, max(1, int((spread > 1e-4 * spread[0]).sum())))
+        projection = directions[:kept].T * math.sqrt(len(y)) / spread[:kept].clip(min=1e-6)
+        x = _inputs((representation - mean) @ projection, probabilities)
+        n_classes = probabilities.shape[1]
+        learned = fit(x, y, np.unique(subject, return_inverse=True)[1], n_classes, _RECIPE, seed)
+        through = math.sqrt(x.shape[1] + 1) * torch.eye(x.shape[1] + 1, n_classes).flatten()
+        shared = Gaussian(through, learned.shared.log_variance)
+        prior = learned.new_group()
+        narrowed = prior.log_scale.mean + math.log(_TRUST / math.sqrt(kept))
+        person = replace(prior, log_scale=replace(prior.log_scale, mean=narrowed))
+        # `new_group` sets the weights' variances to match the scale.
+        person = Posterior(learned.sizes, shared, (person,)).new_group()
+        return cls(mean, projection, Posterior(learned.sizes, shared, (person,)))
+
+    def inputs(self, representation: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+        """Return what the head reads."""
+        return _inputs((representation - self.mean) @ self.projection, probabilities)
+
+    def probabilities(self, inputs: np.ndarray) -> np.ndarray:
+        """Predict with the mean weights, so that a trial's result depends on no other trial."""
+        weights = self.posterior.weights_of(self.posterior.groups[0]).mean
+        return logits(weights, self.posterior.sizes, torch.from_numpy(inputs)).softmax(1).numpy()
+
+    def calibrated(self, inputs: np.ndarray, y: np.ndarray, seed: int) -> "Head":
+        """Learn one person's weights, with the others fixed. ``y`` is -1 where there is no label.
+
+        Labels of some classes alone would teach it that the others never occur. So a class with
+        none gets the unlabelled trial that the ensemble finds most like it.
+        """
+        y, n_classes = y.copy(), self.posterior.sizes[-1]
+        for label in np.setdiff1d(np.arange(n_classes), y)[: (y < 0).sum()]:
+            y[np.where(y < 0, inputs[:, label], -np.inf).argmax()] = label
+        inputs, y = inputs[y >= 0], y[y >= 0]
+        prior = self.posterior.new_group()
+        rate = _RATE * float(prior.log_scale.mean.exp())
+        group = personalize(
+            self.posterior,
+            prior,
+            inputs,
+            y,
+            kl_weight=_KL_WEIGHT,
+            steps=_STEPS,
+            rate=rate,
+            seed=seed,
+        )
+        # The person's own scale must not replace the prior, which a later calibration starts from.
+        group = replace(group, log_scale=prior.log_scale)
+        return replace(self, posterior=replace(self.posterior, groups=(group,)))
+
+    def suggest(self, inputs: np.ndarray, count: int, seed: int) -> np.ndarray:
+        """Draw rows to label, each with a chance in proportion to its BALD (Kirsch et al. 2023).
+
+        The very highest scores tend to be near copies of one odd trial.
+        """
+        samples = sample_probabilities(self.posterior, self.posterior.groups[0], inputs, seed)
+        noise = np.random.default_rng(seed).gumbel(size=len(inputs))
+        return np.argsort(-np.log(bald(samples).clip(min=1e-9)) - noise)[:count]
+
+    def save(self, folder: Path) -> None:
+        """Write ``head.npz`` and ``head.safetensors``."""
+        arrays = {"mean": self.mean, "projection": self.projection}
+        write_arrays(folder / "head.npz", arrays, FORMAT_VERSION)
+        self.posterior.save(folder / "head.safetensors")
+
+    @classmethod
+    def load(cls, folder: Path) -> "Head":
+        """Open a stored head."""
+        arrays = read_arrays(folder / "head.npz", FORMAT_VERSION)
+        posterior = Posterior.load(folder / "head.safetensors")
+        with readable(folder / "head.npz"):
+            return cls(arrays["mean"], arrays["projection"], posterior)
+
+
+def sample_rows(subject: np.ndarray, rows: np.ndarray, seed: int) -> np.ndarray:
+    """Pick enough of ``rows`` to learn how people differ."""
+    rng = np.random.default_rng(seed)
+    names = rng.permutation(np.unique(subject[rows]))[:_MOST_SUBJECTS]
+    own = [rng.permutation(rows[subject[rows] == name])[:_MOST_TRIALS_EACH] for name in names]
+    return np.sort(np.concatenate(own))
+
+
+def _inputs(directions: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    log = np.log(probabilities.clip(min=_SMALLEST_PROBABILITY))
+    centred = log - log.mean(axis=1, keepdims=True)
+    # At one length, an outlier can neither draw the picks nor swing the weights.
+    length = np.sqrt(np.square(directions).mean(axis=1, keepdims=True) + 1e-6)
+    return np.hstack([centred, directions / length], dtype=np.float32)

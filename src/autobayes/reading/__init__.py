@@ -1,0 +1,1 @@
+"""Users' files, as recordings and trials."""

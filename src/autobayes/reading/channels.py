@@ -1,0 +1,75 @@
+"""Matches channels by name, blind to letter case, stray spaces and EDF's padding dots."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from autobayes.data.trials import Trials, concatenate
+from autobayes.errors import UserError, unknown
+from autobayes.reading.tables import plain
+
+# A clock or a counter would tell a network where in the recording a trial lies.
+_NO_SIGNAL = re.compile(
+    r"|#|(t|times?|time[ _]?stamps?|seconds|samples?|index)( ?[(\[]\w+[)\]]|[_ /](s|sec|ms|us))?"
+)
+_ANSWERS = ("label", "class", "event", "events", "marker", "trigger", "stim", "target")
+
+
+def find_channels(wanted: Sequence[str], present: Sequence[str], recording: str) -> list[int]:
+    """Return the position in ``present`` of each wanted channel."""
+    positions: list[int] = []
+    plain_names = [_plain(other) for other in present]
+    for name in wanted:
+        found = [n for n, other in enumerate(present) if other == name]
+        key = _plain(name)
+        found = found or [n for n, other in enumerate(plain_names) if other == key]
+        if not found:
+            raise UserError(f"{recording}: {unknown('channel', name, present)}")
+        if len(found) > 1 or found[0] in positions:
+            raise UserError(
+                f"{recording}: channel '{name}' is ambiguous. Name each one once under `channels`, "
+                "spelt as the recording spells it."
+            )
+        positions.append(found[0])
+    return positions
+
+
+def lacking(wanted: Sequence[str], present: Sequence[str]) -> list[str]:
+    """Return the wanted channels that are not present."""
+    there = set(map(_plain, present))
+    return [name for name in wanted if _plain(name) not in there]
+
+
+def numbered(n_channels: int) -> tuple[str, ...]:
+    """Return the names of channels that came without any."""
+    return tuple(str(n + 1) for n in range(n_channels))
+
+
+def is_signal(column: str) -> bool:
+    """Tell a column of measurements from a clock, a counter or the answer, by its name."""
+    name = plain(column)
+    return name not in _ANSWERS and not _NO_SIGNAL.fullmatch(name)
+
+
+def flat_note(channel: str) -> str:
+    """Return the note about a channel that never changes."""
+    return f"Channel {channel} is flat in at least one recording, and was kept."
+
+
+def join(parts: Sequence[Trials], into: Path | None = None) -> Trials:
+    """Concatenate trials whose channels may differ in order and spelling. The first part's hold."""
+    channels = next((part.channels for part in parts if len(part)), ())
+    return concatenate([_arranged(part, channels) for part in parts], into)
+
+
+def _arranged(trials: Trials, channels: tuple[str, ...]) -> Trials:
+    alike = sorted(map(_plain, trials.channels)) == sorted(map(_plain, channels))
+    if trials.channels == channels or not alike or not len(trials):
+        return trials
+    order = find_channels(channels, trials.channels, trials.recording[0])
+    return replace(trials, x=trials.x[:, order], channels=channels)
+
+
+def _plain(name: str) -> str:
+    return plain(name).rstrip(".")

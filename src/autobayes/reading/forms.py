@@ -1,0 +1,197 @@
+"""Tells the forms of input apart, and lists the recordings in a folder or a sample sheet."""
+
+import csv
+import io
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from autobayes.datasets.archives import walk
+from autobayes.errors import UserError, some
+from autobayes.reading.columns import holds_numbers
+from autobayes.reading.names import find_column, is_obvious, needed_column, optional_column
+from autobayes.reading.nuisances import nuisance_columns
+from autobayes.reading.options import InputOptions, InputSpec
+from autobayes.reading.sheet import COLUMNS, Sample, read_sheet
+from autobayes.reading.table import columns_of, find_header, open_table
+from autobayes.reading.tables import Table, opening_rows, plain
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+_RECORDING = re.compile(r"\.(edf|bdf|gdf|vhdr|set|cnt|fif|fif\.gz|snirf|nxe|cdt)$", re.IGNORECASE)
+_LATER_PART = re.compile(r"-\d+\.fif(\.gz)?$", re.IGNORECASE)
+_OTHER_WORKBOOKS = (".xls", ".xlsm", ".xlsb", ".ods", ".numbers")
+_PICKLES = (".pkl", ".pickle", ".joblib", ".pt")
+# A sheet may note a person's age and the like, but more numbers than this look like features.
+_MOST_NUMERIC_NOTES = 3
+_ROWS_SHOWN = 3
+
+
+def checked(path: Path) -> Path:
+    """Return the path of input that exists, and is of no kind that is known to be unreadable."""
+    path = path.expanduser()
+    if not path.exists():
+        raise UserError(f"{path} does not exist. Check its spelling, and the folder you run from.")
+    if path.is_file() and path.suffix.lower() in _OTHER_WORKBOOKS:
+        raise UserError(f"{path} is a kind of workbook that is not read. Save it as .xlsx or CSV.")
+    if path.is_file() and path.suffix.lower() in _PICKLES:
+        raise UserError(f"{path} is a pickle, and loading one could run code. Save it as .npz.")
+    return path
+
+
+def is_bids_root(folder: Path) -> bool:
+    """Tell a BIDS data set by its description and its subjects' folders."""
+    return (folder / "dataset_description.json").is_file() and any(folder.glob("sub-*/"))
+
+
+def files_in(folder: Path, suffixes: Sequence[str]) -> list[Path]:
+    """Return the files with these suffixes, at any depth, but for our own lists of trials."""
+    found = (path for path in walk(folder) if path.suffix.lower() in suffixes)
+    return [path for path in found if not _is_lock(path) and not _lists_trials(_header(path))]
+
+
+def recordings_in(folder: Path) -> list[Path]:
+    """Return the recordings and epochs files that MNE reads, at any depth."""
+    found = [path for path in walk(folder) if _RECORDING.search(path.name)]
+    # MNE continues a large raw.fif in raw-1.fif, and reads both from the first.
+    return [
+        path
+        for path in found
+        if not _LATER_PART.search(path.name)
+        or path.with_name(re.sub(r"-\d+(?=\.[^-]*$)", "", path.name)) not in found
+    ]
+
+
+def names_files(path: Path) -> bool:
+    """Tell whether a file is a table with a column ``file``, and no output of ours."""
+    header = _header(path)
+    return "file" in header and not _lists_trials(header)
+
+
+def sheet_in(folder: Path) -> Path | None:
+    """Return the sample sheet at the top of a folder. One named ``samples`` wins over others."""
+    tables = sorted(path for path in folder.glob("[!.]*") if path.is_file() and not _is_lock(path))
+    named = [p for p in tables if plain(p.stem) == "samples" and p.suffix.lower() in TABLE_SUFFIXES]
+    sheets = named or [path for path in tables if names_files(path)]
+    if len(sheets) > 1:
+        raise UserError(
+            f"{folder} holds several sample sheets: {some(path.name for path in sheets)}. Give "
+            "the path of the one to use."
+        )
+    return sheets[0] if sheets else None
+
+
+def is_sheet(table: Table, options: InputOptions) -> bool:
+    """Tell a sample sheet from a table of features, which may name each row's file too."""
+    if "file" not in table.columns:
+        _check_file_column(table, options)
+    if "file" not in table.columns or "file" in map(plain, options.ignore):
+        return False
+    own = {*COLUMNS, *(plain(n) for n in (*options.nuisances, options.label, options.subject) if n)}
+    numeric = [
+        name
+        for name, cells in table.columns.items()
+        if name not in own and not is_obvious(name, "subject") and any(cells)
+        if holds_numbers(cells)
+    ]
+    files = table.texts("file")
+    if not numeric or "events" in table.columns or "classes" in table.columns:
+        return True
+    if "start" not in table.columns and len(set(files)) < len(files):
+        return False
+    if len(numeric) <= _MOST_NUMERIC_NOTES:
+        return True
+    if not _is_beside(table, files[0]):
+        return False
+    raise UserError(
+        f"{table.path} lists recordings, as a sample sheet does, and has columns of numbers, as a "
+        f"table of features does: {some(numeric, 6)}. Put `file` under `ignore` to learn from the "
+        "numbers, or remove them to learn from the recordings."
+    )
+
+
+def training_sheet(table: Table, options: InputOptions) -> tuple[list[Sample], str | None, str]:
+    """Return a sheet's rows, and its columns of labels and of subjects."""
+    columns = columns_of(table)
+    subject = needed_column(columns, "subject", options.subject, table.path)
+    label = optional_column(columns, "label", "label")
+    if options.label is not None:
+        label = find_column(columns, options.label, table.path, "label")
+    extra = nuisance_columns(columns, options.nuisances, label, table.path)
+    kept = [name for name, column in extra.items() if column != subject]
+    samples = read_sheet(table.path, kept, _synonyms(table, label, subject))
+    return samples, label, subject
+
+
+def new_sheet(path: Path, spec: InputSpec) -> list[Sample]:
+    """Return the rows of a sheet that needs to name nothing but files."""
+    table = open_table(path, COLUMNS)
+    columns = columns_of(table)
+    label = optional_column(columns, "label", spec.label)
+    subject = optional_column(columns, "subject", spec.subject)
+    return read_sheet(path, (), _synonyms(table, label, subject), ("file",), spec.nuisances)
+
+
+def sample_of(file: Path, given: Path, subject: str = "") -> Sample:
+    """Return the row that a sheet would have for a file at or under the path that was given."""
+    name = file.name if file == given else file.relative_to(given).as_posix()
+    return Sample(place=str(file), name=name, file=file, nuisances={"subject": subject})
+
+
+def sheet_needed(folder: Path, files: Sequence[Path], cause: str) -> UserError:
+    """Build the error that shows which sample sheet to write."""
+    text = io.StringIO()
+    rows = [(file.relative_to(folder).as_posix(), "...") for file in files[:_ROWS_SHOWN]]
+    csv.writer(text, lineterminator="\n").writerows([("file", "subject"), *rows])
+    return UserError(
+        f"{cause} Write {folder / 'samples.csv'}, with a row for each file and who was recorded "
+        f"in it:\n\n{text.getvalue()}\nTrials are cut at each recording's annotations. For a file "
+        "that is one class throughout, add a column `label`. docs/inputs.md has the other columns."
+    )
+
+
+def _check_file_column(table: Table, options: InputOptions) -> None:
+    """Refuse a sheet that lists its recordings under another name. Its notes are no features."""
+    columns = {n: c for n, c in table.columns.items() if n not in map(plain, options.ignore)}
+    for name, cells in columns.items():
+        listed = len(set(cells)) == len(cells) and all(map(_RECORDING.search, cells))
+        if not listed or not _is_beside(table, cells[0]):
+            continue
+        if sum(map(holds_numbers, columns.values())) <= _MOST_NUMERIC_NOTES:
+            raise UserError(
+                f"{table.path} lists recordings in its column '{name}'. Rename that to `file` to "
+                "learn from them, or put it under `ignore` to learn from the table's numbers."
+            )
+
+
+def _is_beside(table: Table, file: str) -> bool:
+    return (table.path.parent / file.replace("\\", "/")).is_file()
+
+
+def _synonyms(table: Table, label: str | None, subject: str | None) -> dict[str, str]:
+    found = {plain(name): role for role, name in (("label", label), ("subject", subject)) if name}
+    for name, role in found.items():
+        if name != role and role in table.columns:
+            raise UserError(
+                f"{table.path} has a column '{role}' beside '{name}', which is to hold the "
+                f"{role}. Rename or remove one."
+            )
+    return found
+
+
+def _header(path: Path) -> set[str]:
+    if path.suffix.lower() not in TABLE_SUFFIXES:
+        return set()
+    try:
+        content = opening_rows(path)
+    except UserError:
+        return set()  # It may be any file. If it is needed, its own reader will say what is wrong.
+    cells = content.rows[find_header(content, COLUMNS)][1] if content.rows else []
+    return set(map(plain, cells))
+
+
+def _lists_trials(header: set[str]) -> bool:
+    return {"trial", "file", "onset"} <= header
+
+
+def _is_lock(path: Path) -> bool:
+    return path.name.startswith("~$")

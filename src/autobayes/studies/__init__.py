@@ -1,1 +1,0 @@
-"""The config, resolved against the data sets, graphs and baselines that exist."""

@@ -1,1 +1,0 @@
-"""The objective, the training loop and the training job."""

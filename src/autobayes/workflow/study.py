@@ -1,0 +1,170 @@
+"""The config, resolved and checked for one data set: preset first, then the user's overrides."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any, TypeVar, get_args
+
+from autobayes.config.base import Method, Preset, Protocol
+from autobayes.config.calibration import CalibrationSettings
+from autobayes.config.data import DataSettings
+from autobayes.config.hbnn import HbnnSettings, hbnn_defaults
+from autobayes.config.presets import default_recipe, default_refit, default_stacking
+from autobayes.config.recipe import Recipe
+from autobayes.config.schema import Config, StudyKeys
+from autobayes.config.search import SearchSettings
+from autobayes.config.split import SplitSettings
+from autobayes.config.stacking import StackingSettings
+from autobayes.datasets.registry import resolve_dataset
+from autobayes.datasets.source import Source
+from autobayes.errors import UserError, unknown
+from autobayes.graphs.catalogue import find_plan
+from autobayes.graphs.plan import Plan
+from autobayes.learners.catalogue import BASELINES, baselines_for
+from autobayes.learners.plans import chosen_plans, modelled_nuisances, own_plans
+from autobayes.learners.search.rungs import Rung, finalist_names, plan_rungs
+
+Choice = TypeVar("Choice", bound=str)
+
+
+@dataclass(frozen=True)
+class Study:
+    """All that is run on one data set. ``source_name`` is the module that reads it.
+
+    ``plans`` are the models asked for, and ``own`` names the user's graphs. Recipes, ``refit`` and
+    ``rungs`` go by protocol.
+    """
+
+    dataset: str
+    source_name: str
+    source: Source
+    data: DataSettings
+    preset: Preset
+    methods: tuple[Method, ...]
+    protocols: tuple[Protocol, ...]
+    plans: Mapping[str, Plan]
+    own: tuple[str, ...]
+    nuisances: tuple[str, ...]
+    search: SearchSettings | None
+    rungs: Mapping[str, list[Rung]]
+    semi_supervised: tuple[float, ...]
+    baselines: tuple[str, ...]
+    alignment: bool
+    refit: Mapping[str, bool]
+    split: SplitSettings
+    usual_recipes: Mapping[str, Recipe]
+    recipes: Mapping[tuple[str, str], Recipe]
+    stacking: StackingSettings
+    hbnn: HbnnSettings
+    calibration: CalibrationSettings | None
+
+    @property
+    def finalists(self) -> tuple[str, ...]:
+        """The rows of the models that a search ends with."""
+        return finalist_names(self.rungs[self.protocols[0]]) if self.search else ()
+
+    @property
+    def models(self) -> tuple[str, ...]:
+        """The graph models that are trained in full, scored and combined."""
+        return self.finalists or tuple(self.plans)
+
+    @cached_property
+    def partly_labelled(self) -> dict[str, tuple[str, float]]:
+        """The semi-supervised runs by name, each with its model and its share of known subjects."""
+        runs = product(self.plans, self.semi_supervised)
+        return {f"{model}.known{share:g}": (model, share) for model, share in runs}
+
+    @property
+    def data_changes(self) -> str:
+        """The data settings that are not the source's defaults, such as a variant's band."""
+        changed = self.data.model_dump(mode="json", exclude_defaults=True)
+        return ", ".join(f"{key}: {value}" for key, value in changed.items())
+
+
+def resolve_studies(config: Config) -> dict[str, Study]:
+    """Resolve each data set to run. Settings for the others are checked too, to catch typos."""
+    if not config.datasets:
+        raise UserError("Config key 'datasets' is empty. Name at least one.")
+    named = dict.fromkeys([*config.datasets, *config.data, *config.per_dataset])
+    studies = {name: _resolve(config, name) for name in named}
+    return {name: studies[name] for name in config.datasets}
+
+
+def _resolve(config: Config, dataset: str) -> Study:
+    source_name, source, data = resolve_dataset(dataset, config.data)
+    shared = config.model_dump(include=set(StudyKeys.model_fields))
+    own = config.per_dataset.get(dataset, {})
+    keys = StudyKeys.parse(_merged(shared, own), f"per_dataset.{dataset}")
+    for key in ("methods", "models", "protocols"):
+        if getattr(keys, key) == ():
+            raise UserError(f"Config key '{key}' is empty. Name at least one, or leave it out.")
+    methods = _chosen("method", keys.methods or source.methods, get_args(Method))
+    protocols = _chosen("protocol", keys.protocols or source.protocols, get_args(Protocol))
+    if keys.calibration and "cross_subject" not in protocols:
+        raise UserError("Config key 'calibration' needs cross_subject among the `protocols`.")
+    offered = baselines_for(source.kind)
+    wanted = offered if keys.baselines is None else keys.baselines
+    baselines = tuple(name for name in _chosen("baseline", wanted, [*BASELINES]) if name in offered)
+    if keys.search and keys.semi_supervised:
+        raise UserError("Config key 'semi_supervised' needs fixed models. Leave out `search`.")
+    graphs, nuisances = own_plans(config.graphs), modelled_nuisances(keys)
+    plans = chosen_plans(keys, graphs, config.seed)
+    recipes, usual = {}, {}
+    for protocol in protocols:
+        recipe = default_recipe(
+            config.preset, source.kind, protocol, dataset, keys.alignment, len(nuisances)
+        )
+        usual[protocol] = recipe = recipe.updated(keys.training, "training")
+        recipes.update({(protocol, model): recipe for model in plans})
+        for model, changes in keys.per_model.items():
+            name = find_plan(model, graphs).name
+            recipes[protocol, name] = recipe.updated(changes, f"per_model.{model}")
+    return Study(
+        dataset=dataset,
+        source_name=source_name,
+        source=source,
+        data=data,
+        preset=config.preset,
+        methods=methods,
+        protocols=protocols,
+        plans=plans,
+        own=tuple(graphs),
+        nuisances=nuisances,
+        search=keys.search,
+        rungs={
+            name: plan_rungs(keys.search, len(plans), recipe.epochs)
+            for name, recipe in usual.items()
+            if keys.search
+        },
+        semi_supervised=tuple(sorted(set(keys.semi_supervised) - {1}, reverse=True)),
+        baselines=baselines,
+        alignment=keys.alignment,
+        refit={
+            name: default_refit(config.preset, source.kind, name)
+            if keys.refit is None
+            else keys.refit
+            for name in protocols
+        },
+        split=keys.split,
+        calibration=keys.calibration,
+        usual_recipes=usual,
+        recipes=recipes,
+        stacking=default_stacking(config.preset).updated(keys.stacking, "stacking"),
+        hbnn=hbnn_defaults(config.preset, dataset).updated(keys.hbnn, "hbnn"),
+    )
+
+
+def _chosen(what: str, names: Sequence[str], choices: Sequence[Choice]) -> tuple[Choice, ...]:
+    for name in names:
+        if name not in choices:
+            raise unknown(what, name, choices)
+    return tuple(choice for choice in choices if choice in names)
+
+
+def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        nested = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = _merged(base[key], value) if nested else value
+    return merged
