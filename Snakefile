@@ -1,15 +1,19 @@
 # From raw recordings to the papers' tables. config/README.md describes every setting.
 
+import shlex
 import sys
+from functools import partial
+from pathlib import Path
 
 from snakemake.utils import min_version
 
-from autobayes.workflow import nodes, recovery
-from autobayes.workflow import resources as needs
-from autobayes.workflow.folds import model_trial_files
-from autobayes.workflow.layout import PATTERN, inside, trial_files
+from autobayes.workflow import nodes, recovery, targets
+from autobayes.workflow import params as rule_params
+from autobayes.workflow import resources as costs
+from autobayes.workflow.context import Job
+from autobayes.workflow.layout import *
+from autobayes.workflow.params import entry_point
 from autobayes.workflow.run import Runs, with_empty_groups
-from autobayes.workflow.targets import conclude, final_files
 
 min_version("9.27")
 
@@ -19,10 +23,13 @@ configfile: f"{workflow.basedir}/config/config.yaml"
 
 config = with_empty_groups(config, workflow.config_settings.overwrite_config)
 RUNS = Runs(nodes.run_config(config, workflow.is_main_process))
-ask = RUNS.ask
 DEVICE = RUNS.main.config.device
-PYTHON = sys.executable
-JOB = "{PYTHON:q} -m autobayes.workflow.job {params.call:q} {log:q} {threads} {DEVICE}"
+JOB = f"{shlex.quote(sys.executable)} -m autobayes.workflow.job"
+
+# Each takes functions of a `Job`. A job reruns when one of its tracked params changes.
+per_job = partial(rule_params.per_job, RUNS)
+tracked = partial(rule_params.tracked, RUNS)
+untracked = partial(rule_params.untracked, RUNS)
 
 
 envvars:
@@ -30,22 +37,22 @@ envvars:
 
 
 wildcard_constraints:
-    root=RUNS.constraints()["root"],
-    dataset=RUNS.constraints()["dataset"],
-    protocol=RUNS.constraints()["protocol"],
+    root=RUNS.constraints["root"],
+    dataset=RUNS.constraints["dataset"],
+    protocol=RUNS.constraints["protocol"],
     repeat=r"\d+",
     fold=r"\d+",
 
 
 rule all:
     input:
-        lambda _: final_files(RUNS.main),
-        lambda _: recovery.partial_marker(RUNS.main),
+        lambda _: targets.final_files(RUNS.main),
+        lambda _: [f"{RUNS.main.root}/logs/partial"] if RUNS.main.unavailable() else [],
 
 
 rule demo:
     input:
-        lambda _: final_files(RUNS.demo),
+        lambda _: targets.final_files(RUNS.demo),
 
 
 include: "workflow/rules/data.smk"
@@ -54,7 +61,17 @@ include: "workflow/rules/search.smk"
 include: "workflow/rules/final.smk"
 include: "workflow/rules/hbnn.smk"
 include: "workflow/rules/report.smk"
-include: "workflow/rules/publish.smk"
+
+
+if Path(workflow.basedir, "tools/publish.smk").exists():
+
+    include: "tools/publish.smk"
+
+else:
+
+    rule publish:
+        input:
+            lambda _: sys.exit("autobayes: `publish` rewrites our docs, so run it in a clone."),
 
 
 onstart:
@@ -62,4 +79,4 @@ onstart:
 
 
 onsuccess:
-    conclude(RUNS, workflow.dag_settings.targets)
+    targets.conclude(RUNS, workflow.dag_settings.targets)

@@ -1,11 +1,12 @@
-"""Runs the workflow's own job calls in this process, on trials that a test made."""
+"""Runs the commands of the workflow's rules in this process, on trials that a test made."""
 
-from autobayes.config.schema import Config
 from autobayes.data.posteriors import Posteriors
 from autobayes.files import read_csv
-from autobayes.workflow import models, search
-from autobayes.workflow.job import run_call
-from autobayes.workflow.run import Run
+from autobayes.learners.plans import COMBINATIONS
+from autobayes.workflow import layout
+from autobayes.workflow.context import Job
+from autobayes.workflow.job import run_job
+from planning import Planner
 
 TINY = {"epochs": 3, "batch_size": 32, "width": 8, "latent_size": 4}
 
@@ -17,42 +18,41 @@ class Pipeline:
         self.dataset = {"table": "stress", "signal": "simulated"}[trials.kind]
         self.protocol = protocol
         defaults = {"models": ["A", "Cs", "Ez-var"], "training": TINY, "methods": ["autobayes"]}
-        places = {"datasets": [self.dataset], "protocols": [protocol], "results_dir": folder}
-        self.run = Run(Config.parse(defaults | config | places))
-        self.study = self.run.studies[self.dataset]
+        fixed = {"datasets": [self.dataset], "protocols": [protocol], "results_dir": folder}
+        self.planner = Planner(defaults | config | fixed)
+        self.run = self.planner.run
+        self.job = Job(self.run, {"dataset": self.dataset, "protocol": protocol})
+        self.study = self.job.study
         self.folder = folder / self.dataset / protocol
         trials.save(folder / self.dataset / "trials")
 
+    def make(self, *files):
+        """Run the one job that makes each file. A relative path starts in the protocol's folder."""
+        for file in files:
+            run_job(self.planner.job(self.folder / file).command)
+
     def split(self):
         if self.study.alignment:
-            run_call(models.align_call(self.run, self.dataset))
-        for repeat in range(self.study.split.repeats):
-            run_call(models.split_call(self.run, self.dataset, self.protocol, str(repeat)))
+            self.make(self.job.trials()[0])
+        self.make(*self.job.paths(layout.SPLITS, repeat=range(self.study.split.repeats)))
         return self
 
     def fit(self, order=list):
-        for repeat in range(self.study.split.repeats):
-            for number in range(models.n_folds(self.run, self.dataset, self.protocol)):
-                fold = {"dataset": self.dataset, "protocol": self.protocol}
-                fold |= {"repeat": str(repeat), "fold": str(number)}
-                for rung, own in enumerate(self.study.rungs.get(self.protocol, [])[:-1]):
-                    run_call(search.candidates_call(self.run, self.dataset, self.protocol))
-                    for job in order(range(own.n_jobs)):
-                        run_call(search.rung_call(self.run, str(rung), str(job), **fold))
-                names = (*self.study.models, *self.study.partly_labelled)
-                calls = [models.train_call(self.run, name, **fold) for name in names]
-                calls += [models.baseline_call(self.run, b, **fold) for b in self.study.baselines]
-                later = [models.combine_call(self.run, c, **fold) for c in models.COMBINATIONS]
-                for call in (*order(calls), *order(later)):
-                    run_call(call)
+        if self.study.search:
+            self.make("candidates.json")
+        for fold in self.job.folds():
+            for rung in range(len(fold.rungs) - 1 if self.study.search else 0):
+                self.make(*order(fold.rung_records(rung)))
+            members = (*self.study.models, *self.study.partly_labelled, *self.study.baselines)
+            for names in (members, COMBINATIONS):
+                self.make(*order(fold.paths(layout.POSTERIORS, model=names)))
         return self
 
     def train(self, model):
-        fold = {"dataset": self.dataset, "protocol": self.protocol, "repeat": "0", "fold": "0"}
-        run_call(models.train_call(self.run, model, **fold))
+        self.make(f"repeat0/fold0/{model}/posteriors.npz")
 
     def scores(self):
-        run_call(models.scores_call(self.run, self.dataset, self.protocol))
+        self.make("scores.csv")
         return {row["model"]: row for row in read_csv(self.folder / "scores.csv")}
 
     def posteriors(self):

@@ -65,7 +65,9 @@ def test_every_key_is_documented(keys):
 
 
 def test_every_key_is_used(keys, modules):
-    assert unused(keys, modules.values()) == set()
+    rules = "".join(file.read_text() for file in (REPOSITORY / "workflow").rglob("*.smk"))
+    lookups = map(ast.parse, re.findall(r"\bjob(?:\.\w+)+", rules))
+    assert unused(keys, [*modules.values(), *lookups]) == set()
 
 
 @pytest.mark.parametrize("key", ["seed", "min_epochs", "most_models", "session_shift", "retries"])

@@ -11,12 +11,11 @@ from support import make_trials, snakemake
 from autobayes.config.schema import Config
 from autobayes.errors import UserError
 from autobayes.files import read_csv, write_json, write_text
-from autobayes.publishing.copying import publish
-from autobayes.publishing.fingerprint import fingerprint
-from autobayes.publishing.folders import variant_of
-from autobayes.publishing.pages import differing_blocks, refresh
-from autobayes.publishing.provenance import current_commit, why_outdated
-from autobayes.workflow import calls, study
+from autobayes.workflow import digest, study
+from publishing.copying import publish
+from publishing.folders import variant_of
+from publishing.pages import differing_blocks, refresh
+from publishing.provenance import current_commit, recorded_params, why_outdated
 
 FOLDER = "docs/results/tiny/simulated/paper"
 
@@ -52,18 +51,18 @@ def root(finished, tmp_path):
 @pytest.fixture
 def edit_module(monkeypatch):
     """Makes the digests see a change in a module."""
-    inspect = calls._inspect
+    inspect = digest._inspect
 
     def edit(module):
         def edited(entry):
-            digest, imports = inspect(entry)
-            return digest + "!" * (entry == module), imports
+            code, imports = inspect(entry)
+            return code + "!" * (entry == module), imports
 
-        monkeypatch.setattr(calls, "_inspect", edited)
-        calls.code_digest.cache_clear()
+        monkeypatch.setattr(digest, "_inspect", edited)
+        digest.code_digest.cache_clear()
 
     yield edit
-    calls.code_digest.cache_clear()
+    digest.code_digest.cache_clear()
 
 
 def test_a_run_replaces_its_own_folder_and_no_other(finished, root):
@@ -148,7 +147,7 @@ def test_another_results_folder_is_refused(folder):
         variant_of(Path(folder))
 
 
-def test_the_target_runs_every_job_that_the_fingerprint_covers_and_no_missing_data_set(tmp_path):
+def test_the_target_runs_every_job_that_the_record_covers_and_no_missing_data_set(tmp_path):
     shared = {"models": ["A", "Ez"], "baselines": ["majority"], "protocols": ["cross_subject"]}
     shared |= {"split": {"folds": 2}, "download": False, "alignment": True}
     shared |= {"calibration": {"repeats": 1}}
@@ -159,9 +158,9 @@ def test_the_target_runs_every_job_that_the_fingerprint_covers_and_no_missing_da
         output = snakemake(tmp_path, "publish", "--dry-run", "-p", config=config).stdout
         planned = {rule for rule, _ in re.findall(r"^(\w+) +(\d+)$", output, re.M)}
         config["datasets"] = ["simulated"]
-        covered = {*fingerprint(config, "cross_subject", 8), *fingerprint(config, "hbnn", 8)}
+        covered = {r for b in ("cross_subject", "hbnn") for r in recorded_params(config, b, 8)}
         assert planned - rest == covered
-        assert '"datasets": ["simulated"]' in output
+        assert "--datasets '[\"simulated\"]'" in output
 
 
 def test_stored_trials_are_refused_before_anything_is_copied(tmp_path):

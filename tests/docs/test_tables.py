@@ -5,8 +5,8 @@ from support import REPOSITORY
 
 from autobayes.errors import UserError
 from autobayes.files import read_csv, write_csv
-from autobayes.publishing.pages import differing_blocks, refresh
 from autobayes.reporting.paper_tables import published
+from publishing.pages import differing_blocks, refresh
 
 
 def block(name):

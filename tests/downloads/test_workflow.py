@@ -16,9 +16,9 @@ from autobayes.data.trials import Trials
 from autobayes.datasets import stress
 from autobayes.datasets.mi import RUNS
 from autobayes.files import file_hash
-from autobayes.workflow import data
-from autobayes.workflow.job import run_call
+from autobayes.workflow.job import run_job
 from autobayes.workflow.run import Run
+from planning import Planner
 
 SUBJECTS = {
     "stress": ["Subject1", "Subject2"],
@@ -182,10 +182,10 @@ def replace_with_an_older_file_of_the_same_size(path):
 def test_the_stamp_changes_just_when_the_raw_files_do(tmp_path, change, noticed):
     path, _ = (publishers.write_mi(tmp_path / "mi", "S001", run, n_cues=1) for run in (4, 6))
     config = Config(datasets=["mi"], raw_dir=tmp_path, results_dir=tmp_path / "out", download=False)
-    first = Run(config)
-    run_call(data.collect_call(first, "mi"))
+    first = Planner(config.model_dump())
+    run_job(first.job(tmp_path / "out/mi/raw.json").command)
     change(path)
-    assert (data.raw_stamp(Run(config), "mi") != data.raw_stamp(first, "mi")) == noticed
+    assert (Run(config).stamp("mi") != first.run.stamp("mi")) == noticed
 
 
 def test_the_files_of_a_sheet_are_hashed_by_their_names_beside_it(tmp_path):
@@ -195,8 +195,9 @@ def test_the_files_of_a_sheet_are_hashed_by_their_names_beside_it(tmp_path):
     for name in names:
         (lab / name).write_text("file,subject,events\ns1/a.vhdr,Zoë/1,s1/events.csv")
     own = {"datasets": ["mine"], "data": {"mine": {"sheet": lab / "samples.csv"}}}
-    run = Run(Config(**own, results_dir=tmp_path / "out"))
-    run_call(data.collect_call(run, "mine"))
+    planner = Planner(own | {"results_dir": tmp_path / "out"})
+    run_job(planner.job(tmp_path / "out/mine/raw.json").command)
+    run = planner.run
     assert list(json.loads((tmp_path / "out/mine/raw.json").read_text())["files"]) == names
     assert (list(run.parts("mine")), run.subjects("mine")) == (["1-Zo_1"], ("Zoë/1",))
 

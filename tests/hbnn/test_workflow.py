@@ -1,4 +1,3 @@
-import json
 from pathlib import Path
 
 import pytest
@@ -8,48 +7,48 @@ from support import REPOSITORY, make_trials, snakemake
 
 from autobayes.config.schema import Config
 from autobayes.files import read_csv
-from autobayes.workflow import hbnn
-from autobayes.workflow.job import run_call
+from autobayes.workflow.job import run_job
 from autobayes.workflow.run import Run
+from autobayes.workflow.targets import hbnn_files, per_dataset
+from planning import Planner
 
 TINY = {"epochs": 4, "hidden": [8], "learning_rate": 0.2, "examples_per_class": [2, 1]}
 
 
-def make_run(folder, **settings):
-    config = {"datasets": ["simulated"], "results_dir": folder, "hbnn": TINY | settings}
-    return Run(Config.parse(config))
+def plan(folder, **settings):
+    return Planner({"datasets": ["simulated"], "results_dir": folder, "hbnn": TINY | settings})
 
 
-def job_calls(run):
+def commands(planner):
+    files = ("comparison/split0", "reparameterization/split0", "personalization/fold0")
     return {
-        "comparison": hbnn.comparison_call(run, "simulated", "0"),
-        "reparameterization": hbnn.reparameterization_call(run, "simulated", "0"),
-        "personalization": hbnn.personalization_call(run, "simulated", "0"),
+        file.split("/")[0]: planner.job(f"results/simulated/hbnn/{file}.json").command
+        for file in files
     }
+
+
+def targets(planner):
+    return hbnn_files(per_dataset(planner.run)[0], "csv", "png")
 
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
     """The branch's jobs, run in this process to spare their start-up."""
-    run = make_run(tmp_path_factory.mktemp("results"))
-    trials = make_trials().with_provenance(scope="made up")
-    trials.save(Path(run.layout.trials("simulated")))
-    for job in (hbnn.comparison_call, hbnn.reparameterization_call, hbnn.personalization_call):
-        for number in "01":
-            run_call(job(run, "simulated", number))
-    for summary in (hbnn.scores_call, hbnn.log_likelihood_call, hbnn.personalization_scores_call):
-        run_call(summary(run, "simulated"))
-    for stem in hbnn.STEMS.values():
-        run_call(hbnn.figure_call(run, "simulated", stem))
-    return run
+    folder = tmp_path_factory.mktemp("results")
+    planner = plan(folder)
+    make_trials().with_provenance(scope="made up").save(folder / "simulated/trials")
+    for job in planner.jobs(targets(planner)):
+        if job.rule.startswith("hbnn"):
+            run_job(job.command)
+    return planner
 
 
-def scores(run, stem):
-    return read_csv(Path(hbnn.folder(run.layout, "simulated"), f"{stem}.csv"))
+def scores(planner, stem):
+    return read_csv(Path(planner.run.root, f"simulated/hbnn/{stem}.csv"))
 
 
 def test_the_jobs_make_the_targets_which_say_what_made_them(finished):
-    assert [Path(path).is_file() for path in hbnn.hbnn_targets(finished, "simulated")] == [True] * 6
+    assert [Path(path).is_file() for path in targets(finished)] == [True] * 6
     for stem, protocol, n in [
         ("scores", "random 75/25 splits", "2"),
         ("log_likelihood", "random 75/25 splits", "2"),
@@ -87,10 +86,9 @@ def test_the_paper_is_drawn_only_beside_its_own_data(finished, stem, tmp_path, m
         path.touch()
 
     monkeypatch.setattr(Figure, "savefig", save)
-    request = json.loads(hbnn.figure_call(finished, "simulated", stem))
-    for changes in ({}, {"with_paper": True}):
-        request["arguments"] |= {"out": str(tmp_path / "figure.png"), **changes}
-        run_call(json.dumps(request))
+    command = finished.job(f"{finished.run.root}/simulated/hbnn/{stem}.png").command
+    for changes in ([], ["--with-paper", "true"]):
+        run_job([*command, "--out", str(tmp_path / "figure.png"), *changes])
     assert ["paper" in legend for legend in legends] == [False, True]
 
 
@@ -105,7 +103,7 @@ def test_the_paper_is_drawn_only_beside_its_own_data(finished, stem, tmp_path, m
     ],
 )
 def test_a_setting_reruns_just_the_jobs_that_use_it(change, rerun):
-    before, after = job_calls(make_run("results")), job_calls(make_run("results", **change))
+    before, after = commands(plan("results")), commands(plan("results", **change))
     assert {job for job in before if before[job] != after[job]} == rerun
 
 

@@ -12,8 +12,6 @@ from autobayes import AutoBayesClassifier, HBNNClassifier
 from autobayes.errors import UserError
 from autobayes.files import read_csv
 from autobayes.learners.graph.objective import linear_leak
-from autobayes.workflow import models
-from autobayes.workflow.job import run_call
 
 SUBJECT_ALONE = {"subject_alone": {"edges": "Y->Z->X", "order": "Z S1 Y"}}
 
@@ -66,7 +64,7 @@ def test_fewer_known_subjects_cost_nuisance_accuracy(tmp_path):
     training = TINY | {"epochs": 10, "width": 32, "lambda_s": 1}
     trials = make_trials(per_class=60, shift=2)
     pipeline = Pipeline(tmp_path, trials, training=training, **settings).split().fit()
-    run_call(models.shares_call(pipeline.run, pipeline.dataset, "paper"))
+    pipeline.make("semi_supervised.csv")
     rows = read_csv(pipeline.folder / "semi_supervised.csv")
     assert [row["known_share"] for row in rows] == ["1", "0.2", "0"]
     every, some, none = (float(row["nuisance_accuracy"]) for row in rows)

@@ -9,8 +9,6 @@ from autobayes.config.calibration import CalibrationSettings
 from autobayes.evaluation.calibration import pool_and_scored
 from autobayes.files import read_csv
 from autobayes.model.head import Head
-from autobayes.workflow import final
-from autobayes.workflow.job import run_call
 
 
 def test_the_head_starts_at_the_ensemble_and_calibration_moves_the_person_alone():
@@ -63,8 +61,8 @@ def test_labels_repair_a_large_shift_between_people(tmp_path):
     pipeline = Pipeline(tmp_path, trials, "cross_subject", calibration=calibration, **config)
     pipeline.split().fit()
     for fold in "01":
-        run_call(final.fold_curves_call(pipeline.run, "stress", "cross_subject", "0", fold))
-    run_call(final.curves_call(pipeline.run, "stress"))
+        pipeline.make(f"repeat0/fold{fold}/calibration.csv")
+    pipeline.make("calibration.csv")
     rows = read_csv(pipeline.folder / "calibration.csv")
     assert len(rows) == 2 * 2 * 2
     for row in rows:

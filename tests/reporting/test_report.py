@@ -14,8 +14,8 @@ from support import make_trials
 from autobayes.files import read_csv, write_json
 from autobayes.reporting.table import Beside, Table
 from autobayes.reporting.verdict import _standing
-from autobayes.workflow import report
-from autobayes.workflow.job import run_call
+from autobayes.workflow.job import run_job
+from planning import Planner
 
 NASTY = "<b>a&b_%</b>"
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -46,11 +46,9 @@ def results(tmp_path_factory):
         pipeline.scores()
     write_json(folder / "stress/raw.json", {"files": {f"{NASTY}.csv": "0123abcd"}}, 1)
     both = pipeline.run.config.updated({"protocols": ["paper", "cross_subject"]})
-    run = type(pipeline.run)(both)
-    run.available = lambda: ["stress"]
-    run.unavailable = dict
-    run_call(report.report_call(run))
-    run_call(report.tables_call(run))
+    planner = Planner(both.model_dump())
+    for file in ("report.html", "tables/table1.csv"):
+        run_job(planner.job(folder / file).command)
     return folder
 
 

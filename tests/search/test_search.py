@@ -12,8 +12,6 @@ from autobayes.errors import UserError
 from autobayes.files import read_csv
 from autobayes.learners.graph.training import Trainer
 from autobayes.learners.search.rungs import plan_rungs
-from autobayes.workflow import search
-from autobayes.workflow.job import run_call
 
 MODELS = ["A", "B", "Cs", "Ez-var", "Sy_Xs-s", "Sz_Zy_Xz-zs"]
 SETTINGS = {"models": MODELS, "baselines": [], "training": TINY | {"epochs": 9}}
@@ -21,7 +19,7 @@ GRAPHS_ALONE = {"finalists": 2, "min_epochs": 1, "vary": {}}
 
 
 def tried(pipeline):
-    run_call(search.summary_call(pipeline.run, pipeline.dataset, pipeline.protocol))
+    pipeline.make("search.csv")
     return read_csv(pipeline.folder / "search.csv")
 
 

@@ -1,10 +1,12 @@
 """A change reruns all that it affects, and nothing else."""
 
 import multiprocessing
+import re
 import shutil
+import subprocess
 
 from support import REPOSITORY
-from tiny_run import CONFIG, FOLD, jobs_in, write_config
+from tiny_run import CONFIG, FOLD, jobs_in, start, write_config
 
 
 def in_fold(*names):
@@ -33,6 +35,11 @@ EDITS = {
     "learners/graph/objective.py": TRAINING,
     "reporting/page.py": {"report"},
 }
+REASONS = {
+    "one model's lambda": r'before: training=\S+.* now: training=.*"lambda_a": 0.5',
+    "the seed": r"before: seed=\d+ now: seed=\d+ \n",
+    "reporting/page.py": r"before: code of autobayes.reporting.page:write_report=\w+ now: ",
+}
 
 # Forks of one process spare importing Snakemake nine times. Each imports the copy afresh.
 FORKS = multiprocessing.get_context("forkserver")
@@ -54,18 +61,19 @@ def test_each_of_nine_changes_reruns_its_own_jobs(finished, tmp_path):
     shutil.copy(REPOSITORY / "Snakefile", copy)
     FORKS.set_forkserver_preload(["snakemake.cli", "snakemake.workflow", "smart_open", "numpy"])
 
-    def planned():
+    def planned(reason=""):
         process = FORKS.Process(target=exec, args=(DRY_RUN, {"folder": finished, "copy": copy}))
         process.start()
         process.join()
         plan = (finished / "plan.txt").read_text()
         assert process.exitcode == 0, plan
+        assert re.search(reason, plan), plan
         return jobs_in(plan)
 
     found, expected = {}, dict(EDITS)
     for change, (settings, expected[change]) in SETTINGS.items():
         write_config(finished, **settings)
-        found[change] = planned()
+        found[change] = planned(REASONS.get(change, ""))
 
     write_config(finished)
     for file in [finished / "settings.yaml", copy / "config/config.yaml", *copy.rglob("*.smk")]:
@@ -78,6 +86,17 @@ def test_each_of_nine_changes_reruns_its_own_jobs(finished, tmp_path):
         file = copy / "src/autobayes" / name
         original = file.read_bytes()
         file.write_bytes(original + b"EDIT = 1\n")
-        found[name] = planned()
+        found[name] = planned(REASONS.get(name, ""))
         file.write_bytes(original)
     assert found == expected
+
+
+def test_a_printed_command_can_be_pasted(finished):
+    target = f"results/{FOLD}/meta_lr/posteriors.npz"
+    expected = (finished / target).read_bytes()
+    (finished / target).unlink()
+    plan = start(finished, target, "--dry-run", "--printshellcmds").stdout
+    (command,) = re.findall(r"^Shell command: (.+)", plan, re.MULTILINE)
+    assert f"--splits results/{FOLD.removesuffix('fold0')}splits.npz --fold 0" in command
+    subprocess.run(command, shell=True, cwd=finished, check=True)
+    assert (finished / target).read_bytes() == expected

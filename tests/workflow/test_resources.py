@@ -1,6 +1,5 @@
 """What rules ask for, what jobs then use, and Snakemake's linter."""
 
-import json
 import os
 import re
 import subprocess
@@ -10,6 +9,7 @@ import pytest
 from support import REPOSITORY, snakemake
 
 from autobayes.workflow import resources
+from autobayes.workflow.context import Job
 from autobayes.workflow.run import Runs
 
 PROBE = """
@@ -19,16 +19,16 @@ def count() -> None:
     pools = {pool["num_threads"] for pool in threadpoolctl.threadpool_info()}
     print(pools | {torch.get_num_threads()})
 """
-JOB = {"root": "results", "dataset": "mi", "protocol": "paper", "model": "A"}
+JOB = {"dataset": "mi", "protocol": "paper", "model": "A"}
 
 
-def request(tmp_path, megabytes, attempt=1, **config):
+def request(tmp_path, megabytes, attempt=1, wildcards=JOB, **config):
     with (tmp_path / "x.npy").open("wb") as stream:
         stream.truncate(megabytes * 10**6)
-    ask = Runs(config).ask
-    needs, files = resources.training(ask), [tmp_path / "x.npy", tmp_path / "not-made-yet"]
-    sized = {name: needs[name](JOB, files, attempt) for name in ("mem_mb", "runtime")}
-    return sized | {"gpu": needs["gpu"](JOB), "threads": ask(resources.training_threads)(JOB)}
+    job, files = Job(Runs(config).main, wildcards), [tmp_path / "x.npy", tmp_path / "not-made-yet"]
+    functions = resources.sized(resources.training_cost)
+    sized = {name: function(job, files, attempt) for name, function in functions.items()}
+    return sized | {"gpu": resources.n_gpus(job), "threads": resources.training_threads(job)}
 
 
 def test_training_asks_by_its_data_its_recipe_and_its_device(tmp_path):
@@ -44,12 +44,9 @@ def test_training_asks_by_its_data_its_recipe_and_its_device(tmp_path):
 
 
 def test_a_searchs_jobs_ask_for_the_time_of_their_candidates(tmp_path):
-    runs = Runs({"search": {}, "models": ["paper"]})
-    runtime = resources.training(runs.ask)["runtime"]
-    with (tmp_path / "x.npy").open("wb") as stream:
-        stream.truncate(10**9)
-    jobs = [JOB | {"model": "", "rung": "0"}, JOB | {"model": runs.main.studies["mi"].models[0]}]
-    assert all(runtime(job, [tmp_path / "x.npy"], 1) > resources.TRAINING.minutes for job in jobs)
+    for job in ({"dataset": "mi", "protocol": "paper", "rung": "0"}, JOB | {"model": "search1"}):
+        asked = request(tmp_path, 1000, wildcards=job, search={})
+        assert asked["runtime"] > resources.TRAINING.minutes
 
 
 def test_preprocessing_asks_by_its_share_of_the_raw_files(tmp_path):
@@ -58,9 +55,9 @@ def test_preprocessing_asks_by_its_share_of_the_raw_files(tmp_path):
         for run in range(1, 15):
             with (tmp_path / f"mi/{subject}/{subject}R{run:02d}.edf").open("wb") as stream:
                 stream.truncate(megabytes * 10**6)
-    memory = resources.reading(Runs({"raw_dir": tmp_path, "download": False}).ask)["mem_mb"]
+    job = Job(Runs({"raw_dir": tmp_path, "download": False}).main, {"dataset": "mi"})
     small, large = (
-        memory({"root": "results", "dataset": "mi", "part": part}, 1) - resources.READING.memory
+        resources.reading_cost(job.at(part=part)).mem_mb(0, 1) - resources.READING.memory
         for part in ("S001", "S002")
     )
     assert large == 30 * small > 0
@@ -69,9 +66,8 @@ def test_preprocessing_asks_by_its_share_of_the_raw_files(tmp_path):
 @pytest.mark.skipif(os.cpu_count() == 1, reason="one core allows just one thread")
 def test_torch_and_blas_keep_to_a_jobs_threads(tmp_path):
     (tmp_path / "probe.py").write_text(PROBE)
-    call = json.dumps({"function": "probe:count", "arguments": {}})
     wider = dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "2")
-    command = [sys.executable, "-m", "autobayes.workflow.job", call, "job.log", "1"]
+    command = [sys.executable, "-m", "autobayes.workflow.job", "probe:count", "--threads", "1"]
     printed = subprocess.check_output(command, cwd=tmp_path, env=os.environ | wider, text=True)
     assert printed.strip() == "{1}"
 

@@ -1,129 +1,213 @@
 # Trials to splits, posteriors, ensembles and scores.
 
+from autobayes.config.recipe import Recipe
 from autobayes.learners.catalogue import BASELINES
 from autobayes.learners.plans import COMBINATIONS
-from autobayes.workflow import models, search
+
+PAPER_RECIPE = Recipe()
+TRAINING_RESOURCES = {
+    **costs.sized(per_job(costs.training_cost)),
+    "gpu": per_job(costs.n_gpus),
+    # What the `gpu` profile counts.
+    "trainings": 1,
+}
 
 
 rule align:
     input:
-        trial_files(PATTERN.trials()),
+        trials=trial_files(TRIALS),
     output:
-        trial_files(PATTERN.aligned()),
+        trials=trial_files(ALIGNED),
     log:
-        PATTERN.log("{dataset}/align"),
-    threads: 1
+        f"{LOGS}/align.log",
     resources:
-        **needs.sized(needs.COPYING),
+        **costs.sized(costs.COPYING),
     params:
-        call=ask(models.align_call),
+        **tracked(entry=entry_point("autobayes.features.alignment:write_aligned")),
     shell:
-        JOB
+        "{JOB} {params.entry} --trials {input.trials:q} --out {output.trials:q} --log {log:q}"
 
 
 rule split:
     input:
-        ask(model_trial_files),
+        trials=per_job(Job.trials),
     output:
-        PATTERN.splits(),
+        splits=SPLITS,
     log:
-        PATTERN.log("{dataset}/{protocol}/repeat{repeat}/split"),
-    threads: 1
+        f"{LOGS}/{{protocol}}/repeat{{repeat}}/split.log",
     resources:
-        **needs.sized(needs.LIGHT),
+        **costs.sized(costs.LIGHT),
     params:
-        call=ask(models.split_call),
+        **tracked(
+            entry=entry_point("autobayes.data.splits:write_splits"),
+            split=Job.split_settings,
+            n_folds=Job.n_folds,
+            seed=lambda job: job.seed("split"),
+        ),
     shell:
-        JOB
+        "{JOB} {params.entry} --trials {input.trials:q} --protocol {wildcards.protocol}"
+        " --settings {params.split:q} --n-folds {params.n_folds} --seed {params.seed}"
+        " --out {output.splits:q} --log {log:q}"
 
 
 rule train:
     input:
-        ask(model_trial_files),
-        PATTERN.splits(),
-        ask(search.finalist_inputs),
+        trials=per_job(Job.trials),
+        splits=SPLITS,
     output:
-        inside(PATTERN.fold(), "{model}/weights.safetensors", "{model}/posteriors.npz"),
-        inside(PATTERN.fold(), "{model}/curve.csv", "{model}/timings.json"),
+        weights=f"{FOLD}/{{model}}/weights.safetensors",
+        posteriors=f"{FOLD}/{{model}}/posteriors.npz",
+        curve=f"{FOLD}/{{model}}/curve.csv",
+        timings=f"{FOLD}/{{model}}/timings.json",
     log:
-        PATTERN.fold_log("{model}"),
+        f"{FOLD_LOGS}/{{model}}.log",
     wildcard_constraints:
-        model=RUNS.constraints()["model"],
-    threads: ask(needs.training_threads)
+        model=RUNS.constraints["model"],
+    threads: per_job(costs.training_threads)
     resources:
-        **needs.training(ask),
+        **TRAINING_RESOURCES,
     params:
-        call=ask(models.train_call),
+        **tracked(
+            entry=entry_point("autobayes.learners.graph.jobs:train_model"),
+            graph=lambda job: job.study.plans[job.graph].as_text(),
+            preset=lambda job: job.study.preset_recipes[job.protocol].changes_from(PAPER_RECIPE),
+            training=lambda job: job.recipe().changes_from(job.study.preset_recipes[job.protocol]),
+            nuisances=lambda job: job.study.nuisances,
+            refit=lambda job: job.study.refit[job.protocol],
+            seed=lambda job: job.seed(job.graph),
+        ),
     shell:
-        JOB
+        "{JOB} {params.entry} --trials {input.trials:q} --splits {input.splits:q}"
+        " --fold {wildcards.fold} --plan {params.graph:q} --recipe {params.preset:q}"
+        " {params.training:q} --nuisances {params.nuisances:q} --refit {params.refit}"
+        " --seed {params.seed} --code {params.entry.digest} --device {DEVICE} --threads {threads}"
+        " --out {output:q} --log {log:q}"
+
+
+def baseline_module(job):
+    return BASELINES[job.baseline][0]
 
 
 rule baseline:
     input:
-        ask(model_trial_files),
-        PATTERN.splits(),
+        trials=per_job(Job.trials),
+        splits=SPLITS,
     output:
-        inside(PATTERN.fold(), "{baseline}/posteriors.npz"),
+        posteriors=f"{FOLD}/{{baseline}}/posteriors.npz",
     log:
-        PATTERN.fold_log("{baseline}"),
+        f"{FOLD_LOGS}/{{baseline}}.log",
     wildcard_constraints:
         baseline="|".join(BASELINES),
-    threads: 1
     resources:
-        **needs.baseline(ask),
+        **costs.sized(costs.FITTING),
+        gpu=per_job(costs.n_gpus),
     params:
-        call=ask(models.baseline_call),
+        **tracked(
+            entry=entry_point(
+                "autobayes.learners.baselines.tuning:write_baseline", baseline_module
+            ),
+            source=baseline_module,
+            refit=lambda job: job.study.refit[job.protocol],
+            seed=lambda job: job.seed(job.baseline),
+        ),
+        folder=subpath(output.posteriors, parent=True),
     shell:
-        JOB
+        "{JOB} {params.entry} --module {params.source} --name {wildcards.baseline}"
+        " --trials {input.trials:q} --splits {input.splits:q} --fold {wildcards.fold}"
+        " --refit {params.refit} --seed {params.seed} --device {DEVICE} --out {params.folder:q}"
+        " --log {log:q}"
+
+
+def combined_baselines(job):
+    return job.study.blended_baselines if job.combination == "ensemble" else ()
 
 
 rule combine:
     input:
-        ask(model_trial_files),
-        PATTERN.splits(),
-        ask(models.member_files),
+        trials=per_job(Job.trials),
+        splits=SPLITS,
+        models=per_job(lambda job: job.paths(POSTERIORS, model=job.study.models)),
+        baselines=per_job(lambda job: job.paths(POSTERIORS, model=combined_baselines(job))),
     output:
-        inside(PATTERN.fold(), "{combination}/posteriors.npz"),
+        posteriors=f"{FOLD}/{{combination}}/posteriors.npz",
     log:
-        PATTERN.fold_log("{combination}"),
+        f"{FOLD_LOGS}/{{combination}}.log",
     wildcard_constraints:
         combination="|".join(COMBINATIONS),
-    threads: 1
     resources:
-        **needs.sized(needs.COMBINING),
+        **costs.sized(costs.COMBINING),
     params:
-        call=ask(models.combine_call),
+        **tracked(
+            entry=entry_point("autobayes.model.jobs:write_combination"),
+            models=lambda job: job.study.models,
+            baselines=combined_baselines,
+            stacking=lambda job: job.study.stacking if "meta" in job.combination else None,
+            inner_folds=lambda job: (
+                job.study.stacking.inner_folds if "ensemble" in job.combination else None
+            ),
+            seed=lambda job: job.seed(job.combination),
+        ),
+        folder=subpath(output.posteriors, ancestor=2),
     shell:
-        JOB
+        "{JOB} {params.entry} --name {wildcards.combination} --trials {input.trials:q}"
+        " --splits {input.splits:q} --fold {wildcards.fold} --folder {params.folder:q}"
+        " --models {params.models:q} --baselines {params.baselines:q}"
+        " --stacking {params.stacking:q} --inner-folds {params.inner_folds} --seed {params.seed}"
+        " --log {log:q}"
 
 
 rule score:
     input:
-        ask(models.scored_files),
+        trials=per_job(Job.trials),
+        splits=per_job(lambda job: job.fold_paths(SPLITS)),
+        posteriors=per_job(lambda job: job.fold_paths(POSTERIORS, model=dict(job.study.rows))),
     output:
-        inside(PATTERN.protocol(), "scores.csv", "subjects.csv", "confusion.csv"),
+        scores=f"{PROTOCOL}/scores.csv",
+        subjects=f"{PROTOCOL}/subjects.csv",
+        confusion=f"{PROTOCOL}/confusion.csv",
     log:
-        PATTERN.log("{dataset}/{protocol}/score"),
-    threads: 1
+        f"{LOGS}/{{protocol}}/score.log",
     resources:
-        **needs.sized(needs.COMBINING),
+        **costs.sized(costs.COMBINING),
     params:
-        call=ask(models.scores_call),
+        **tracked(
+            entry=entry_point("autobayes.evaluation.scores:write_scores"),
+            folds=Job.fold_table,
+            models=lambda job: job.study.rows,
+            nuisances=lambda job: job.study.nuisances,
+            tuning_subjects=lambda job: (
+                job.study.source.tuning_subjects if job.protocol == "cross_subject" else ()
+            ),
+            labels=lambda job: job.labels(
+                seed=str(job.run.config.seed), data_settings=job.study.data_changes
+            ),
+        ),
     shell:
-        JOB
+        "{JOB} {params.entry} --trials {input.trials:q} --folds {params.folds:q}"
+        " --models {params.models:q} --nuisances {params.nuisances:q}"
+        " --tuning-subjects {params.tuning_subjects:q} --labels {params.labels:q}"
+        " --out {output:q} --log {log:q}"
 
 
 rule semi_supervised:
     input:
-        ask(models.partly_labelled_files),
+        trials=per_job(Job.trials),
+        splits=per_job(lambda job: job.fold_paths(SPLITS)),
+        full=per_job(lambda job: job.fold_paths(POSTERIORS, model=job.study.plans)),
+        partial=per_job(lambda job: job.fold_paths(POSTERIORS, model=job.study.partly_labelled)),
     output:
-        models.shares_file(PATTERN),
+        scores=f"{PROTOCOL}/semi_supervised.csv",
     log:
-        PATTERN.log("{dataset}/{protocol}/semi_supervised"),
-    threads: 1
+        f"{LOGS}/{{protocol}}/semi_supervised.log",
     resources:
-        **needs.sized(needs.COMBINING),
+        **costs.sized(costs.COMBINING),
     params:
-        call=ask(models.shares_call),
+        **tracked(
+            entry=entry_point("autobayes.evaluation.semi_supervised:write_shares"),
+            folds=Job.fold_table,
+            shares=Job.known_shares,
+            labels=Job.labels,
+        ),
     shell:
-        JOB
+        "{JOB} {params.entry} --trials {input.trials:q} --folds {params.folds:q}"
+        " --runs {params.shares:q} --labels {params.labels:q} --out {output.scores:q} --log {log:q}"

@@ -1,52 +1,78 @@
 # Raw files to trials.
 
-from autobayes.workflow import data
+from autobayes.datasets.source import source_module
+
+
+def reader_module(job):
+    return source_module(job.study.source_name)
 
 
 rule raw_files:
     output:
-        data.manifest_file(PATTERN),
+        manifest=MANIFEST,
     log:
-        PATTERN.log("{dataset}/raw_files"),
+        f"{LOGS}/raw_files.log",
     # Compute nodes often have no network.
     localrule: True
     params:
-        stamp=ask(data.raw_stamp),
-        # Snakemake ignores a param that takes `output`, so a new mirror reruns nothing.
-        call=lambda wildcards, output: ask(data.collect_call)(wildcards),
+        **tracked(raw_files=lambda job: job.run.stamp(job.dataset)),
+        **untracked(
+            entry=entry_point("autobayes.datasets.manifest:collect_files"),
+            source=lambda job: job.study.source_name,
+            raw_dir=lambda job: job.run.config.raw_dir / job.dataset,
+            data=lambda job: job.study.data,
+            downloads=lambda job: job.run.config.downloads if job.run.config.download else None,
+        ),
     shell:
-        JOB
+        "{JOB} {params.entry} --source-name {params.source} --folder {params.raw_dir:q}"
+        " --settings {params.data:q} --downloads {params.downloads:q} --stamp {params.raw_files:q}"
+        " --out {output.manifest:q} --log {log:q}"
 
 
 rule preprocess:
     input:
-        data.manifest_file(PATTERN),
+        manifest=MANIFEST,
     output:
-        temp(trial_files(data.part_folder(PATTERN))),
+        trials=temp(trial_files(PART)),
     log:
-        PATTERN.log("{dataset}/preprocess/{part}"),
-    threads: 1
+        f"{LOGS}/preprocess/{{part}}.log",
     resources:
-        **needs.reading(ask),
+        **costs.sized(per_job(costs.reading_cost)),
     params:
-        call=ask(data.preprocess_call),
+        **tracked(
+            entry=entry_point("autobayes.datasets.preprocess:read_part", reader_module),
+            source=lambda job: job.study.source_name,
+            raw_dir=lambda job: job.run.config.raw_dir / job.dataset,
+            data=lambda job: job.study.data,
+        ),
     shell:
-        JOB
+        "{JOB} {params.entry} --source-name {params.source} --folder {params.raw_dir:q}"
+        " --part {wildcards.part:q} --settings {params.data:q} --out {output.trials:q}"
+        " --log {log:q}"
+
+
+def part_folders(job):
+    return job.paths(PART, part=job.run.parts(job.dataset))
 
 
 rule merge:
     input:
-        ask(data.part_files),
+        parts=per_job(lambda job: [f for part in part_folders(job) for f in trial_files(part)]),
     output:
-        trial_files(PATTERN.trials()),
+        trials=trial_files(TRIALS),
     log:
-        PATTERN.log("{dataset}/merge"),
-    threads: 1
+        f"{LOGS}/merge.log",
     resources:
-        **needs.sized(needs.COPYING),
+        **costs.sized(costs.COPYING),
     params:
-        call=ask(data.merge_call),
-        # A failed download leaves no manifest, and the old trials must not pass for current.
-        stamp=ask(data.raw_stamp),
+        **tracked(
+            entry=entry_point("autobayes.datasets.preprocess:merge_parts", reader_module),
+            source=lambda job: job.study.source_name,
+            data=lambda job: job.study.data,
+            # A failed download leaves no manifest, and the old trials must not pass for current.
+            raw_files=lambda job: job.run.stamp(job.dataset),
+        ),
+        parts=per_job(part_folders),
     shell:
-        JOB
+        "{JOB} {params.entry} --source-name {params.source} --parts {params.parts:q}"
+        " --settings {params.data:q} --out {output.trials:q} --log {log:q}"

@@ -1,95 +1,141 @@
 # The model that learns from every trial, and the experiment on calibrating it to a person.
 
-from autobayes.workflow import final
-
-FINAL = final.final_folder(PATTERN)
-
 
 rule final_train:
     input:
-        ask(model_trial_files),
-        ask(final.first_curve),
+        trials=per_job(Job.trials),
+        curve=per_job(lambda job: job.folds()[0].path(f"{FOLD}/{{model}}/curve.csv")),
+        weights=per_job(lambda job: job.folds()[0].path(f"{FOLD}/{{model}}/weights.safetensors")),
     output:
-        inside(FINAL, "{model}.safetensors"),
+        weights=f"{FINAL}/{{model}}.safetensors",
     log:
-        PATTERN.log("{dataset}/final/{model}"),
+        f"{LOGS}/final/{{model}}.log",
     wildcard_constraints:
-        model=RUNS.constraints()["model"],
-    threads: ask(needs.training_threads)
+        model=RUNS.constraints["model"],
+    threads: per_job(costs.training_threads)
     resources:
-        **needs.training(ask),
+        **TRAINING_RESOURCES,
     params:
-        call=ask(final.train_call),
+        **tracked(
+            entry=entry_point("autobayes.learners.graph.jobs:train_final_model"),
+            seed=lambda job: job.seed(job.model, "final"),
+        ),
     shell:
-        JOB
+        "{JOB} {params.entry} --trials {input.trials:q} --model {input.weights:q}"
+        " --curve {input.curve:q} --seed {params.seed} --code {params.entry.digest}"
+        " --device {DEVICE} --threads {threads} --out {output.weights:q} --log {log:q}"
 
 
 rule final_baseline:
     input:
-        ask(model_trial_files),
-        ask(final.fold_posteriors),
+        trials=per_job(Job.trials),
+        posteriors=per_job(lambda job: job.fold_paths(POSTERIORS, model=[job.baseline])),
     output:
-        inside(FINAL, "{baseline}.npz"),
+        model=f"{FINAL}/{{baseline}}.npz",
     log:
-        PATTERN.log("{dataset}/final/{baseline}"),
+        f"{LOGS}/final/{{baseline}}.log",
     wildcard_constraints:
         baseline="|".join(BASELINES),
-    threads: 1
     resources:
-        **needs.baseline(ask),
+        **costs.sized(costs.FITTING),
+        gpu=per_job(costs.n_gpus),
     params:
-        call=ask(final.baseline_call),
+        **tracked(
+            entry=entry_point(
+                "autobayes.learners.baselines.tuning:write_final_baseline", baseline_module
+            ),
+            source=baseline_module,
+            seed=lambda job: job.seed(job.baseline, "final"),
+        ),
+        folds=per_job(lambda job: job.fold_paths(f"{FOLD}/{{baseline}}")),
     shell:
-        JOB
+        "{JOB} {params.entry} --module {params.source} --name {wildcards.baseline}"
+        " --trials {input.trials:q} --folds {params.folds:q} --seed {params.seed}"
+        " --device {DEVICE} --out {output.model:q} --log {log:q}"
+
+
+def final_members(job):
+    graphs = {name: f"{name}.safetensors" for name in job.study.models}
+    return graphs | {name: f"{name}.npz" for name in job.study.blended_baselines}
 
 
 rule final_ensemble:
     input:
-        ask(model_trial_files),
-        ask(final.member_files),
+        trials=per_job(Job.trials),
+        splits=per_job(lambda job: job.fold_paths(SPLITS)),
+        posteriors=per_job(lambda job: job.fold_paths(POSTERIORS, model=final_members(job))),
+        members=per_job(lambda job: job.paths(f"{FINAL}/{{f}}", f=final_members(job).values())),
     output:
-        inside(FINAL, "ensemble.json", "head.npz", "head.safetensors"),
+        ensemble=f"{FINAL}/ensemble.json",
+        head=[f"{FINAL}/head.npz", f"{FINAL}/head.safetensors"],
     log:
-        PATTERN.log("{dataset}/final/ensemble"),
-    threads: 1
+        f"{LOGS}/final/ensemble.log",
     resources:
-        **needs.sized(needs.HBNN),
+        **costs.sized(costs.FITTING),
     params:
-        call=ask(final.ensemble_call),
+        **tracked(
+            entry=entry_point("autobayes.model.final:write_final"),
+            folds=Job.fold_table,
+            members=final_members,
+            baselines=lambda job: job.study.blended_baselines,
+            inner_folds=lambda job: job.study.stacking.inner_folds,
+            seed=lambda job: job.seed("final"),
+        ),
     shell:
-        JOB
+        "{JOB} {params.entry} --trials {input.trials:q} --folds {params.folds:q}"
+        " --files {params.members:q} --baselines {params.baselines:q}"
+        " --inner-folds {params.inner_folds} --seed {params.seed} --out {output:q} --log {log:q}"
 
 
 rule calibrate_fold:
     input:
-        ask(model_trial_files),
-        PATTERN.splits(),
-        ask(final.calibrated_files),
+        trials=per_job(Job.trials),
+        splits=SPLITS,
+        ensemble=f"{FOLD}/ensemble/posteriors.npz",
+        posteriors=per_job(lambda job: job.paths(POSTERIORS, model=job.study.models)),
+        weights=per_job(
+            lambda job: job.paths(f"{FOLD}/{{model}}/weights.safetensors", model=job.study.models)
+        ),
     output:
-        inside(PATTERN.fold(), "calibration.csv"),
+        curves=f"{FOLD}/calibration.csv",
     log:
-        PATTERN.fold_log("calibration"),
-    threads: 1
+        f"{FOLD_LOGS}/calibration.log",
     resources:
-        **needs.sized(needs.HBNN),
+        **costs.sized(costs.FITTING),
     params:
-        call=ask(final.fold_curves_call),
+        **tracked(
+            entry=entry_point("autobayes.evaluation.calibration:write_fold_curves"),
+            models=lambda job: job.study.models,
+            calibration=lambda job: job.study.calibration,
+            seed=lambda job: job.seed("calibration"),
+        ),
+        folder=subpath(output.curves, parent=True),
     shell:
-        JOB
+        "{JOB} {params.entry} --trials {input.trials:q} --splits {input.splits:q}"
+        " --fold {wildcards.fold} --folder {params.folder:q} --models {params.models:q}"
+        " --settings {params.calibration:q} --seed {params.seed} --out {output.curves:q}"
+        " --log {log:q}"
 
 
 rule calibration_curves:
     input:
-        ask(model_trial_files),
-        ask(final.fold_curve_files),
+        trials=per_job(Job.trials),
+        folds=per_job(lambda job: job.fold_paths(f"{FOLD}/calibration.csv")),
     output:
-        final.calibration_file(PATTERN),
+        curves=f"{PROTOCOL}/calibration.csv",
     log:
-        PATTERN.log("{dataset}/cross_subject/calibration"),
-    threads: 1
+        f"{LOGS}/{{protocol}}/calibration.log",
+    wildcard_constraints:
+        protocol="cross_subject",
     resources:
-        **needs.sized(needs.LIGHT),
+        **costs.sized(costs.LIGHT),
     params:
-        call=ask(final.curves_call),
+        **tracked(
+            entry=entry_point("autobayes.evaluation.calibration:write_curves"),
+            tuning_subjects=lambda job: job.study.source.tuning_subjects,
+            labels=Job.labels,
+        ),
     shell:
-        JOB
+        "{JOB} {params.entry} --trials {input.trials:q} --folds {input.folds:q}"
+        " --tuning-subjects {params.tuning_subjects:q} --labels {params.labels:q}"
+        " --out {output.curves:q} --log {log:q}"

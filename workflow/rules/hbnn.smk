@@ -1,128 +1,172 @@
 # Trials to the three experiments of Figure 1 in the paper on hierarchical networks.
 
-from autobayes.workflow import hbnn
+from autobayes.config import hbnn
 
-HBNN = hbnn.folder(PATTERN)
+COMPARISON = f"{HBNN}/comparison/split{{split}}.json"
+REPARAMETERIZATION = f"{HBNN}/reparameterization/split{{split}}.json"
+PERSONALIZATION = f"{HBNN}/personalization/fold{{fold}}.json"
+
+HBNN_PARAMS = tracked(
+    hbnn=lambda job: job.study.hbnn.only(hbnn.Recipe),
+    seed=lambda job: job.run.config.seed,
+)
+PRESET = tracked(preset=lambda job: job.study.preset)
 
 
 rule hbnn_comparison:
     input:
-        trial_files(PATTERN.trials()),
+        trials=trial_files(TRIALS),
     output:
-        inside(HBNN, "comparison/split{split}.json"),
+        records=COMPARISON,
     log:
-        PATTERN.log("{dataset}/hbnn/comparison/split{split}"),
+        f"{LOGS}/hbnn/comparison/split{{split}}.log",
     wildcard_constraints:
         split=r"\d+",
-    threads: 1
     resources:
-        **needs.sized(needs.HBNN),
+        **costs.sized(costs.FITTING),
     params:
-        call=ask(hbnn.comparison_call),
+        **HBNN_PARAMS,
+        **tracked(
+            entry=entry_point("autobayes.evaluation.hbnn.comparison:compare_models"),
+            pooled_kl_weight=lambda job: job.study.hbnn.pooled_kl_weight,
+        ),
     shell:
-        JOB
+        "{JOB} {params.entry} --trials {input.trials:q} --split {wildcards.split}"
+        " --recipe {params.hbnn:q} --pooled-kl-weight {params.pooled_kl_weight}"
+        " --seed {params.seed} --out {output.records:q} --log {log:q}"
 
 
 rule hbnn_reparameterization:
     input:
-        trial_files(PATTERN.trials()),
+        trials=trial_files(TRIALS),
     output:
-        inside(HBNN, "reparameterization/split{split}.json"),
+        records=REPARAMETERIZATION,
     log:
-        PATTERN.log("{dataset}/hbnn/reparameterization/split{split}"),
+        f"{LOGS}/hbnn/reparameterization/split{{split}}.log",
     wildcard_constraints:
         split=r"\d+",
-    threads: 1
     resources:
-        **needs.sized(needs.HBNN),
+        **costs.sized(costs.FITTING),
     params:
-        call=ask(hbnn.reparameterization_call),
+        **HBNN_PARAMS,
+        **tracked(
+            entry=entry_point("autobayes.evaluation.hbnn.comparison:trace_likelihood"),
+            weight_samples=lambda job: job.study.hbnn.weight_samples,
+        ),
     shell:
-        JOB
+        "{JOB} {params.entry} --trials {input.trials:q} --split {wildcards.split}"
+        " --recipe {params.hbnn:q} --weight-samples {params.weight_samples} --seed {params.seed}"
+        " --out {output.records:q} --log {log:q}"
 
 
 rule hbnn_personalization:
     input:
-        trial_files(PATTERN.trials()),
+        trials=trial_files(TRIALS),
     output:
-        inside(HBNN, "personalization/fold{fold}.json"),
+        records=PERSONALIZATION,
     log:
-        PATTERN.log("{dataset}/hbnn/personalization/fold{fold}"),
-    wildcard_constraints:
-        fold=r"\d+",
-    threads: 1
+        f"{LOGS}/hbnn/personalization/fold{{fold}}.log",
     resources:
-        **needs.sized(needs.HBNN),
+        **costs.sized(costs.FITTING),
     params:
-        call=ask(hbnn.personalization_call),
+        **HBNN_PARAMS,
+        **tracked(
+            entry=entry_point("autobayes.evaluation.hbnn.new_person:personalize_fold"),
+            n_folds=Job.n_hbnn_folds,
+            adaptation=lambda job: job.study.hbnn.only(hbnn.Adaptation),
+            budgets=lambda job: job.study.hbnn.only(hbnn.Budgets),
+        ),
     shell:
-        JOB
+        "{JOB} {params.entry} --trials {input.trials:q} --fold {wildcards.fold}"
+        " --n-folds {params.n_folds} --recipe {params.hbnn:q} --adaptation {params.adaptation:q}"
+        " --budgets {params.budgets:q} --seed {params.seed} --out {output.records:q} --log {log:q}"
 
 
 rule hbnn_scores:
     input:
-        trial_files(PATTERN.trials()),
-        ask(hbnn.comparison_files),
+        trials=trial_files(TRIALS),
+        records=per_job(lambda job: job.paths(COMPARISON, split=range(job.study.hbnn.splits))),
     output:
-        inside(HBNN, "scores.csv", "scores_by_split.csv"),
+        scores=f"{HBNN}/scores.csv",
+        by_split=f"{HBNN}/scores_by_split.csv",
     log:
-        PATTERN.log("{dataset}/hbnn/scores"),
-    threads: 1
+        f"{LOGS}/hbnn/scores.log",
     resources:
-        **needs.sized(needs.LIGHT),
+        **costs.sized(costs.LIGHT),
     params:
-        call=ask(hbnn.scores_call),
+        **PRESET,
+        **tracked(entry=entry_point("autobayes.evaluation.hbnn.summary:summarise_comparison")),
     shell:
-        JOB
+        "{JOB} {params.entry} --trials {input.trials:q} --records {input.records:q}"
+        " --dataset {wildcards.dataset:q} --preset {params.preset} --out {output.scores:q}"
+        " --by-unit {output.by_split:q} --log {log:q}"
 
 
 rule hbnn_log_likelihood:
     input:
-        trial_files(PATTERN.trials()),
-        ask(hbnn.reparameterization_files),
+        trials=trial_files(TRIALS),
+        records=per_job(
+            lambda job: job.paths(REPARAMETERIZATION, split=range(job.study.hbnn.splits))
+        ),
     output:
-        inside(HBNN, "log_likelihood.csv"),
+        scores=f"{HBNN}/log_likelihood.csv",
     log:
-        PATTERN.log("{dataset}/hbnn/log_likelihood"),
-    threads: 1
+        f"{LOGS}/hbnn/log_likelihood.log",
     resources:
-        **needs.sized(needs.LIGHT),
+        **costs.sized(costs.LIGHT),
     params:
-        call=ask(hbnn.log_likelihood_call),
+        **PRESET,
+        **tracked(
+            entry=entry_point("autobayes.evaluation.hbnn.summary:summarise_reparameterization")
+        ),
     shell:
-        JOB
+        "{JOB} {params.entry} --trials {input.trials:q} --records {input.records:q}"
+        " --dataset {wildcards.dataset:q} --preset {params.preset} --out {output.scores:q}"
+        " --log {log:q}"
 
 
 rule hbnn_personalization_scores:
     input:
-        trial_files(PATTERN.trials()),
-        ask(hbnn.personalization_files),
+        trials=trial_files(TRIALS),
+        records=per_job(lambda job: job.paths(PERSONALIZATION, fold=range(job.n_hbnn_folds()))),
     output:
-        inside(HBNN, "personalization.csv", "personalization_by_subject.csv"),
+        scores=f"{HBNN}/personalization.csv",
+        by_subject=f"{HBNN}/personalization_by_subject.csv",
     log:
-        PATTERN.log("{dataset}/hbnn/personalization_scores"),
-    threads: 1
+        f"{LOGS}/hbnn/personalization_scores.log",
     resources:
-        **needs.sized(needs.LIGHT),
+        **costs.sized(costs.LIGHT),
     params:
-        call=ask(hbnn.personalization_scores_call),
+        **PRESET,
+        **tracked(
+            entry=entry_point("autobayes.evaluation.hbnn.summary:summarise_personalization"),
+            tuning_subjects=lambda job: job.study.source.tuning_subjects,
+        ),
     shell:
-        JOB
+        "{JOB} {params.entry} --trials {input.trials:q} --records {input.records:q}"
+        " --dataset {wildcards.dataset:q} --preset {params.preset}"
+        " --tuning-subjects {params.tuning_subjects:q} --out {output.scores:q}"
+        " --by-unit {output.by_subject:q} --log {log:q}"
 
 
 rule hbnn_figure:
     input:
-        inside(HBNN, "{stem}.csv"),
+        scores=f"{HBNN}/{{stem}}.csv",
     output:
-        inside(HBNN, "{stem}.png"),
+        figure=f"{HBNN}/{{stem}}.png",
     log:
-        PATTERN.log("{dataset}/hbnn/{stem}_figure"),
+        f"{LOGS}/hbnn/{{stem}}_figure.log",
     wildcard_constraints:
-        stem="|".join(hbnn.STEMS.values()),
-    threads: 1
+        stem="|".join(HBNN_STEMS.values()),
     resources:
-        **needs.sized(needs.LIGHT),
+        **costs.sized(costs.LIGHT),
     params:
-        call=ask(hbnn.figure_call),
+        **tracked(
+            entry=entry_point(
+                "autobayes.reporting.hbnn_figures:draw", "reporting/reference/hbnn_figure1.csv"
+            ),
+            with_paper=lambda job: job.study.source_name == "msrc12",
+        ),
     shell:
-        JOB
+        "{JOB} {params.entry} --scores {input.scores:q} --with-paper {params.with_paper}"
+        " --out {output.figure:q} --log {log:q}"

@@ -2,58 +2,95 @@
 
 import uuid
 
-from autobayes.workflow import report as reporting
-from autobayes.workflow.layout import table_files
+MOST_PLANS_DRAWN = 200
+PAPER_TABLES = [f"reporting/reference/autobayes_table{number}.csv" for number in (1, 2, 4)]
+WRITE_TABLES = entry_point("autobayes.reporting.paper_tables:write_tables", *PAPER_TABLES)
+
+
+def from_datasets(files):
+    """The `files` of every data set."""
+    return per_job(lambda job: [f for each in targets.per_dataset(job.run) for f in files(each)])
 
 
 rule dataset_tables:
     input:
-        ask(reporting.tabled_files),
+        scores=per_job(targets.tabled_files),
     output:
-        table_files(PATTERN.dataset()),
+        tables=table_files(DATASET),
     log:
-        PATTERN.log("{dataset}/tables"),
-    threads: 1
+        f"{LOGS}/tables.log",
     resources:
-        **needs.sized(needs.LIGHT),
+        **costs.sized(costs.LIGHT),
     params:
-        call=ask(reporting.tables_call),
+        **tracked(entry=WRITE_TABLES, datasets=lambda job: [targets.dataset_results(job)]),
     shell:
-        JOB
+        "{JOB} {params.entry} --datasets {params.datasets:q} --not-run '[]'"
+        " --out {output.tables:q} --log {log:q}"
+
+
+ALL_DATASETS = tracked(
+    datasets=lambda job: list(map(targets.dataset_results, targets.per_dataset(job.run))),
+    not_run=lambda job: list(job.run.unavailable()),
+)
 
 
 rule tables:
     input:
-        ask(reporting.tabled_files),
+        scores=from_datasets(targets.tabled_files),
     output:
-        [report(file, category="Tables") for file in table_files(PATTERN.root)],
+        tables=[report(file, category="Tables") for file in table_files("{root}")],
     log:
-        PATTERN.log("tables"),
-    threads: 1
+        "{root}/logs/tables.log",
     resources:
-        **needs.sized(needs.LIGHT),
+        **costs.sized(costs.LIGHT),
     params:
-        call=ask(reporting.tables_call),
+        **ALL_DATASETS,
+        **tracked(entry=WRITE_TABLES),
     shell:
-        JOB
+        "{JOB} {params.entry} --datasets {params.datasets:q} --not-run {params.not_run:q}"
+        " --out {output.tables:q} --log {log:q}"
+
+
+def drawn_plans(job):
+    studies = (each.study for each in targets.per_dataset(job.run) if targets.per_protocol(each))
+    plans = dict.fromkeys(plan for study in studies for plan in study.plans.values())
+    return [plan.as_text() for plan in plans][:MOST_PLANS_DRAWN]
 
 
 rule html_report:
     input:
-        ask(reporting.reported_files),
+        results=from_datasets(targets.reported_files),
+        experiments=from_datasets(
+            lambda job: [f for p in targets.per_protocol(job) for f in targets.experiment_files(p)]
+        ),
     output:
-        report(PATTERN.report(), category="Report"),
+        page=report(REPORT, category="Report"),
     log:
-        PATTERN.log("report"),
-    threads: 1
+        "{root}/logs/report.log",
     resources:
-        **needs.sized(needs.LIGHT),
+        **costs.sized(costs.LIGHT),
     params:
-        call=ask(reporting.report_call),
+        **ALL_DATASETS,
+        **tracked(
+            entry=entry_point(
+                "autobayes.reporting.page:write_report", "reporting/report.html.j2", *PAPER_TABLES
+            ),
+            pictures=lambda job: {
+                each.dataset: targets.hbnn_files(each, "png")
+                for each in targets.per_dataset(job.run)
+            },
+            graphs=drawn_plans,
+            # A mirror's address may hold a password, and the report is made to be passed on.
+            config=lambda job: job.run.config.model_dump(exclude={"downloads", "device"}),
+        ),
     shell:
-        JOB
+        "{JOB} {params.entry} --datasets {params.datasets:q} --not-run {params.not_run:q}"
+        " --pictures {params.pictures:q} --experiments {input.experiments:q}"
+        " --plans {params.graphs:q} --config {params.config:q} --out {output.page:q} --log {log:q}"
 
 
+# With nothing to do Snakemake skips `onsuccess`, and a run that lacks a data set would end as a
+# success. So such a run asks for this file, which is never up to date.
 rule partial:
     output:
         touch("{root}/logs/partial"),

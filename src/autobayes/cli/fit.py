@@ -25,10 +25,9 @@ from autobayes.reading.options import InputSpec
 from autobayes.reading.training import read_training
 from autobayes.reporting.verdict import verdict
 from autobayes.seeds import derive_seed
-from autobayes.workflow.final import final_folder
-from autobayes.workflow.report import dataset_results
+from autobayes.workflow.layout import FINAL, REPORT
 from autobayes.workflow.run import Run
-from autobayes.workflow.targets import final_files
+from autobayes.workflow.targets import dataset_results, final_files, per_dataset
 
 DATASET = "data"
 _INPUT = "results/input"
@@ -64,16 +63,16 @@ def fit(
     try:
         with FileLock(out / "results" / ".lock", blocking=False):
             run = _run_workflow(read.trials, values, out, cores, profile)
-            final = Path(final_folder(run.layout, DATASET))
+            final = Path(FINAL.format(root=run.root, dataset=DATASET))
             aligned = run.studies[DATASET].alignment
             FittedModel(read.spec, Ensemble.load(final), Head.load(final), aligned, origin).save(
                 out
             )
             with atomic(out / "report.html") as scratch:
-                shutil.copyfile(run.layout.report(), scratch)
+                shutil.copyfile(REPORT.format(root=run.root), scratch)
     except Timeout:
         raise UserError(f"Another `autobayes fit` is writing to {out}. Wait for it.") from None
-    for question, answer in verdict(dataset_results(run)[0]):
+    for question, answer in verdict(dataset_results(per_dataset(run)[0])):
         print(f"\n{question}\n{textwrap.indent(textwrap.fill(answer, 88), '  ')}")
     print(f"\nReport: {out / 'report.html'}\nModel:  {out}")
 
@@ -127,7 +126,7 @@ def _run_workflow(
         align(trials)
     # Paths are relative to `out`, so that a moved folder goes on where it stopped.
     write_text(out / "results/config.json", json.dumps(config(Path()), indent=1, default=str))
-    files = [*final_files(run), f"{final_folder(run.layout, DATASET)}/ensemble.json"]
+    files = [*final_files(run), f"{FINAL.format(root=run.root, dataset=DATASET)}/ensemble.json"]
     arguments = [Path(file).relative_to(out).as_posix() for file in files]
     # Our own lock ends with the process, where Snakemake's would outlast a kill.
     arguments += ["--cores", cores, "--nolock", "--configfile", "results/config.json"]

@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
@@ -17,6 +18,28 @@ from autobayes.model.blend import Evidence, choose_blend, number_families
 from autobayes.model.stacking import Learner, stack
 
 logger = logging.getLogger(__name__)
+
+
+def write_combination(
+    name: str,
+    trials: Path,
+    splits: Path,
+    fold: int,
+    folder: Path,
+    models: list[str],
+    baselines: list[str],
+    stacking: StackingSettings | None,
+    inner_folds: int | None,
+    seed: int,
+) -> None:
+    """Stack with ``stacking``, blend with ``inner_folds``, or else pick the best model."""
+    shared, out = (trials, splits, fold, folder, models), folder / name
+    if stacking:
+        write_stack(*shared, cast(Learner, name), stacking, seed, out)
+    elif inner_folds:
+        write_blend(*shared, baselines, inner_folds, seed, out)
+    else:
+        write_best(*shared, out)
 
 
 def write_best(

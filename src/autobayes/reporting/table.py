@@ -1,7 +1,7 @@
 """A table, and its CSV, Markdown and LaTeX forms. Users' text stays text in each."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -53,10 +53,9 @@ class Table:
 
     def markdown(self) -> str:
         """Return a pipe table."""
-        lines = [f"| {' | '.join(map(_markdown, row))} |" for row in (self.header, *self.rows)]
-        lines.insert(1, "|---" * len(self.header) + "|")
-        blocks = [f"# {_markdown(self.title)}", "\n".join(lines), *map(_markdown, self.notes)]
-        return "\n\n".join(blocks) + "\n"
+        title, *notes = (_markdown(text).replace("|", r"\|") for text in (self.title, *self.notes))
+        header, *rows = ([_markdown(cell) for cell in row] for row in (self.header, *self.rows))
+        return "\n\n".join([f"# {title}", pipe_table(header, rows), *notes]) + "\n"
 
     def latex(self) -> str:
         """Return a table that needs the packages ``booktabs`` and ``longtable``."""
@@ -90,10 +89,18 @@ class Table:
         }
 
 
+def pipe_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """Return a table of cells that are Markdown already. Short rows are padded."""
+    padded = ([*row, *[""] * (len(header) - len(row))] for row in (header, *rows))
+    lines = ["| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in padded]
+    lines.insert(1, "|---" * len(header) + "|")
+    return "\n".join(lines)
+
+
 def _markdown(cell: str | Beside) -> str:
     text = " ".join(str(cell).split())
     # An underscore inside a word, and brackets that no link follows, are plain text already.
-    return re.sub(r"[\\`*<>&|~$]|\](?=\()|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
+    return re.sub(r"[\\`*<>&~$]|\](?=\()|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
 
 
 def _latex(cell: str | Beside) -> str:

@@ -1,8 +1,11 @@
-"""The process behind every rule: ``python -m autobayes.workflow.job CALL LOG THREADS DEVICE``.
+"""The process behind every rule: ``python -m autobayes.workflow.job MODULE:FUNCTION --FLAG ...``.
 
-CALL is what ``autobayes.workflow.calls.call`` wrote. It names one library function, whose
-annotations turn the JSON arguments back into paths and settings. Threads and the device stand
-outside it, so that changing them reruns nothing.
+Each parameter of the function is a flag, and its annotation says how the value is read:
+
+- A path is given as it is. Several files stand for the folder that holds them.
+- Text is given as it is, and anything else as JSON. Of several JSON objects, later keys win.
+
+``--log FILE`` and ``--threads N`` belong to the process.
 """
 
 import gc
@@ -10,49 +13,57 @@ import inspect
 import json
 import logging
 import os
+import shlex
 import sys
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
+from typing import Any, Literal, get_origin
 
 from pydantic import validate_call
 
-from autobayes.errors import UserError
+from autobayes.errors import UserError, unknown
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 logger = logging.getLogger("autobayes")
 
 
-def run_call(call: str, device: str = "cpu") -> None:
-    """Run an encoded call in this process."""
-    request = json.loads(call)
-    module, name = request["function"].split(":")
-    function, arguments = getattr(import_module(module), name), request["arguments"]
-    if "device" in inspect.signature(function).parameters:
-        arguments["device"] = device
+def run_job(command: Sequence[str]) -> None:
+    """Call the function that ``command`` names with its flags, in this process."""
+    function, flags = _load(command[0]), _flags(command)
+    parameters = inspect.signature(function).parameters
+    arguments = {}
+    for name in flags.keys() - {"log", "threads"}:
+        if name not in parameters:
+            raise unknown("flag", name, parameters)
+        arguments[name] = _value(parameters[name].annotation, flags[name])
     validate_call(function)(**arguments)
 
 
-def main(call: str, log: str, threads: str, device: str = "cpu") -> int:
-    """Run a call with its log file, and return the exit status."""
-    # The numerical libraries read these once, when the function's module imports them.
+def main(command: Sequence[str]) -> int:
+    """Run a job with its threads and its log file, and return the exit status."""
+    flags = _flags(command)
+    # Snakemake sets this to the rule's threads. Numerical libraries read it as they are imported.
+    (threads,) = flags.get("threads", [os.environ.get("OMP_NUM_THREADS", "1")])
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, threads))
     # Without huge pages, torch spends up to half of its time on page faults for large tensors.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+    (log,) = flags.get("log", [os.devnull])
     Path(log).parent.mkdir(parents=True, exist_ok=True)
     logging.basicConfig(
         filename=log, filemode="w", encoding="utf-8", format="%(asctime)s %(levelname)s %(message)s"
     )
     logging.captureWarnings(True)
     logger.setLevel(logging.INFO)
-    logger.info("%s", call)
+    logger.info("%s", shlex.join(command))
     try:
         # Collecting garbage while torch is imported, and again at exit, takes most of a second.
         gc.disable()
-        import_module(json.loads(call)["function"].split(":")[0])
+        _load(command[0])
         gc.freeze()
         gc.enable()
-        run_call(call, device)
+        run_job(command)
     except (UserError, OSError) as error:
         logger.error("%s", error)
         print(f"\nautobayes: {error}\n", file=sys.stderr)
@@ -65,5 +76,35 @@ def main(call: str, log: str, threads: str, device: str = "cpu") -> int:
     return 0
 
 
+def _load(entry: str) -> Callable[..., None]:
+    module, name = entry.split(":")
+    return getattr(import_module(module), name)
+
+
+def _flags(command: Sequence[str]) -> dict[str, list[str]]:
+    """Group words by the flag before them. Unlike argparse, let a path begin with a dash."""
+    flags: dict[str, list[str]] = {}
+    values: list[str] = []
+    for word in command[1:]:
+        if word.startswith("--") and "/" not in word:
+            values = flags[word[2:].replace("-", "_")] = []
+        else:
+            values.append(word)
+    return flags
+
+
+def _value(annotation: Any, words: list[str]) -> Any:
+    if annotation == list[Path]:
+        return words
+    if annotation is Path:
+        return os.path.commonpath(words)
+    if annotation is str or get_origin(annotation) is Literal:
+        return " ".join(words)
+    value, *changes = map(json.loads, words)
+    for change in changes:
+        value |= change
+    return value
+
+
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(main(sys.argv[1:]) if sys.argv[1:] else __doc__)

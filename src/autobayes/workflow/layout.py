@@ -1,62 +1,29 @@
-"""Where results go. The same methods give a rule's patterns and a job's paths."""
+"""Where results go, as patterns of Snakemake's wildcards."""
 
-from dataclasses import dataclass
+DATASET = "{root}/{dataset}"
+MANIFEST = DATASET + "/raw.json"
+PART = DATASET + "/parts/{part}"
+TRIALS = DATASET + "/trials"
+ALIGNED = DATASET + "/aligned"
+FINAL = DATASET + "/final"
+HBNN = DATASET + "/hbnn"
+PROTOCOL = DATASET + "/{protocol}"
+CANDIDATES = PROTOCOL + "/candidates.json"
+SPLITS = PROTOCOL + "/repeat{repeat}/splits.npz"
+FOLD = PROTOCOL + "/repeat{repeat}/fold{fold}"
+POSTERIORS = FOLD + "/{model}/posteriors.npz"
+RUNG_JOB = FOLD + "/search/rung{rung}/job{job}"
+REPORT = "{root}/report.html"
 
-TABLE_FORMATS = ("csv", "md", "tex")
+LOGS = "{root}/logs/{dataset}"
+FOLD_LOGS = LOGS + "/{protocol}/repeat{repeat}/fold{fold}"
 
-
-@dataclass(frozen=True)
-class Layout:
-    """The paths under one results folder."""
-
-    root: str
-
-    def dataset(self, dataset: str = "{dataset}") -> str:
-        """The folder of all that is made from one data set."""
-        return f"{self.root}/{dataset}"
-
-    def trials(self, dataset: str = "{dataset}") -> str:
-        """The folder that ``Trials.load`` opens."""
-        return f"{self.dataset(dataset)}/trials"
-
-    def aligned(self, dataset: str = "{dataset}") -> str:
-        """The folder of the trials after alignment."""
-        return f"{self.dataset(dataset)}/aligned"
-
-    def protocol(self, dataset: str = "{dataset}", protocol: str = "{protocol}") -> str:
-        """The folder of one protocol's folds and scores."""
-        return f"{self.dataset(dataset)}/{protocol}"
-
-    def splits(
-        self, dataset: str = "{dataset}", protocol: str = "{protocol}", repeat: str = "{repeat}"
-    ) -> str:
-        """The file of one repeat's folds."""
-        return f"{self.protocol(dataset, protocol)}/repeat{repeat}/splits.npz"
-
-    def fold(
-        self,
-        dataset: str = "{dataset}",
-        protocol: str = "{protocol}",
-        repeat: str = "{repeat}",
-        fold: str = "{fold}",
-    ) -> str:
-        """The folder of one fold, which holds a folder per model."""
-        return f"{self.protocol(dataset, protocol)}/repeat{repeat}/fold{fold}"
-
-    def report(self) -> str:
-        """The HTML report."""
-        return f"{self.root}/report.html"
-
-    def log(self, name: str) -> str:
-        """A job's log file."""
-        return f"{self.root}/logs/{name}.log"
-
-    def fold_log(self, name: str) -> str:
-        """The pattern of the log file of a job in one fold."""
-        return self.log("{dataset}/{protocol}/repeat{repeat}/fold{fold}/" + name)
-
-
-PATTERN = Layout("{root}")
+# Each experiment on hierarchical networks has a score file and a figure of this stem.
+HBNN_STEMS = {
+    "comparison": "scores",
+    "reparameterization": "log_likelihood",
+    "personalization": "personalization",
+}
 
 
 def trial_files(folder: str) -> list[str]:
@@ -66,9 +33,4 @@ def trial_files(folder: str) -> list[str]:
 
 def table_files(folder: str) -> list[str]:
     """Return the paper's three tables, in each format."""
-    return [f"{folder}/tables/table{n}.{suffix}" for n in (1, 2, 4) for suffix in TABLE_FORMATS]
-
-
-def inside(folder: str, *names: str) -> list[str]:
-    """Return paths in a folder. Snakemake's linter takes ``folder + "/name"`` for absolute."""
-    return [f"{folder}/{name}" for name in names]
+    return [f"{folder}/tables/table{n}.{form}" for n in (1, 2, 4) for form in ("csv", "md", "tex")]

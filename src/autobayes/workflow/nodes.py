@@ -16,25 +16,9 @@ def run_config(config: Mapping[str, Any], is_main_process: bool) -> Mapping[str,
     Left to Snakemake, a job reads the config files again, though they may have been edited since,
     and gets ``--config`` through a shell that expands ``$``.
     """
-    if not is_main_process:
-        _leave_outputs_incomplete()
-        if packed := os.environ.get(CONFIG_VARIABLE):
-            sent: dict[str, Any] = json.loads(zlib.decompress(base64.b64decode(packed)))
-            return sent
+    if not is_main_process and (packed := os.environ.get(CONFIG_VARIABLE)):
+        return json.loads(zlib.decompress(base64.b64decode(packed)))
     # A mirror's address may hold a password, and nodes download nothing.
     text = json.dumps({k: v for k, v in config.items() if k != "downloads"}, default=str)
     os.environ[CONFIG_VARIABLE] = base64.b64encode(zlib.compress(text.encode())).decode()
     return config
-
-
-def _leave_outputs_incomplete() -> None:
-    """Let only the main process call a job finished, since only it records the job's settings.
-
-    Otherwise a job that outlives a killed run leaves outputs that no later change would rerun.
-    """
-    from snakemake.persistence import PersistenceBase
-
-    async def finished(self: PersistenceBase, job: Any) -> None:
-        pass
-
-    PersistenceBase.finished = finished

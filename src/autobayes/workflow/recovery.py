@@ -8,7 +8,6 @@ from typing import Any
 from filelock import BaseFileLock, FileLock, Timeout
 
 from autobayes.files import remove_scratch
-from autobayes.workflow.run import Run
 
 _SUMMARY_SUFFIXES = (".csv", ".md", ".tex", ".html", ".png")
 _held: list[BaseFileLock] = []
@@ -17,7 +16,8 @@ _held: list[BaseFileLock] = []
 def begin(jobs: Iterable[Any], touch: bool) -> None:
     """Lock what Snakemake's pending ``jobs`` will write, and clear what earlier runs left there."""
     writing = [job for job in jobs if job.output]
-    for root, dataset in sorted({_place(job) for job in writing}):
+    scopes = {(job.wildcards.root, job.wildcards.get("dataset") or "") for job in writing}
+    for root, dataset in sorted(scopes):
         _lock(Path(root), dataset)
     if touch:
         return
@@ -28,18 +28,6 @@ def begin(jobs: Iterable[Any], touch: bool) -> None:
         for file in map(Path, map(str, job.output)):
             if file.suffix in _SUMMARY_SUFFIXES and job.wildcards.get("model") is None:
                 file.unlink(missing_ok=True)
-
-
-def partial_marker(run: Run) -> list[str]:
-    """Return a file that is never up to date, if the run lacks a data set.
-
-    With nothing to do Snakemake skips ``onsuccess``, and a partial run would end as a success.
-    """
-    return [f"{run.layout.root}/logs/partial"] if run.unavailable() else []
-
-
-def _place(job: Any) -> tuple[str, str]:
-    return job.wildcards.root, job.wildcards.get("dataset") or ""
 
 
 def _lock(root: Path, dataset: str) -> None:

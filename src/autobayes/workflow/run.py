@@ -1,38 +1,54 @@
-"""One results folder with its config: what the rules ask about."""
+"""One results folder with its config, and the raw files that it finds."""
 
 import re
 import sys
-from collections.abc import Callable, Mapping
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from autobayes.config.schema import Config
+from autobayes.datasets.manifest import current_stamp
 from autobayes.datasets.source import Part
 from autobayes.errors import UserError
-from autobayes.workflow.data import plan_parts
-from autobayes.workflow.layout import Layout
+from autobayes.workflow.layout import MANIFEST
 from autobayes.workflow.study import resolve_studies
 
 
 class Run:
-    """A checked config, and the raw files that it finds."""
+    """A checked config. What it learns of the raw files holds for the whole run."""
 
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.layout = Layout(config.results_dir.as_posix())
+        self.root = config.results_dir.as_posix()
         self.studies = resolve_studies(config)
-        self._parts: dict[str, dict[str, Part]] = {}
+        self.known_parts: dict[str, dict[str, Part]] = {}
+        self._stamps: dict[str, str] = {}
 
     def parts(self, dataset: str) -> dict[str, Part]:
         """Return a data set's parts by name, or raise a ``UserError`` if its files are missing."""
-        if dataset not in self._parts:
-            parts = plan_parts(self.config, self.studies[dataset])
-            self._parts[dataset] = {part.name: part for part in parts}
-        return self._parts[dataset]
+        if dataset not in self.known_parts:
+            self.known_parts[dataset] = {part.name: part for part in self._plan_parts(dataset)}
+        return self.known_parts[dataset]
 
     def subjects(self, dataset: str) -> tuple[str, ...]:
         """Return the subjects that a data set's files hold and its settings keep."""
-        found = (subject for part in self.parts(dataset).values() for subject in part.subjects)
-        return tuple(dict.fromkeys(self.studies[dataset].data.subjects or found))
+        in_files = (subject for part in self.parts(dataset).values() for subject in part.subjects)
+        return tuple(dict.fromkeys(self.studies[dataset].data.subjects or in_files))
+
+    def stamp(self, dataset: str) -> str:
+        """Return the manifest's stamp while the raw files are as it lists them, else a new one.
+
+        Raw files cannot be a rule's inputs before they are downloaded, nor its outputs, which
+        Snakemake deletes. This param stands in for them: it changes when they do, and only then.
+        """
+        if dataset not in self._stamps:
+            parts = self.parts(dataset).values()
+            awaited = self.studies[dataset].source.download and not any(p.files for p in parts)
+            manifest = Path(MANIFEST.format(root=self.root, dataset=dataset))
+            stamp = not awaited and current_stamp(manifest, parts, self.config.raw_dir / dataset)
+            self._stamps[dataset] = stamp or uuid.uuid4().hex
+        return self._stamps[dataset]
 
     def unavailable(self) -> dict[str, str]:
         """Return the reason for each data set that cannot be run."""
@@ -49,10 +65,24 @@ class Run:
         unavailable = self.unavailable()
         return [dataset for dataset in self.studies if dataset not in unavailable]
 
+    def _plan_parts(self, dataset: str) -> list[Part]:
+        """List a data set's preprocessing jobs. While files are still to come, parts list none."""
+        folder, study = self.config.raw_dir / dataset, self.studies[dataset]
+        if self.config.download and study.source.download:
+            download = study.source.download(folder, study.data)
+            if download.files:
+                return list(download.parts)
+        try:
+            return study.source.locate(folder, study.data)
+        except UserError as error:
+            if self.config.download or not study.source.download or folder.exists():
+                raise
+            raise UserError(f"{error} Or set download=true.") from None
+
 
 def with_empty_groups(merged: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """Restore a user's ``search: {}`` and the like, which Snakemake merges into a default null."""
-    return {key: {} if given.get(key) == {} and own is None else own for key, own in merged.items()}
+    return {key: {} if given.get(key) == {} and v is None else v for key, v in merged.items()}
 
 
 class Runs:
@@ -66,26 +96,12 @@ class Runs:
             self.demo = Run(config.model_copy(update=demo))
         except UserError as error:
             sys.exit(f"autobayes: {error}")
-        self._by_root = {run.layout.root: run for run in (self.main, self.demo)}
-
-    def constraints(self) -> dict[str, str]:
-        """Return the patterns of the wildcards that all rules share."""
+        self.by_root = {run.root: run for run in (self.main, self.demo)}
         studies = [*self.main.studies.values(), *self.demo.studies.values()]
-        values: dict[str, set[str]] = {
-            "root": set(self._by_root),
+        names: dict[str, set[str]] = {
+            "root": set(self.by_root),
             "dataset": {study.dataset for study in studies},
             "protocol": {protocol for study in studies for protocol in study.protocols},
-            "model": {
-                model for study in studies for model in (*study.models, *study.partly_labelled)
-            },
+            "model": {m for study in studies for m in (*study.models, *study.partly_labelled)},
         }
-        return {name: "|".join(map(re.escape, sorted(texts))) for name, texts in values.items()}
-
-    def ask(self, function: Callable[..., Any]) -> Callable[[Any], Any]:
-        """Make ``function(run, **other_wildcards)`` an input or params function."""
-
-        def with_run(wildcards: Any) -> Any:
-            named = dict(wildcards.items())
-            return function(self._by_root[named.pop("root")], **named)
-
-        return with_run
+        self.constraints = {key: "|".join(map(re.escape, sorted(v))) for key, v in names.items()}

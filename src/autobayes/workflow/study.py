@@ -22,7 +22,7 @@ from autobayes.errors import UserError, unknown
 from autobayes.graphs.catalogue import find_plan
 from autobayes.graphs.plan import Plan
 from autobayes.learners.catalogue import BASELINES, baselines_for
-from autobayes.learners.plans import chosen_plans, modelled_nuisances, own_plans
+from autobayes.learners.plans import COMBINATIONS, chosen_plans, modelled_nuisances, own_plans
 from autobayes.learners.search.rungs import Rung, finalist_names, plan_rungs
 
 Choice = TypeVar("Choice", bound=str)
@@ -32,8 +32,8 @@ Choice = TypeVar("Choice", bound=str)
 class Study:
     """All that is run on one data set. ``source_name`` is the module that reads it.
 
-    ``plans`` are the models asked for, and ``own`` names the user's graphs. Recipes, ``refit`` and
-    ``rungs`` go by protocol.
+    ``plans`` are the models asked for, and ``user_graphs`` names the user's. Recipes, ``refit`` and
+    ``rungs`` go by protocol. ``usual_recipes`` are the preset's with ``training`` applied.
     """
 
     dataset: str
@@ -44,7 +44,7 @@ class Study:
     methods: tuple[Method, ...]
     protocols: tuple[Protocol, ...]
     plans: Mapping[str, Plan]
-    own: tuple[str, ...]
+    user_graphs: tuple[str, ...]
     nuisances: tuple[str, ...]
     search: SearchSettings | None
     rungs: Mapping[str, list[Rung]]
@@ -53,6 +53,7 @@ class Study:
     alignment: bool
     refit: Mapping[str, bool]
     split: SplitSettings
+    preset_recipes: Mapping[str, Recipe]
     usual_recipes: Mapping[str, Recipe]
     recipes: Mapping[tuple[str, str], Recipe]
     stacking: StackingSettings
@@ -76,6 +77,17 @@ class Study:
         return {f"{model}.known{share:g}": (model, share) for model, share in runs}
 
     @property
+    def rows(self) -> list[tuple[str, str]]:
+        """The name and role of each row of the scores."""
+        roles = {"graph": self.models, "combination": COMBINATIONS, "baseline": self.baselines}
+        return [(name, role) for role, names in roles.items() for name in names]
+
+    @property
+    def blended_baselines(self) -> tuple[str, ...]:
+        """The baselines that ``ensemble`` may use."""
+        return tuple(name for name in self.baselines if name != "majority")
+
+    @property
     def data_changes(self) -> str:
         """The data settings that are not the source's defaults, such as a variant's band."""
         changed = self.data.model_dump(mode="json", exclude_defaults=True)
@@ -94,8 +106,8 @@ def resolve_studies(config: Config) -> dict[str, Study]:
 def _resolve(config: Config, dataset: str) -> Study:
     source_name, source, data = resolve_dataset(dataset, config.data)
     shared = config.model_dump(include=set(StudyKeys.model_fields))
-    own = config.per_dataset.get(dataset, {})
-    keys = StudyKeys.parse(_merged(shared, own), f"per_dataset.{dataset}")
+    overrides = config.per_dataset.get(dataset, {})
+    keys = StudyKeys.parse(_merged(shared, overrides), f"per_dataset.{dataset}")
     for key in ("methods", "models", "protocols"):
         if getattr(keys, key) == ():
             raise UserError(f"Config key '{key}' is empty. Name at least one, or leave it out.")
@@ -110,12 +122,12 @@ def _resolve(config: Config, dataset: str) -> Study:
         raise UserError("Config key 'semi_supervised' needs fixed models. Leave out `search`.")
     graphs, nuisances = own_plans(config.graphs), modelled_nuisances(keys)
     plans = chosen_plans(keys, graphs, config.seed)
-    recipes, usual = {}, {}
+    presets, usual, recipes = {}, {}, {}
     for protocol in protocols:
-        recipe = default_recipe(
+        presets[protocol] = default_recipe(
             config.preset, source.kind, protocol, dataset, keys.alignment, len(nuisances)
         )
-        usual[protocol] = recipe = recipe.updated(keys.training, "training")
+        usual[protocol] = recipe = presets[protocol].updated(keys.training, "training")
         recipes.update({(protocol, model): recipe for model in plans})
         for model, changes in keys.per_model.items():
             name = find_plan(model, graphs).name
@@ -129,7 +141,7 @@ def _resolve(config: Config, dataset: str) -> Study:
         methods=methods,
         protocols=protocols,
         plans=plans,
-        own=tuple(graphs),
+        user_graphs=tuple(graphs),
         nuisances=nuisances,
         search=keys.search,
         rungs={
@@ -148,6 +160,7 @@ def _resolve(config: Config, dataset: str) -> Study:
         },
         split=keys.split,
         calibration=keys.calibration,
+        preset_recipes=presets,
         usual_recipes=usual,
         recipes=recipes,
         stacking=default_stacking(config.preset).updated(keys.stacking, "stacking"),

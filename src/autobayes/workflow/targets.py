@@ -1,15 +1,14 @@
-"""What a run has to make, and what it says at its start and end."""
+"""What a run has to make, what its tables and report are made from, and what it says at its end."""
 
 import sys
 from collections.abc import Collection
 from functools import cache
+from pathlib import Path
 
 from autobayes.learners.plans import COMBINATIONS
-from autobayes.reporting.results import with_interval
-from autobayes.workflow.final import calibration_file
-from autobayes.workflow.hbnn import hbnn_targets
-from autobayes.workflow.layout import table_files
-from autobayes.workflow.report import dataset_results
+from autobayes.reporting.results import DatasetResults, with_interval
+from autobayes.workflow import layout
+from autobayes.workflow.context import Job
 from autobayes.workflow.run import Run, Runs
 
 
@@ -20,14 +19,67 @@ def final_files(run: Run) -> list[str]:
         print(f"autobayes: {reason}", file=sys.stderr)
     if not run.available():
         sys.exit(1)
-    files = [*table_files(run.layout.root), run.layout.report()]
-    for dataset in run.available():
-        files.extend(table_files(run.layout.dataset(dataset)))
-        if run.studies[dataset].calibration and "autobayes" in run.studies[dataset].methods:
-            files.append(calibration_file(run.layout, dataset))
-        if "hbnn" in run.studies[dataset].methods:
-            files.extend(hbnn_targets(run, dataset))
+    files = [*layout.table_files(run.root), layout.REPORT.format(root=run.root)]
+    for job in per_dataset(run):
+        files += layout.table_files(job.path(layout.DATASET))
+        if job.study.calibration and "autobayes" in job.study.methods:
+            files.append(job.path(layout.DATASET + "/cross_subject/calibration.csv"))
+        files += hbnn_files(job, "csv", "png")
     return files
+
+
+def per_dataset(run: Run) -> list[Job]:
+    """Return a job for each data set that can be run."""
+    return [Job(run, {"dataset": dataset}) for dataset in run.available()]
+
+
+def per_protocol(job: Job) -> list[Job]:
+    """Return a job for each protocol that is run on its data set."""
+    protocols = job.study.protocols if "autobayes" in job.study.methods else ()
+    return [job.at(protocol=protocol) for protocol in protocols]
+
+
+def hbnn_files(job: Job, *suffixes: str) -> list[str]:
+    """Return the score files or figures of the experiments on hierarchical networks."""
+    experiments = job.study.hbnn.experiments if "hbnn" in job.study.methods else ()
+    stems = [layout.HBNN_STEMS[experiment] for experiment in experiments]
+    return job.paths(layout.HBNN + "/{stem}.{suffix}", stem=stems, suffix=suffixes)
+
+
+def experiment_files(job: Job) -> list[str]:
+    """Return the files of a protocol's search or semi-supervised experiment."""
+    stems = ["search", "search_edges"] if job.study.search else []
+    stems += ["semi_supervised"] if job.study.semi_supervised else []
+    return job.paths(layout.PROTOCOL + "/{stem}.csv", stem=stems)
+
+
+def tabled_files(job: Job) -> list[str]:
+    """Return what a data set's rows in the tables are made from."""
+    return job.trials() + [p.path(layout.PROTOCOL + "/scores.csv") for p in per_protocol(job)]
+
+
+def reported_files(job: Job) -> list[str]:
+    """Return what a data set's part of the report is made from."""
+    files = [*tabled_files(job), job.path(layout.MANIFEST), *hbnn_files(job, "png")]
+    for protocol in per_protocol(job):
+        files += protocol.paths(layout.PROTOCOL + "/{stem}.csv", stem=["subjects", "confusion"])
+        files += protocol.folds()[0].paths(layout.FOLD + "/{m}/curve.csv", m=job.study.models)
+    return files
+
+
+def dataset_results(job: Job) -> DatasetResults:
+    """Describe a data set's results."""
+    return DatasetResults(
+        name=job.dataset,
+        title=job.study.source.title,
+        modality=job.study.source.modality,
+        credit=job.study.source.credit,
+        preset=job.study.preset,
+        data_changes=job.study.data_changes,
+        protocols=tuple(each.protocol for each in per_protocol(job)),
+        folder=Path(job.path(layout.DATASET)),
+        trials_folder=Path(job.trials()[0]).parent,
+    )
 
 
 def conclude(runs: Runs, targets: Collection[str]) -> None:
@@ -42,19 +94,16 @@ def conclude(runs: Runs, targets: Collection[str]) -> None:
 def headline(run: Run) -> str:
     """Return the main scores, and where the tables are."""
     lines = []
-    for results in dataset_results(run):
+    for results in map(dataset_results, per_dataset(run)):
         for protocol in results.protocols:
             scores = results.scores(protocol)
             lines += ["", f"{results.label}, protocol {protocol}, preset {results.preset}"]
             lines.append(f"  {'% on test data [95%]':<22}{'accuracy':<26}balanced accuracy")
             for name in filter(None, (*COMBINATIONS, scores["best"].get("best_baseline"))):
-                plain, balanced = (
-                    with_interval(scores[name], score)
-                    for score in ("accuracy", "balanced_accuracy")
-                )
+                plain = with_interval(scores[name], "accuracy")
+                balanced = with_interval(scores[name], "balanced_accuracy")
                 lines.append(f"  {name:<22}{plain:<26}{balanced}")
         if "hbnn" in run.studies[results.name].methods:
             lines += ["", f"{results.label}, hierarchical networks: {results.folder}/hbnn/"]
-    return "\n".join(
-        [*lines, "", f"Tables: {run.layout.root}/tables/", f"Report: {run.layout.report()}"]
-    )
+    lines += ["", f"Tables: {run.root}/tables/", f"Report: {layout.REPORT.format(root=run.root)}"]
+    return "\n".join(lines)

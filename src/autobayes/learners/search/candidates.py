@@ -34,7 +34,7 @@ class Candidate:
 
 def write_candidates(
     models: list[str],
-    own: dict[str, dict[str, Any]],
+    user_graphs: dict[str, dict[str, Any]],
     n_nuisances: int,
     recipe: Recipe,
     overridden: dict[str, Recipe],
@@ -43,8 +43,8 @@ def write_candidates(
     seed: int,
     out: Path,
 ) -> None:
-    """Draw ``count`` candidates, which every fold then tries. ``own`` holds the user's graphs."""
-    graphs = {name: Plan.parse(**text) for name, text in own.items()}
+    """Draw ``count`` candidates, which every fold then tries."""
+    graphs = {name: Plan.parse(**text) for name, text in user_graphs.items()}
     plans = [find_plan(name, graphs).with_nuisances(n_nuisances) for name in models]
     recipes = {name: overridden.get(name, recipe) for name in models}
     rows = [

@@ -18,7 +18,7 @@ from autobayes.seeds import derive_seed
 def run_rung(
     candidates: Path,
     below: list[Path],
-    places: list[int],
+    ranks: list[int],
     share: float,
     trials: Path,
     nuisances: list[str],
@@ -28,7 +28,7 @@ def run_rung(
     out: Path,
     device: Device = "cpu",
 ) -> None:
-    """Train those at ``places`` in the ranking of the rung ``below``, to a share of their epochs.
+    """Train those at ``ranks`` in the ranking of the rung ``below``, to a share of their epochs.
 
     ``seed`` is the run's, the repeat and the fold. A candidate with no drawn values then trains
     exactly as its model does outside a search.
@@ -37,10 +37,8 @@ def run_rung(
     listed, ranked, records = read_candidates(candidates), ranking(below), []
     out.with_suffix("").mkdir(parents=True, exist_ok=True)
     with claim_device(device, data.kind) as where:
-        for place in places:
-            number, start = (
-                (ranked[place][0].candidate, ranked[place][1]) if below else (place, None)
-            )
+        for rank in ranks:
+            number, start = (ranked[rank][0].candidate, ranked[rank][1]) if below else (rank, None)
             candidate, began = listed[number], time.perf_counter()
             fitted = loop.fit(
                 candidate.plan,
@@ -66,7 +64,7 @@ def run_rung(
 def train_finalist(
     candidates: Path,
     below: list[Path],
-    place: int,
+    rank: int,
     trials: Path,
     nuisances: list[str],
     splits: Path,
@@ -77,8 +75,8 @@ def train_finalist(
     code: str = "",
     device: Device = "cpu",
 ) -> None:
-    """Finish training the candidate at ``place``, and store it as any graph model."""
-    record, start = ranking(below)[place]
+    """Finish training the candidate at ``rank``, and store it as any graph model."""
+    record, start = ranking(below)[rank]
     candidate = read_candidates(candidates)[record.candidate]
     train_model(
         candidate.plan.as_text(),

@@ -28,6 +28,10 @@ class Rung:
         """A job does about one full training's work, so that start-up stays a small part."""
         return max(1, min(self.size, math.ceil(self.cost)))
 
+    def ranks(self, job: int) -> list[int]:
+        """Return the ranks, in the rung below, of the candidates that a job trains."""
+        return list(range(job, self.size, self.n_jobs))
+
 
 def plan_rungs(settings: SearchSettings, n_models: int, epochs: int) -> list[Rung]:
     """Start with as many candidates as the budget allows. The last rung holds the finalists."""

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from autobayes.publishing.committed import Committed, Result
 from autobayes.reporting.results import Row, number, with_interval
+from autobayes.reporting.table import pipe_table
+from publishing.committed import Committed, Result
 
 Block = Callable[[Committed], str]
 Cell = Callable[[Result], str]
@@ -13,11 +14,8 @@ BALANCED = "balanced_accuracy"
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]], *notes: str) -> str:
-    """Return a pipe table of cells that are Markdown, and a paragraph of notes. Rows are padded."""
-    padded = ([*row, *[""] * (len(header) - len(row))] for row in (header, *rows))
-    lines = ["| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in padded]
-    lines.insert(1, "|---" * len(header) + "|")
-    return "\n\n".join(filter(None, ["\n".join(lines), " ".join(filter(None, notes))]))
+    """Return a table, and a paragraph of notes."""
+    return "\n\n".join(filter(None, [pipe_table(header, rows), " ".join(filter(None, notes))]))
 
 
 def grid(
@@ -73,7 +71,7 @@ def spread(rows: Sequence[Row], column: str = BALANCED, digits: int = 1) -> str:
 
 
 def _makers(result: Result) -> dict[str, str]:
-    makers = {"protocol": result.protocol, "preset": result.told("preset")}
+    makers = {"protocol": result.protocol, "preset": result.column("preset")}
     return {key: value for key, value in makers.items() if value}
 
 

@@ -3,20 +3,20 @@ import shutil
 
 import pytest
 
-from autobayes.workflow import calls
+from autobayes.workflow import digest
 
 
 @pytest.fixture
 def package(tmp_path, monkeypatch):
-    shutil.copytree(calls._PACKAGE, tmp_path / "autobayes", ignore=shutil.ignore_patterns("*.pyc"))
-    monkeypatch.setattr(calls, "_PACKAGE", tmp_path / "autobayes")
+    shutil.copytree(digest._PACKAGE, tmp_path / "autobayes", ignore=shutil.ignore_patterns("*.pyc"))
+    monkeypatch.setattr(digest, "_PACKAGE", tmp_path / "autobayes")
     yield tmp_path / "autobayes"
     forget()
 
 
 def forget():
-    calls.code_digest.cache_clear()
-    calls._inspect.cache_clear()
+    digest.code_digest.cache_clear()
+    digest._inspect.cache_clear()
 
 
 @pytest.mark.parametrize(
@@ -32,12 +32,12 @@ def test_an_edit_changes_the_digest_of_the_jobs_that_run_it(package, file, addit
     def digests():
         forget()
         jobs = ("datasets.preprocess", "learners.graph.jobs", "model.jobs", "reporting.page")
-        return {job: calls.code_digest(f"autobayes.{job}") for job in jobs}
+        return {job: digest.code_digest(f"autobayes.{job}") for job in jobs}
 
     before = digests()
     with (package / file).open("a") as stream:
         stream.write(addition)
-    assert {job for job, digest in digests().items() if digest != before[job]} == changed
+    assert {job for job, code in digests().items() if code != before[job]} == changed
 
 
 @pytest.mark.parametrize(
@@ -57,7 +57,7 @@ def test_an_import_counts_inside_any_block(package, block):
     for value in (1, 2):
         (package / "inner.py").write_text(f"VALUE = {value}")
         forget()
-        digests.add(calls.code_digest("autobayes.outer"))
+        digests.add(digest.code_digest("autobayes.outer"))
     assert len(digests) == 2
 
 
@@ -66,7 +66,7 @@ def test_a_digest_leaves_the_garbage_collector_as_it_was(package, collecting):
     forget()
     (gc.enable if collecting else gc.disable)()
     try:
-        calls.code_digest("autobayes.seeds")
+        digest.code_digest("autobayes.seeds")
         assert gc.isenabled() == collecting
     finally:
         gc.enable()

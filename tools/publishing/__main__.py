@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 
 from autobayes.errors import UserError
-from autobayes.publishing.folders import COMMITTED
-from autobayes.publishing.pages import refresh
+from publishing.folders import COMMITTED
+from publishing.pages import refresh
 
 if __name__ == "__main__":
     if sys.argv[1:] or not COMMITTED.is_dir():

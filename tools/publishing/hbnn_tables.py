@@ -5,9 +5,9 @@ from pathlib import Path
 from statistics import mean
 
 from autobayes.files import read_csv
-from autobayes.publishing.committed import Committed, Result
-from autobayes.publishing.markdown import NOT_RUN, Block, table
 from autobayes.reporting.results import Row, formatted, number
+from publishing.committed import Committed, Result
+from publishing.markdown import NOT_RUN, Block, table
 
 RESULT = "msrc12/hbnn"
 _METHODS = {
@@ -137,7 +137,7 @@ def _likelihood(results: Committed) -> str:
 def _presets(results: Committed) -> str:
     """Compare the presets on the splits that both ran."""
     paper, fast = results[f"paper_preset/{RESULT}"], results[RESULT].rows("scores_by_split.csv")
-    n_splits, rows = int(paper.told("n") or 1), []
+    n_splits, rows = int(paper.column("n") or 1), []
     for method in list(_METHODS)[1:]:
         own = [
             number(r, "f1") for r in fast if r["method"] == method and int(r["split"]) < n_splits

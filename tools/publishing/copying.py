@@ -6,10 +6,11 @@ from typing import Any
 
 from autobayes.config.schema import Config
 from autobayes.files import atomic, read_json, write_csv
-from autobayes.publishing.folders import COMMITTED, branches, copied_files, timing_files, variant_of
-from autobayes.publishing.pages import refresh
-from autobayes.publishing.provenance import FILE_NAME, describe, write_provenance
+from autobayes.workflow.context import Job
 from autobayes.workflow.run import Run
+from publishing.folders import COMMITTED, branches, copied_files, timing_files, variant_of
+from publishing.pages import refresh
+from publishing.provenance import FILE_NAME, describe, write_provenance
 
 _TIMINGS_VERSION = 1
 
@@ -17,14 +18,14 @@ _TIMINGS_VERSION = 1
 def publish(config: Config, datasets: list[str], root: Path = Path()) -> None:
     """Replace the committed folders of ``datasets`` under ``root``, and rewrite the docs there."""
     run, base = Run(config), root / COMMITTED / variant_of(config.results_dir)
-    folders = [(dataset, name) for dataset in datasets for name in branches(run.studies[dataset])]
+    folders = [branch for dataset in datasets for branch in branches(run, dataset)]
     # Whatever can be refused is refused before a file changes.
-    gathered = {own: (describe(run, *own), _timings(run, *own)) for own in folders}
-    for (dataset, branch), (record, timings) in gathered.items():
-        target = base / dataset / branch
+    gathered = [(branch, describe(branch), _timings(branch)) for branch in folders]
+    for branch, record, timings in gathered:
+        target = base / branch.dataset / branch.protocol
         # Without its record, a folder that is copied only in part counts as outdated.
         (target / FILE_NAME).unlink(missing_ok=True)
-        _replace_files(target, [Path(file) for file in copied_files(run, dataset, branch)], timings)
+        _replace_files(target, [Path(file) for file in copied_files(branch)], timings)
         # Only the graph models record their device.
         devices = sorted({row["device"] for row in timings}) or ["cpu"]
         write_provenance(target, {"device": ", ".join(devices), **record})
@@ -32,11 +33,11 @@ def publish(config: Config, datasets: list[str], root: Path = Path()) -> None:
     refresh(root)
 
 
-def _timings(run: Run, dataset: str, branch: str) -> list[dict[str, Any]]:
-    labels = {"preset": run.config.preset, "format_version": _TIMINGS_VERSION}
+def _timings(branch: Job) -> list[dict[str, Any]]:
+    labels = {"preset": branch.study.preset, "format_version": _TIMINGS_VERSION}
     return [
-        whose | read_json(Path(file), _TIMINGS_VERSION) | labels
-        for file, whose in timing_files(run, dataset, branch).items()
+        wildcards | read_json(Path(file), _TIMINGS_VERSION) | labels
+        for file, wildcards in timing_files(branch).items()
     ]
 
 

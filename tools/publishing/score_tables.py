@@ -1,9 +1,10 @@
 """The headline table, the paper's Table 2, and the tables of each protocol."""
 
 from autobayes.learners.plans import COMBINATIONS
-from autobayes.publishing import hbnn_tables
-from autobayes.publishing.committed import Committed, Result
-from autobayes.publishing.markdown import (
+from autobayes.reporting.paper_tables import published
+from publishing import hbnn_tables
+from publishing.committed import Committed, Result
+from publishing.markdown import (
     BALANCED,
     NOT_RUN,
     Block,
@@ -17,7 +18,6 @@ from autobayes.publishing.markdown import (
     spread,
     table,
 )
-from autobayes.reporting.paper_tables import published
 
 _NO_FILES = {
     "rsvp": "No files at hand",
@@ -74,9 +74,8 @@ def _headline(results: Committed) -> str:
     for dataset, (column, digits) in _SHOWN.items():
         seen = results[f"{dataset}/paper"]
         # QMNIST's own test set holds only new writers.
-        new = (
-            seen if seen.told("test_subjects") == "unseen" else results[f"{dataset}/cross_subject"]
-        )
+        unseen = seen.column("test_subjects") == "unseen"
+        new = seen if unseen else results[f"{dataset}/cross_subject"]
         ours = [percent(r.scores.get("ensemble", {}), column, digits) for r in (seen, new)]
         baseline = percent(new.best_baseline(), column, digits)
         cells = [f"{text}%" if text else NOT_RUN for text in (*ours, baseline)]
@@ -85,7 +84,7 @@ def _headline(results: Committed) -> str:
         used += [seen, new]
     header = ["Data and score", "The paper's best", "Ours, on the paper's split"]
     header += ["Ours, on a new person", "Best baseline, new person"]
-    presets = sorted({r.told("preset") for r in (*used, results[hbnn_tables.RESULT])} - {""})
+    presets = sorted({r.column("preset") for r in (*used, results[hbnn_tables.RESULT])} - {""})
     note = "The first paper's figures are plain accuracy, on whole data sets."
     preset = f"Preset `{'` and `'.join(presets)}`." if presets else ""
     subsets = dict.fromkeys(result.subset for result in used)
@@ -102,7 +101,7 @@ def _table_2(results: Committed) -> str:
                 _beside(percent(ours.get(model, {}), "accuracy", 2), _theirs(dataset, model))
                 for model in _TABLE_2
             ]
-            run = f"Preset `{result.told('preset')}`, {len(result.graphs())} models"
+            run = f"Preset `{result.column('preset')}`, {len(result.graphs())} models"
             how = run if result.scores else _NO_FILES.get(dataset, NOT_RUN)
             rows.append([result.label(), how, *cells])
             used.append(result)

@@ -9,8 +9,8 @@ from pathlib import Path
 from autobayes.datasets.registry import DATASETS
 from autobayes.datasets.source import load_source
 from autobayes.files import read_csv
-from autobayes.publishing.folders import COMMITTED
 from autobayes.reporting.results import Row, number
+from publishing.folders import COMMITTED
 
 _SUBSET = re.compile(r"subset: (\d+ of \d+ subjects(?:; some runs missing)?)")
 
@@ -62,20 +62,20 @@ class Result:
         """The protocol's name."""
         return self.name.split("/")[-1]
 
-    def told(self, column: str) -> str:
+    def column(self, column: str) -> str:
         """Return what every row of the scores says, such as the ``preset``."""
         return next(iter(self.scores.values()), {}).get(column, "")
 
     @property
     def title(self) -> str:
         """The data set, with any caveat such as "subset"."""
-        title, scope = self._plain_title, _SUBSET.sub("subset", self.told("scope"))
+        title, scope = self._plain_title, _SUBSET.sub("subset", self.column("scope"))
         return title if scope in ("", title.lower()) else f"{title} ({scope})"
 
     @property
     def subset(self) -> str:
         """A sentence on which part of the data set this is, unless it is the whole."""
-        found = _SUBSET.search(self.told("scope"))
+        found = _SUBSET.search(self.column("scope"))
         return f"The {self._plain_title} subset: {found[1]}." if found else ""
 
     @property
@@ -93,7 +93,7 @@ class Result:
 
     def best_baseline(self) -> Row:
         """Return the baseline that is best on validation data, unless only guessing was run."""
-        name = self.told("best_baseline")
+        name = self.column("best_baseline")
         return {} if name == "majority" else self.scores.get(name, {})
 
 

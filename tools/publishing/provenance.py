@@ -1,37 +1,73 @@
 """``provenance.json``: what made a committed folder, and whether today's code would."""
 
+import hashlib
+import json
 import os
 import subprocess
+from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from autobayes.datasets import manifest
+from autobayes.datasets.source import Part
 from autobayes.errors import UserError
 from autobayes.files import file_hash, read_json, write_json
-from autobayes.publishing.fingerprint import digest, fingerprint
-from autobayes.publishing.folders import variant_of
 from autobayes.reporting.versions import versions
-from autobayes.workflow.data import manifest_file
+from autobayes.workflow.context import Job
+from autobayes.workflow.layout import MANIFEST
 from autobayes.workflow.run import Run
+from planning import Planner
+from publishing.folders import copied_files, variant_of
 
 FILE_NAME = "provenance.json"
 FORMAT_VERSION = 1
+# The stamp of the raw files is new in each checkout.
+_IGNORED = ("entry", "raw_files")
 # Publishing changes these itself.
 _NOT_CODE = (":(top,exclude)docs", ":(top,exclude)README.md")
 
 
-def describe(run: Run, dataset: str, branch: str) -> dict[str, Any]:
+def describe(branch: Job) -> dict[str, Any]:
     """Return what made one of a run's folders."""
-    config, n_subjects = _portable_config(run, dataset), len(run.subjects(dataset))
-    raw = read_json(Path(manifest_file(run.layout, dataset)), manifest.FORMAT_VERSION)["files"]
+    config = _portable_config(branch.run, branch.dataset)
+    n_subjects = len(branch.run.subjects(branch.dataset))
+    raw = read_json(Path(branch.path(MANIFEST)), manifest.FORMAT_VERSION)["files"]
     return {
         **current_commit(Path(__file__)),
         "config": config,
         "raw": {"files": len(raw), "digest": digest(raw), "subjects": n_subjects},
         "versions": versions(),
-        "rules": fingerprint(config, branch, n_subjects),
+        "rules": recorded_params(config, branch.protocol, n_subjects),
     }
+
+
+def recorded_params(
+    config: Mapping[str, Any], branch: str, n_subjects: int
+) -> dict[str, dict[str, str]]:
+    """Digest, by rule, the params that Snakemake would record for the jobs behind a folder.
+
+    ``config`` names one data set. Of its raw files, only the number of subjects shapes the jobs.
+    """
+    planner = Planner(config)
+    (dataset,) = planner.run.config.datasets
+    planner.run.known_parts[dataset] = {"all": Part("all", (), tuple(map(str, range(n_subjects))))}
+    code: defaultdict[str, set[str]] = defaultdict(set)
+    settings: defaultdict[str, list[Any]] = defaultdict(list)
+    files = copied_files(Job(planner.run, {"dataset": dataset, "protocol": branch}))
+    for job in planner.jobs(files):
+        if job.rule != "raw_files":
+            code[job.rule].add(repr(job.params["entry"]))
+            settings[job.rule] += [item for item in job.params.items() if item[0] not in _IGNORED]
+    return {
+        rule: {"code": digest(sorted(code[rule])), "settings": digest(settings[rule])}
+        for rule in code
+    }
+
+
+def digest(value: Any) -> str:
+    """Return a short hash of anything that JSON holds."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def write_provenance(folder: Path, record: Mapping[str, Any]) -> None:
@@ -53,12 +89,12 @@ def why_outdated(folder: Path) -> str:
     if edited := _differing(record["files"], _hashes(folder)):
         return f"{', '.join(edited)} changed after publishing"
     try:
-        now = fingerprint(record["config"], folder.name, record["raw"]["subjects"])
-    except (UserError, KeyError) as error:
+        now = recorded_params(record["config"], folder.name, record["raw"]["subjects"])
+    except (KeyError, ValueError) as error:
         return f"its config no longer makes it ({error})"
     reasons = {}
     for what in ("code", "settings"):
-        then, today = ({rule: own[what] for rule, own in f.items()} for f in (record["rules"], now))
+        then, today = ({rule: d[what] for rule, d in f.items()} for f in (record["rules"], now))
         if rules := _differing(then, today):
             reasons[what] = f"the {what} of {', '.join(rules)} changed"
     return "; ".join(reasons.values())
@@ -98,10 +134,11 @@ def _portable_config(run: Run, dataset: str) -> dict[str, Any]:
         "datasets": [dataset],
         "results_dir": ("results" / variant_of(run.config.results_dir)).as_posix(),
     }
-    for key, own in (("data", data), ("per_dataset", config.get("per_dataset", {}).get(dataset))):
+    overrides = config.get("per_dataset", {}).get(dataset)
+    for key, values in (("data", data), ("per_dataset", overrides)):
         config.pop(key, None)
-        if own:
-            config[key] = {dataset: own}
+        if values:
+            config[key] = {dataset: values}
     return config
 
 

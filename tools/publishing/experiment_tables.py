@@ -3,8 +3,11 @@
 from collections.abc import Callable, Sequence
 
 from autobayes.graphs.catalogue import PAPER_PLANS
-from autobayes.publishing.committed import Committed, Result, best_on_validation
-from autobayes.publishing.markdown import (
+from autobayes.reporting import experiments
+from autobayes.reporting.results import Row, number
+from autobayes.reporting.table import Table
+from publishing.committed import Committed, Result, best_on_validation
+from publishing.markdown import (
     BALANCED,
     NOT_RUN,
     Block,
@@ -18,9 +21,6 @@ from autobayes.publishing.markdown import (
     spread,
     table,
 )
-from autobayes.reporting import experiments
-from autobayes.reporting.results import Row, number
-from autobayes.reporting.table import Table
 
 _TWO_LATENTS = {name for name, plan in PAPER_PLANS.items() if len(plan.dag.latents) > 1}
 _CALIBRATED = ("core/stress/cross_subject", "core/mi/cross_subject")

@@ -11,17 +11,17 @@ from pathlib import Path
 
 from autobayes.errors import UserError, unknown
 from autobayes.files import write_text
-from autobayes.publishing import (
+from publishing import (
     benchmark_tables,
     experiment_tables,
     hbnn_tables,
     picture,
     score_tables,
 )
-from autobayes.publishing.committed import Committed
-from autobayes.publishing.folders import COMMITTED
-from autobayes.publishing.markdown import Block, table
-from autobayes.publishing.provenance import read_provenance, why_outdated
+from publishing.committed import Committed
+from publishing.folders import COMMITTED
+from publishing.markdown import Block, table
+from publishing.provenance import read_provenance, why_outdated
 
 _START = "^<!-- generated"
 _BLOCK = re.compile(rf"({_START}: (\w+) -->\n)((?:(?!{_START}).)*?)(^<!-- end -->)", re.M | re.S)

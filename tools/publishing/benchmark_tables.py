@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from autobayes.publishing.committed import Committed
-from autobayes.publishing.markdown import NOT_RUN, Block, percent, table
 from autobayes.reporting.results import Row, formatted
+from publishing.committed import Committed
+from publishing.markdown import NOT_RUN, Block, percent, table
 
 _Cell = Callable[[Row], str]
 _FOLDER = "benchmarks"

@@ -1,39 +1,23 @@
-"""Encodes a job as one string of its function, its arguments and a digest of the code it runs.
-
-Snakemake reruns a job when a param changes, but does not see imported modules. With this string as
-the param, a job reruns exactly when its settings or its own code change.
-"""
+"""Digests of our code. Snakemake does not see imported modules, so rules take these as params."""
 
 import ast
 import gc
 import hashlib
-import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
-
-from pydantic_core import to_jsonable_python
 
 _PACKAGE = Path(__file__).parents[1]
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 
 
-def call(function: str, /, *, also: Iterable[str] = (), **arguments: Any) -> str:
-    """Encode a call of ``"module:name"``.
-
-    ``also`` names modules that the function imports by name at run time, and data files, as paths
-    inside the package.
-    """
-    code = code_digest(function.split(":")[0], *also)
-    request = {"function": function, "code": code, "arguments": to_jsonable_python(arguments)}
-    return json.dumps(request, sort_keys=True)
-
-
 @cache
 def code_digest(*entries: str) -> str:
-    """Hash modules with all of ours that they import, blind to comments, docstrings and layout."""
+    """Hash modules with all of ours that they import, blind to comments, docstrings and layout.
+
+    An entry may also be the path of a data file inside the package.
+    """
     digests: dict[str, str] = {}
     waiting = list(entries)
     while waiting:
@@ -88,13 +72,15 @@ def _statements(node: ast.AST) -> Iterator[ast.AST]:
 
 def _outline(node: object) -> object:
     """Describe a syntax tree without its empty parts, in which versions of Python differ."""
+    if isinstance(node, ast.Name):
+        return node.id
     if isinstance(node, ast.Constant):
-        return repr(node.value)
+        return [repr(node.value)]
     if isinstance(node, ast.JoinedStr):
         return ["f", *(_outline(p) for p in node.values if getattr(p, "value", None) != "")]
     if isinstance(node, ast.AST):
-        filled = ((name, own) for name, own in ast.iter_fields(node) if own not in (None, []))
-        return type(node).__name__, [(name, _outline(own)) for name, own in filled]
+        filled = {name: _outline(v) for name in node._fields if (v := getattr(node, name, None))}
+        return type(node).__name__, filled
     return list(map(_outline, node)) if isinstance(node, list) else node
 
 

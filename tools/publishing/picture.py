@@ -3,12 +3,12 @@
 from typing import Any
 
 from autobayes.files import atomic
-from autobayes.publishing.committed import Committed
-from autobayes.publishing.fingerprint import digest
-from autobayes.publishing.folders import COMMITTED
-from autobayes.publishing.markdown import BALANCED, NOT_RUN, made_by
-from autobayes.publishing.score_tables import papers_best
 from autobayes.reporting.results import number
+from publishing.committed import Committed
+from publishing.folders import COMMITTED
+from publishing.markdown import BALANCED, NOT_RUN, made_by
+from publishing.provenance import digest
+from publishing.score_tables import papers_best
 
 FILE_NAME = "headline.png"
 _RESULTS = {

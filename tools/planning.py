@@ -1,0 +1,78 @@
+"""The workflow's own rules, opened through Snakemake: what makes a file, and with which command."""
+
+import shlex
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from snakemake.api import SnakemakeApi
+from snakemake.iocontainers import Wildcards
+from snakemake.settings.enums import Quietness
+from snakemake.settings.types import ConfigSettings, OutputSettings, ResourceSettings
+from snakemake.utils import format as format_command
+
+from autobayes.errors import UserError
+from autobayes.workflow.run import Run
+
+SNAKEFILE = Path(__file__).parents[1] / "Snakefile"
+
+
+@dataclass(frozen=True)
+class PlannedJob:
+    """A rule with its wildcards filled in. ``command`` is what ``autobayes.workflow.job`` takes."""
+
+    rule: str
+    input: list[str]
+    output: list[str]
+    params: Mapping[str, Any]
+    command: list[str]
+
+
+class Planner:
+    """The Snakefile, parsed with ``config`` on top of its defaults. It runs nothing."""
+
+    def __init__(self, config: Mapping[str, Any]) -> None:
+        with SnakemakeApi(OutputSettings(quiet={Quietness.ALL}, dryrun=True)) as api:
+            settings = ResourceSettings(cores=1), ConfigSettings(config=dict(config))
+            try:
+                self._workflow = api.workflow(*settings, snakefile=SNAKEFILE)._workflow
+            except SystemExit as refusal:
+                raise UserError(str(refusal).removeprefix("autobayes: ")) from None
+        self.run: Run = self._workflow.globals["RUNS"].main
+
+    def job(self, file: str | Path) -> PlannedJob:
+        """Return the job that makes a file."""
+        # Rules compare by `ruleorder`.
+        rule = max(rule for rule in self._workflow.rules if rule.is_producer(str(file)))
+        wildcards = rule.get_wildcards(str(file))
+        inputs, outputs = rule.expand_input(wildcards)[0], rule.expand_output(wildcards)[0]
+        params = rule.expand_params(wildcards, inputs, outputs, job=None)[0]
+        line = format_command(
+            rule.shellcmd,
+            input=inputs,
+            output=outputs,
+            params=params,
+            wildcards=Wildcards(fromdict=wildcards),
+            log=rule.expand_log(wildcards),
+            threads=1,
+            DEVICE=self.run.config.device,
+            JOB="",
+        )
+        files = [list(map(str, group)) for group in (inputs, outputs)]
+        return PlannedJob(rule.name, files[0], files[1], dict(params.items()), shlex.split(line))
+
+    def jobs(self, files: Iterable[str]) -> Iterator[PlannedJob]:
+        """Yield all the jobs behind ``files``, each after those that it reads from."""
+        made: set[str] = set()
+
+        def visit(file: str) -> Iterator[PlannedJob]:
+            if file not in made:
+                job = self.job(file)
+                made.update(job.output)
+                for source in job.input:
+                    yield from visit(source)
+                yield job
+
+        for file in files:
+            yield from visit(file)
