@@ -26,7 +26,8 @@ from autobayes.datasets.preprocess import merge_parts
 from autobayes.features.alignment import write_aligned
 from autobayes.graphs.catalogue import find_plan
 from autobayes.learners.graph import loop
-from autobayes.reading.epoching import as_raw, cut_trials
+from autobayes.reading.cutting import cut_trials
+from autobayes.reading.recording import Events, Recording
 
 TIMES = 10
 _TRIALS_OF_A_SUBJECT = 90
@@ -37,15 +38,10 @@ def cut(folder: Path, times: int) -> None:
     trials, settings = Trials.load(folder / "mi_1"), MiSettings()
     rows = np.tile(np.arange(_TRIALS_OF_A_SUBJECT), times)
     signal = np.concatenate([trials.x[row] for row in rows], axis=1, dtype=np.float64)
-    cut_trials(
-        as_raw(signal, trials.channels, trials.sfreq or 0),
-        np.arange(len(rows)) * settings.window[1],
-        np.array(trials.classes)[trials.y[rows]],
-        classes=trials.classes,
-        nuisances={"subject": "one"},
-        recording="one",
-        settings=settings,
-    ).save(folder / "out")
+    onsets = np.arange(len(rows)) * settings.window[1]
+    recording = Recording.of_signal(Path("one"), signal, trials.channels, trials.sfreq)
+    recording = recording.annotated(Events.of(np.array(trials.classes)[trials.y[rows]], onsets))
+    cut_trials(recording, settings, trials.classes, subject="one").save(folder / "out")
 
 
 def merge(folder: Path, times: int) -> None:

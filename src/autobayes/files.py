@@ -4,8 +4,10 @@ import csv
 import hashlib
 import json
 import math
+import os
 import uuid
 import zipfile
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +18,7 @@ import numpy as np
 from autobayes.errors import UserError
 
 Array = TypeVar("Array")
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 _REMAKE = "Delete it and run again to remake it."
 _SCRATCH = ".scratch-"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
@@ -37,6 +40,19 @@ def atomic(path: Path) -> Iterator[Path]:
         ) from error
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def walk(folder: Path) -> Iterator[Path]:
+    """Yield the files under a folder, through links, without hidden ones."""
+    visited = set()
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        real = Path(parent).resolve()
+        if real in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
 
 
 def remove_scratch(folder: Path) -> None:

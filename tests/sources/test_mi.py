@@ -77,5 +77,5 @@ def test_only_the_missing_imagery_runs_are_asked_for(tmp_path):
 def test_a_file_that_is_no_edf_is_named_where_the_user_has_it(tmp_path):
     write_mi(tmp_path, "S001", 4, n_cues=1).write_text("<html>Sign in</html>")
     pack(tmp_path, "mine.zip")
-    with pytest.raises(UserError, match=r"cannot read .*mine\.zip.S001.S001R04\.edf"):
+    with pytest.raises(UserError, match=r"mine\.zip.S001.S001R04\.edf cannot be read"):
         load("mi", tmp_path)

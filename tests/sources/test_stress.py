@@ -42,5 +42,5 @@ def test_a_missing_file_is_named_or_fetched(tmp_path):
 def test_a_cut_off_file_is_refused(tmp_path):
     path = write_stress(tmp_path, "Subject1") / "Subject1_AccTempEDA.dat"
     path.write_bytes(path.read_bytes()[:999])
-    with pytest.raises(UserError, match="Subject1's files are damaged"):
+    with pytest.raises(UserError, match="Subject1's record cannot be read"):
         load("stress", tmp_path)

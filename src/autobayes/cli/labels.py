@@ -8,7 +8,8 @@ import numpy as np
 
 from autobayes.errors import UserError, unknown
 from autobayes.reading.new import NewInput
-from autobayes.reading.tables import name_or_blank, plain, read_table
+from autobayes.reading.tables import read_table
+from autobayes.reading.text import name_or_blank, plain
 
 # A spreadsheet may round an onset when it saves the file.
 _ONSET_TOLERANCE = 0.051
@@ -30,12 +31,12 @@ def read_labels(
     )
     for row, (trial, label, file, onset) in enumerate(zip(*columns, strict=True)):
         place = table.place(row)
-        if trial is None or trial != int(trial) or not 1 <= trial <= len(y):
+        if trial % 1 != 0 or not 1 <= trial <= len(y):
             raise UserError(f"{place}: `trial` must be from 1 to {len(y)}, the trials of {source}.")
         at = int(trial) - 1
         other_file = file and new.file[at] not in (file, file.removeprefix("'"))
         if other_file or not (
-            onset is None or math.isclose(onset, new.onset[at], abs_tol=_ONSET_TOLERANCE)
+            np.isnan(onset) or math.isclose(onset, new.onset[at], abs_tol=_ONSET_TOLERANCE)
         ):
             raise UserError(
                 f"{place}: trial {at + 1} of {source} has another file or onset. Give the same "

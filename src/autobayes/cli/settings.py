@@ -11,7 +11,7 @@ from autobayes.config.schema import Config
 from autobayes.errors import UserError
 from autobayes.learners.plans import chosen_plans, own_plans
 from autobayes.reading.options import InputOptions
-from autobayes.reading.tables import read_text
+from autobayes.reading.text import read_text
 
 _FIXED_KEYS = ("datasets", "data", "per_dataset", "methods", "raw_dir", "results_dir")
 _GUESSED = re.compile(r"0\d+|\d[\d:_-]*[:_-][\d.]+|yes|no|on|off|=", re.IGNORECASE)

@@ -1,11 +1,13 @@
 """Settings of the data sets, under ``data.<name>``."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, model_validator
 
 from autobayes.config.base import Names, Settings
+from autobayes.errors import unknown
 
 
 def _check_band(band: tuple[float | None, float | None]) -> tuple[float | None, float | None]:
@@ -45,6 +47,14 @@ class DataSettings(Settings):
     """What every data set takes."""
 
     subjects: Selection | None = None
+
+    def chosen_subjects(self, subjects: Iterable[str]) -> tuple[str, ...]:
+        """Return those of ``subjects`` that the settings keep, in the same order."""
+        offered = tuple(subjects)
+        for subject in self.subjects or ():
+            if subject not in offered:
+                raise unknown("subject", subject, offered)
+        return tuple(s for s in offered if self.subjects is None or s in self.subjects)
 
 
 class SignalSettings(DataSettings):

@@ -32,8 +32,8 @@ def mirrored_classes(classes: Sequence[str]) -> np.ndarray:
 def _positions(names: Sequence[str], twins: Sequence[str]) -> np.ndarray:
     return np.array(
         [
-            names.index(twin) if twin != names[own] and twin in names else own
-            for own, twin in enumerate(twins)
+            names.index(twin) if twin != names[n] and twin in names else n
+            for n, twin in enumerate(twins)
         ],
         dtype=np.int64,
     )

@@ -1,6 +1,7 @@
 """What the two Faces data sets share: the archives and files of Miller's ECoG library."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +9,12 @@ from pydantic import PositiveFloat
 
 from autobayes.config.data import Band, EpochSettings, Window
 from autobayes.data.trials import Trials
-from autobayes.datasets.archives import find_files
-from autobayes.datasets.source import Download, Part, RemoteFile, archive_download, chosen_subjects
+from autobayes.datasets.source import Archive, Part, RemoteFile
 from autobayes.errors import UserError
+from autobayes.reading.channels import numbered
+from autobayes.reading.cutting import cut_trials, with_dropped
+from autobayes.reading.formats.arrays import read_mat
+from autobayes.reading.recording import Events, Recording
 
 URL = "https://stacks.stanford.edu/file/druid:zk881ps0522"
 CLASSES = ("house", "face")
@@ -41,27 +45,10 @@ class FacesSettings(EpochSettings):
     sfreq: PositiveFloat | None = _SFREQ
 
 
-def locate_files(
-    folder: Path, task: str, archive: RemoteFile, subjects: Sequence[str], settings: FacesSettings
-) -> list[Part]:
-    """Return a part per subject who has a file ``<subject>_<task>.mat``."""
-    files = _find(folder, task, subjects)
-    if not files:
-        raise UserError(
-            f"{folder} holds no file such as {subjects[0]}_{task}.mat. Put {archive.name} there, "
-            "as it is or unpacked."
-        )
-    return [
-        Part(subject, (files[subject],), (subject,)) for subject in chosen_subjects(settings, files)
-    ]
-
-
-def plan_download(
-    folder: Path, task: str, archive: RemoteFile, subjects: Sequence[str], settings: FacesSettings
-) -> Download:
-    """Ask for the archive if a subject's file is not there."""
-    parts = [Part(subject, (), (subject,)) for subject in chosen_subjects(settings, subjects)]
-    return archive_download(archive, folder, _find(folder, task, subjects), parts)
+def published(archive: RemoteFile, subjects: Sequence[str], task: str) -> Archive:
+    """Describe an archive with a file ``<subject>_<task>.mat`` for each subject."""
+    pattern = rf"({'|'.join(subjects)})_{task}\.mat"
+    return Archive(archive, subjects, pattern, f"{subjects[0]}_{task}.mat")
 
 
 def read_pictures(part: Part, n_channels: int, settings: FacesSettings) -> Trials:
@@ -74,8 +61,6 @@ def read_pictures(part: Part, n_channels: int, settings: FacesSettings) -> Trial
 
 def load_variables(path: Path, *more: str) -> dict[str, np.ndarray]:
     """Read ``data``, ``stim`` and ``more`` from a file."""
-    from autobayes.reading.arrays import read_mat
-
     content = read_mat(path)
     if lacking := [name for name in ("data", "stim", *more) if name not in content]:
         raise UserError(f"{path} lacks the variable '{lacking[0]}'. Use the publisher's own file.")
@@ -96,9 +81,6 @@ def cut_blocks(
     settings: FacesSettings,
 ) -> Trials:
     """Cut a trial where ``stim`` takes a value that has a class and keeps it for ``seconds``."""
-    from autobayes.reading.channels import find_channels
-    from autobayes.reading.epoching import as_raw, cut_trials, with_dropped
-
     path, data = part.files[0], content["data"]
     sfreq = float(content["srate"].item()) if "srate" in content else _SFREQ
     stim = content["stim"].ravel().astype(np.int64)
@@ -108,30 +90,19 @@ def cut_blocks(
     whole = np.diff(first, append=len(stim)) >= _SHORTEST_SHARE * seconds * sfreq
     kept = (labels >= 0) & whole
 
-    channels = settings.channels or [str(n + 1) for n in range(n_channels)]
-    columns = find_channels(channels, [str(n + 1) for n in range(data.shape[1])], str(path))
-    signal = data[:, columns].T.astype(np.float64)
+    recording = Recording.of_signal(path, data.T, (), sfreq)
+    recording = recording.pick(settings.channels or numbered(n_channels))
+    signal = recording.x[0].astype(np.float64)
     # Samples outside the runs are in no trial, so the gain tells nothing about test trials.
     rested = (stim == 0).sum() >= sfreq
     gain = np.median((signal[:, stim == 0] if rested else signal).std(axis=1))
     if not gain > 0:
         rested, gain = False, np.median(signal.std(axis=1))
-    trials = cut_trials(
-        as_raw(signal / (gain or 1), channels, sfreq),
-        first[kept] / sfreq,
-        np.array(CLASSES)[labels[kept]],
-        classes=CLASSES,
-        nuisances={"subject": part.name},
-        recording=path.name,
-        settings=settings,
-    )
+    events = Events.of(np.array(CLASSES)[labels[kept]], first[kept] / sfreq)
+    recording = replace(recording, x=signal[None] / (gain or 1), events=events)
+    trials = cut_trials(recording, settings, CLASSES, subject=part.name)
     stray = {
         "stimulus blocks that are too short for a picture": int((labels >= 0).sum() - kept.sum())
     }
     where = "outside the runs" if rested else "over all its samples, where it has no rest"
     return with_dropped(trials, stray, [_GAIN_NOTE.format(where)])
-
-
-def _find(folder: Path, task: str, subjects: Sequence[str]) -> dict[str, Path]:
-    files = find_files(folder, rf"({'|'.join(subjects)})_{task}\.mat")
-    return {name[:2]: path for name, path in files.items()}

@@ -4,11 +4,9 @@ A file inside an archive has the path that it would have if the archive were a f
 ``faces_basic.zip/faces_basic/data/aa/aa_faceshouses.mat``.
 """
 
-import os
 import re
 import shutil
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path, PureWindowsPath
@@ -16,8 +14,7 @@ from tempfile import TemporaryDirectory
 from typing import IO
 
 from autobayes.errors import UserError
-
-ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+from autobayes.files import ZIP_ERRORS, walk
 
 
 def find_files(folder: Path, pattern: str) -> dict[str, Path]:
@@ -35,19 +32,6 @@ def find_files(folder: Path, pattern: str) -> dict[str, Path]:
     )
     packed = _by_name([path for path in members if matches(path.name)])
     return dict(sorted((packed | _by_name([p for p in loose if matches(p.name)])).items()))
-
-
-def walk(folder: Path) -> Iterator[Path]:
-    """Yield the files under a folder, through links, without hidden ones."""
-    visited = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        real = Path(parent).resolve()
-        if real in visited:
-            folders.clear()
-            continue
-        visited.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
 
 
 def on_disk(path: Path) -> Path:

@@ -17,11 +17,11 @@ import requests
 from tqdm import tqdm
 
 from autobayes.config.downloads import DownloadSettings
-from autobayes.datasets.archives import ZIP_ERRORS, escaping_member
+from autobayes.datasets.archives import escaping_member
 from autobayes.datasets.source import RemoteFile
 from autobayes.errors import UserError
-from autobayes.files import file_hash
-from autobayes.reading.tables import read_text
+from autobayes.files import ZIP_ERRORS, file_hash
+from autobayes.reading.text import read_text
 
 _TIMEOUT_SECONDS = 60
 _LONGEST_WAIT_SECONDS = 30

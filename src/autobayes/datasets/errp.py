@@ -9,9 +9,12 @@ from pydantic import PositiveFloat
 from autobayes.config.data import Band, EpochSettings, Window
 from autobayes.data.trials import Trials, concatenate, levels_of
 from autobayes.datasets.archives import find_files, on_disk, unpacked
-from autobayes.datasets.source import Part, Source, chosen_subjects
+from autobayes.datasets.source import Part, Source
 from autobayes.errors import UserError
-from autobayes.reading.tables import read_rows
+from autobayes.reading.cutting import cut_trials, with_dropped
+from autobayes.reading.formats.delimited import read_columns
+from autobayes.reading.recording import Events, Recording
+from autobayes.reading.tables import Table, read_cells
 
 CLASSES = ("error", "correct")
 _TRAINING, _ORDER, _LATE = "trainlabels.csv", "samplesubmission.csv", "true_labels.csv"
@@ -66,23 +69,21 @@ def locate(folder: Path, settings: ErrpSettings) -> list[Part]:
                 by_subject.setdefault(session[:3], [*label_files]).append(path)
     if not by_subject:
         raise UserError(f"No file such as Data_S02_Sess01.csv is there. {_LOGIN.format(folder)}")
-    subjects = chosen_subjects(settings, sorted(by_subject))
+    subjects = settings.chosen_subjects(sorted(by_subject))
     return [Part(subject, tuple(by_subject[subject]), (subject,)) for subject in subjects]
 
 
 def read(part: Part, settings: ErrpSettings) -> Trials:
     """Read one subject's sessions."""
-    from autobayes.reading.epoching import with_dropped
-
     signals = {p.stem[5:].lower(): p for p in part.files if p.name.lower().startswith("data_")}
     labels = _read_labels(tuple(path for path in part.files if path not in signals.values()))
-    own = [session for session in labels if session.startswith(part.name)]
+    listed = [session for session in labels if session.startswith(part.name)]
     sessions = [
         _read_session(signals[session.lower()], session, labels[session], settings)
-        for session in own
+        for session in listed
         if session.lower() in signals
     ]
-    absent = len(own) - len(sessions)
+    absent = len(listed) - len(sessions)
     trials = with_dropped(
         concatenate(sessions), {"sessions whose file is missing": absent}, [_NOTE]
     )
@@ -100,43 +101,37 @@ def review(trials: Trials, settings: ErrpSettings) -> Trials:
 
 def _read_labels(files: tuple[Path, ...]) -> dict[str, list[str]]:
     """Return each session's classes in order. The first file has the ids, the last the labels."""
-    ids, values = (_below_header(path) for path in (files[0], files[-1]))
-    if len(ids) != len(values):
+    (table, ids), (_, labels) = _below_header(files[0]), _below_header(files[-1])
+    if len(ids) != len(labels):
         raise UserError(
-            f"{files[-1]} has {len(values)} labels for the {len(ids)} rows of {files[0]}. "
+            f"{files[-1]} has {len(labels)} labels for the {len(ids)} rows of {files[0]}. "
             "Fetch both again."
         )
     sessions: dict[str, dict[int, str]] = {}
-    for (line, cells), (_, value) in zip(ids, values, strict=True):
+    for n, (cells, label) in enumerate(zip(ids, labels, strict=True), start=-len(ids)):
         match = _ID.fullmatch(cells[0])
-        if not match:
+        if not match or int(match[2]) in sessions.setdefault(match[1].title(), {}):
             raise UserError(
-                f"{files[0]}, line {line}: '{cells[0]}' is no id like S02_Sess01_FB001."
+                f"{table.place(n)}: '{cells[0]}' is listed twice, or is no id like "
+                "S02_Sess01_FB001. Fetch the file again."
             )
-        feedbacks = sessions.setdefault(match[1].title(), {})
-        if int(match[2]) in feedbacks:
-            raise UserError(f"{files[0]}, line {line}: {cells[0]} is listed twice. Keep one row.")
-        feedbacks[int(match[2])] = CLASSES[int(value[-1][0])]
-    return {name: [found[n] for n in sorted(found)] for name, found in sorted(sessions.items())}
+        sessions[match[1].title()][int(match[2])] = CLASSES[int(label[-1][0])]
+    return {name: [known[n] for n in sorted(known)] for name, known in sorted(sessions.items())}
 
 
-def _below_header(path: Path) -> list[tuple[int, list[str]]]:
-    rows = [(line, [cell for cell in cells if cell]) for line, cells in read_rows(path).rows]
-    labelled = [bool(re.fullmatch(r"[01]([.,]0*)?", cells[-1])) for _, cells in rows]
-    starts = (n for n, row in enumerate(rows) if labelled[n] or _ID.fullmatch(row[1][0]))
-    first = next(starts, len(rows))
-    for (line, cells), is_label in zip(rows[first:], labelled[first:], strict=True):
-        if not is_label:
-            raise UserError(f"{path}, line {line}: a label is 0 or 1, but this is '{cells[-1]}'.")
-    if first == len(rows):
+def _below_header(path: Path) -> tuple[Table, list[list[str]]]:
+    table, rows = read_cells(path), []
+    for n, cells in enumerate(list(filter(None, row)) for row in table.cells):
+        if re.fullmatch(r"[01]([.,]0*)?", cells[-1]):
+            rows.append(cells)
+        elif rows or _ID.fullmatch(cells[0]):
+            raise UserError(f"{table.place(n)}: a label is 0 or 1, but this is '{cells[-1]}'.")
+    if not rows:
         raise UserError(f"{path} holds no labels. Fetch it again.")
-    return rows[first:]
+    return table, rows
 
 
 def _read_session(path: Path, session: str, labels: list[str], settings: ErrpSettings) -> Trials:
-    from autobayes.reading.arrays import read_columns
-    from autobayes.reading.epoching import as_raw, cut_trials
-
     table, names = read_columns(path)
     if len(names) != _N_CHANNELS + 3 or names[-1].lower() != "feedbackevent":
         raise UserError(
@@ -152,15 +147,10 @@ def _read_session(path: Path, session: str, labels: list[str], settings: ErrpSet
     # The files spell PO8 with a zero. EOG is there for those who ask for it.
     channels = ["PO8" if name == "P08" else name for name in names[1:-1]]
     channels = channels if settings.channels else channels[:_N_CHANNELS]
-    return cut_trials(
-        as_raw(table[:, 1 : 1 + len(channels)].T * _VOLTS, channels, _SFREQ),
-        onsets,
-        np.array(labels),
-        classes=CLASSES,
-        nuisances={"subject": session[:3], "session": session[-1]},
-        recording=path.name,
-        settings=settings,
-    )
+    signal = table[:, 1 : 1 + len(channels)].T * _VOLTS
+    recording = Recording.of_signal(path, signal, channels, _SFREQ)
+    recording = recording.annotated(Events.of(labels, onsets))
+    return cut_trials(recording, settings, CLASSES, subject=session[:3], session=session[-1])
 
 
 SOURCE = Source(

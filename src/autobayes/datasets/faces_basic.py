@@ -1,11 +1,9 @@
 """Faces Basic: ECoG of 14 patients who see faces and houses (Miller et al. 2015, 2016)."""
 
-from pathlib import Path
-
 from autobayes.data.trials import Trials
 from autobayes.datasets import _faces
 from autobayes.datasets._faces import FacesSettings
-from autobayes.datasets.source import Download, Part, RemoteFile, Source
+from autobayes.datasets.source import Part, RemoteFile, Source
 
 SUBJECTS = ("aa", "ap", "ca", "de", "fp", "ha", "ja", "jm", "jt", "mv", "rn", "rr", "wc", "zt")
 ARCHIVE = RemoteFile(
@@ -19,16 +17,7 @@ ETHICS = _faces.ETHICS.format(
     year=2016,
 )
 _N_CHANNELS = 31
-
-
-def locate(folder: Path, settings: FacesSettings) -> list[Part]:
-    """Return a part per subject."""
-    return _faces.locate_files(folder, "faceshouses", ARCHIVE, SUBJECTS, settings)
-
-
-def download(folder: Path, settings: FacesSettings) -> Download:
-    """Ask for the archive if a subject is not there."""
-    return _faces.plan_download(folder, "faceshouses", ARCHIVE, SUBJECTS, settings)
+_FILES = _faces.published(ARCHIVE, SUBJECTS, "faceshouses")
 
 
 def read(part: Part, settings: FacesSettings) -> Trials:
@@ -43,9 +32,9 @@ SOURCE = Source(
     modality="ECoG",
     credit="Miller et al. (2015, 2016)",
     settings=FacesSettings,
-    locate=locate,
+    locate=_FILES.locate,
     read=read,
-    download=download,
+    download=_FILES.download,
     n_subjects=len(SUBJECTS),
     tuning_subjects=SUBJECTS[::2],
 )

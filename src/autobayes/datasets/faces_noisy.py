@@ -1,6 +1,5 @@
 """Faces Noisy: ECoG of 7 patients who see scrambled faces and houses (Miller et al. 2017)."""
 
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from autobayes.data.trials import Trials
 from autobayes.datasets import _faces
 from autobayes.datasets._faces import FacesSettings
-from autobayes.datasets.source import Download, Part, RemoteFile, Source
+from autobayes.datasets.source import Part, RemoteFile, Source
 from autobayes.errors import UserError
 
 SUBJECTS = ("ap", "ca", "ha", "ja", "mv", "wc", "zt")
@@ -22,7 +21,10 @@ ETHICS = _faces.ETHICS.format(
 )
 _N_CHANNELS = 39
 _TRIAL_SECONDS = 1.0
-_TASKS = {"noisy": "fhnoisy", "clean": "faceshouses"}
+_FILES = {
+    "noisy": _faces.published(ARCHIVE, SUBJECTS, "fhnoisy"),
+    "clean": _faces.published(ARCHIVE, SUBJECTS, "faceshouses"),
+}
 _NOTES = {
     "noisy": "Faces Noisy is read as the trials with noisy pictures, 4,410 in the whole data set. "
     "The paper's 2,100 is the number of clean pictures in the same archive.",
@@ -35,16 +37,6 @@ class NoisySettings(FacesSettings):
     """``pictures`` chooses between two readings of the paper."""
 
     pictures: Literal["noisy", "clean"] = "noisy"
-
-
-def locate(folder: Path, settings: NoisySettings) -> list[Part]:
-    """Return a part per subject."""
-    return _faces.locate_files(folder, _TASKS[settings.pictures], ARCHIVE, SUBJECTS, settings)
-
-
-def download(folder: Path, settings: NoisySettings) -> Download:
-    """Ask for the archive if a subject is not there."""
-    return _faces.plan_download(folder, _TASKS[settings.pictures], ARCHIVE, SUBJECTS, settings)
 
 
 def read(part: Part, settings: NoisySettings) -> Trials:
@@ -77,9 +69,9 @@ SOURCE = Source(
     modality="ECoG",
     credit="Miller et al. (2015, 2017)",
     settings=NoisySettings,
-    locate=locate,
+    locate=lambda folder, settings: _FILES[settings.pictures].locate(folder, settings),
     read=read,
-    download=download,
+    download=lambda folder, settings: _FILES[settings.pictures].download(folder, settings),
     n_subjects=len(SUBJECTS),
     tuning_subjects=SUBJECTS[::2],
 )

@@ -3,6 +3,7 @@
 A trial is the three seconds after a cue to imagine a movement, as in appendix A.6 of AutoBayes.
 """
 
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -12,8 +13,11 @@ from pydantic import PositiveFloat
 from autobayes.config.data import Band, EpochSettings, Window
 from autobayes.data.trials import Trials, concatenate
 from autobayes.datasets.archives import find_files
-from autobayes.datasets.source import Download, Part, RemoteFile, Source, chosen_subjects
+from autobayes.datasets.source import Download, Part, RemoteFile, Source
 from autobayes.errors import UserError
+from autobayes.reading.cutting import cut_trials, no_trials, with_dropped
+from autobayes.reading.formats.mne_files import read_raw
+from autobayes.reading.recording import Events, Recording
 
 CLASSES = ("left_fist", "right_fist", "both_fists", "both_feet")
 RUNS = (4, 6, 8, 10, 12, 14)
@@ -46,7 +50,7 @@ def locate(folder: Path, settings: MiSettings) -> list[Part]:
     subjects = [subject for subject in SUBJECTS if subject in runs]
     if not subjects:
         raise UserError(f"MI needs files such as S001/S001R04.edf. Put them in {folder}.")
-    parts = [Part(s, tuple(runs[s]), (s,)) for s in chosen_subjects(settings, subjects)]
+    parts = [Part(s, tuple(runs[s]), (s,)) for s in settings.chosen_subjects(subjects)]
     return parts + [Part(s, tuple(runs[s]), ()) for s in _left_out(runs, settings)]
 
 
@@ -54,7 +58,7 @@ def download(folder: Path, settings: MiSettings) -> Download:
     """List the imagery runs that are not there."""
     runs = _find_runs(folder)
     present = {path.name.lower() for paths in runs.values() for path in paths}
-    subjects = chosen_subjects(settings, SUBJECTS)
+    subjects = settings.chosen_subjects(SUBJECTS)
     names = (f"{subject}/{subject}R{run:02d}.edf" for subject in subjects for run in RUNS)
     checksums = _checksums()
     return Download(
@@ -70,36 +74,28 @@ def download(folder: Path, settings: MiSettings) -> Download:
 
 def read(part: Part, settings: MiSettings) -> Trials:
     """Read one subject's imagery runs."""
-    import mne
-
-    from autobayes.reading.epoching import cut_trials, no_trials, with_dropped
-    from autobayes.reading.recordings import open_raw
-
-    raws = [open_raw(path).raw for path in part.files]
-    if not part.subjects or any(raw.info["sfreq"] != _SFREQ for raw in raws):
+    recordings = [read_raw(path) for path in part.files]
+    if not part.subjects or any(recording.sfreq != _SFREQ for recording in recordings):
         return no_trials({"subjects who were not recorded at 160 Hz": 1})
-    runs = []
-    for path, raw in zip(part.files, raws, strict=True):
-        mne.datasets.eegbci.standardize(raw)
-        run = int(path.stem[-2:])
-        meaning = dict(zip(("T1", "T2"), CLASSES[2:] if run % 4 else CLASSES[:2], strict=True))
-        cues = raw.annotations[np.isin(raw.annotations.description, list(meaning))]
-        trials = cut_trials(
-            raw,
-            cues.onset,
-            np.array([meaning[cue] for cue in cues.description]),
-            classes=CLASSES,
-            nuisances={"subject": part.name, "repetition": str(run // 4)},
-            recording=path.name,
-            settings=settings,
-        )
-        lacking = {"trials that a short run lacks": _TRIALS_PER_RUN - len(cues)}
-        runs.append(with_dropped(trials, lacking, [_EYES_NOTE]))
+    runs = [_cut_run(recording, part.name, settings) for recording in recordings]
     trials = concatenate(runs)
     if absent := len(RUNS) - len(runs):
         trials = with_dropped(trials, {"runs whose file is missing": absent}, [_RUNS_NOTE])
         return trials.with_provenance(scope="some runs missing")
     return trials
+
+
+def _cut_run(recording: Recording, subject: str, settings: MiSettings) -> Trials:
+    run = int(recording.path.stem[-2:])
+    cues = recording.events.take(np.isin(recording.events.name, ("T1", "T2")))
+    labels = np.where(cues.name == "T1", *(CLASSES[2:] if run % 4 else CLASSES[:2]))
+    # The files spell AF7 as "Af7." and Fpz as "Fpz.".
+    names = (name.strip(".").upper() for name in recording.channels)
+    channels = tuple(name.replace("Z", "z").replace("FP", "Fp") for name in names)
+    recording = replace(recording, channels=channels, events=Events.of(labels, cues.onset))
+    trials = cut_trials(recording, settings, CLASSES, subject=subject, repetition=str(run // 4))
+    lacking = {"trials that a short run lacks": _TRIALS_PER_RUN - len(cues)}
+    return with_dropped(trials, lacking, [_EYES_NOTE])
 
 
 def _find_runs(folder: Path) -> dict[str, list[Path]]:

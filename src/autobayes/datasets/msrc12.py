@@ -12,16 +12,9 @@ import numpy as np
 
 from autobayes.config.data import DataSettings
 from autobayes.data.trials import Provenance, Trials
-from autobayes.datasets.archives import find_files
-from autobayes.datasets.source import (
-    Download,
-    Part,
-    RemoteFile,
-    Source,
-    archive_download,
-    chosen_subjects,
-)
+from autobayes.datasets.source import Archive, Part, RemoteFile, Source
 from autobayes.errors import UserError
+from autobayes.reading.text import read_text
 
 GESTURES = (
     "lift arms", "duck", "push right", "goggles", "wind it up", "shoot",
@@ -38,7 +31,7 @@ N_JOINTS = 20
 # Seconds from the action point. The release has no marks of a gesture's start and end.
 FRAME_TIMES = np.linspace(-1.5, 1.2, 10)
 
-_NAME = r"p\d+_\d+_\d+a?_p\d+\.(csv|tagstream)"
+_FILES = Archive(ARCHIVE, SUBJECTS, r"p\d+_\d+_\d+a?_(p\d+)\.(csv|tagstream)", "P1_1_10_p06.csv")
 _TAG = re.compile(r"(?P<tick>\d+)\s*;\s*G(?P<gesture>\d+)\s.*", re.IGNORECASE)
 _TICKS_PER_SECOND = 49_875_000
 _COLUMNS = 1 + 4 * N_JOINTS
@@ -46,24 +39,6 @@ _LONGEST_WAIT = 0.5
 _REFETCH = "Unpack it again from MicrosoftGestureDataset.zip."
 
 logger = logging.getLogger(__name__)
-
-
-def locate(folder: Path, settings: DataSettings) -> list[Part]:
-    """List one part per subject."""
-    files = _by_subject(folder)
-    if not files:
-        raise UserError(
-            f"{folder} holds no MSRC-12 sequences, such as P1_1_10_p06.csv with its .tagstream. "
-            "Unpack MicrosoftGestureDataset.zip there, or put it there as it is."
-        )
-    subjects = chosen_subjects(settings, sorted(files))
-    return [Part(subject, tuple(files[subject]), (subject,)) for subject in subjects]
-
-
-def download(folder: Path, settings: DataSettings) -> Download:
-    """Ask for the archive if a subject is not there."""
-    parts = [Part(subject, (), (subject,)) for subject in chosen_subjects(settings, SUBJECTS)]
-    return archive_download(ARCHIVE, folder, _by_subject(folder), parts)
 
 
 def read(part: Part, settings: DataSettings) -> Trials:
@@ -127,13 +102,6 @@ def cut_gesture(times: np.ndarray, joints: np.ndarray, point: float) -> np.ndarr
     return (poses - poses[:, 0].mean(axis=0)).ravel()
 
 
-def _by_subject(folder: Path) -> dict[str, list[Path]]:
-    files = defaultdict(list)
-    for path in find_files(folder, _NAME).values():
-        files[path.stem.lower().rpartition("_")[2]].append(path)
-    return files
-
-
 def _sequences(part: Part) -> list[dict[str, Path]]:
     """Pair files blind to letter case, since one tagstream's name differs from its csv's in it."""
     sequences: dict[str, dict[str, Path]] = defaultdict(dict)
@@ -147,9 +115,7 @@ def _is_tracked(point: float, times: np.ndarray) -> bool:
 
 
 def _lines(path: Path) -> list[tuple[int, str]]:
-    raw = path.read_bytes()
-    encoding = "utf-16" if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
-    lines = enumerate(raw.decode(encoding, errors="replace").splitlines(), start=1)
+    lines = enumerate(read_text(path).splitlines(), start=1)
     return [(number, line.strip()) for number, line in lines if line.strip()]
 
 
@@ -202,9 +168,9 @@ SOURCE = Source(
     modality="Kinect skeletons",
     credit="Fothergill, Mentis, Kohli and Nowozin, CHI 2012",
     settings=DataSettings,
-    locate=locate,
+    locate=_FILES.locate,
     read=read,
-    download=download,
+    download=_FILES.download,
     n_subjects=len(SUBJECTS),
     methods=("hbnn",),
     tuning_subjects=SUBJECTS[::2],

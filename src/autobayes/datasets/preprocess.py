@@ -11,9 +11,10 @@ import numpy as np
 from autobayes.config.data import DataSettings
 from autobayes.data.trials import Trials, levels_of
 from autobayes.datasets.archives import unpacked
-from autobayes.datasets.source import Part, Source, chosen_subjects, load_source
+from autobayes.datasets.source import Part, Source, load_source
 from autobayes.errors import UserError, some
 from autobayes.reading.channels import join
+from autobayes.reading.labelled import nothing_left
 
 logger = logging.getLogger(__name__)
 
@@ -27,7 +28,7 @@ def read_part(
     """
     source = load_source(source_name)
     parsed = source.settings.parse(settings)
-    parts = {found.name: found for found in source.locate(folder, parsed)}
+    parts = {each.name: each for each in source.locate(folder, parsed)}
     if part not in parts:
         raise UserError(
             f"{folder} holds no files of {part}. Set download=false to use just the files that "
@@ -75,14 +76,10 @@ def _merge(
 ) -> Trials:
     trials = join(parts, into)
     if not len(trials):
-        reasons = (f"{count} {reason}" for reason, count in trials.provenance.dropped.items())
-        raise UserError(
-            f"No trial of {source.title} is left. Dropped: {some(reasons) or 'nothing'}. Check "
-            "its files, and its settings under `data`."
-        )
-    found = len(chosen_subjects(settings, levels_of(trials.subject)))
+        raise nothing_left(trials, source.title)
+    n_found = len(settings.chosen_subjects(levels_of(trials.subject)))
     scopes = [part.provenance.scope for part in parts]
-    if source.n_subjects is not None and found < source.n_subjects:
-        scopes.insert(0, f"subset: {found} of {source.n_subjects} subjects")
+    if source.n_subjects is not None and n_found < source.n_subjects:
+        scopes.insert(0, f"subset: {n_found} of {source.n_subjects} subjects")
     trials = trials.with_provenance(scope="; ".join(filter(None, dict.fromkeys(scopes))))
     return source.review(trials, settings) if source.review else trials

@@ -5,7 +5,6 @@ The test set is the first 10,000 test images, whose writers are not among the tr
 
 import gzip
 import math
-import zlib
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +14,7 @@ from autobayes.data.trials import Trials, concatenate
 from autobayes.datasets.archives import find_files
 from autobayes.datasets.source import Download, Part, RemoteFile, Source
 from autobayes.errors import UserError
+from autobayes.reading.text import parsing
 
 _URL = "https://raw.githubusercontent.com/facebookresearch/qmnist/master"
 _MD5 = {
@@ -67,13 +67,13 @@ def read(part: Part, settings: DataSettings) -> Trials:
 
 def _find(folder: Path) -> dict[str, Path]:
     present = find_files(folder, r".*-idx\d-(ubyte|int)(\.gz)?")
-    found = {}
+    files = {}
     for name in _MD5:
         stems = (name, _STAND_INS.get(name, name))
         spellings = (stem + suffix for stem in stems for suffix in ("", ".gz"))
         if path := next((present[one] for one in spellings if one in present), None):
-            found[name] = path
-    return found
+            files[name] = path
+    return files
 
 
 def _read_set(image_file: Path, label_file: Path, reserved: bool) -> Trials:
@@ -100,7 +100,7 @@ def _read_set(image_file: Path, label_file: Path, reserved: bool) -> Trials:
 
 def _read_idx(path: Path, magic: bytes, dtype: str, item: tuple[int, ...]) -> np.ndarray:
     content = path.read_bytes()
-    try:
+    with parsing(path, "an IDX file", "It is cut off or damaged: move it away and fetch it again."):
         # Browsers sometimes unpack a file and keep its name.
         if content.startswith(b"\x1f\x8b"):
             content = gzip.decompress(content)
@@ -109,10 +109,6 @@ def _read_idx(path: Path, magic: bytes, dtype: str, item: tuple[int, ...]) -> np
             raise ValueError("its header is another file's")
         offset = len(magic) + 4 * len(shape)
         return np.frombuffer(content, dtype, math.prod(shape), offset).reshape(shape)
-    except (ValueError, EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise UserError(
-            f"{path} is cut off or damaged ({error}). Move it away and fetch it again."
-        ) from None
 
 
 SOURCE = Source(

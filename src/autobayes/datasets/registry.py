@@ -28,16 +28,18 @@ def resolve_dataset(
         source_name = "stored"
         source = replace(load_source("stored"), title=name, kind=stored_kind(data[name]["trials"]))
     else:
-        _check_own(name, data)
+        _check_sheet(name, data)
         source_name, source = "sheet", replace(load_source("sheet"), title=name)
     return source_name, source, source.settings.parse(data.get(name, {}), f"data.{name}")
 
 
-def _check_own(name: str, data: Mapping[str, Mapping[str, Any]]) -> None:
+def _check_sheet(name: str, data: Mapping[str, Mapping[str, Any]]) -> None:
     if "sheet" not in data.get(name, {}):
-        own = [other for other, keys in data.items() if "sheet" in keys and other not in DATASETS]
+        sheets = [
+            other for other, keys in data.items() if "sheet" in keys and other not in DATASETS
+        ]
         raise UserError(
-            f"{unknown('data set', name, [*DATASETS, *own])} For recordings of your own, set "
+            f"{unknown('data set', name, [*DATASETS, *sheets])} For recordings of your own, set "
             f"`data.{name}.sheet`."
         )
     _check_name(name, data)

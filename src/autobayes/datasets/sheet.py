@@ -1,18 +1,18 @@
 """Recordings that a sample sheet lists: a user's own, and the presets ``asl`` and ``rsvp``."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from autobayes.config.data import ReadingSettings, SheetSettings
-from autobayes.data.trials import Trials, encode
-from autobayes.datasets.source import Part, Source, chosen_subjects
-from autobayes.errors import UserError, some
+from autobayes.config.data import SheetSettings
+from autobayes.data.trials import Trials
+from autobayes.datasets.source import Part, Source
+from autobayes.errors import UserError
 from autobayes.reading.channels import join
-from autobayes.reading.copies import noting_copies
-from autobayes.reading.sheet import check_distinct, read_sheet
+from autobayes.reading.cutting import with_dropped
+from autobayes.reading.labelled import read_subject
+from autobayes.reading.options import InputOptions
+from autobayes.reading.review import review_classes
+from autobayes.reading.sheet import read_sheet
 
 DEFAULT_SHEET = "samples.csv"
 
@@ -26,8 +26,8 @@ def locate(folder: Path, settings: SheetSettings) -> list[Part]:
             "from, and config/examples/ has sheets to copy."
         )
     files: dict[str, list[Path]] = {}
-    for sample in read_sheet(sheet, settings.nuisances):
-        files.setdefault(sample.subject, [sheet]).extend(sample.raw_files())
+    for row in read_sheet(sheet, _options(settings), synonyms=False).rows:
+        files.setdefault(row.subject, [sheet]).extend(row.raw_files())
     # A part names a folder, and a subject may be called anything.
     return [
         Part(
@@ -35,41 +35,20 @@ def locate(folder: Path, settings: SheetSettings) -> list[Part]:
             tuple(dict.fromkeys(files[subject])),
             (subject,),
         )
-        for number, subject in enumerate(chosen_subjects(settings, sorted(files)), start=1)
+        for number, subject in enumerate(settings.chosen_subjects(sorted(files)), start=1)
     ]
 
 
 def read(part: Part, settings: SheetSettings) -> Trials:
     """Read one subject's rows, in the sheet's order."""
-    from autobayes.reading.samples import read_sample
-
-    samples = [
-        s for s in read_sheet(part.files[0], settings.nuisances) if s.subject in part.subjects
-    ]
-    trials = join([read_sample(sample, settings) for sample in samples])
-    if not len(trials):
-        reasons = some(f"{count} {reason}" for reason, count in trials.provenance.dropped.items())
-        raise UserError(
-            f"{samples[0].place}: subject {part.subjects[0]} is left with no trial. Dropped: "
-            f"{reasons}. Check `classes` and `window`, or remove the subject's rows."
-        )
-    return trials
+    options = _options(settings)
+    listed = read_sheet(part.files[0], options, synonyms=False).rows
+    files = read_subject([row for row in listed if row.subject in part.subjects], options, False)
+    return join([file.trials for file in files])
 
 
-def review(trials: Trials, settings: ReadingSettings) -> Trials:
-    """Put the classes in an order that does not depend on the rows', and check the trials."""
-    classes = tuple(sorted(trials.classes[label] for label in np.unique(trials.y)))
-    if len(classes) < 2:
-        raise UserError(
-            f"Every trial has the class '{classes[0]}'. Check the labels, and `classes`."
-        )
-    if settings.classes is None:
-        check_distinct(classes, "The classes", " Or map each under `classes`.")
-    elif absent := sorted(set(settings.classes.values()) - set(classes)):
-        note = f"No trial was found of these classes: {some(absent)}."
-        trials = trials.with_provenance(notes=(*trials.provenance.notes, note))
-    trials = noting_copies(trials)
-    return replace(trials, y=encode(np.array(trials.classes), classes)[trials.y], classes=classes)
+def _options(settings: SheetSettings) -> InputOptions:
+    return InputOptions.parse(settings.model_dump(exclude={"sheet"}))
 
 
 def preset(
@@ -95,18 +74,15 @@ def preset(
         return locate(folder, chosen)
 
     def review_preset(trials: Trials, chosen: SheetSettings) -> Trials:
-        trials = review(trials, chosen)
-        told = trials.provenance
-        notes = [f"{title} is read from a sample sheet, and may be cut otherwise than the paper's."]
-        found = (*trials.x.shape[1:], len(trials.classes))
-        if found == (*shape, n_classes):
-            return trials.with_provenance(notes=(*told.notes, *notes))
+        trials = review_classes(trials, chosen)
+        note = f"{title} is read from a sample sheet, and may be cut otherwise than the paper's."
+        actual = (*trials.x.shape[1:], len(trials.classes))
+        if actual == (*shape, n_classes):
+            return with_dropped(trials, {}, [note])
         sizes = "{} channels × {} samples in {} classes".format
-        notes.append(
-            f"{title} has {sizes(*found)} here, and {sizes(*shape, n_classes)} in the paper."
-        )
-        scope = "; ".join(filter(None, (told.scope, "not the paper's shape")))
-        return trials.with_provenance(scope=scope, notes=(*told.notes, *notes))
+        differs = f"{title} has {sizes(*actual)} here, and {sizes(*shape, n_classes)} in the paper."
+        scope = "; ".join(filter(None, (trials.provenance.scope, "not the paper's shape")))
+        return with_dropped(trials, {}, [note, differs]).with_provenance(scope=scope)
 
     return Source(
         title=title,
@@ -129,6 +105,6 @@ SOURCE = Source(
     settings=SheetSettings,
     locate=locate,
     read=read,
-    review=review,
+    review=review_classes,
     protocols=("cross_subject",),
 )

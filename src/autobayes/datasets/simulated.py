@@ -7,8 +7,6 @@ session, the same for all subjects, adds a mixing and a rhythm of its own, by ``
 
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
@@ -16,9 +14,8 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveIn
 from autobayes.config.data import Band, EpochSettings
 from autobayes.data.trials import Trials, concatenate
 from autobayes.datasets.source import Part, Source
-
-if TYPE_CHECKING:
-    import mne
+from autobayes.reading.cutting import cut_trials
+from autobayes.reading.recording import Events, Recording
 
 CHANNELS = ("F3", "F4", "C3", "Cz", "C4", "P3", "Pz", "P4")
 CLASSES = ("left", "right", "feet")
@@ -41,10 +38,8 @@ class SimulatedSettings(EpochSettings):
     seed: NonNegativeInt = 0
 
 
-def simulate(subject: int, settings: SimulatedSettings) -> "mne.io.RawArray":
+def simulate(subject: int, settings: SimulatedSettings) -> Recording:
     """Return one subject's continuous recording, in volts, with a cue per trial."""
-    import mne
-
     rng = np.random.default_rng([settings.seed, subject])
     labels = rng.permutation(np.repeat(np.arange(len(CLASSES)), settings.trials_per_class))
     onsets = _SECONDS_PER_TRIAL * (1 + np.arange(len(labels)))
@@ -65,10 +60,9 @@ def simulate(subject: int, settings: SimulatedSettings) -> "mne.io.RawArray":
 
     mixing = np.eye(n_chans) + 0.25 * settings.shift * rng.normal(size=(n_chans, n_chans))
     gains = np.exp(0.3 * settings.shift * rng.normal(size=(n_chans, 1)))
-    info = mne.create_info(list(CHANNELS), _SFREQ, "eeg")
-    raw = mne.io.RawArray(1e-5 * gains * (mixing @ sources), info, verbose="error")
-    raw.set_annotations(mne.Annotations(onsets, _CUE_SECONDS, np.array(CLASSES)[labels]))
-    return raw
+    signal = (1e-5 * gains * (mixing @ sources)).astype(np.float32)
+    recording = Recording.of_signal(Path(f"sim{subject + 1:02d}_raw.fif"), signal, CHANNELS, _SFREQ)
+    return recording.annotated(Events.of(np.array(CLASSES)[labels], onsets))
 
 
 def _session(time: np.ndarray, settings: SimulatedSettings) -> np.ndarray:
@@ -80,10 +74,10 @@ def _session(time: np.ndarray, settings: SimulatedSettings) -> np.ndarray:
 def _shift_sessions(sources: np.ndarray, time: np.ndarray, settings: SimulatedSettings) -> None:
     rng, n_chans = np.random.default_rng([settings.seed, 0, 1]), len(CHANNELS)
     for session in range(settings.n_sessions):
-        own = _session(time, settings) == session
-        hum = rng.normal(size=(n_chans, 1)) * np.sin(2 * np.pi * rng.uniform(15, 25) * time[own])
-        mixed = rng.normal(size=(n_chans, n_chans)) @ sources[:, own]
-        sources[:, own] += settings.session_shift * (0.15 * mixed + 0.5 * hum)
+        during = _session(time, settings) == session
+        hum = rng.normal(size=(n_chans, 1)) * np.sin(2 * np.pi * rng.uniform(15, 25) * time[during])
+        mixed = rng.normal(size=(n_chans, n_chans)) @ sources[:, during]
+        sources[:, during] += settings.session_shift * (0.15 * mixed + 0.5 * hum)
 
 
 def locate(folder: Path, settings: SimulatedSettings) -> list[Part]:
@@ -92,32 +86,16 @@ def locate(folder: Path, settings: SimulatedSettings) -> list[Part]:
 
 
 def read(part: Part, settings: SimulatedSettings) -> Trials:
-    """Write each recording to a file, then read and cut it as a real one."""
-    import mne
-
-    from autobayes.reading.epoching import cut_trials
-
+    """Filter and cut each recording as a real one."""
     recordings = []
-    with TemporaryDirectory() as folder:
-        for number, subject in enumerate(part.subjects):
-            path = Path(folder) / f"{subject}_raw.fif"
-            simulate(number, settings).save(path, verbose="error")
-            raw = mne.io.read_raw(path, preload=True, verbose="error")
-            trials = cut_trials(
-                raw,
-                raw.annotations.onset,
-                raw.annotations.description,
-                classes=CLASSES,
-                nuisances={"subject": subject},
-                recording=path.name,
-                settings=settings,
+    for number, subject in enumerate(part.subjects):
+        trials = cut_trials(simulate(number, settings), settings, CLASSES, subject=subject)
+        if settings.n_sessions > 1:
+            sessions = 1 + _session(trials.start - settings.window[0], settings)
+            trials = replace(
+                trials, nuisances={**trials.nuisances, "session": sessions.astype(str)}
             )
-            if settings.n_sessions > 1:
-                sessions = 1 + _session(trials.start - settings.window[0], settings)
-                trials = replace(
-                    trials, nuisances={**trials.nuisances, "session": sessions.astype(str)}
-                )
-            recordings.append(trials)
+        recordings.append(trials)
     return concatenate(recordings).with_provenance(scope="simulated")
 
 

@@ -1,6 +1,7 @@
 """What a data set tells the workflow about itself."""
 
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -9,7 +10,8 @@ from typing import Any
 from autobayes.config.base import Kind, Method, Protocol
 from autobayes.config.data import DataSettings
 from autobayes.data.trials import Trials
-from autobayes.errors import unknown
+from autobayes.datasets.archives import find_files
+from autobayes.errors import UserError
 
 
 @dataclass(frozen=True)
@@ -84,18 +86,37 @@ def load_source(name: str) -> Source:
     return source
 
 
-def chosen_subjects(settings: DataSettings, subjects: Iterable[str]) -> tuple[str, ...]:
-    """Return those of ``subjects`` that the settings keep, in the same order."""
-    offered = tuple(subjects)
-    for subject in settings.subjects or ():
-        if subject not in offered:
-            raise unknown("subject", subject, offered)
-    return tuple(s for s in offered if settings.subjects is None or s in settings.subjects)
+@dataclass(frozen=True)
+class Archive:
+    """A data set that is published as one archive, and is read in a part per subject.
 
+    ``pattern`` matches the names of its files, such as ``example``. Its first group is the subject.
+    """
 
-def archive_download(
-    archive: RemoteFile, folder: Path, found: Iterable[str], parts: Sequence[Part]
-) -> Download:
-    """Ask for a data set's one archive, unless it is there or every subject was ``found``."""
-    lacking = {subject for part in parts for subject in part.subjects}.difference(found)
-    return Download([archive] if lacking and not (folder / archive.name).exists() else [], parts)
+    file: RemoteFile
+    subjects: Sequence[str]
+    pattern: str
+    example: str
+
+    def locate(self, folder: Path, settings: DataSettings) -> list[Part]:
+        """Return a part per subject who has files."""
+        files = self._by_subject(folder)
+        if not files:
+            raise UserError(
+                f"{folder} holds no file such as {self.example}. Unpack {self.file.name} there, or "
+                "put it there as it is."
+            )
+        return [Part(s, tuple(files[s]), (s,)) for s in settings.chosen_subjects(sorted(files))]
+
+    def download(self, folder: Path, settings: DataSettings) -> Download:
+        """Ask for the archive, unless it is there or every subject has files."""
+        subjects = settings.chosen_subjects(self.subjects)
+        absent = set(subjects) - set(self._by_subject(folder))
+        files = [self.file] if absent and not (folder / self.file.name).exists() else []
+        return Download(files, [Part(subject, (), (subject,)) for subject in subjects])
+
+    def _by_subject(self, folder: Path) -> dict[str, list[Path]]:
+        files: dict[str, list[Path]] = {}
+        for name, path in find_files(folder, self.pattern).items():
+            files.setdefault(re.sub(self.pattern, r"\1", name), []).append(path)
+        return files

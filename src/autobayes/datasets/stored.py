@@ -5,7 +5,7 @@ from pathlib import Path
 from autobayes.config.base import Kind
 from autobayes.config.data import DataSettings
 from autobayes.data.trials import FORMAT_VERSION, Trials, levels_of
-from autobayes.datasets.source import Part, Source, chosen_subjects
+from autobayes.datasets.source import Part, Source
 from autobayes.files import read_json
 
 
@@ -23,7 +23,7 @@ def stored_kind(folder: object) -> Kind:
 
 def locate(folder: Path, settings: StoredSettings) -> list[Part]:
     """Return the one part."""
-    subjects = chosen_subjects(settings, levels_of(Trials.load(settings.trials).subject))
+    subjects = settings.chosen_subjects(levels_of(Trials.load(settings.trials).subject))
     files = tuple(settings.trials / name for name in ("trials.json", "index.npz", "x.npy"))
     return [Part("all", files, subjects)]
 

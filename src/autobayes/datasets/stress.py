@@ -12,15 +12,9 @@ import numpy as np
 from autobayes.config.data import DataSettings
 from autobayes.data.trials import Provenance, Trials, concatenate
 from autobayes.datasets.archives import find_files
-from autobayes.datasets.source import (
-    Download,
-    Part,
-    RemoteFile,
-    Source,
-    archive_download,
-    chosen_subjects,
-)
+from autobayes.datasets.source import Download, Part, RemoteFile, Source
 from autobayes.errors import UserError, some
+from autobayes.reading.text import parsing
 
 _NAME = "non-eeg-dataset-for-assessment-of-neurological-status-1.0.0.zip"
 ARCHIVE = RemoteFile(
@@ -45,23 +39,24 @@ _NOTE = (
 
 def locate(folder: Path, settings: DataSettings) -> list[Part]:
     """Find the publisher's archive, or its files unpacked."""
-    found = find_files(folder, _PATTERN)
-    present = [s for s in SUBJECTS if any(name.lower() in found for name in _file_names(s))]
+    files = find_files(folder, _PATTERN)
+    present = [s for s in SUBJECTS if any(name.lower() in files for name in _file_names(s))]
     if not present:
         raise UserError(f"Stress needs {ARCHIVE.name}, as it is or unpacked. Put it in {folder}.")
-    subjects = chosen_subjects(settings, present)
+    subjects = settings.chosen_subjects(present)
     names = [name for subject in subjects for name in _file_names(subject)]
-    if lacking := [name for name in names if name.lower() not in found]:
+    if lacking := [name for name in names if name.lower() not in files]:
         raise UserError(f"{folder} lacks {some(lacking)}. Put all of {ARCHIVE.name} there.")
-    return [Part("all", tuple(found[name.lower()] for name in names), subjects)]
+    return [Part("all", tuple(files[name.lower()] for name in names), subjects)]
 
 
 def download(folder: Path, settings: DataSettings) -> Download:
     """Ask for the archive if a subject's files are not all there."""
-    found = find_files(folder, _PATTERN)
-    whole = [s for s in SUBJECTS if all(name.lower() in found for name in _file_names(s))]
-    parts = [Part("all", (), chosen_subjects(settings, SUBJECTS))]
-    return archive_download(ARCHIVE, folder, whole, parts)
+    files = find_files(folder, _PATTERN)
+    subjects = settings.chosen_subjects(SUBJECTS)
+    whole = all(name.lower() in files for subject in subjects for name in _file_names(subject))
+    is_there = whole or (folder / ARCHIVE.name).exists()
+    return Download([] if is_there else [ARCHIVE], [Part("all", (), subjects)])
 
 
 def read(part: Part, settings: DataSettings) -> Trials:
@@ -82,14 +77,10 @@ def _read_subject(folder: Path, subject: str) -> Trials:
     import wfdb
 
     stem = folder / subject
-    try:
+    with parsing(f"{subject}'s record", "WFDB", f"Fetch {ARCHIVE.name} again."):
         fast = wfdb.rdrecord(f"{stem}_AccTempEDA").p_signal
         slow = wfdb.rdrecord(f"{stem}_SpO2HR").p_signal
         marks = wfdb.rdann(f"{stem}_AccTempEDA", "atr")
-    except (ValueError, IndexError, TypeError) as error:
-        raise UserError(
-            f"{subject}'s files are damaged ({error}). Fetch {ARCHIVE.name} again."
-        ) from None
     names = [note.strip("\0 ") for note in marks.aux_note]
     if len(names) != _N_SEGMENTS or any(names[k] != name for k, name in _SEGMENTS.items()):
         raise UserError(

@@ -1,13 +1,13 @@
 """Matches channels by name, blind to letter case, stray spaces and EDF's padding dots."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from autobayes.data.trials import Trials, concatenate
-from autobayes.errors import UserError, unknown
-from autobayes.reading.tables import plain
+from autobayes.errors import UserError, some, unknown
+from autobayes.reading.text import plain
 
 # A clock or a counter would tell a network where in the recording a trial lies.
 _NO_SIGNAL = re.compile(
@@ -21,24 +21,35 @@ def find_channels(wanted: Sequence[str], present: Sequence[str], recording: str)
     positions: list[int] = []
     plain_names = [_plain(other) for other in present]
     for name in wanted:
-        found = [n for n, other in enumerate(present) if other == name]
+        matches = [n for n, other in enumerate(present) if other == name]
         key = _plain(name)
-        found = found or [n for n, other in enumerate(plain_names) if other == key]
-        if not found:
+        matches = matches or [n for n, other in enumerate(plain_names) if other == key]
+        if not matches:
             raise UserError(f"{recording}: {unknown('channel', name, present)}")
-        if len(found) > 1 or found[0] in positions:
+        if len(matches) > 1 or matches[0] in positions:
             raise UserError(
                 f"{recording}: channel '{name}' is ambiguous. Name each one once under `channels`, "
                 "spelt as the recording spells it."
             )
-        positions.append(found[0])
+        positions.append(matches[0])
     return positions
 
 
 def lacking(wanted: Sequence[str], present: Sequence[str]) -> list[str]:
     """Return the wanted channels that are not present."""
-    there = set(map(_plain, present))
-    return [name for name in wanted if _plain(name) not in there]
+    plain_names = set(map(_plain, present))
+    return [name for name in wanted if _plain(name) not in plain_names]
+
+
+def check_present(wanted: Sequence[str], present: Sequence[str], path: Path, what: str) -> None:
+    """Name all of a model's channels or columns that a file lacks."""
+    if missing := lacking(wanted, present):
+        spare = lacking(present, wanted)
+        instead = f" It has these instead: {some(spare, 8)[:300]}." if spare else ""
+        raise UserError(
+            f"{path} lacks {len(missing)} of the model's {len(wanted)} {what}: {some(missing)}."
+            f"{instead} Add or rename them, or fit a model without them."
+        )
 
 
 def numbered(n_channels: int) -> tuple[str, ...]:
@@ -55,6 +66,14 @@ def is_signal(column: str) -> bool:
 def flat_note(channel: str) -> str:
     """Return the note about a channel that never changes."""
     return f"Channel {channel} is flat in at least one recording, and was kept."
+
+
+def left_out_notes(what: str, reasons: Mapping[str, str]) -> list[str]:
+    """Return a sentence for each reason for which channels or columns are left out."""
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in reasons.items():
+        by_reason.setdefault(reason, []).append(name or "the unnamed first one")
+    return [f"{what} left out ({reason}): {some(names)}." for reason, names in by_reason.items()]
 
 
 def join(parts: Sequence[Trials], into: Path | None = None) -> Trials:

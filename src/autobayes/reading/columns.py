@@ -1,81 +1,88 @@
-"""Tells a table's measurements from the columns that a model must not see."""
+"""Finds the columns that hold labels, subjects and further nuisances."""
 
-import re
-from dataclasses import replace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
 
-import numpy as np
+from autobayes.errors import UserError, some, unknown
+from autobayes.reading.options import HowToRead, InputSpec
+from autobayes.reading.text import plain
 
-from autobayes.reading.channels import is_signal
-from autobayes.reading.tables import Table, plain
-
-_MISSING = frozenset(
-    ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", ".", "inf", "-inf", "+inf")
-)
-# Wider than what is read, so that 1,234.5, (2) or 12% gets a message, and does not pass for text.
-_LIKE_A_NUMBER = re.compile(
-    r"[-+−(]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|\d{1,3}([.,'\s]\d{3})+([.,]\d+)?)\s?[-)%]?",
-    re.IGNORECASE,
-)
-_BOOKKEEPING = re.compile(
-    r"unnamed: \d+(\.\d+)?|(.*[ _.-])?(id|idx|time[ _]?stamp)|date([ _]?time)?|(start|end)[ _]time"
-    r"|(row|trial|epoch|window|segment|sample|frame|session|run|block|recording|repetition|fold"
-    r"|file|onset|start|end|no|nr)([ _.]?(no|nr|num|number|id|index))?\.?"
-)
-_FEWEST_STEPS = 8
-_FEWEST_RISES = 20
-_EVEN_SHARE = 0.9
-_CELLS_SAMPLED = 1000
+Role = Literal["label", "subject"]
+# A later group counts only where no earlier one is there: y may be an axis, beside a label.
+_OBVIOUS: dict[Role, tuple[tuple[str, ...], ...]] = {
+    "label": (("label", "labels", "class", "target"), ("y",), ("condition", "trial_type")),
+    "subject": (
+        ("subject", "subjects", "subject_id", "subjectid", "subj", "sub"),
+        ("participant", "participant_id", "participantid", "person", "patient", "patient_id"),
+        ("groups",),
+    ),
+}
 
 
-def holds_numbers(cells: list[str]) -> bool:
-    """Tell whether at least half of a column's values look like numbers."""
-    filled = [cell for cell in cells if cell.lower() not in _MISSING]
-    sampled = filled[:: len(filled) // _CELLS_SAMPLED + 1]
-    return 2 * sum(bool(_LIKE_A_NUMBER.fullmatch(cell)) for cell in sampled) >= len(sampled)
+def is_obvious(column: str, role: Role) -> bool:
+    """Tell whether a column's name says that it has this role."""
+    return any(_key(column) in group for group in _OBVIOUS[role])
 
 
-def read_numbers(table: Table, column: str) -> np.ndarray:
-    """Return a column with NaN for missing values. Any other text gets a message."""
-    cells = ["" if cell.lower() in _MISSING else cell for cell in table.texts(plain(column))]
-    return np.array(replace(table, columns={column: cells}).numbers(column), dtype=np.float64)
+def column_named(columns: Sequence[str], name: str | None) -> str | None:
+    """Return the column of this name, whatever its letter case and spaces."""
+    alike = (column for column in columns if name and plain(column) == plain(name))
+    return name if name in columns else next(alike, None)
 
 
-def is_bookkeeping(column: str) -> bool:
-    """Tell by its name that a column says where a row lies, or what its answer is."""
-    return not is_signal(column) or bool(_BOOKKEEPING.fullmatch(plain(column)))
+def find_column(columns: Sequence[str], name: str, path: Path, option: str) -> str:
+    """Return the column that an option names."""
+    if column := column_named(columns, name):
+        return column
+    raise UserError(f"{path}, for `{option}`: {unknown('column', name, columns)}")
 
 
-def why_useless(values: np.ndarray, labels: np.ndarray, subjects: np.ndarray) -> str | None:
-    """Say why a column of numbers is no measurement, if it is none."""
-    known = ~np.isnan(values)
-    if 2 * known.sum() < len(values):
-        return "mostly empty"
-    values, labels, subjects = values[known], labels[known], subjects[known]
-    distinct = np.unique(values)
-    if len(distinct) == 1:
-        return "constant"
-    if _counts_rows(values, distinct, subjects):
-        return "counts rows or time, which would leak"
-    if _restates(values[labels != ""], labels[labels != ""]):
-        return "the label in another form"
+def likely_column(columns: Sequence[str], role: Role, name: str | None) -> str | None:
+    """Return the column of this name or else, if just one is obvious for the role, that."""
+    # Beside other measurements, y is as likely to be one of them.
+    obvious = [column for column in columns if is_obvious(column, role) and _key(column) != "y"]
+    return column_named(columns, name) or (obvious[0] if len(obvious) == 1 else None)
+
+
+def role_column(
+    columns: Sequence[str], role: Role, settings: HowToRead, path: Path, needed: str | None = None
+) -> str | None:
+    """Return the column that the settings name for a role, or else the obvious one.
+
+    Training data must have one if ``needed`` says what a column is called in this file.
+    """
+    name = getattr(settings, role)
+    if isinstance(settings, InputSpec):
+        return likely_column(columns, role, name)
+    if name is not None:
+        return find_column(columns, name, path, role)
+    for group in _OBVIOUS[role]:
+        obvious = [column for column in columns if _key(column) in group]
+        if len(obvious) > 1:
+            raise UserError(
+                f"{path}: the {role} could be in {' or '.join(obvious)}. Name one with --{role}."
+            )
+        if obvious and not (group == ("y",) and {"x", "z"} <= set(map(_key, columns))):
+            return obvious[0]
+    if needed:
+        raise UserError(
+            f"{path} has no {needed} that plainly holds the {role}. Add one named `{role}`, or "
+            f"name it with --{role}. It has: {some(columns)[:600] or 'nothing'}."
+        )
     return None
 
 
-def _counts_rows(values: np.ndarray, distinct: np.ndarray, subjects: np.ndarray) -> bool:
-    if len(distinct) == len(values) >= _FEWEST_RISES and (np.diff(distinct) == 1).all():
-        return True
-    order = np.argsort(subjects, kind="stable")
-    steps = np.diff(values[order])[subjects[order][1:] == subjects[order][:-1]]
-    if len(steps) < _FEWEST_STEPS:
-        return False
-    usual = np.median(steps)
-    even = usual != 0 and np.isclose(steps, usual, rtol=1e-3, atol=0).mean() >= _EVEN_SHARE
-    return bool(even or (len(steps) >= _FEWEST_RISES and (steps > 0).all()))
+def nuisance_columns(
+    columns: Sequence[str], settings: HowToRead, label: str | None, path: Path
+) -> dict[str, str]:
+    """Return each further nuisance's column. New data needs none."""
+    names = () if isinstance(settings, InputSpec) else settings.nuisances
+    by_name = {name: find_column(columns, name, path, "nuisances") for name in names}
+    if label in by_name.values():
+        raise UserError(f"{path}: '{label}' is the label, so take it out of `nuisances`.")
+    return by_name
 
 
-def _restates(values: np.ndarray, labels: np.ndarray) -> bool:
-    distinct = np.unique(values)
-    if not len(distinct) or 2 * len(distinct) > len(values):
-        return False
-    pairs = set(zip(values.tolist(), labels.tolist(), strict=True))
-    return len(pairs) == len(distinct) == len({label for _, label in pairs})
+def _key(column: str) -> str:
+    return plain(column).replace(" ", "_").replace("-", "_")

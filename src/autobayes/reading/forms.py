@@ -1,4 +1,4 @@
-"""Tells the forms of input apart, and lists the recordings in a folder or a sample sheet."""
+"""Tells the forms of input apart, and lists the recordings in a folder."""
 
 import csv
 import io
@@ -6,17 +6,21 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from autobayes.datasets.archives import walk
 from autobayes.errors import UserError, some
-from autobayes.reading.columns import holds_numbers
-from autobayes.reading.names import find_column, is_obvious, needed_column, optional_column
-from autobayes.reading.nuisances import nuisance_columns
-from autobayes.reading.options import InputOptions, InputSpec
-from autobayes.reading.sheet import COLUMNS, Sample, read_sheet
-from autobayes.reading.table import columns_of, find_header, open_table
-from autobayes.reading.tables import Table, opening_rows, plain
+from autobayes.files import walk
+from autobayes.reading.columns import is_obvious
+from autobayes.reading.options import InputOptions
+from autobayes.reading.sheet import COLUMNS
+from autobayes.reading.tables import (
+    TABLE_SUFFIXES,
+    TEXT_SUFFIXES,
+    Table,
+    holds_numbers,
+    read_header,
+)
+from autobayes.reading.text import plain
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+ARRAY_SUFFIXES = (".mat", ".npy", *TEXT_SUFFIXES)
 _RECORDING = re.compile(r"\.(edf|bdf|gdf|vhdr|set|cnt|fif|fif\.gz|snirf|nxe|cdt)$", re.IGNORECASE)
 _LATER_PART = re.compile(r"-\d+\.fif(\.gz)?$", re.IGNORECASE)
 _OTHER_WORKBOOKS = (".xls", ".xlsm", ".xlsb", ".ods", ".numbers")
@@ -45,26 +49,25 @@ def is_bids_root(folder: Path) -> bool:
 
 def files_in(folder: Path, suffixes: Sequence[str]) -> list[Path]:
     """Return the files with these suffixes, at any depth, but for our own lists of trials."""
-    found = (path for path in walk(folder) if path.suffix.lower() in suffixes)
-    return [path for path in found if not _is_lock(path) and not _lists_trials(_header(path))]
+    files = (path for path in walk(folder) if path.suffix.lower() in suffixes)
+    return [path for path in files if not _is_lock(path) and not _lists_trials(path)]
 
 
 def recordings_in(folder: Path) -> list[Path]:
     """Return the recordings and epochs files that MNE reads, at any depth."""
-    found = [path for path in walk(folder) if _RECORDING.search(path.name)]
+    files = [path for path in walk(folder) if _RECORDING.search(path.name)]
     # MNE continues a large raw.fif in raw-1.fif, and reads both from the first.
     return [
         path
-        for path in found
+        for path in files
         if not _LATER_PART.search(path.name)
-        or path.with_name(re.sub(r"-\d+(?=\.[^-]*$)", "", path.name)) not in found
+        or path.with_name(re.sub(r"-\d+(?=\.[^-]*$)", "", path.name)) not in files
     ]
 
 
 def names_files(path: Path) -> bool:
     """Tell whether a file is a table with a column ``file``, and no output of ours."""
-    header = _header(path)
-    return "file" in header and not _lists_trials(header)
+    return "file" in read_header(path, COLUMNS) and not _lists_trials(path)
 
 
 def sheet_in(folder: Path) -> Path | None:
@@ -86,11 +89,14 @@ def is_sheet(table: Table, options: InputOptions) -> bool:
         _check_file_column(table, options)
     if "file" not in table.columns or "file" in map(plain, options.ignore):
         return False
-    own = {*COLUMNS, *(plain(n) for n in (*options.nuisances, options.label, options.subject) if n)}
+    known = {
+        *COLUMNS,
+        *(plain(n) for n in (*options.nuisances, options.label, options.subject) if n),
+    }
     numeric = [
         name
         for name, cells in table.columns.items()
-        if name not in own and not is_obvious(name, "subject") and any(cells)
+        if name not in known and not is_obvious(name, "subject") and any(cells)
         if holds_numbers(cells)
     ]
     files = table.texts("file")
@@ -109,34 +115,6 @@ def is_sheet(table: Table, options: InputOptions) -> bool:
     )
 
 
-def training_sheet(table: Table, options: InputOptions) -> tuple[list[Sample], str | None, str]:
-    """Return a sheet's rows, and its columns of labels and of subjects."""
-    columns = columns_of(table)
-    subject = needed_column(columns, "subject", options.subject, table.path)
-    label = optional_column(columns, "label", "label")
-    if options.label is not None:
-        label = find_column(columns, options.label, table.path, "label")
-    extra = nuisance_columns(columns, options.nuisances, label, table.path)
-    kept = [name for name, column in extra.items() if column != subject]
-    samples = read_sheet(table.path, kept, _synonyms(table, label, subject))
-    return samples, label, subject
-
-
-def new_sheet(path: Path, spec: InputSpec) -> list[Sample]:
-    """Return the rows of a sheet that needs to name nothing but files."""
-    table = open_table(path, COLUMNS)
-    columns = columns_of(table)
-    label = optional_column(columns, "label", spec.label)
-    subject = optional_column(columns, "subject", spec.subject)
-    return read_sheet(path, (), _synonyms(table, label, subject), ("file",), spec.nuisances)
-
-
-def sample_of(file: Path, given: Path, subject: str = "") -> Sample:
-    """Return the row that a sheet would have for a file at or under the path that was given."""
-    name = file.name if file == given else file.relative_to(given).as_posix()
-    return Sample(place=str(file), name=name, file=file, nuisances={"subject": subject})
-
-
 def sheet_needed(folder: Path, files: Sequence[Path], cause: str) -> UserError:
     """Build the error that shows which sample sheet to write."""
     text = io.StringIO()
@@ -153,7 +131,7 @@ def _check_file_column(table: Table, options: InputOptions) -> None:
     """Refuse a sheet that lists its recordings under another name. Its notes are no features."""
     columns = {n: c for n, c in table.columns.items() if n not in map(plain, options.ignore)}
     for name, cells in columns.items():
-        listed = len(set(cells)) == len(cells) and all(map(_RECORDING.search, cells))
+        listed = len(set(cells)) == len(cells) > 0 and all(map(_RECORDING.search, cells))
         if not listed or not _is_beside(table, cells[0]):
             continue
         if sum(map(holds_numbers, columns.values())) <= _MOST_NUMERIC_NOTES:
@@ -167,30 +145,8 @@ def _is_beside(table: Table, file: str) -> bool:
     return (table.path.parent / file.replace("\\", "/")).is_file()
 
 
-def _synonyms(table: Table, label: str | None, subject: str | None) -> dict[str, str]:
-    found = {plain(name): role for role, name in (("label", label), ("subject", subject)) if name}
-    for name, role in found.items():
-        if name != role and role in table.columns:
-            raise UserError(
-                f"{table.path} has a column '{role}' beside '{name}', which is to hold the "
-                f"{role}. Rename or remove one."
-            )
-    return found
-
-
-def _header(path: Path) -> set[str]:
-    if path.suffix.lower() not in TABLE_SUFFIXES:
-        return set()
-    try:
-        content = opening_rows(path)
-    except UserError:
-        return set()  # It may be any file. If it is needed, its own reader will say what is wrong.
-    cells = content.rows[find_header(content, COLUMNS)][1] if content.rows else []
-    return set(map(plain, cells))
-
-
-def _lists_trials(header: set[str]) -> bool:
-    return {"trial", "file", "onset"} <= header
+def _lists_trials(path: Path) -> bool:
+    return {"trial", "file", "onset"} <= read_header(path, COLUMNS)
 
 
 def _is_lock(path: Path) -> bool:

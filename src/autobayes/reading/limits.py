@@ -1,32 +1,36 @@
 """The sizes past which input is refused before it is read."""
 
 import zipfile
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from autobayes.errors import UserError
 
-LARGEST_LIST_BYTES = 50_000_000
-LARGEST_TABLE_BYTES = 250_000_000
-LARGEST_ARRAY_BYTES = 16_000_000_000
-_ARCHIVES = (".npz", ".xlsx")
 
+@dataclass(frozen=True)
+class Limit:
+    """A number of bytes, and what to tell those who pass it."""
 
-def check_file_size(path: Path, largest: int, advice: str) -> None:
-    """Refuse a file over ``largest`` bytes. A zip archive counts as it would be unpacked."""
-    size = path.stat().st_size if path.is_file() else 0
-    if size and path.suffix.lower() in _ARCHIVES:
-        try:
+    size: int
+    advice: str
+
+    def check(self, what: str, size: float) -> None:
+        """Refuse ``size`` bytes, if that is over the limit."""
+        if size > self.size:
+            shown = f"{self.size // 10**9} GB" if self.size >= 10**9 else f"{self.size // 10**6} MB"
+            raise UserError(f"{what} is over {shown}, {self.advice}")
+
+    def check_file(self, path: Path) -> None:
+        """Refuse too large a file. A zip archive counts as it would be unpacked."""
+        if path.suffix.lower() in (".npz", ".xlsx"):
             # Python's zipfile never yields more of a member than its entry declares.
-            with zipfile.ZipFile(path) as archive:
-                unpacked = sum(member.file_size for member in archive.infolist())
-        except (OSError, zipfile.BadZipFile):
-            unpacked = 0  # The file's own reader says what is wrong with it.
-        check_size(f"{path}, unpacked,", unpacked, largest, advice)
-    check_size(str(path), size, largest, advice)
+            with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+                self.check(f"{path}, unpacked,", sum(m.file_size for m in archive.infolist()))
+        self.check(str(path), path.stat().st_size if path.is_file() else 0)
 
 
-def check_size(what: str, size: float, largest: int, advice: str) -> None:
-    """Refuse ``size`` bytes, if that is over ``largest``."""
-    if size > largest:
-        limit = f"{largest // 10**9} GB" if largest >= 10**9 else f"{largest // 10**6} MB"
-        raise UserError(f"{what} is over {limit}, {advice}")
+LIST = Limit(50 * 10**6, "too large for a list of files, events or labels. Is it the right file?")
+TABLE = Limit(250 * 10**6, "too large for a table. Save it as .npz.")
+RECORDING = Limit(16 * 10**9, "too large to read. Split it.")
+TRIALS = Limit(RECORDING.size, "so lengthen `step`.")

@@ -2,28 +2,26 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from autobayes.config.data import SignalSettings
 from autobayes.errors import UserError, some
-from autobayes.reading import forms
-from autobayes.reading.arrays import ARRAY_SUFFIXES, read_array
-from autobayes.reading.batch import Batch, why_none_left
-from autobayes.reading.channels import numbered
-from autobayes.reading.limits import LARGEST_ARRAY_BYTES, check_file_size
-from autobayes.reading.npz import new_arrays
+from autobayes.reading import forms, limits
+from autobayes.reading.channels import check_present, lacking, numbered
+from autobayes.reading.cutting import cut, sliding_windows
+from autobayes.reading.formats.bids import bids_rows
+from autobayes.reading.formats.features import read_features
+from autobayes.reading.labelled import class_of, select_channels
+from autobayes.reading.loading import describe, load, span_of, within_row
 from autobayes.reading.options import InputSpec
-from autobayes.reading.piece import Piece, from_batch
-from autobayes.reading.reading import amplitude_of
-from autobayes.reading.sheet import Sample, name_key
-from autobayes.reading.summary import counts, flat_and_other, trial_shape
-from autobayes.reading.table import new_rows, total_row
-
-# People differ by less than this, and units by a thousand or more.
-_ODD_AMPLITUDE_RATIO = 100
+from autobayes.reading.recording import Events, Recording
+from autobayes.reading.sheet import Row, read_sheet
+from autobayes.reading.summary import band_text, describe_new, trial_shape, why_none_left
+from autobayes.reading.tables import TABLE_SUFFIXES, read_table
+from autobayes.reading.text import name_key
 
 
 @dataclass(frozen=True)
@@ -52,143 +50,205 @@ def read_new(path: Path, spec: InputSpec, step: float | None = None) -> NewInput
             f"The step is the time from one window to the next, so it cannot be {step}."
         )
     path = forms.checked(path)
-    pieces = [_read(sample, spec, step) for sample in _samples(path, spec)]
-    unusable: Counter[str] = Counter()
-    usable = np.concatenate([_usable(piece, unusable) for piece in pieces])
-    notes = [note for piece in pieces for note in piece.notes]
+    rows = _rows(path, spec)
+    recordings = [_labelled(_read(row, spec, step), row, spec) for row in rows]
+    events = [recording.events for recording in recordings]
+    flaws = np.concatenate([each.flaw for each in events])
+    usable = flaws == ""
+    unusable = sum((r.dropped for r in recordings), Counter(flaws[~usable].tolist()))
+    notes = [note for recording in recordings for note in recording.notes]
     if not usable.any():
         raise UserError(
-            f"{path} has no usable trial, only {why_none_left(+unusable, notes)} The model needs "
+            f"{path} has no usable trial, only {why_none_left(unusable, notes)} The model needs "
             f"whole trials of {trial_shape(spec)}."
         )
     with np.errstate(over="ignore"):
-        x = np.concatenate([piece.x for piece in pieces], dtype=np.float32)
+        x = np.concatenate([recording.x for recording in recordings], dtype=np.float32)
     x[~usable] = 0
-    new = NewInput(
+    labels = np.concatenate([each.name for each in events])
+    n_files = len({row.name for row in rows})
+    source = f"{n_files} files by way of {path}" if n_files > 1 else str(path)
+    return NewInput(
         x=x,
-        file=np.concatenate([np.full(len(piece.x), piece.name) for piece in pieces]),
-        onset=np.concatenate([piece.onset for piece in pieces]),
-        label=np.concatenate([_classes(piece, spec) for piece in pieces]),
-        subject=np.concatenate([piece.subjects for piece in pieces]),
+        file=np.repeat([row.name for row in rows], list(map(len, events))),
+        onset=np.concatenate([each.onset for each in events]),
+        label=labels,
+        subject=np.concatenate([each.nuisances["subject"] for each in events]),
         usable=usable,
-        summary=[],
+        summary=describe_new(source, x[usable], labels, spec, unusable, notes),
     )
-    notes += _label_notes(pieces, new, spec) + _amplitude_notes(new, spec)
-    return replace(new, summary=_summary(path, new, spec, +unusable, notes))
 
 
-def _samples(path: Path, spec: InputSpec) -> list[Sample]:
+def _rows(path: Path, spec: InputSpec) -> list[Row]:
     if spec.kind == "signal":
         sheet = forms.sheet_in(path) if path.is_dir() else path if forms.names_files(path) else None
         if sheet is not None:
-            return forms.new_sheet(sheet, spec)
+            return read_sheet(sheet, spec).rows
         if forms.is_bids_root(path):
-            from autobayes.reading.bids import bids_samples
-
-            return bids_samples(path)
+            return bids_rows(path)
     if not path.is_dir() or path.suffix.lower() in (".ds", ".mff"):
-        return [forms.sample_of(path, path)]
+        return [Row.of(path, path)]
     if spec.kind == "table":
-        files = forms.files_in(path, (*forms.TABLE_SUFFIXES, ".npz"))
+        files = forms.files_in(path, (*TABLE_SUFFIXES, ".npz"))
     else:
         # Beside recordings, tables and arrays are likely to be notes on them.
-        files = forms.recordings_in(path) or forms.files_in(path, (*ARRAY_SUFFIXES, ".npz"))
+        files = forms.recordings_in(path) or forms.files_in(path, (*forms.ARRAY_SUFFIXES, ".npz"))
     if not files:
         what = "tables" if spec.kind == "table" else "recordings"
         raise UserError(f"{path} holds no {what} of a known kind. Give the path of a file.")
-    return [forms.sample_of(file, path) for file in files]
+    return [Row.of(file, path) for file in files]
 
 
-def _read(sample: Sample, spec: InputSpec, step: float | None) -> Piece:
-    path, suffix = sample.file, sample.file.suffix.lower()
-    if suffix == ".npz":
-        return from_batch(_as_listed(new_arrays(path, spec), sample), sample.name, spec, step)
-    if spec.kind == "signal" and suffix != ".xlsx":
-        from autobayes.reading.continuous import read_piece
-
-        return read_piece(sample, spec, step)
-    if spec.kind == "table" and suffix in forms.TABLE_SUFFIXES:
-        return _table_piece(new_rows(path, spec), sample.name, spec, step)
-    if spec.kind == "table" and suffix == ".npy":
-        check_file_size(path, LARGEST_ARRAY_BYTES, "too large to read. Split it.")
-        x = np.atleast_2d(read_array(path, None)[0])
-        blank = np.full(len(x), "")
-        return from_batch(Batch(path, x, blank, {"subject": blank}), sample.name, spec, step)
-    needs = "a table or an .npz file" if spec.kind == "table" else "recordings or a sample sheet"
-    raise UserError(
-        f"{path} does not suit a model that takes {trial_shape(spec)}. Give it {needs}."
-    )
-
-
-def _table_piece(batch: Batch, name: str, spec: InputSpec, step: float | None) -> Piece:
-    piece, total = from_batch(batch, name, spec, step), total_row(batch)
-    flaws = {"row of totals": total, **piece.flaws}
-    return replace(piece, flaws=flaws, subjects=np.where(total, "", piece.subjects))
-
-
-def _as_listed(batch: Batch, sample: Sample) -> Batch:
-    """Apply what a sheet says of an ``.npz`` file."""
-    if sample.events or sample.classes or sample.start or sample.end:
-        raise UserError(f"{sample.place}: an .npz file takes only a label and a subject here.")
-    if sample.label:
-        batch = replace(batch, labels=np.full(len(batch.x), sample.label))
-    if sample.subject:
-        batch = replace(batch, nuisances={"subject": np.full(len(batch.x), sample.subject)})
-    return batch
-
-
-def _usable(piece: Piece, unusable: Counter[str]) -> np.ndarray:
-    """Mask the trials without a flaw, and count each other one under its first."""
-    usable = np.ones(len(piece.x), dtype=bool)
-    for reason, affected in piece.flaws.items():
-        unusable[reason] += int((usable & affected).sum())
-        usable &= ~affected
-    return usable
-
-
-def _classes(piece: Piece, spec: InputSpec) -> np.ndarray:
-    meaning = {name: name for name in spec.classes} | ({} if piece.classified else spec.events)
-    found = {}
-    for label in set(piece.labels.tolist()):
-        alike = {meaning[name] for name in meaning if name_key(name) == name_key(label)}
-        found[label] = meaning.get(label, alike.pop() if len(alike) == 1 else label)
-    return np.array([found[label] for label in piece.labels.tolist()], dtype=str)
-
-
-def _label_notes(pieces: Sequence[Piece], new: NewInput, spec: InputSpec) -> list[str]:
-    notes = []
-    spelt = np.concatenate([piece.labels for piece in pieces])
-    if unclear := sorted(set(spelt[new.label == ""].tolist()) - {""}):
-        notes.append(
-            f"The events {some(unclear)} stood for different classes in different training files, "
-            "so they give no label. The column `classes` of a sample sheet can say which is meant."
+def _read(row: Row, spec: InputSpec, step: float | None) -> Recording:
+    """Return a file's trials, in the shape that the model was fitted on."""
+    path, suffix = row.file, row.file.suffix.lower()
+    if spec.kind == "table" and suffix in TABLE_SUFFIXES:
+        expected = [*(spec.channels or ()), spec.label, spec.subject]
+        recording = read_features(read_table(path, (), expected, limits.TABLE), spec)
+    elif suffix in (".npz", ".npy") or (spec.kind == "signal" and suffix != ".xlsx"):
+        recording = load(row, spec)
+    else:
+        form = "a table or an .npz file" if spec.kind == "table" else "recordings or a sample sheet"
+        raise UserError(
+            f"{path} does not suit a model that takes {trial_shape(spec)}. Give it {form}."
         )
-    if foreign := Counter(name for name in new.label.tolist() if name not in ("", *spec.classes)):
-        notes.append(f"Labels that the model does not know: {counts(foreign)}.")
-    return notes
+    if step is not None and not recording.continuous:
+        raise UserError(f"{path} is cut into trials already, so a step does not apply.")
+    if recording.x.ndim == len(spec.shape) + 1:
+        recording, settings = _preparation(_matched(recording, spec), spec)
+        if recording.continuous:
+            recording = _cut_continuous(recording, row, spec, step, settings)
+        else:
+            recording = _cut_trials(recording, spec, settings)
+    if recording.x.shape[1:] != spec.shape:
+        raise UserError(
+            f"{path} gives trials of {' × '.join(map(str, recording.x.shape[1:]))} values, and the "
+            f"model takes {trial_shape(spec)}. Cut them as for training, with trials on the first "
+            "axis."
+        )
+    return recording
 
 
-def _amplitude_notes(new: NewInput, spec: InputSpec) -> list[str]:
-    if spec.amplitude is None or (found := amplitude_of(new.x[new.usable])) is None:
-        return []
-    ratio = max(found / spec.amplitude, spec.amplitude / found)
-    if ratio < _ODD_AMPLITUDE_RATIO:
-        return []
-    return [
-        f"Warning: the signals are about {float(f'{ratio:.1g}'):,.0f} times "
-        f"{'larger' if found > spec.amplitude else 'smaller'} than in training. If their unit "
-        "differs, convert them, or the predictions mean nothing."
-    ]
+def _matched(recording: Recording, spec: InputSpec) -> Recording:
+    """Pick the model's channels by name or, where either side has no names, by position."""
+    what = "columns" if spec.kind == "table" else "channels"
+    unnamed = recording.channels == numbered(len(recording.channels))
+    if spec.channels is not None and not (unnamed and lacking(spec.channels, recording.channels)):
+        check_present(spec.channels, recording.channels, recording.path, what)
+        return recording.pick(spec.channels)
+    recording = select_channels(recording)
+    if len(recording.channels) != spec.shape[0]:
+        raise UserError(
+            f"{recording.path} has {len(recording.channels)} {what}, and the model takes "
+            f"{spec.shape[0]}. One of the two has no names to match them by, so give just those, "
+            "in the order of training."
+        )
+    if spec.channels or not unnamed:
+        whose = "file" if unnamed else "model"
+        recording = recording.noting(
+            f"The {whose} has no names for its {what}, so they were taken in order."
+        )
+    return replace(recording, channels=spec.channels or numbered(spec.shape[0]))
 
 
-def _summary(
-    path: Path, new: NewInput, spec: InputSpec, unusable: Counter[str], notes: Sequence[str]
-) -> list[str]:
-    n_files = len(set(new.file.tolist()))
-    source = f"{n_files} files by way of {path}" if n_files > 1 else path
-    lines = [f"Read {len(new.x):,} trials of {trial_shape(spec)} from {source}."]
-    if labelled := Counter(sorted(name for name in new.label.tolist() if name in spec.classes)):
-        lines.append(f"Labelled: {counts(labelled)}.")
-    lines += [f"Not usable: {count:,} {reason}." for reason, count in unusable.items()]
-    flat, others = flat_and_other(notes, spec.channels or numbered(spec.shape[0]))
-    return [*lines, *filter(None, [flat]), *others]
+def _preparation(recording: Recording, spec: InputSpec) -> tuple[Recording, SignalSettings]:
+    """Return how to filter and resample a recording, and note that in it."""
+    sfreq, notes = recording.sfreq, []
+    if sfreq is None or spec.sfreq is None:
+        if sfreq:
+            notes.append("The model's sampling rate is not known, so none was matched.")
+        elif spec.sfreq and recording.continuous:
+            raise UserError(
+                f"{recording.path} does not tell its sampling rate, and the model needs it. Save "
+                "it as EDF or FIF, or save its trials in an .npz file with `sfreq`."
+            )
+        elif spec.sfreq:
+            band = f", filtered to {band_text(spec.band)}" if spec.band else ""
+            notes.append(
+                "The arrays tell no sampling rate, so nothing was filtered or resampled. They must "
+                f"be at {spec.sfreq:g} Hz already{band}."
+            )
+        return recording.noting(*notes), SignalSettings()
+    if recording.sfreq_assumed:
+        notes.append(f"The arrays were taken to be at {sfreq:g} Hz, as those of training were.")
+    if spec.band is not None:
+        notes.append(f"Filtered to {band_text(spec.band)}, as in training.")
+    if sfreq != spec.sfreq:
+        notes.append(f"Resampled from {sfreq:g} to {spec.sfreq:g} Hz.")
+    return recording.noting(*notes), SignalSettings(band=spec.band, sfreq=spec.sfreq)
+
+
+def _cut_trials(recording: Recording, spec: InputSpec, settings: SignalSettings) -> Recording:
+    """Prepare trials that came ready cut, and crop those that are longer than the model's."""
+    if spec.sfreq is None:
+        recording = replace(recording, sfreq=None, tmin=None)
+    if recording.tmin is not None or spec.window is None:
+        return cut(recording, spec.window, settings)
+    length = round(recording.duration * (spec.sfreq or 1.0))
+    if length <= spec.shape[1] or (spec.sfreq and not recording.sfreq):
+        return cut(recording, None, settings)
+    note = "The arrays were taken to start at their events, and cropped as in training."
+    return cut(recording.noting(note), spec.window, settings)
+
+
+def _cut_continuous(
+    recording: Recording, row: Row, spec: InputSpec, step: float | None, settings: SignalSettings
+) -> Recording:
+    """Cut at the events that marked trials in training, or else into sliding windows."""
+    # A model without a rate counts samples.
+    unit, units = (1.0, "s") if spec.sfreq else (1 / recording.rate, "samples")
+    length = spec.shape[1] / (spec.sfreq or 1.0)
+    first = spec.window[0] if spec.window else 0.0
+    events, how = Events.of(), ""
+    if step is None and row.label is None:
+        how = "The model was fitted on windows. "
+        if spec.step is None or row.events or row.classes:
+            events = _known_events(recording, row, spec)
+            how = f"{row.name} has none of the events {some(row.classes or spec.events, 8)}. "
+    if len(events):
+        window = (first * unit, (first + length) * unit)
+        names = sorted(set(events.name.tolist()) - {""})
+        how = f"Cut at the events {some(names, 8)}." if names else "Cut at the listed onsets."
+    else:
+        # Windows of labelled files began this far into each.
+        lead = max(first, 0.0) * unit if spec.step else 0.0
+        window, step = (0.0, length * unit), step or length
+        start, end = span_of(recording, row)
+        whole = replace(recording, events=Events.of([row.label or ""], start, end - start))
+        events = sliding_windows(describe(whole, row), (lead, lead + window[1]), step * unit)
+        events = replace(events, onset=lead + events.onset)
+        how += f"Cut into sliding windows of {length:g} {units}, one every {step:g} {units}."
+    recording = within_row(replace(recording, events=events).noting(how), row, window)
+    recording = cut(recording, window, settings)
+    return replace(recording, events=replace(recording.events, onset=events.onset))
+
+
+def _known_events(recording: Recording, row: Row, spec: InputSpec) -> Events:
+    events = recording.events
+    known = set(map(name_key, row.classes or [*spec.events, *spec.classes]))
+    if row.events is not None or not any(events.name):
+        known.add("")  # A trial that nobody has labelled yet.
+    wanted = np.array([name_key(name) in known for name in events.name], dtype=bool)
+    if row.events is not None and not wanted.any():
+        wanted[:] = True
+    within = (events.onset >= (row.start or -np.inf)) & (events.onset < (row.end or np.inf))
+    return events.take(wanted & within)
+
+
+def _labelled(recording: Recording, row: Row, spec: InputSpec) -> Recording:
+    """Name the trials by the model's classes, where their events stand for any."""
+    meaning = {name: name for name in spec.classes} | ({} if row.classes else spec.events)
+    classes, unclear = class_of(recording.events.name, row.classes), set()
+    for event, label in classes.items():
+        alike = {meaning[name] for name in meaning if name_key(name) == name_key(label)}
+        classes[event] = meaning.get(label, alike.pop() if len(alike) == 1 else label)
+        if label and not classes[event]:
+            unclear.add(label)
+    if unclear:
+        recording = recording.noting(
+            f"The events {some(sorted(unclear))} stood for different classes in different training "
+            "files, so they give no label. The column `classes` of a sample sheet can say which is "
+            "meant."
+        )
+    labels = np.array([classes[name] for name in recording.events.name.tolist()], dtype=str)
+    return replace(recording, events=replace(recording.events, name=labels))

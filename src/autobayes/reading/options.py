@@ -1,13 +1,25 @@
 """What a user may say about their data, and what a model remembers of it."""
 
+import re
 from typing import Any, Literal, Self
 
 from pydantic import PositiveFloat, PositiveInt, field_validator, model_validator
 
 from autobayes.config.base import Names, Settings
 from autobayes.config.data import Axes, Band, ReadingSettings, Window
-from autobayes.reading.sheet import parse_classes
-from autobayes.reading.tables import plain
+from autobayes.errors import UserError
+from autobayes.reading.text import plain
+
+
+def parse_classes(text: str, what: str) -> dict[str, str]:
+    """Read ``T1=left; T2=right``. An event without a class is a class of its own."""
+    classes: dict[str, str] = {}
+    for pair in filter(str.strip, re.split(r"[,;]", text)):
+        event, sign, name = (side.strip() for side in pair.partition("="))
+        if not event or (sign and not name) or event in classes or "=" in name[1:]:
+            raise UserError(f"{what} is '{text}'. Name each event once, as in 'T1=left; T2=right'.")
+        classes[event] = name or event
+    return classes
 
 
 class InputOptions(ReadingSettings):
@@ -74,3 +86,7 @@ class InputSpec(Settings):
         if self.channels is not None and len(self.channels) != self.shape[0]:
             raise ValueError(f"shape {self.shape} does not fit {len(self.channels)} channels.")
         return self
+
+
+# Readers take either: what a user says of training data, or what a model knows of new data.
+HowToRead = InputOptions | InputSpec

@@ -1,49 +1,47 @@
 """The sample sheet: a table of recordings, their subjects, and where their labels come from."""
 
-import re
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from difflib import get_close_matches
 from itertools import pairwise
 from pathlib import Path
 
-import numpy as np
+from autobayes.errors import UserError, some
+from autobayes.files import walk
+from autobayes.reading.columns import column_named, likely_column, nuisance_columns, role_column
+from autobayes.reading.options import HowToRead, InputOptions, parse_classes
+from autobayes.reading.tables import Table, read_table
+from autobayes.reading.text import check_distinct, name_or_blank, plain, tidy_text
 
-from autobayes.datasets.archives import walk
-from autobayes.errors import UserError, some, unknown
-from autobayes.reading.tables import (
-    Table,
-    check_spelling,
-    name_or_blank,
-    plain,
-    read_table,
-    tidy_text,
-)
-
-MISSING_VALUES = "trials with missing values"
 COLUMNS = ("file", "subject", "label", "events", "classes", "start", "end")
 # Formats that keep a recording in several files, and the suffixes of the others.
 _COMPANIONS = {".vhdr": (".eeg", ".dat", ".vmrk"), ".set": (".fdt",), ".data": (".head",)}
 
 
 @dataclass(frozen=True)
-class Sample:
-    """One row of a sheet. ``name`` is the file as the sheet gives it, ``place`` the row's line."""
+class Row:
+    """A file to read, and what a sheet says of it. ``place`` is the row's line, for messages."""
 
     place: str
     name: str
     file: Path
-    nuisances: dict[str, str]
+    nuisances: dict[str, str] = field(default_factory=dict)
     label: str | None = None
     events: Path | None = None
     classes: dict[str, str] | None = None
     start: float | None = None
     end: float | None = None
 
+    @classmethod
+    def of(cls, file: Path, given: Path, nuisances: dict[str, str] | None = None) -> "Row":
+        """Return the row that a sheet would have for a file at or under the path that was given."""
+        name = file.name if file == given else file.relative_to(given).as_posix()
+        return cls(str(file), name, file, nuisances or {})
+
     @property
     def subject(self) -> str:
-        """Who was recorded."""
-        return self.nuisances["subject"]
+        """Who was recorded, or blank."""
+        return self.nuisances.get("subject", "")
 
     def raw_files(self) -> list[Path]:
         """Return every file that the row's trials depend on."""
@@ -55,114 +53,75 @@ class Sample:
         return [*files, self.events] if self.events else files
 
 
-def read_sheet(
-    path: Path,
-    nuisances: Sequence[str] = (),
-    synonyms: Mapping[str, str] | None = None,
-    required: Sequence[str] = ("file", "subject"),
-    unused: Sequence[str] = (),
-) -> list[Sample]:
-    """Read and check a sheet.
+@dataclass(frozen=True)
+class Sheet:
+    """A sheet's rows, and its columns of labels and of subjects, if it has them."""
 
-    ``nuisances`` names further columns to keep, and ``unused`` others that are no misspelling.
-    """
-    table = read_table(path, required, synonyms)
-    extra = [plain(name) for name in nuisances if plain(name) != "subject"]
-    for name in extra:
-        if name not in table.columns:
-            raise UserError(f"{path}, for `nuisances`: {unknown('column', name, table.columns)}")
-    check_spelling(table, [*COLUMNS, *extra, *(name for name in unused if name in table.columns)])
-    if not table.lines:
-        raise UserError(f"{path} lists no recording under its header. Add a row for each.")
-    spans = zip(table.numbers("start"), table.numbers("end"), strict=True)
-    cells = {name: table.texts(name) for name in (*COLUMNS, *extra)}
-    optional = ("label", "events", "classes", *extra)
-    cells |= {name: list(map(name_or_blank, cells[name])) for name in optional}
-    for name in required:
+    rows: list[Row]
+    label: str | None
+    subject: str | None
+
+
+def read_sheet(path: Path, settings: HowToRead, synonyms: bool = True) -> Sheet:
+    """Read and check a sheet. One of new data needs to name nothing but files."""
+    table = read_table(path, ["file"], [*COLUMNS, settings.label, settings.subject])
+    subject = role_column(table.names, "subject", settings, path, "column")
+    label = likely_column(table.names, "label", "label")
+    if settings.label is not None:
+        label = role_column(table.names, "label", settings, path)
+    if not synonyms:
+        read_table(path, ["file", "subject"])
+        label, subject = column_named(table.names, "label"), "subject"
+    extra = nuisance_columns(table.names, settings, label, path)
+    extra = {name: column for name, column in extra.items() if column != subject}
+    _check_columns(table, {"label": label, "subject": subject}, settings.nuisances)
+    optional = {"label": label, "events": "events", "classes": "classes", **extra}
+    cells = {"file": table.texts("file"), "subject": table.texts(subject)}
+    for name in cells if isinstance(settings, InputOptions) else ["file"]:
         if "" in cells[name]:
             place = table.place(cells[name].index(""))
             raise UserError(f"{place} has no {name}. Fill it in, or remove the row.")
-    samples = [
-        _sample(table, row, {name: column[row] for name, column in cells.items()}, extra, *span)
-        for row, span in enumerate(spans)
+    cells |= {name: list(map(name_or_blank, table.texts(c))) for name, c in optional.items()}
+    spans = zip(table.numbers("start").tolist(), table.numbers("end").tolist(), strict=True)
+    rows = [
+        _row(table, n, {name: column[n] for name, column in cells.items()}, list(extra), *span)
+        for n, span in enumerate(spans)
     ]
     for name in ("subject", *extra):
         check_distinct(cells[name], f"{path}: the values of {name}")
-    _check_overlaps(samples)
-    return samples
+    _check_overlaps(rows)
+    return Sheet(rows, label if any(cells["label"]) else None, subject)
 
 
-def read_events(path: Path, timed: bool, labelled: bool = True) -> tuple[list[float], list[str]]:
-    """Return the onsets, if ``timed``, and labels of an events file. A blank label stays blank."""
-    required = ["onset"] * timed + ["label"] * (labelled or not timed)
-    table = read_table(path, required, {"trial_type": "label"})
-    labels = list(map(name_or_blank, table.texts("label")))
-    onsets = table.numbers("onset") if timed else []
-    if None in onsets:
-        raise UserError(f"{table.place(onsets.index(None))} has no onset. Give it in seconds.")
-    return [onset for onset in onsets if onset is not None], labels
-
-
-def parse_classes(text: str, what: str) -> dict[str, str]:
-    """Read ``T1=left; T2=right``. An event without a class is a class of its own."""
-    classes: dict[str, str] = {}
-    for pair in filter(str.strip, re.split(r"[,;]", text)):
-        event, sign, name = (side.strip() for side in pair.partition("="))
-        if not event or (sign and not name) or event in classes or "=" in name[1:]:
-            raise UserError(f"{what} is '{text}'. Name each event once, as in 'T1=left; T2=right'.")
-        classes[event] = name or event
-    return classes
-
-
-def classify(
-    names: Sequence[str], classes: Mapping[str, str] | None, what: str = "events"
-) -> tuple[np.ndarray, Counter[str]]:
-    """Return each name's class, blank where it has none, and the count of those."""
-    class_of = {name: name for name in names}
-    if classes is not None:
-        for name in class_of:
-            alike = {classes[event] for event in classes if plain(event) == plain(name)}
-            class_of[name] = classes.get(name) or (alike.pop() if len(alike) == 1 else "")
-    dropped = Counter(
-        f"{what} '{name}', which `classes` does not list" if name else f"{what} without a label"
-        for name in names
-        if not class_of[name]
-    )
-    return np.array([class_of[name] for name in names], dtype=str), dropped
-
-
-def name_key(name: str) -> str:
-    """Return what names share that may mean the same, such as S1 and s1, or 7 and 007."""
-    return re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", plain(name).rstrip("."))
-
-
-def check_distinct(names: Iterable[str], what: str, fix: str = "") -> None:
-    """Refuse two names that may or may not mean the same, such as S1 and s1, or 7 and 007."""
-    spellings: dict[str, str] = {}
-    for name in names:
-        key = name_key(name)
-        if spellings.setdefault(key, name) != name:
+def _check_columns(table: Table, roles: dict[str, str | None], nuisances: Sequence[str]) -> None:
+    """Refuse a column that looks as if it were read, and would be passed over in silence."""
+    for role, column in roles.items():
+        if column and plain(column) != role and role in table.columns:
             raise UserError(
-                f"{what} include '{spellings[key]}' and '{name}', which may or may not be the "
-                f"same. Spell them alike, or clearly apart.{fix}"
+                f"{table.path} has a column '{role}' beside '{plain(column)}', which is to hold "
+                f"the {role}. Rename or remove one."
             )
+    known = [*COLUMNS, *nuisances, *(plain(column) for column in roles.values() if column)]
+    absent = [name for name in COLUMNS if name not in table.columns and not roles.get(name)]
+    for name in table.columns:
+        if name not in known and (near := get_close_matches(name, absent, n=1, cutoff=0.8)):
+            raise UserError(
+                f"{table.path} has a column '{name}'. Did you mean '{near[0]}'? Rename it."
+            )
+    if not len(table.lines):
+        raise UserError(f"{table.path} lists no recording under its header. Add a row for each.")
 
 
-def _sample(
-    table: Table,
-    row: int,
-    cells: dict[str, str],
-    extra: Sequence[str],
-    start: float | None,
-    end: float | None,
-) -> Sample:
-    place = table.place(row)
+def _row(
+    table: Table, n: int, cells: dict[str, str], extra: Sequence[str], start: float, end: float
+) -> Row:
+    place, folder = table.place(n), table.path.parent
     if cells["label"] and (cells["events"] or cells["classes"]):
         raise UserError(f"{place} has a label for the whole file, and events too. Keep one.")
-    if (start or 0) < 0 or (end is not None and end <= (start or 0)):
+    # A blank cell is NaN, which fails every comparison.
+    if start < 0 or end <= 0 or end <= start:
         raise UserError(f"{place}: start and end are seconds into the file, and end is the later.")
-    folder = table.path.parent
-    return Sample(
+    return Row(
         place=place,
         name=cells["file"].replace("\\", "/"),
         file=_existing(folder, cells["file"], place),
@@ -170,8 +129,8 @@ def _sample(
         label=cells["label"] or None,
         events=_existing(folder, cells["events"], place) if cells["events"] else None,
         classes=parse_classes(cells["classes"], f"{place}: classes") if cells["classes"] else None,
-        start=start,
-        end=end,
+        start=start if start >= 0 else None,
+        end=end if end > 0 else None,
     )
 
 
@@ -188,13 +147,13 @@ def _existing(folder: Path, name: str, place: str) -> Path:
     raise UserError(f"{place}: {path} does not exist. {hint}")
 
 
-def _check_overlaps(samples: Sequence[Sample]) -> None:
+def _check_overlaps(rows: Sequence[Row]) -> None:
     """Refuse samples that are listed twice, which could land in training and in test data."""
-    by_file: dict[Path, list[Sample]] = {}
-    for sample in samples:
-        by_file.setdefault(sample.file.resolve(), []).append(sample)
-    for rows in by_file.values():
-        for earlier, later in pairwise(sorted(rows, key=lambda sample: sample.start or 0)):
+    by_file: dict[Path, list[Row]] = {}
+    for row in rows:
+        by_file.setdefault(row.file.resolve(), []).append(row)
+    for same_file in by_file.values():
+        for earlier, later in pairwise(sorted(same_file, key=lambda row: row.start or 0)):
             if earlier.end is None or earlier.end > (later.start or 0):
                 raise UserError(
                     f"{later.place} lists {later.name} again. Keep one row, or give each a start "

@@ -7,39 +7,78 @@ import numpy as np
 
 from autobayes.data.trials import MISSING, Trials
 from autobayes.errors import some
-from autobayes.reading.channels import flat_note
+from autobayes.reading.channels import flat_note, numbered
+from autobayes.reading.cutting import GAPS, MISSING_VALUES
 from autobayes.reading.options import InputSpec
-from autobayes.reading.sheet import MISSING_VALUES
 
 _NAMES_SHOWN = 12
+_TRIALS_SAMPLED = 200
+# People differ by less than this, and units by a thousand or more.
+_ODD_AMPLITUDE_RATIO = 100
 
 
 def describe_training(opening: str, trials: Trials, spec: InputSpec) -> list[str]:
     """Return the trials, classes, nuisances and channels, and all that was left out."""
-    told = trials.provenance
+    dropped = dict(trials.provenance.dropped)
     per_class = dict(zip(trials.classes, np.bincount(trials.y).tolist(), strict=True))
     per_subject = dict(sorted(Counter(trials.subject.tolist()).items()))
     names = "no names" if spec.channels is None else some(spec.channels, _NAMES_SHOWN)
-    unlabelled = sum(n for reason, n in told.dropped.items() if reason.endswith("without a label"))
-    others = {
-        reason: count
-        for reason, count in told.dropped.items()
-        if reason != MISSING_VALUES and not reason.endswith("without a label")
-    }
-    flat, notes = flat_and_other(told.notes, trials.channels)
+    unlabelled = sum(dropped.pop(f"{what} without a label", 0) for what in ("events", "trials"))
+    flat, notes = _flat_and_other(trials.provenance.notes, trials.channels)
     lines = [
         opening,
         f"Trials: {len(trials):,}, each of {trial_shape(spec)}{_cutting(spec)}.",
-        f"Classes ({len(per_class)}){_source(spec.label)}: {counts(per_class)}.",
-        f"Subjects ({len(per_subject)}){_source(spec.subject)}: {counts(per_subject)}.",
+        f"Classes ({len(per_class)}){_source(spec.label)}: {_counts(per_class)}.",
+        f"Subjects ({len(per_subject)}){_source(spec.subject)}: {_counts(per_subject)}.",
         *(_nuisance(name, trials.nuisances[name]) for name in spec.nuisances),
         f"{'Columns' if spec.kind == 'table' else 'Channels'} ({spec.shape[0]}): {names}.",
-        f"Trials with missing values: {_dropped(told.dropped.get(MISSING_VALUES, 0))}.",
+        f"Trials with missing values: {_dropped(dropped.pop(MISSING_VALUES, 0))}.",
         f"Trials without a label: {_dropped(unlabelled)}.",
     ]
     if spec.kind == "signal":
         lines.append(flat or "Flat channels: none.")
-    return [*lines, *(f"Dropped {count:,} {reason}." for reason, count in others.items()), *notes]
+    return [*lines, *(f"Dropped {count:,} {reason}." for reason, count in dropped.items()), *notes]
+
+
+def describe_new(
+    source: str,
+    usable: np.ndarray,
+    labels: np.ndarray,
+    spec: InputSpec,
+    unusable: Mapping[str, int],
+    notes: Sequence[str],
+) -> list[str]:
+    """Return what was read of new data, given its ``usable`` trials and the labels of all."""
+    lines = [f"Read {len(labels):,} trials of {trial_shape(spec)} from {source}."]
+    per_label = Counter(sorted(filter(None, labels.tolist())))
+    if known := {name: per_label.pop(name) for name in spec.classes if name in per_label}:
+        lines.append(f"Labelled: {_counts(known)}.")
+    lines += [f"Not usable: {count:,} {reason}." for reason, count in unusable.items()]
+    flat, others = _flat_and_other(notes, spec.channels or numbered(spec.shape[0]))
+    lines += [*filter(None, [flat]), *others]
+    if per_label:
+        lines.append(f"Labels that the model does not know: {_counts(per_label)}.")
+    if spec.amplitude and (amplitude := amplitude_of(usable)):
+        ratio = max(amplitude / spec.amplitude, spec.amplitude / amplitude)
+        if ratio >= _ODD_AMPLITUDE_RATIO:
+            lines.append(
+                f"Warning: the signals are about {float(f'{ratio:.1g}'):,.0f} times "
+                f"{'larger' if amplitude > spec.amplitude else 'smaller'} than in training. If "
+                "their unit differs, convert them, or the predictions mean nothing."
+            )
+    return lines
+
+
+def amplitude_of(x: np.ndarray) -> float | None:
+    """Return the median spread of a channel within a trial, or None if that is zero."""
+    sampled = x[:: len(x) // _TRIALS_SAMPLED + 1].astype(np.float64)
+    return float(f"{np.median(sampled.std(axis=2)):.3g}") or None
+
+
+def why_none_left(dropped: Mapping[str, int], notes: Sequence[str]) -> str:
+    """Say why trials were dropped and, from the notes, where values are missing."""
+    reasons = some(f"{count} {reason}" for reason, count in dropped.items())
+    return " ".join([f"{reasons or 'nothing'}.", *(n for n in notes if n.startswith(GAPS))])
 
 
 def trial_shape(spec: InputSpec) -> str:
@@ -58,12 +97,12 @@ def band_text(band: tuple[float | None, float | None]) -> str:
     return f"above {low:g} Hz" if low else f"below {high:g} Hz"
 
 
-def counts(by_name: Mapping[str, int]) -> str:
+def _counts(by_name: Mapping[str, int]) -> str:
     """List names with their numbers of trials."""
     return some((f"{name} ({count:,})" for name, count in by_name.items()), 2 * _NAMES_SHOWN)
 
 
-def flat_and_other(notes: Sequence[str], channels: Sequence[str]) -> tuple[str, list[str]]:
+def _flat_and_other(notes: Sequence[str], channels: Sequence[str]) -> tuple[str, list[str]]:
     """Return one line that counts the flat channels, if any are, and the other notes."""
     flat = {flat_note(name): name for name in channels if flat_note(name) in notes}
     line = f"Flat channels: {len(flat)}, kept ({some(flat.values())})." if flat else ""
@@ -74,7 +113,7 @@ def _nuisance(name: str, values: np.ndarray) -> str:
     per_level = Counter(sorted(values.tolist()))
     n_missing = per_level.pop(MISSING, 0)
     missing = f" Missing for {n_missing:,} trials, which are kept." if n_missing else ""
-    return f"Nuisance '{name}' ({len(per_level)}): {counts(per_level)}.{missing}"
+    return f"Nuisance '{name}' ({len(per_level)}): {_counts(per_level)}.{missing}"
 
 
 def _cutting(spec: InputSpec) -> str:

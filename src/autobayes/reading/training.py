@@ -1,29 +1,36 @@
 """Reads the data that ``fit`` is given."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from autobayes.data.trials import Trials, levels_of
-from autobayes.datasets.sheet import review
-from autobayes.datasets.source import chosen_subjects
 from autobayes.errors import UserError, some, unknown
-from autobayes.reading import forms
-from autobayes.reading.arrays import ARRAY_SUFFIXES
-from autobayes.reading.batch import Batch, as_trials, why_none_left
-from autobayes.reading.channels import find_channels, join, lacking
-from autobayes.reading.names import find_column
-from autobayes.reading.npz import training_arrays
-from autobayes.reading.nuisances import review_nuisances
+from autobayes.reading import forms, limits
+from autobayes.reading.channels import join, lacking, numbered
+from autobayes.reading.columns import nuisance_columns
+from autobayes.reading.cutting import no_trials, with_dropped
+from autobayes.reading.formats.bids import bids_rows
+from autobayes.reading.formats.features import read_features
+from autobayes.reading.formats.mne_files import EPOCHS_ENDING
+from autobayes.reading.labelled import FileTrials, labelled_trials, nothing_left, read_subject
+from autobayes.reading.loading import load
 from autobayes.reading.options import InputOptions, InputSpec
-from autobayes.reading.reading import Reading, spec_of
-from autobayes.reading.sheet import COLUMNS, Sample
-from autobayes.reading.summary import describe_training
-from autobayes.reading.table import open_table, training_rows
-from autobayes.reading.tables import Table
+from autobayes.reading.recording import Recording
+from autobayes.reading.review import MANY_LEVELS, review_classes, review_nuisances
+from autobayes.reading.sheet import COLUMNS, Row, read_sheet
+from autobayes.reading.summary import amplitude_of, describe_training
+from autobayes.reading.tables import TABLE_SUFFIXES, read_table
+from autobayes.reading.text import tidy_text
 
 _FOR_SIGNALS = ("band", "sfreq", "window", "step", "recorded_sfreq", "variable", "axes")
-_MANY_CLASSES = 20
+_BIDS_SUBJECT = re.compile(r"(?:^|[/_])sub-([^\W_]+)")
+# One word and at most one number. Anything more may be a run or a class of the same person.
+_ONE_PERSON = re.compile(r"(?!run|ses|day|block|train|test)[^\W\d_]*([-_ ]?\d+)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -40,111 +47,116 @@ def read_training(path: Path, options: InputOptions) -> TrainingInput:
     path = forms.checked(path)
     if path.is_dir():
         path = forms.sheet_in(path) or path
-    form, readings = _read(path, options)
-    trials = _reviewed(join([reading.trials for reading in readings]), path, options)
-    spec = spec_of(trials, readings, options)
+    form, files = _read(path, options)
+    trials = _reviewed(join([file.trials for file in files]), path, options)
+    spec = _spec(trials, [file for file in files if len(file.trials)], options)
     return TrainingInput(trials, spec, describe_training(f"Read {path} as {form}.", trials, spec))
 
 
-def _read(path: Path, options: InputOptions) -> tuple[str, list[Reading]]:
+def _read(path: Path, options: InputOptions) -> tuple[str, list[FileTrials]]:
     suffix = path.suffix.lower() if path.is_file() else ""
     if suffix == ".npz":
-        return "arrays", [_ready_cut(_chosen(training_arrays(path, options), options), options)]
-    if suffix in forms.TABLE_SUFFIXES:
-        table = open_table(path, [*COLUMNS, options.label, options.subject, *options.nuisances])
-        if forms.is_sheet(table, options):
-            return "a sample sheet", _sheet(table, options)
-        return "a table with a row per trial", [_ready_cut(training_rows(table, options), options)]
-    if forms.is_bids_root(path):
-        return "a BIDS data set", _bids(path, options)
-    return "MNE epochs", _epochs(path, options)
+        form, files = "arrays", [_ready_cut(load(Row.of(path, path), options), options)]
+    elif suffix in TABLE_SUFFIXES:
+        expected = [*COLUMNS, options.label, options.subject, *options.nuisances]
+        table = read_table(path, expected=expected, limit=limits.TABLE)
+        if not forms.is_sheet(table, options):
+            # Its reader has chosen the columns.
+            chosen = options.model_copy(update={"channels": None, "ignore": ()})
+            return "a table with a row per trial", [
+                _ready_cut(read_features(table, options), chosen)
+            ]
+        form, files = "a sample sheet", _sheet(path, options)
+    elif forms.is_bids_root(path):
+        form, files = "a BIDS data set", _bids(path, options)
+    else:
+        form, files = "MNE epochs", _epochs(path, options)
+    # The channel that a misspelt name meant would stay.
+    offered = list(dict.fromkeys(name for file in files for name in file.source.channels))
+    if absent := lacking(options.ignore, offered):
+        raise UserError(f"{path}, for `ignore`: {unknown('channel', absent[0], offered)}")
+    return form, files
 
 
-def _ready_cut(batch: Batch, options: InputOptions) -> Reading:
-    if batch.x.ndim == 2:
-        _refuse(options, _FOR_SIGNALS, f"{batch.path} has a row of features per trial")
-    _refuse(options, ("step", "variable"), f"{batch.path} is cut into trials already")
-    chosen_subjects(options, levels_of(batch.nuisances["subject"]))
-    trials = as_trials(batch, options, "trials")
-    everyone = options.subjects or levels_of(batch.nuisances["subject"])
-    return Reading.of(batch, _noting_absent(trials, everyone), options)
+def _ready_cut(recording: Recording, options: InputOptions) -> FileTrials:
+    path = recording.path
+    if recording.x.ndim == 2:
+        _refuse(options, _FOR_SIGNALS, f"{path} has a row of features per trial")
+    _refuse(options, ("step", "variable"), f"{path} is cut into trials already")
+    if options.recorded_sfreq not in (None, recording.sfreq):
+        raise UserError(
+            f"{path} says that it is sampled at {recording.sfreq:g} Hz, and `recorded_sfreq` says "
+            f"{options.recorded_sfreq:g}. Remove the one that is wrong."
+        )
+    subjects = options.chosen_subjects(levels_of(recording.events.nuisances["subject"]))
+    file = labelled_trials(recording, Row(str(path), "trials", path), options)
+    return _noting_absent([file], subjects)[0]
 
 
-def _chosen(batch: Batch, options: InputOptions) -> Batch:
-    """Apply ``channels`` and ``ignore`` to an array."""
-    find_channels(options.ignore, batch.names, str(batch.path))
-    kept = lacking(options.channels or batch.names, options.ignore)
-    if not kept:
-        raise UserError(f"{batch.path}: `ignore` lists every channel. Keep some.")
-    if not (options.channels or options.ignore):
-        return batch
-    others = lacking(batch.names, kept)
-    notes = [f"Channels left out (by `channels` or `ignore`): {some(others)}."] if others else []
-    return replace(batch.pick(kept), notes=notes)
+def _sheet(path: Path, options: InputOptions) -> list[FileTrials]:
+    sheet, files = read_sheet(path, options), []
+    for rows in _by_subject(sheet.rows, options):
+        files += read_subject(rows, options)
+    columns: dict[str, Any] = {"label_column": sheet.label, "subject_column": sheet.subject}
+    return [replace(file, source=replace(file.source, **columns)) for file in files]
 
 
-def _sheet(table: Table, options: InputOptions) -> list[Reading]:
-    samples, label, subject = forms.training_sheet(table, options)
-    samples = _in_order(samples, options)
-    readings = _recordings(samples, options, from_sheet=True)
-    for name in dict.fromkeys(sample.subject for sample in samples):
-        own = [r.trials for r, s in zip(readings, samples, strict=True) if s.subject == name]
-        if not any(map(len, own)):
-            raise _nothing_left(join(own), f"subject {name} in {table.path}")
-    if all(sample.label is None for sample in samples):
-        label = None
-    return [replace(r, label=label, subject=subject) for r in readings]
-
-
-def _bids(root: Path, options: InputOptions) -> list[Reading]:
-    from autobayes.reading.bids import bids_samples
-
+def _bids(root: Path, options: InputOptions) -> list[FileTrials]:
     _refuse(options, ("subject", "step"), f"{root} is a BIDS data set")
     subjects = options.subjects and tuple(name.removeprefix("sub-") for name in options.subjects)
-    samples = bids_samples(root, options.nuisances)
-    samples = _in_order(samples, options.model_copy(update={"subjects": subjects}))
-    readings = _recordings(samples, options, from_sheet=False)
-    present = {name for reading in readings for name in levels_of(reading.trials.subject)}
-    everyone = [s.subject for s in samples if s.subject not in present]
-    return [
-        replace(readings[0], trials=_noting_absent(readings[0].trials, everyone)),
-        *readings[1:],
+    options = options.model_copy(update={"subjects": subjects})
+    rows = [
+        row for rows in _by_subject(bids_rows(root, options.nuisances), options) for row in rows
     ]
+    files = []
+    for row in rows:
+        recording = load(row, options)
+        if len(recording.events):
+            files.append(labelled_trials(recording, row, options))
+        else:
+            skipped = no_trials({"recordings without events": 1})
+            files.append(FileTrials(skipped, replace(recording, x=np.empty(0)), {}))
+    return _noting_absent(files, [row.subject for row in rows])
 
 
-def _recordings(samples: list[Sample], options: InputOptions, from_sheet: bool) -> list[Reading]:
-    from autobayes.reading.recorded import read_recording
-
-    readings = [read_recording(sample, options, from_sheet) for sample in samples]
-    _check_ignored(readings, options)
-    return readings
-
-
-def _epochs(path: Path, options: InputOptions) -> list[Reading]:
-    from autobayes.reading.recordings import is_epochs_file
-
-    folder, files = (path, forms.recordings_in(path)) if path.is_dir() else (path.parent, [path])
-    epochs = [file for file in files if is_epochs_file(file)]
+def _epochs(path: Path, options: InputOptions) -> list[FileTrials]:
+    folder, paths = (path, forms.recordings_in(path)) if path.is_dir() else (path.parent, [path])
+    epochs = [file for file in paths if EPOCHS_ENDING.search(file.name)]
     if not epochs:
-        raise _not_enough(path, folder, files)
-    from autobayes.reading.recorded import read_epochs
-
+        raise _not_enough(path, folder, paths)
     _refuse(options, ("step", "variable", "axes", "recorded_sfreq"), f"{path} holds MNE epochs")
-    readings = [read_epochs(forms.sample_of(f, path), options, folder, epochs) for f in epochs]
-    _check_ignored(readings, options)
-    columns = list(dict.fromkeys(name for reading in readings for name in reading.metadata))
-    for name in options.nuisances:
-        find_column(columns, name, path, "nuisances")
-    found = {name for reading in readings for name in levels_of(reading.trials.subject)}
-    if absent := [name for name in options.subjects or () if name not in found]:
+    files = []
+    for row in (Row.of(file, path) for file in epochs):
+        recording = load(row, options)
+        if recording.subject_column is None:
+            if (subject := _subject_by_name(row.name)) is None:
+                cause = "has no metadata column `subject`, and its name may not be a person's."
+                raise forms.sheet_needed(folder, epochs, f"{row.file} {cause}")
+            events = recording.events.with_nuisances({"subject": subject})
+            recording = replace(recording, events=events).noting(
+                "Subjects are named after their files: check that no person has two names."
+            )
+        files.append(labelled_trials(recording, row, options))
+    columns = list(dict.fromkeys(name for file in files for name in file.source.metadata))
+    nuisance_columns(columns, options, files[0].source.label_column, path)
+    present = {name for file in files for name in levels_of(file.trials.subject)}
+    if absent := [name for name in options.subjects or () if name not in present]:
         raise UserError(f"{path} has no usable trial of {some(absent)}. Check `subjects`.")
-    return readings
+    return files
+
+
+def _subject_by_name(name: str) -> str | None:
+    name = tidy_text(name)
+    if entity := _BIDS_SUBJECT.search(name):
+        return entity[1]
+    stem = EPOCHS_ENDING.sub("", name)
+    return stem if stem and _ONE_PERSON.fullmatch(stem) else None
 
 
 def _not_enough(path: Path, folder: Path, files: list[Path]) -> UserError:
-    files = files or forms.files_in(folder, ARRAY_SUFFIXES)
+    files = files or forms.files_in(folder, forms.ARRAY_SUFFIXES)
     if path.is_dir() and len(files) < 2:
-        tables = forms.files_in(folder, (*forms.TABLE_SUFFIXES, ".npz"))
+        tables = forms.files_in(folder, (*TABLE_SUFFIXES, ".npz"))
         if tables or not files:
             hint = f" To read {tables[0]}, give its own path." if tables else ""
             return UserError(
@@ -159,10 +171,10 @@ def _not_enough(path: Path, folder: Path, files: list[Path]) -> UserError:
     return forms.sheet_needed(folder, files, cause)
 
 
-def _in_order(samples: Sequence[Sample], options: InputOptions) -> list[Sample]:
+def _by_subject(rows: Sequence[Row], options: InputOptions) -> list[list[Row]]:
     """Return the chosen subjects' rows, in the order in which the workflow reads a sheet."""
-    subjects = chosen_subjects(options, sorted({sample.subject for sample in samples}))
-    return sorted((s for s in samples if s.subject in subjects), key=lambda s: s.subject)
+    subjects = options.chosen_subjects(sorted({row.subject for row in rows}))
+    return [[row for row in rows if row.subject == subject] for subject in subjects]
 
 
 def _refuse(options: InputOptions, keys: Sequence[str], cause: str) -> None:
@@ -171,37 +183,69 @@ def _refuse(options: InputOptions, keys: Sequence[str], cause: str) -> None:
             raise UserError(f"{cause}, so `{key}` does not apply. Remove it.")
 
 
-def _check_ignored(readings: Sequence[Reading], options: InputOptions) -> None:
-    """Refuse a name under ``ignore`` that no file has: the channel that was meant would stay."""
-    offered = list(dict.fromkeys(name for reading in readings for name in reading.offered))
-    if absent := lacking(options.ignore, offered):
-        raise UserError(f"For `ignore`: {unknown('channel', absent[0], offered)}")
-
-
-def _noting_absent(trials: Trials, subjects: Sequence[str]) -> Trials:
-    absent = sorted(set(subjects) - set(levels_of(trials.subject)))
-    notes = [f"Subjects with no trial left: {some(absent)}."] if absent else []
-    return trials.with_provenance(notes=(*trials.provenance.notes, *notes))
-
-
-def _nothing_left(trials: Trials, whose: str) -> UserError:
-    told = trials.provenance
-    return UserError(
-        f"No trial of {whose} is left. Dropped: {why_none_left(told.dropped, told.notes)} Check "
-        "the labels, `classes`, `window` and `ignore`."
-    )
+def _noting_absent(files: list[FileTrials], subjects: Sequence[str]) -> list[FileTrials]:
+    absent = set(subjects).difference(*(levels_of(file.trials.subject) for file in files))
+    notes = [f"Subjects with no trial left: {some(sorted(absent))}."] if absent else []
+    return [replace(files[0], trials=with_dropped(files[0].trials, {}, notes)), *files[1:]]
 
 
 def _reviewed(trials: Trials, path: Path, options: InputOptions) -> Trials:
     if not len(trials):
-        raise _nothing_left(trials, str(path))
-    if len(trials.classes) > max(_MANY_CLASSES, len(trials) / 2):
+        raise nothing_left(trials, str(path))
+    if len(trials.classes) > max(MANY_LEVELS, len(trials) / 2):
         raise UserError(
             f"{path} has {len(trials.classes):,} different labels in {len(trials):,} trials, such "
             f"as {some(trials.classes, 3)}. Name a column of classes with --label."
         )
     try:
-        trials = review(trials, options)
+        return review_nuisances(review_classes(trials, options))
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
-    return review_nuisances(trials, path)
+
+
+def _spec(trials: Trials, files: Sequence[FileTrials], options: InputOptions) -> InputSpec:
+    """Describe how the joined ``trials`` were read."""
+    events: dict[str, str] = {}
+    for name, label in (pair for file in files for pair in file.classes.items() if pair[1]):
+        events[name] = label if events.get(name, label) == label else ""
+    named = trials.channels != numbered(trials.x.shape[1]) or options.channels or options.ignore
+    first = files[0].source
+    spec: dict[str, Any] = {
+        "kind": trials.kind,
+        "shape": trials.x.shape[1:],
+        "classes": trials.classes,
+        "channels": trials.channels if named else None,
+        "label": first.label_column or options.label,
+        "subject": first.subject_column or options.subject,
+        "events": dict(sorted(events.items())),
+        "nuisances": tuple(trials.nuisances)[1:],
+    }
+    if trials.kind == "signal":
+        length = trials.x.shape[2] / (trials.sfreq or 1.0)
+        array_sfreq = first.sfreq if first.path.suffix.lower() == ".npz" else None
+        spec |= {
+            "sfreq": trials.sfreq,
+            "band": options.band if options.band and any(options.band) else None,
+            "window": options.window or _epochs_window(files, length, trials.sfreq or 1.0),
+            "step": (options.step or length) if all(file.windows for file in files) else None,
+            "recorded_sfreq": options.recorded_sfreq or array_sfreq,
+            "variable": options.variable,
+            "axes": options.axes,
+            "amplitude": amplitude_of(trials.x),
+        }
+    return InputSpec.parse(spec)
+
+
+def _epochs_window(
+    files: Sequence[FileTrials], length: float, sfreq: float
+) -> tuple[float, float] | None:
+    starts = sorted((f.source.tmin, f.source.path) for f in files if f.source.tmin is not None)
+    if not starts:
+        return None
+    (earliest, one), (latest, other) = starts[0], starts[-1]
+    if latest - earliest > 1 / sfreq:
+        raise UserError(
+            f"The trials in {one} start at {earliest:g} s, and those in {other} at {latest:g} s. "
+            "Set a `window` that both cover."
+        )
+    return earliest, earliest + length

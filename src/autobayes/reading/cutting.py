@@ -1,0 +1,213 @@
+"""Filters recordings and cuts them into trials, for published sets, ``fit`` and new data alike."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from autobayes.config.data import EpochSettings, SignalSettings
+from autobayes.data.trials import Provenance, Trials, encode
+from autobayes.errors import UserError, some
+from autobayes.reading import limits
+from autobayes.reading.channels import flat_note
+from autobayes.reading.recording import Events, Recording
+
+MISSING_VALUES = "trials with missing values"
+GAPS = "Values are missing"
+HALF_SAMPLE = 0.5
+# MNE filters in float64, which would triple the memory that a whole array takes.
+_TRIALS_AT_ONCE = 256
+_Window = tuple[float, float]
+
+
+def cut_trials(
+    recording: Recording, settings: EpochSettings, classes: Sequence[str], **nuisances: str
+) -> Trials:
+    """Return the trials of a published recording whose events are named by their classes."""
+    recording = recording.pick(settings.channels or recording.channels)
+    recording = replace(recording, events=recording.events.with_nuisances(nuisances))
+    return as_trials(cut(recording, settings.window, settings), recording.path.name, classes)
+
+
+def cut(recording: Recording, window: _Window | None, settings: SignalSettings) -> Recording:
+    """Filter, resample and cut. Every event keeps its row, and gets a flaw if it is of no use."""
+    if recording.x.ndim == 3:
+        highest, lowest = (extreme.reduce(recording.x, (0, 2)) for extreme in (np.fmax, np.fmin))
+        flat = np.flatnonzero(highest == lowest)
+        recording = recording.noting(*(flat_note(recording.channels[n]) for n in flat))
+    if recording.continuous:
+        return _cut_at_events(recording, window or (0.0, recording.duration), settings)
+    recording = _filter_trials(recording, settings)
+    lengths = np.full(len(recording.events), recording.duration)
+    recording = replace(recording, events=replace(recording.events, duration=lengths))
+    return recording if window is None else _crop(recording, window)
+
+
+def sliding_windows(recording: Recording, window: _Window, step: float) -> Events:
+    """Repeat each event every ``step`` while it lasts. Too short a one stays, to be counted."""
+    events, slack = recording.events, HALF_SAMPLE / recording.rate
+    if step < slack:
+        raise UserError(f"{recording.path}: a `step` of {step:g} is under one sample. Lengthen it.")
+    counts = np.maximum(1, (events.duration - window[1] + slack) // step + 1).astype(int)
+    windows = events.take(np.repeat(np.arange(len(events)), counts))
+    steps = np.arange(len(windows)) - np.repeat(counts.cumsum() - counts, counts)
+    return replace(windows, onset=windows.onset + step * steps)
+
+
+def as_trials(recording: Recording, name: str, classes: Sequence[str] | None = None) -> Trials:
+    """Keep the usable trials of a cut recording, and count the others."""
+    events, usable = recording.events, recording.events.usable
+    if np.isnan(events.onset).all():
+        # Times are not known, so each subject's trials are laid end to end.
+        rank = _rank_within(events.nuisances["subject"])
+        start, end = rank * events.duration, (rank + 1) * events.duration
+    else:
+        first = np.round(events.onset * recording.rate)
+        start, end = first / recording.rate, (first + recording.x.shape[2]) / recording.rate
+    kept = events.take(usable)
+    classes = tuple(classes or sorted(set(kept.name.tolist())))
+    dropped = Counter(events.flaw[~usable].tolist()) + recording.dropped
+    return Trials(
+        kind="signal" if recording.x.ndim == 3 else "table",
+        x=np.ascontiguousarray(recording.x if usable.all() else recording.x[usable], np.float32),
+        y=encode(kept.name, classes),
+        classes=classes,
+        nuisances=kept.nuisances,
+        recording=np.full(len(kept), name),
+        start=start[usable],
+        end=end[usable],
+        reserved=np.zeros(len(kept), dtype=bool),
+        channels=recording.channels,
+        sfreq=recording.sfreq,
+        provenance=Provenance(notes=recording.notes, dropped=dict(dropped)),
+    )
+
+
+def with_dropped(trials: Trials, counts: Mapping[str, int], notes: Sequence[str] = ()) -> Trials:
+    """Add to the counts of what was left out, and to the notes. A count of zero is not kept."""
+    dropped = dict(Counter(trials.provenance.dropped) + Counter(counts))
+    return trials.with_provenance(dropped=dropped, notes=(*trials.provenance.notes, *notes))
+
+
+def no_trials(dropped: Mapping[str, int]) -> Trials:
+    """Return an empty part, which only tells what was left out."""
+    return with_dropped(Trials.from_arrays(np.zeros((0, 1, 1), dtype=np.float32)), dropped)
+
+
+def _cut_at_events(recording: Recording, window: _Window, settings: SignalSettings) -> Recording:
+    """The whole signal is filtered first. Each ``onset`` becomes that of the trial's window."""
+    events, slack = recording.events, HALF_SAMPLE / recording.rate
+    signal, gaps = _bridge_gaps(recording)
+    start, end = events.onset + window[0] + slack, events.onset + window[1] - slack
+    spoilt = {"trials in a stretch that is annotated as bad": recording.bad, MISSING_VALUES: gaps}
+    for flaw, spans in spoilt.items():
+        for first, last in spans:
+            events = events.flagged((start < last) & (end > first), flaw)
+    borders = np.round(np.array(recording.breaks) * recording.rate).clip(0, signal.shape[1])
+    for first, last in pairwise(np.unique([0, *borders, signal.shape[1]]).astype(int)):
+        signal[:, first:last] = _filter(signal[:, first:last], recording, settings)
+    signal = _resample(signal, recording, settings).astype(np.float32)
+    recording = replace(recording, sfreq=settings.sfreq or recording.sfreq, continuous=False)
+    n_times = round((window[1] - window[0]) * recording.rate)
+    if not n_times:
+        raise UserError(
+            f"{recording.path}: `window` holds no sample at {recording.rate:g} Hz. Lengthen it."
+        )
+    events = replace(events, onset=events.onset + window[0])
+    firsts = np.round(events.onset * recording.rate).astype(int)
+    outside = (firsts < 0) | (firsts + n_times > signal.shape[1])
+    events = events.flagged(outside, "trials that reach past their recording")
+    rows = np.flatnonzero(events.usable)
+    limits.TRIALS.check(
+        f"{recording.path}, cut into trials,", 4 * len(rows) * len(signal) * n_times
+    )
+    x = np.zeros((len(events), len(signal), n_times), dtype=np.float32)
+    for row in rows:
+        x[row] = signal[:, firsts[row] : firsts[row] + n_times]
+    return replace(recording, x=x, events=events)
+
+
+def _bridge_gaps(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
+    """Interpolate missing values, which a filter would spread, and return where they were."""
+    signal = recording.x[0].astype(np.float64)
+    missing = ~np.isfinite(signal)
+    for channel in np.flatnonzero(missing.any(axis=1)):
+        known = np.flatnonzero(~missing[channel])
+        if not len(known):
+            raise UserError(
+                f"{recording.path}: channel {recording.channels[channel]} has no values. Repair "
+                "it, or fit without it: list the others under `channels`."
+            )
+        signal[channel] = np.interp(np.arange(signal.shape[1]), known, signal[channel, known])
+    borders = np.flatnonzero(np.diff(missing.any(axis=0), prepend=False, append=False))
+    return signal, borders.reshape(-1, 2) / recording.rate
+
+
+def _filter_trials(recording: Recording, settings: SignalSettings) -> Recording:
+    """Filter and resample each ready-cut trial on its own."""
+    x = recording.x
+    values, largest = x.reshape(*x.shape[:2], -1), np.finfo(np.float32).max
+    # NaN fails the comparison, and so does a value that float32 would make infinite.
+    gaps = ~((values.max(axis=2) <= largest) & (values.min(axis=2) >= -largest))
+    missing = gaps.any(axis=1)
+    if missing.any():
+        counts = zip(recording.channels, gaps.sum(axis=0), strict=True)
+        where = some((f"{name} ({count})" for name, count in counts if count), 8)
+        recording = recording.noting(f"{GAPS} in {recording.path.name}: {where}.")
+    recording = replace(recording, events=recording.events.flagged(missing, MISSING_VALUES))
+    if settings.band is None and settings.sfreq in (None, recording.sfreq):
+        return recording
+    chunks = []
+    for first in range(0, len(x), _TRIALS_AT_ONCE):
+        rows = slice(first, first + _TRIALS_AT_ONCE)
+        chunk = np.where(missing[rows, None, None], 0, x[rows]).astype(np.float64)
+        chunk = _resample(_filter(chunk, recording, settings), recording, settings)
+        chunks.append(chunk.astype(np.float32))
+    return replace(recording, x=np.concatenate(chunks), sfreq=settings.sfreq or recording.sfreq)
+
+
+def _filter(signal: np.ndarray, recording: Recording, settings: SignalSettings) -> np.ndarray:
+    """Apply MNE's zero-phase FIR filter, padded as MNE pads recordings and epochs."""
+    if settings.band is None or not any(settings.band):
+        return signal
+    from mne.filter import filter_data
+
+    nyquist = recording.rate / 2
+    if max(edge or 0 for edge in settings.band) >= nyquist:
+        raise UserError(
+            f"{recording.path} holds nothing above {nyquist:g} Hz. Fit with a lower `band`."
+        )
+    pad = "reflect_limited" if recording.continuous else "edge"
+    return filter_data(signal, recording.rate, *settings.band, pad=pad, verbose="error")
+
+
+def _resample(signal: np.ndarray, recording: Recording, settings: SignalSettings) -> np.ndarray:
+    if settings.sfreq is None or np.isclose(settings.sfreq, recording.rate, rtol=1e-6, atol=0):
+        return signal
+    from mne.filter import resample
+
+    pad = "auto" if recording.continuous else "edge"
+    return resample(signal, settings.sfreq, recording.rate, npad="auto", pad=pad, verbose="error")
+
+
+def _crop(recording: Recording, window: _Window) -> Recording:
+    tmin = recording.tmin or 0.0
+    first = round((window[0] - tmin) * recording.rate)
+    last = first + round((window[1] - window[0]) * recording.rate)
+    if not 0 <= first < last <= recording.x.shape[2]:
+        raise UserError(
+            f"The trials in {recording.path} span {tmin:g} to {tmin + recording.duration:g}, and "
+            f"the model needs {window[0]:g} to {window[1]:g} around each event. Cut them to cover "
+            "that, or fit with a `window` inside them."
+        )
+    return replace(recording, x=recording.x[:, :, first:last])
+
+
+def _rank_within(subjects: np.ndarray) -> np.ndarray:
+    """Number each subject's trials from zero, in order."""
+    order = np.argsort(subjects, kind="stable")
+    rank = np.empty(len(order))
+    rank[order] = np.arange(len(order)) - np.searchsorted(subjects[order], subjects[order])
+    return rank

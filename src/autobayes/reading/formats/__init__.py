@@ -1,0 +1,1 @@
+"""A module per file format. Each gives a ``Recording``."""

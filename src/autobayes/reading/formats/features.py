@@ -1,0 +1,154 @@
+"""A table with a row of features per trial."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from autobayes.errors import UserError
+from autobayes.reading.channels import (
+    check_present,
+    find_channels,
+    is_signal,
+    lacking,
+    left_out_notes,
+)
+from autobayes.reading.columns import find_column, is_obvious, nuisance_columns, role_column
+from autobayes.reading.options import HowToRead, InputOptions, InputSpec
+from autobayes.reading.recording import Events, Recording
+from autobayes.reading.tables import Table, holds_numbers
+from autobayes.reading.text import as_names, plain
+
+_BOOKKEEPING = re.compile(
+    r"unnamed: \d+(\.\d+)?|(.*[ _.-])?(id|idx|time[ _]?stamp)|date([ _]?time)?|(start|end)[ _]time"
+    r"|(row|trial|epoch|window|segment|sample|frame|session|run|block|recording|repetition|fold"
+    r"|file|onset|start|end|no|nr)([ _.]?(no|nr|num|number|id|index))?\.?"
+)
+_FEWEST_STEPS = 8
+_FEWEST_RISES = 20
+_FEWEST_SUMMED = 3
+_EVEN_SHARE = 0.9
+
+
+def read_features(table: Table, settings: HowToRead) -> Recording:
+    """Find the labels, the subjects and the measurements."""
+    path, is_new = table.path, isinstance(settings, InputSpec)
+    if not len(table.lines):
+        raise UserError(f"{path} has no rows under its header. Add one per trial.")
+    taken = settings.channels if isinstance(settings, InputSpec) else settings.ignore
+    offered = lacking(table.names, taken or ())
+    label = role_column(offered, "label", settings, path, "column")
+    subject = role_column(offered, "subject", settings, path, "column")
+    if label == subject and not is_new:
+        raise UserError(f"{path}: '{label}' cannot be both label and subject. Name two columns.")
+    nuisances = {"subject": subject} | nuisance_columns(table.names, settings, label, path)
+    values = {name: as_names(table.texts(column)) for name, column in nuisances.items()}
+    events = Events.of(as_names(table.texts(label))).with_nuisances(values)
+    others = [name for name in offered if name not in (label, *nuisances.values())]
+    notes: list[str] = []
+    if isinstance(settings, InputSpec):
+        features = _known_features(table, others, settings)
+    else:
+        features, notes = _choose_features(table, others, events, settings)
+    x = np.column_stack(list(features.values()))
+    if is_new and _ends_in_totals(x, events):
+        totals = np.arange(len(x)) == len(x) - 1
+        subjects = np.where(totals, "", values["subject"])
+        events = events.flagged(totals, "row of totals").with_nuisances({"subject": subjects})
+    recording = Recording(path, x, tuple(features), events).noting(*notes)
+    return replace(recording, label_column=label, subject_column=subject)
+
+
+def _choose_features(
+    table: Table, columns: Sequence[str], events: Events, options: InputOptions
+) -> tuple[dict[str, np.ndarray], list[str]]:
+    """Return the columns to learn from, and notes on why each other one is left out."""
+    ignored = [find_column(table.names, name, table.path, "ignore") for name in options.ignore]
+    features, reasons = {}, dict.fromkeys(ignored, "under `ignore`")
+    for n in find_channels(options.channels or (), columns, str(table.path)):
+        features[columns[n]] = table.numbers(columns[n])
+    for name in [name for name in columns if name not in features]:
+        if options.channels:
+            reasons[name] = "not under `channels`"
+        elif not holds_numbers(table.texts(name)):
+            reasons[name] = "text"
+        elif (
+            not is_signal(name)
+            or _BOOKKEEPING.fullmatch(plain(name))
+            or is_obvious(name, "subject")
+        ):
+            reasons[name] = "named like an id, a time or a label, which would leak"
+        elif reason := _why_useless(values := table.numbers(name), events):
+            reasons[name] = reason
+        else:
+            features[name] = values
+    reasons |= {f"column {n}": "no name" for n, name in enumerate(table.header, 1) if not name}
+    notes = left_out_notes("Columns", reasons)
+    if not features:
+        raise UserError(
+            f"{table.path} has no column of measurements. {' '.join(notes)} Name those to use "
+            "under `channels`."
+        )
+    return features, notes
+
+
+def _known_features(table: Table, others: Sequence[str], spec: InputSpec) -> dict[str, np.ndarray]:
+    """Return the columns that a model was fitted on. If it knows no names, return all others."""
+    path = table.path
+    if spec.channels is not None:
+        check_present(spec.channels, table.names, path, "columns")
+        picks = find_channels(spec.channels, table.names, str(path))
+        return {table.names[n]: table.numbers(table.names[n]) for n in picks}
+    names = lacking(others, spec.nuisances)
+    if not names:
+        raise UserError(f"{path} has no column of measurements. Add the model's {spec.shape[0]}.")
+    # A first line of values would be lost as a header.
+    counts = any(names == [str(n + first) for n in range(len(names))] for first in (0, 1))
+    if all(holds_numbers([name]) for name in names) and not counts:
+        raise UserError(f"{path} starts with numbers. Put a line of column names above them.")
+    return {name: table.numbers(name) for name in names}
+
+
+def _ends_in_totals(x: np.ndarray, events: Events) -> bool:
+    """Tell a last row that has no label, and is the sum of those above in each of its columns."""
+    above, last = np.nan_to_num(x[:-1], posinf=0, neginf=0), x[-1]
+    # In one column, or among rows of zeros, a real trial could be such a sum by chance.
+    telling = len(last) > 1 and above.any(axis=1).sum() >= _FEWEST_SUMMED and last.any()
+    return bool(telling and not events.name[-1] and np.allclose(above.sum(axis=0), last, 1e-4, 0))
+
+
+def _why_useless(values: np.ndarray, events: Events) -> str | None:
+    """Say why a column of numbers is no measurement, if it is none."""
+    known = ~np.isnan(values)
+    if 2 * known.sum() < len(values):
+        return "mostly empty"
+    values, labels = values[known], events.name[known]
+    distinct = np.unique(values)
+    if len(distinct) == 1:
+        return "constant"
+    if _counts_rows(values, distinct, events.nuisances["subject"][known]):
+        return "counts rows or time, which would leak"
+    if _restates(values[labels != ""], labels[labels != ""]):
+        return "the label in another form"
+    return None
+
+
+def _counts_rows(values: np.ndarray, distinct: np.ndarray, subjects: np.ndarray) -> bool:
+    if len(distinct) == len(values) >= _FEWEST_RISES and (np.diff(distinct) == 1).all():
+        return True
+    order = np.argsort(subjects, kind="stable")
+    steps = np.diff(values[order])[subjects[order][1:] == subjects[order][:-1]]
+    if len(steps) < _FEWEST_STEPS:
+        return False
+    usual = np.median(steps)
+    even = usual != 0 and np.isclose(steps, usual, rtol=1e-3, atol=0).mean() >= _EVEN_SHARE
+    return bool(even or (len(steps) >= _FEWEST_RISES and (steps > 0).all()))
+
+
+def _restates(values: np.ndarray, labels: np.ndarray) -> bool:
+    distinct = np.unique(values)
+    if not len(distinct) or 2 * len(distinct) > len(values):
+        return False
+    pairs = set(zip(values.tolist(), labels.tolist(), strict=True))
+    return len(pairs) == len(distinct) == len({label for _, label in pairs})

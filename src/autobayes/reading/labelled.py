@@ -1,0 +1,146 @@
+"""Turns one file into labelled trials, for ``fit`` and the workflow alike."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from autobayes.data.trials import Trials
+from autobayes.errors import UserError
+from autobayes.reading.channels import join, lacking, left_out_notes
+from autobayes.reading.cutting import as_trials, cut, no_trials, sliding_windows
+from autobayes.reading.loading import load, span_of, within_row
+from autobayes.reading.options import InputOptions
+from autobayes.reading.recording import Recording
+from autobayes.reading.sheet import Row
+from autobayes.reading.summary import why_none_left
+from autobayes.reading.text import plain
+
+_WINDOWS_NOTE = (
+    "Several trials are windows of one labelled recording, so for subjects who were seen in "
+    "training, recognising the recording can be enough."
+)
+
+
+@dataclass(frozen=True)
+class FileTrials:
+    """A file's trials, and what new data must repeat of their making.
+
+    ``source`` is the recording as it was read, less its numbers. ``classes`` maps its events to
+    classes, and ``windows`` says that the trials are stretches with one label.
+    """
+
+    trials: Trials
+    source: Recording
+    classes: Mapping[str, str]
+    windows: bool = False
+
+
+def read_subject(
+    rows: Sequence[Row], options: InputOptions, sidecars: bool = True
+) -> list[FileTrials]:
+    """Read one subject's rows of a sheet."""
+    # These name columns of the sheet, not of its files.
+    options = options.model_copy(update={"label": None, "subject": None, "nuisances": ()})
+    files = [labelled_trials(load(row, options, sidecars), row, options) for row in rows]
+    if not any(len(file.trials) for file in files):
+        whose = f"subject {rows[0].subject} ({rows[0].place})"
+        raise nothing_left(join([file.trials for file in files]), whose)
+    return files
+
+
+def labelled_trials(recording: Recording, row: Row, options: InputOptions) -> FileTrials:
+    """Choose a recording's channels, classify its events, and cut it."""
+    _check_rate(recording, options)
+    source = replace(recording, x=np.empty(0))
+    recording, window = select_channels(recording, options.channels, options.ignore), options.window
+    windows = recording.continuous and row.label is not None
+    is_bare_array = not (recording.continuous or row.events or any(recording.events.name))
+    if not len(recording.events) or (row.subject and is_bare_array):
+        raise UserError(
+            f"{row.place}: {row.events or row.file} has no events. Give it a label or events."
+        )
+    if windows:
+        start, end = span_of(recording, row)
+        window = window or (0.0, end - start)
+        events = sliding_windows(recording, window, options.step or window[1] - window[0])
+        recording = replace(recording, events=events)
+        recording = recording.noting(_WINDOWS_NOTE) if len(events) > 1 else recording
+    classes = class_of(recording.events.name, row.classes or options.classes)
+    if options.subjects and not row.subject:
+        chosen = np.isin(recording.events.nuisances["subject"], options.subjects)
+        recording = replace(recording, x=recording.x[chosen], events=recording.events.take(chosen))
+        if not chosen.any():
+            return FileTrials(no_trials({}), source, classes)
+    recording = _classified(recording, classes)
+    if recording.continuous:
+        if window is None:
+            raise UserError(
+                f"{row.place}: set `window` to the seconds that a trial spans around its event, "
+                "such as [0, 2]."
+            )
+        recording = within_row(recording, row, window)
+    trials = as_trials(cut(recording, window, options), row.name)
+    if not row.subject:
+        trials = replace(trials, recording=np.char.add(f"{row.name}: ", trials.subject))
+    return FileTrials(trials, source, classes, windows)
+
+
+def select_channels(
+    recording: Recording, channels: Sequence[str] | None = None, ignore: Sequence[str] = ()
+) -> Recording:
+    """Keep the chosen channels, or all that are signals, and say why each other one goes."""
+    kept = lacking(recording.channels, ignore)
+    reasons = {name: "under `ignore`" for name in recording.channels if name not in kept}
+    if channels is None:
+        reasons |= recording.excluded
+        reasons |= dict.fromkeys(recording.triggers, "triggers and the like")
+    kept = lacking(channels, ignore) if channels else [n for n in kept if n not in reasons]
+    notes = left_out_notes("Channels", reasons)
+    if not kept:
+        raise UserError(
+            f"{recording.path} has no signal left. {' '.join(notes)} Name those to use under "
+            "`channels`."
+        )
+    return recording.pick(kept).noting(*notes)
+
+
+def class_of(names: np.ndarray, classes: Mapping[str, str] | None) -> dict[str, str]:
+    """Return the class of each name, which is blank where ``classes`` gives it none."""
+    result = {name: name for name in names.tolist()}
+    if classes is not None:
+        for name in result:
+            alike = {classes[event] for event in classes if plain(event) == plain(name)}
+            result[name] = classes.get(name) or (alike.pop() if len(alike) == 1 else "")
+    return result
+
+
+def nothing_left(trials: Trials, whose: str) -> UserError:
+    """Build the error that says why every trial was dropped."""
+    why = why_none_left(trials.provenance.dropped, trials.provenance.notes)
+    return UserError(
+        f"No trial of {whose} is left. Dropped: {why} Check the labels, `classes`, `window` and "
+        "`ignore`."
+    )
+
+
+def _classified(recording: Recording, classes: Mapping[str, str]) -> Recording:
+    """Name the events by their classes, and flag those without a class or a subject."""
+    events, what = recording.events, "events" if recording.continuous else "trials"
+    names = events.name.tolist()
+    labels = np.array([classes[name] for name in names], dtype=str)
+    unlisted = {name: f"{what} '{name}', which `classes` does not list" for name in classes}
+    unlisted[""] = f"{what} without a label"
+    events = events.flagged(labels == "", np.array([unlisted[n] for n in names], dtype=object))
+    events = events.flagged(events.nuisances["subject"] == "", "trials without a subject")
+    return replace(recording, events=replace(events, name=labels))
+
+
+def _check_rate(recording: Recording, options: InputOptions) -> None:
+    first, last = options.window or (0.0, 2.0)
+    in_samples = first % 1 == 0 and last % 1 == 0 and last - first > 1
+    if recording.sfreq is None and (options.band or options.sfreq or not in_samples):
+        raise UserError(
+            f"{recording.path} does not tell its sampling rate. Set `recorded_sfreq`, or leave "
+            "out `band` and `sfreq` and give `window` in samples."
+        )

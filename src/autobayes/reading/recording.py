@@ -1,0 +1,138 @@
+"""What every format is read into."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from autobayes.reading.channels import find_channels, numbered
+
+_BAD = re.compile(r"bad($|[\W_])", re.IGNORECASE)
+_EDGE = re.compile(r"EDGE|BAD_ACQ_SKIP")
+_BOOKKEEPING = re.compile(r"EDGE|New Segment|boundary$")
+
+
+@dataclass(frozen=True)
+class Events:
+    """The marks in a recording or, once it is cut, its trials.
+
+    Times are seconds from the first sample. ``onset`` is NaN for trials that came ready cut.
+    ``flaw`` says why one cannot be used, and is blank where it can.
+    """
+
+    name: np.ndarray
+    onset: np.ndarray
+    duration: np.ndarray
+    flaw: np.ndarray
+    nuisances: Mapping[str, np.ndarray]
+
+    @classmethod
+    def of(cls, names: Any = (), onset: Any = np.nan, duration: Any = 0.0) -> "Events":
+        """Build events. One onset or duration stands for all."""
+        count = len(names)
+        times = (np.full(count, values, dtype=float) for values in (onset, duration))
+        name, flaw = np.array(names, dtype=str), np.full(count, "", dtype=object)
+        return cls(name, next(times), next(times), flaw, {"subject": np.full(count, "")})
+
+    def __len__(self) -> int:
+        return len(self.name)
+
+    @property
+    def usable(self) -> np.ndarray:
+        """A mask of those without a flaw."""
+        return np.asarray(self.flaw == "")
+
+    def take(self, rows: np.ndarray) -> "Events":
+        """Return the events that an index array or a mask selects."""
+        nuisances = {name: values[rows] for name, values in self.nuisances.items()}
+        return Events(
+            self.name[rows], self.onset[rows], self.duration[rows], self.flaw[rows], nuisances
+        )
+
+    def flagged(self, mask: np.ndarray, flaw: Any) -> "Events":
+        """Give a flaw to the masked events that have none yet."""
+        return replace(self, flaw=np.where(mask & self.usable, flaw, self.flaw))
+
+    def with_nuisances(self, values: Mapping[str, Any]) -> "Events":
+        """Set nuisances, to one value for all events or to one for each."""
+        columns = {name: np.full(len(self), value) for name, value in values.items()}
+        return replace(self, nuisances={**self.nuisances, **columns})
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One file's numbers, which may hold NaN, and what the file says about them.
+
+    ``x`` is trials × channels × time, with an event per trial, or trials × features. A
+    ``continuous`` signal is one long trial. ``tmin`` is the time from a trial's event to its first
+    sample, if the file tells it. ``excluded`` maps the channels that are no signals to the reason,
+    and ``triggers`` names those that hold event codes. ``bad`` holds the start and end of spoilt
+    stretches, and ``breaks`` the times that no filter may span. ``metadata`` names the columns that
+    describe an epochs file's trials.
+    """
+
+    path: Path
+    x: np.ndarray
+    channels: tuple[str, ...]
+    events: Events = field(default_factory=Events.of)
+    continuous: bool = False
+    sfreq: float | None = None
+    sfreq_assumed: bool = False
+    tmin: float | None = None
+    excluded: Mapping[str, str] = field(default_factory=dict)
+    triggers: tuple[str, ...] = ()
+    bad: tuple[tuple[float, float], ...] = ()
+    breaks: tuple[float, ...] = ()
+    label_column: str | None = None
+    subject_column: str | None = None
+    metadata: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    dropped: Counter[str] = field(default_factory=Counter)
+
+    @classmethod
+    def of_signal(
+        cls, path: Path, signal: np.ndarray, channels: Sequence[str], sfreq: float | None = None
+    ) -> "Recording":
+        """Wrap a continuous signal of channels × time, whose channels may have no names."""
+        names = tuple(channels) or numbered(len(signal))
+        return cls(path, signal[None], names, continuous=True, sfreq=sfreq)
+
+    @property
+    def rate(self) -> float:
+        """Samples per unit of time. Without a sampling rate, times count samples."""
+        return self.sfreq or 1.0
+
+    @property
+    def duration(self) -> float:
+        """The length of the signal, or of each trial. A row of features lasts a second."""
+        return self.x.shape[2] / self.rate if self.x.ndim == 3 else 1.0
+
+    def pick(self, channels: Sequence[str]) -> "Recording":
+        """Return these channels, in this order and spelling."""
+        if tuple(channels) == self.channels:
+            return self
+        picks = find_channels(channels, self.channels, str(self.path))
+        return replace(self, x=self.x[:, picks], channels=tuple(channels))
+
+    def noting(self, *notes: str) -> "Recording":
+        """Add sentences for the summary."""
+        return replace(self, notes=(*self.notes, *notes))
+
+    def annotated(self, events: Events) -> "Recording":
+        """Replace the events. Those that mark a bad stretch or a break are added to these."""
+        bad, edge, bookkeeping = (
+            np.array([bool(pattern.match(name)) for name in events.name], dtype=bool)
+            for pattern in (_BAD, _EDGE, _BOOKKEEPING)
+        )
+        start, end = events.onset, events.onset + events.duration
+        marks = events.take(~bad & ~bookkeeping)
+        return replace(
+            self,
+            events=marks.take(np.argsort(marks.onset, kind="stable")),
+            bad=(*self.bad, *zip(start[bad], end[bad], strict=True)),
+            breaks=(*self.breaks, *start[edge], *end[edge]),
+        )
