@@ -19,8 +19,10 @@ from inputs.helpers import (
     train,
     write_epochs,
 )
-from sources.publishers import labels
+from sources.publishers import labels, load
 
+from autobayes.config.data import SheetSettings
+from autobayes.datasets.sheet import locate
 from autobayes.errors import UserError
 
 
@@ -105,3 +107,15 @@ def test_the_events_table_decides(root):
     assert new(root, result).subject.tolist() == ["007"] * 4 + ["b"] * 4
     with pytest.raises(UserError, match="Unknown column 'foot'"):
         train(root, window=[0, 1], label="foot")
+
+
+def test_the_workflow_reads_a_sheet_of_bids_files_as_fit_does(root):
+    for path in root.rglob("*_events.tsv"):
+        save(path, "onset\tduration\ttrial_type\n2\t0\tl\n5\t0\tr\n7\t0\tl\n")
+    rows = (f"sub-{name}/eeg/sub-{name}_task-grasp_eeg.edf,{name}\n" for name in ("007", "b"))
+    sheet = save(root / "samples.csv", "file,subject\n" + "".join(rows))
+    for trials in (train(sheet, window=[0, 1]).trials, load("s", root, sheet=sheet, window=[0, 1])):
+        assert_cut(trials.x, 2)
+        assert (labels(trials), list(trials.channels)) == (["l", "r", "l"] * 2, CHANNELS)
+    watched = {file.name for file in locate(root, SheetSettings(sheet=sheet))[1].files}
+    assert {"sub-b_task-grasp_events.tsv", "sub-b_task-grasp_channels.tsv"} <= watched

@@ -205,3 +205,25 @@ def test_a_sheet_with_another_name_for_its_files_gets_a_message(tmp_path):
     with pytest.raises(UserError, match=r"column 'path'\. Rename that to `file`"):
         train(path)
     assert train(path, ignore="path").spec.channels == ("age",)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "settings", "expected"),
+    [
+        ("Participant,Condition", "", {}, ["calm", "busy"]),
+        (
+            "subject,condition",
+            "",
+            {"nuisances": "condition", **HANDS},
+            ["left", "right", "left"] * 2,
+        ),
+        ("subject,condition,classes", ",T1=a;T2=b", {"window": [0, 1]}, ["a", "b", "a"] * 2),
+    ],
+)
+def test_the_workflow_finds_a_sheets_columns_as_fit_does(
+    tmp_path, header, cells, settings, expected
+):
+    rows = f"file,{header}\nséance a.edf,1,calm{cells}\nséance b.edf,2,busy{cells}"
+    sheet = save(study(tmp_path) / "samples.csv", rows)
+    assert labels(train(sheet, **settings).trials) == expected
+    assert labels(load("mine", tmp_path, sheet=sheet, **settings)) == expected

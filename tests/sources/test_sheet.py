@@ -172,7 +172,8 @@ def test_what_cannot_be_used_is_counted_and_a_flat_channel_is_noted(tmp_path):
 @pytest.mark.parametrize(
     ("sheet", "settings", "message"),
     [
-        ("file,person\na.npy,s1", ARRAY, "needs a header with the columns file, subject"),
+        ("path,subject\na.npy,s1", ARRAY, "needs a header with the columns file"),
+        ("file,who\na.npy,s1", ARRAY, "no column that plainly holds the subject"),
         ("file,subject", ARRAY, "lists no recording"),
         ("file,subject,lable\na.npy,s1,x", ARRAY, "Did you mean 'label'"),
         ("file,subject,label\na.npy,,x", ARRAY, "line 2 has no subject"),

@@ -9,6 +9,7 @@ from autobayes.datasets.source import Part, Source
 from autobayes.errors import UserError
 from autobayes.reading.channels import join
 from autobayes.reading.cutting import with_dropped
+from autobayes.reading.formats.bids import sidecars
 from autobayes.reading.labelled import read_subject
 from autobayes.reading.options import InputOptions
 from autobayes.reading.review import review_classes
@@ -26,8 +27,9 @@ def locate(folder: Path, settings: SheetSettings) -> list[Part]:
             "from, and config/examples/ has sheets to copy."
         )
     files: dict[str, list[Path]] = {}
-    for row in read_sheet(sheet, _options(settings), synonyms=False).rows:
-        files.setdefault(row.subject, [sheet]).extend(row.raw_files())
+    for row in read_sheet(sheet, _options(settings)).rows:
+        needed = [*row.raw_files(), *sidecars(row.file).values()]
+        files.setdefault(row.subject, [sheet]).extend(needed)
     # A part names a folder, and a subject may be called anything.
     return [
         Part(
@@ -42,8 +44,8 @@ def locate(folder: Path, settings: SheetSettings) -> list[Part]:
 def read(part: Part, settings: SheetSettings) -> Trials:
     """Read one subject's rows, in the sheet's order."""
     options = _options(settings)
-    listed = read_sheet(part.files[0], options, synonyms=False).rows
-    files = read_subject([row for row in listed if row.subject in part.subjects], options, False)
+    listed = read_sheet(part.files[0], options).rows
+    files = read_subject([row for row in listed if row.subject in part.subjects], options)
     return join([file.trials for file in files])
 
 

@@ -36,13 +36,11 @@ class FileTrials:
     windows: bool = False
 
 
-def read_subject(
-    rows: Sequence[Row], options: InputOptions, sidecars: bool = True
-) -> list[FileTrials]:
+def read_subject(rows: Sequence[Row], options: InputOptions) -> list[FileTrials]:
     """Read one subject's rows of a sheet."""
     # These name columns of the sheet, not of its files.
     options = options.model_copy(update={"label": None, "subject": None, "nuisances": ()})
-    files = [labelled_trials(load(row, options, sidecars), row, options) for row in rows]
+    files = [labelled_trials(load(row, options), row, options) for row in rows]
     if not any(len(file.trials) for file in files):
         whose = f"subject {rows[0].subject} ({rows[0].place})"
         raise nothing_left(join([file.trials for file in files]), whose)

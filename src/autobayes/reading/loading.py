@@ -24,7 +24,7 @@ _READERS |= dict.fromkeys(TEXT_SUFFIXES, read_delimited)
 _SUM_CHANNELS = ("STI101", "STI 014")
 
 
-def load(row: Row, settings: HowToRead, sidecars: bool = True) -> Recording:
+def load(row: Row, settings: HowToRead) -> Recording:
     """Return a row's recording with its events, before any channel is left out."""
     limits.RECORDING.check_file(row.file)
     reader = (
@@ -35,7 +35,7 @@ def load(row: Row, settings: HowToRead, sidecars: bool = True) -> Recording:
         recording = replace(recording, sfreq=settings.recorded_sfreq, sfreq_assumed=True)
     if not recording.continuous:
         return describe(replace(recording, events=_trial_events(recording, row, settings)), row)
-    recording = with_sidecars(recording, settings) if sidecars else recording
+    recording = with_sidecars(recording, settings)
     start, end = span_of(recording, row)
     if row.label is not None:
         recording = replace(recording, events=Events.of([row.label], start, end - start))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from autobayes.errors import UserError, some
 from autobayes.files import walk
+from autobayes.reading.channels import lacking
 from autobayes.reading.columns import column_named, likely_column, nuisance_columns, role_column
 from autobayes.reading.options import HowToRead, InputOptions, parse_classes
 from autobayes.reading.tables import Table, read_table
@@ -62,22 +63,22 @@ class Sheet:
     subject: str | None
 
 
-def read_sheet(path: Path, settings: HowToRead, synonyms: bool = True) -> Sheet:
+def read_sheet(path: Path, settings: HowToRead) -> Sheet:
     """Read and check a sheet. One of new data needs to name nothing but files."""
     table = read_table(path, ["file"], [*COLUMNS, settings.label, settings.subject])
+    is_training = isinstance(settings, InputOptions)
     subject = role_column(table.names, "subject", settings, path, "column")
-    label = likely_column(table.names, "label", "label")
-    if settings.label is not None:
+    label = column_named(table.names, "label")
+    if column_named(table.names, settings.label) or (is_training and settings.label):
         label = role_column(table.names, "label", settings, path)
-    if not synonyms:
-        read_table(path, ["file", "subject"])
-        label, subject = column_named(table.names, "label"), "subject"
+    elif not any(table.texts("events") + table.texts("classes")):
+        label = likely_column(lacking(table.names, settings.nuisances), "label", "label")
     extra = nuisance_columns(table.names, settings, label, path)
     extra = {name: column for name, column in extra.items() if column != subject}
     _check_columns(table, {"label": label, "subject": subject}, settings.nuisances)
     optional = {"label": label, "events": "events", "classes": "classes", **extra}
     cells = {"file": table.texts("file"), "subject": table.texts(subject)}
-    for name in cells if isinstance(settings, InputOptions) else ["file"]:
+    for name in cells if is_training else ["file"]:
         if "" in cells[name]:
             place = table.place(cells[name].index(""))
             raise UserError(f"{place} has no {name}. Fill it in, or remove the row.")
