@@ -14,7 +14,7 @@ from autobayes.datasets.archives import unpacked
 from autobayes.datasets.source import Part, Source, load_source
 from autobayes.errors import UserError, some
 from autobayes.reading.channels import join
-from autobayes.reading.labelled import nothing_left
+from autobayes.reading.cutting import nothing_left
 
 logger = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ from autobayes.reading.channels import flat_note
 from autobayes.reading.recording import Events, Recording
 
 MISSING_VALUES = "trials with missing values"
-GAPS = "Values are missing"
+_GAPS = "Values are missing"
 HALF_SAMPLE = 0.5
 # MNE filters in float64, which would triple the memory that a whole array takes.
 _TRIALS_AT_ONCE = 256
@@ -96,6 +96,21 @@ def no_trials(dropped: Mapping[str, int]) -> Trials:
     return with_dropped(Trials.from_arrays(np.zeros((0, 1, 1), dtype=np.float32)), dropped)
 
 
+def why_none_left(dropped: Mapping[str, int], notes: Sequence[str]) -> str:
+    """Say why trials were dropped and, from the notes, where values are missing."""
+    reasons = some(f"{count} {reason}" for reason, count in dropped.items())
+    return " ".join([f"{reasons or 'nothing'}.", *(n for n in notes if n.startswith(_GAPS))])
+
+
+def nothing_left(trials: Trials, whose: str) -> UserError:
+    """Build the error that says why every trial was dropped."""
+    why = why_none_left(trials.provenance.dropped, trials.provenance.notes)
+    return UserError(
+        f"No trial of {whose} is left. Dropped: {why} Check the labels, `classes`, `window` and "
+        "`ignore`."
+    )
+
+
 def _cut_at_events(recording: Recording, window: _Window, settings: SignalSettings) -> Recording:
     """The whole signal is filtered first. Each ``onset`` becomes that of the trial's window."""
     events, slack = recording.events, HALF_SAMPLE / recording.rate
@@ -155,7 +170,7 @@ def _filter_trials(recording: Recording, settings: SignalSettings) -> Recording:
     if missing.any():
         counts = zip(recording.channels, gaps.sum(axis=0), strict=True)
         where = some((f"{name} ({count})" for name, count in counts if count), 8)
-        recording = recording.noting(f"{GAPS} in {recording.path.name}: {where}.")
+        recording = recording.noting(f"{_GAPS} in {recording.path.name}: {where}.")
     recording = replace(recording, events=recording.events.flagged(missing, MISSING_VALUES))
     if settings.band is None and settings.sfreq in (None, recording.sfreq):
         return recording

@@ -8,12 +8,11 @@ import numpy as np
 from autobayes.data.trials import Trials
 from autobayes.errors import UserError
 from autobayes.reading.channels import join, lacking, left_out_notes
-from autobayes.reading.cutting import as_trials, cut, no_trials, sliding_windows
+from autobayes.reading.cutting import as_trials, cut, no_trials, nothing_left, sliding_windows
 from autobayes.reading.loading import load, span_of, within_row
 from autobayes.reading.options import InputOptions
 from autobayes.reading.recording import Recording
 from autobayes.reading.sheet import Row
-from autobayes.reading.summary import why_none_left
 from autobayes.reading.text import plain
 
 _WINDOWS_NOTE = (
@@ -111,15 +110,6 @@ def class_of(names: np.ndarray, classes: Mapping[str, str] | None) -> dict[str, 
             alike = {classes[event] for event in classes if plain(event) == plain(name)}
             result[name] = classes.get(name) or (alike.pop() if len(alike) == 1 else "")
     return result
-
-
-def nothing_left(trials: Trials, whose: str) -> UserError:
-    """Build the error that says why every trial was dropped."""
-    why = why_none_left(trials.provenance.dropped, trials.provenance.notes)
-    return UserError(
-        f"No trial of {whose} is left. Dropped: {why} Check the labels, `classes`, `window` and "
-        "`ignore`."
-    )
 
 
 def _classified(recording: Recording, classes: Mapping[str, str]) -> Recording:

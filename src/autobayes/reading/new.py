@@ -11,7 +11,7 @@ from autobayes.config.data import SignalSettings
 from autobayes.errors import UserError, some
 from autobayes.reading import forms, limits
 from autobayes.reading.channels import check_present, lacking, numbered
-from autobayes.reading.cutting import cut, sliding_windows
+from autobayes.reading.cutting import cut, sliding_windows, why_none_left
 from autobayes.reading.formats.bids import bids_rows
 from autobayes.reading.formats.features import read_features
 from autobayes.reading.labelled import class_of, select_channels
@@ -19,7 +19,7 @@ from autobayes.reading.loading import describe, load, span_of, within_row
 from autobayes.reading.options import InputSpec
 from autobayes.reading.recording import Events, Recording
 from autobayes.reading.sheet import Row, read_sheet
-from autobayes.reading.summary import band_text, describe_new, trial_shape, why_none_left
+from autobayes.reading.summary import band_text, describe_new, trial_shape
 from autobayes.reading.tables import TABLE_SUFFIXES, read_table
 from autobayes.reading.text import name_key
 

@@ -8,7 +8,7 @@ import numpy as np
 from autobayes.data.trials import MISSING, Trials
 from autobayes.errors import some
 from autobayes.reading.channels import flat_note, numbered
-from autobayes.reading.cutting import GAPS, MISSING_VALUES
+from autobayes.reading.cutting import MISSING_VALUES
 from autobayes.reading.options import InputSpec
 
 _NAMES_SHOWN = 12
@@ -73,12 +73,6 @@ def amplitude_of(x: np.ndarray) -> float | None:
     """Return the median spread of a channel within a trial, or None if that is zero."""
     sampled = x[:: len(x) // _TRIALS_SAMPLED + 1].astype(np.float64)
     return float(f"{np.median(sampled.std(axis=2)):.3g}") or None
-
-
-def why_none_left(dropped: Mapping[str, int], notes: Sequence[str]) -> str:
-    """Say why trials were dropped and, from the notes, where values are missing."""
-    reasons = some(f"{count} {reason}" for reason, count in dropped.items())
-    return " ".join([f"{reasons or 'nothing'}.", *(n for n in notes if n.startswith(GAPS))])
 
 
 def trial_shape(spec: InputSpec) -> str:

@@ -13,11 +13,11 @@ from autobayes.errors import UserError, some, unknown
 from autobayes.reading import forms, limits
 from autobayes.reading.channels import join, lacking, numbered
 from autobayes.reading.columns import nuisance_columns
-from autobayes.reading.cutting import no_trials, with_dropped
+from autobayes.reading.cutting import no_trials, nothing_left, with_dropped
 from autobayes.reading.formats.bids import bids_rows
 from autobayes.reading.formats.features import read_features
 from autobayes.reading.formats.mne_files import EPOCHS_ENDING
-from autobayes.reading.labelled import FileTrials, labelled_trials, nothing_left, read_subject
+from autobayes.reading.labelled import FileTrials, labelled_trials, read_subject
 from autobayes.reading.loading import load
 from autobayes.reading.options import InputOptions, InputSpec
 from autobayes.reading.recording import Recording
