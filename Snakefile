@@ -7,7 +7,7 @@ from pathlib import Path
 
 from snakemake.utils import min_version
 
-from autobayes.workflow import nodes, recovery, targets
+from autobayes.workflow import forks, nodes, recovery, targets
 from autobayes.workflow import params as rule_params
 from autobayes.workflow import resources as costs
 from autobayes.workflow.context import Job
@@ -76,6 +76,8 @@ else:
 
 onstart:
     recovery.begin(workflow.dag.needrun_jobs(), workflow.touch)
+    if workflow.local_exec:
+        forks.start_server()
 
 
 onsuccess:

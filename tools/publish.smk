@@ -18,5 +18,6 @@ rule publish:
         config=lambda _: RUNS.main.config.model_dump_json(exclude={"downloads"}),
         datasets=lambda _: json.dumps(RUNS.main.available()),
     shell:
-        "PYTHONPATH={TOOLS:q}:${{PYTHONPATH:-}} {JOB} publishing.copying:publish"
-        " --config {params.config:q} --datasets {params.datasets:q} --log {log:q}"
+        "AUTOBAYES_FORK_SERVER=off PYTHONPATH={TOOLS:q}:${{PYTHONPATH:-}} {JOB}"
+        " publishing.copying:publish --config {params.config:q} --datasets {params.datasets:q}"
+        " --log {log:q}"

@@ -20,9 +20,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, get_origin
 
-from pydantic import validate_call
-
 from autobayes.errors import UserError, unknown
+from autobayes.workflow import forks
 
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
@@ -31,6 +30,9 @@ logger = logging.getLogger("autobayes")
 
 def run_job(command: Sequence[str]) -> None:
     """Call the function that ``command`` names with its flags, in this process."""
+    # A process that only waits for the fork server should not pay for this import.
+    from pydantic import validate_call
+
     function, flags = _load(command[0]), _flags(command)
     parameters = inspect.signature(function).parameters
     arguments = {}
@@ -42,14 +44,21 @@ def run_job(command: Sequence[str]) -> None:
 
 
 def main(command: Sequence[str]) -> int:
-    """Run a job with its threads and its log file, and return the exit status."""
-    flags = _flags(command)
+    """Run a job with its threads, by the fork server if it can, and return the exit status."""
     # Snakemake sets this to the rule's threads. Numerical libraries read it as they are imported.
-    (threads,) = flags.get("threads", [os.environ.get("OMP_NUM_THREADS", "1")])
-    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, threads))
+    (threads,) = _flags(command).get("threads", [os.environ.get("OMP_NUM_THREADS", "1")])
+    serving = command[0] == "--serve"
+    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1" if serving else threads))
     # Without huge pages, torch spends up to half of its time on page faults for large tensors.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-    (log,) = flags.get("log", [os.devnull])
+    if serving:
+        forks.serve(int(command[1]), _run_logged)
+    status = forks.delegate(command) if threads == "1" else None
+    return _run_logged(command) if status is None else status
+
+
+def _run_logged(command: Sequence[str]) -> int:
+    (log,) = _flags(command).get("log", [os.devnull])
     Path(log).parent.mkdir(parents=True, exist_ok=True)
     logging.basicConfig(
         filename=log, filemode="w", encoding="utf-8", format="%(asctime)s %(levelname)s %(message)s"
