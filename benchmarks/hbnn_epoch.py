@@ -23,10 +23,10 @@ from autobayes.evaluation.hbnn.splits import random_split
 from autobayes.features.vectors import feature_vectors, standardise
 from autobayes.learners.hbnn.elbo import group_kl, log_likelihood, scale_kl, shared_kl
 from autobayes.learners.hbnn.moments import moments
-from autobayes.learners.hbnn.optimizer import Optimizer
 from autobayes.learners.hbnn.posterior import Posterior, Weights, initial_posterior
 from autobayes.learners.hbnn.prediction import predict_mixture
 from autobayes.learners.hbnn.training import fit, learning, scheduled_rate
+from autobayes.learners.optimizer import Optimizer
 from autobayes.seeds import derive_seed
 
 

@@ -25,7 +25,7 @@ from autobayes.datasets.mi import MiSettings
 from autobayes.datasets.preprocess import merge_parts
 from autobayes.features.alignment import write_aligned
 from autobayes.graphs.catalogue import find_plan
-from autobayes.learners.graph import loop
+from autobayes.learners.graph import training
 from autobayes.reading.cutting import cut_trials
 from autobayes.reading.recording import Events, Recording
 
@@ -60,7 +60,7 @@ def epoch(dataset: str, folder: Path, times: int) -> None:
     rows = np.random.default_rng(0).permutation(len(trials))
     train, validation = np.split(rows, [int(0.85 * len(rows))])
     recipe = default_recipe("fast", trials.kind, dataset=dataset).updated({"epochs": 1})
-    loop.fit(find_plan("Ez-var"), trials, train, validation, recipe, 0)
+    training.fit(find_plan("Ez-var"), trials, train, validation, recipe, 0)
 
 
 def store(dataset: str, folder: Path) -> str:

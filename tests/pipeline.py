@@ -48,6 +48,14 @@ class Pipeline:
                 self.make(*order(fold.paths(layout.POSTERIORS, model=names)))
         return self
 
+    def final(self):
+        """Run every job from the trials to the final model, and return its folder."""
+        folder = self.folder.with_name("final")
+        for job in self.planner.jobs([str(folder / "ensemble.json")]):
+            if job.rule not in ("raw_files", "preprocess", "merge"):
+                run_job(job.command)
+        return folder
+
     def train(self, model):
         self.make(f"repeat0/fold0/{model}/posteriors.npz")
 

@@ -7,11 +7,11 @@ The public interface is the command line, the config keys, the stored formats an
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from autobayes.version import __version__
+
 if TYPE_CHECKING:
     from autobayes.model.estimators.graphs import AutoBayesClassifier
     from autobayes.model.estimators.hierarchical import HBNNClassifier
-
-__version__ = "0.1.0"
 
 __all__ = ["AutoBayesClassifier", "HBNNClassifier", "__version__"]
 

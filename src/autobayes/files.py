@@ -5,6 +5,7 @@ import hashlib
 import json
 import math
 import os
+import shutil
 import uuid
 import zipfile
 import zlib
@@ -65,6 +66,12 @@ def write_text(path: Path, text: str) -> None:
     """Write UTF-8 text atomically."""
     with atomic(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="\n")
+
+
+def copy_file(source: Path, out: Path) -> None:
+    """Copy a file atomically."""
+    with atomic(out) as scratch:
+        shutil.copyfile(source, scratch)
 
 
 def write_json(path: Path, content: Mapping[str, Any], version: int) -> None:

@@ -102,7 +102,7 @@ def test_the_record_holds_nothing_of_this_machine(finished, root):
 @pytest.mark.parametrize(
     ("module", "reason"),
     [
-        ("autobayes.learners.graph.loop", "the code of train changed"),
+        ("autobayes.learners.graph.training", "the code of train changed"),
         ("autobayes.datasets.simulated", "the code of preprocess, merge changed"),
         ("autobayes.reporting.page", ""),
     ],

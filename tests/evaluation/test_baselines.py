@@ -14,7 +14,7 @@ from autobayes.features.maps import plain_features
 from autobayes.learners.baselines.eegnet import EEGNet, eegnet
 from autobayes.learners.baselines.signals import lda, tangent_space
 from autobayes.learners.baselines.stored import FittedBaseline, from_scikit_learn
-from autobayes.learners.baselines.tuning import tune
+from autobayes.learners.baselines.tuning import BaselineLearner
 from autobayes.learners.graph.predictor import GraphModel
 
 
@@ -31,7 +31,7 @@ def rhythms():
 
 def accuracy(baseline, trials):
     split = random_split(trials)
-    task = tune(baseline, trials, split, refit=False, seed=0).task
+    task = BaselineLearner(baseline).fit(trials, split, seed=0).posteriors.task
     return (task[split.test].argmax(axis=1) == trials.y[split.test]).mean()
 
 
@@ -54,7 +54,7 @@ def test_plain_arrays_predict_as_scikit_learn_does(model, classes, tmp_path):
     features = plain_features(trials, train)
     model.fit(features(trials.x[train]), trials.y[train])
     from_scikit_learn(model, features, 3).save(tmp_path / "baseline.npz")
-    found = FittedBaseline.load(tmp_path / "baseline.npz").probabilities(trials.x)
+    found = FittedBaseline.load(tmp_path / "baseline.npz").predict_proba(trials)
     np.testing.assert_allclose(
         found[:, classes], model.predict_proba(features(trials.x)), atol=1e-5
     )

@@ -7,7 +7,7 @@ from support import make_trials, random_split, tiny_recipe
 from autobayes.graphs.catalogue import PAPER_PLANS
 from autobayes.learners.checkpoints import Checkpoint
 from autobayes.learners.graph import jobs as job
-from autobayes.learners.graph import loop
+from autobayes.learners.graph import training
 from autobayes.learners.graph.training import Trainer
 
 
@@ -16,9 +16,9 @@ def test_a_pause_changes_no_weight(preset, kind, tmp_path):
     trials = make_trials(kind)
     split, recipe = random_split(trials), tiny_recipe(preset, kind, epochs=8, learning_rate=0.1)
     task = PAPER_PLANS["Es-var"], trials, split.train, split.validation, recipe, 0
-    whole = loop.fit(*task)
-    assert len(loop.fit(*task, checkpoint=Checkpoint(tmp_path / "c"), until=5).curve) == 5
-    resumed = loop.fit(*task, checkpoint=Checkpoint(tmp_path / "c"))
+    whole = training.fit(*task)
+    assert len(training.fit(*task, checkpoint=Checkpoint(tmp_path / "c"), until=5).curve) == 5
+    resumed = training.fit(*task, checkpoint=Checkpoint(tmp_path / "c"))
     assert resumed.curve == whole.curve
     torch.testing.assert_close(
         resumed.model.network.state_dict(), whole.model.network.state_dict(), rtol=0, atol=0

@@ -11,8 +11,8 @@ from support import make_trials, random_split, tiny_recipe
 from autobayes.graphs.catalogue import MODEL_SETS, PAPER_PLANS, enumerated, sampled
 from autobayes.graphs.dag import X
 from autobayes.graphs.plan import Plan
-from autobayes.learners.graph.loop import fit
 from autobayes.learners.graph.predictor import GraphModel
+from autobayes.learners.graph.training import fit
 
 CASES = [
     (plan, preset, kind)

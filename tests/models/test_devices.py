@@ -10,7 +10,7 @@ from autobayes.errors import UserError
 from autobayes.graphs.catalogue import PAPER_PLANS
 from autobayes.learners.checkpoints import Checkpoint
 from autobayes.learners.device import CPU, claim_device, least_used
-from autobayes.learners.graph import loop
+from autobayes.learners.graph import training
 from autobayes.learners.graph.predictor import GraphModel
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -59,12 +59,12 @@ def test_a_model_from_a_gpu_predicts_the_same_on_a_cpu(preset, kind, changes, tm
     )
     plan = PAPER_PLANS["Ks" if changes else "Ks-var"]
     with claim_device("cuda", kind) as gpu:
-        fitted = loop.fit(plan, trials, split.train, split.validation, recipe, 0, device=gpu)
+        fitted = training.fit(plan, trials, split.train, split.validation, recipe, 0, device=gpu)
     assert next(fitted.model.network.parameters()).is_cuda
     assert fitted.curve[-1]["task_loss"] < fitted.curve[0]["task_loss"]
     fitted.model.save(tmp_path / "weights")
-    on_cpu = GraphModel.load(tmp_path / "weights").probabilities(trials.x)
-    np.testing.assert_allclose(on_cpu, fitted.model.probabilities(trials.x), atol=0.01)
+    on_cpu = GraphModel.load(tmp_path / "weights").predict_proba(trials)
+    np.testing.assert_allclose(on_cpu, fitted.model.predict_proba(trials), atol=0.01)
 
 
 @needs_gpu
@@ -83,7 +83,7 @@ def test_training_goes_on_from_another_device(devices, tmp_path):
     curves = []
     for wanted, until in zip(devices, (3, None), strict=True):
         with claim_device(wanted, "table") as device:
-            fitted = loop.fit(
+            fitted = training.fit(
                 *task, device=device, checkpoint=Checkpoint(tmp_path / "c"), until=until
             )
         curves.append(fitted.curve)

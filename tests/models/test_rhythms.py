@@ -7,8 +7,8 @@ from support import random_split, tiny_recipe
 
 from autobayes.data.trials import Trials
 from autobayes.graphs.catalogue import PAPER_PLANS
-from autobayes.learners.graph.loop import fit
 from autobayes.learners.graph.predictor import GraphModel
+from autobayes.learners.graph.training import fit
 
 
 def rhythms(band):
@@ -36,7 +36,7 @@ def test_whitening_finds_a_weak_rhythm_and_mirroring_is_exact(tmp_path):
     model, test = trained(trials, epochs=8, mirror=True)
     model.save(tmp_path / "weights")
     model = GraphModel.load(tmp_path / "weights")
-    found = model.probabilities(trials.x[test])
+    found = model.predict(trials.x[test]).task
     assert (found.argmax(axis=1) == trials.y[test]).mean() > 0.9
-    mirrored = model.probabilities(trials.x[test][:, [1, 0, 2, 3]])
+    mirrored = model.predict(trials.x[test][:, [1, 0, 2, 3]]).task
     np.testing.assert_allclose(mirrored, found[:, ::-1], atol=1e-5)

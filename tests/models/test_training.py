@@ -11,9 +11,7 @@ from autobayes.config.recipe import Recipe
 from autobayes.errors import UserError
 from autobayes.evaluation.probe import probe_subject
 from autobayes.graphs.catalogue import PAPER_PLANS
-from autobayes.learners.adam import Adam
 from autobayes.learners.graph.layers import DataShape
-from autobayes.learners.graph.loop import fit
 from autobayes.learners.graph.network import GraphNetwork
 from autobayes.learners.graph.objective import (
     cross_entropy,
@@ -22,6 +20,8 @@ from autobayes.learners.graph.objective import (
     truth_or_sample,
 )
 from autobayes.learners.graph.predictor import GraphModel
+from autobayes.learners.graph.training import fit
+from autobayes.learners.optimizer import Optimizer
 from autobayes.learners.schedules import Schedule
 
 
@@ -160,9 +160,12 @@ def test_adam_steps_like_torchs():
     ours = torch.randn(4, 3, 2, 2, requires_grad=True)
     theirs = ours.detach().clone().requires_grad_()
     x = torch.randn(2, 3, 5, 5).contiguous(memory_format=torch.channels_last)
-    adam, reference = Adam([ours], 0.1), torch.optim.AdamW([theirs], lr=0.05, weight_decay=0.1)
+    adam, reference = (
+        Optimizer([ours], "adam", 0.1),
+        torch.optim.AdamW([theirs], lr=0.05, weight_decay=0.1),
+    )
     for _ in range(5):
-        adam.step(functional.conv2d(x, ours).square().mean(), 0.05)
+        adam.descend(functional.conv2d(x, ours).square().mean(), 0.05)
         reference.zero_grad()
         functional.conv2d(x, theirs).square().mean().backward()
         reference.step()

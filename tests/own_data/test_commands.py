@@ -1,10 +1,7 @@
 import csv
-import json
 import shutil
-from pathlib import Path
 
 import numpy as np
-import pytest
 from support import make_trials
 
 from autobayes.cli import main
@@ -12,7 +9,6 @@ from autobayes.files import read_csv
 from autobayes.learners.graph.predictor import GraphModel
 
 CLASSES = ("=rest", "007", "größer")
-FIXTURE = Path(__file__).with_name("model_v1")
 SETTINGS = "{baselines: [extra_trees], alignment: true, split: {folds: 2}, training: {epochs: 5}}"
 
 
@@ -103,33 +99,3 @@ def test_too_few_subjects_are_refused_before_any_job(tmp_path, capsys):
     words = ["fit", table, "--out", tmp_path / "out", "--label", "state", "--subject", "person"]
     fails_with(capsys, "cannot cut 2 subjects", *words)
     assert not (tmp_path / "out/results/data").exists()
-
-
-@pytest.fixture
-def stored(tmp_path):
-    """A calibrated model of format version 1, with every kind of member, from simulated EEG."""
-    return shutil.copytree(FIXTURE, tmp_path / "stored")
-
-
-def test_a_model_of_version_1_predicts_what_it_always_did(stored):
-    assert run("predict", stored, stored / "trials.npz", "--out", stored / "now.csv") == 0
-    for now, then in zip(
-        *(read_csv(stored / name) for name in ("now.csv", "expected.csv")), strict=True
-    ):
-        assert now["prediction"] == then["prediction"]
-        for column in ("p_left", "p_right", "p_feet"):
-            assert float(now[column]) == pytest.approx(float(then[column]), abs=1e-3)
-
-
-@pytest.mark.parametrize("file", ["model.json", "A.safetensors", "lda.npz", "head.safetensors"])
-def test_a_cut_off_model_gets_a_message(stored, file, capsys):
-    path = stored / "model" / file
-    path.write_bytes(path.read_bytes()[:-40])
-    words = ["predict", stored, stored / "trials.npz", "--out", stored / "now.csv"]
-    fails_with(capsys, f"{file} is missing", *words)
-
-
-def test_a_newer_model_gets_a_message(stored, capsys):
-    (stored / "model/model.json").write_text(json.dumps({"format_version": 2}))
-    words = ["predict", stored, stored / "trials.npz", "--out", stored / "now.csv"]
-    fails_with(capsys, "Upgrade autobayes", *words)

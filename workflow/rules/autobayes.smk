@@ -40,14 +40,16 @@ rule split:
     params:
         **tracked(
             entry=entry_point("autobayes.data.splits:write_splits"),
+            protocol=lambda job: job.protocol,
             split=Job.split_settings,
             n_folds=Job.n_folds,
+            final=Job.is_final,
             seed=lambda job: job.seed("split"),
         ),
     shell:
-        "{JOB} {params.entry} --trials {input.trials:q} --protocol {wildcards.protocol}"
+        "{JOB} {params.entry} --trials {input.trials:q} --protocol {params.protocol}"
         " --settings {params.split:q} --n-folds {params.n_folds} --seed {params.seed}"
-        " --out {output.splits:q} --log {log:q}"
+        " --final {params.final} --out {output.splits:q} --log {log:q}"
 
 
 rule train:
@@ -73,7 +75,7 @@ rule train:
             preset=lambda job: job.study.preset_recipes[job.protocol].changes_from(PAPER_RECIPE),
             training=lambda job: job.recipe().changes_from(job.study.preset_recipes[job.protocol]),
             nuisances=lambda job: job.study.nuisances,
-            refit=lambda job: job.study.refit[job.protocol],
+            refit=Job.refit,
             seed=lambda job: job.seed(job.graph),
         ),
     shell:
@@ -93,6 +95,7 @@ rule baseline:
         trials=per_job(Job.trials),
         splits=SPLITS,
     output:
+        weights=f"{FOLD}/{{baseline}}/weights.npz",
         posteriors=f"{FOLD}/{{baseline}}/posteriors.npz",
     log:
         f"{FOLD_LOGS}/{{baseline}}.log",
@@ -106,15 +109,13 @@ rule baseline:
             entry=entry_point(
                 "autobayes.learners.baselines.tuning:write_baseline", baseline_module
             ),
-            source=baseline_module,
-            refit=lambda job: job.study.refit[job.protocol],
+            refit=Job.refit,
             seed=lambda job: job.seed(job.baseline),
         ),
-        folder=subpath(output.posteriors, parent=True),
     shell:
-        "{JOB} {params.entry} --module {params.source} --name {wildcards.baseline}"
+        "{JOB} {params.entry} --name {wildcards.baseline}"
         " --trials {input.trials:q} --splits {input.splits:q} --fold {wildcards.fold}"
-        " --refit {params.refit} --seed {params.seed} --device {DEVICE} --out {params.folder:q}"
+        " --refit {params.refit} --seed {params.seed} --device {DEVICE} --out {output:q}"
         " --log {log:q}"
 
 

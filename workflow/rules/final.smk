@@ -3,68 +3,41 @@
 
 rule final_train:
     input:
-        trials=per_job(Job.trials),
-        curve=per_job(lambda job: job.folds()[0].path(f"{FOLD}/{{model}}/curve.csv")),
-        weights=per_job(lambda job: job.folds()[0].path(f"{FOLD}/{{model}}/weights.safetensors")),
+        weights=f"{FINAL_FOLD}/{{model}}/weights.safetensors",
     output:
         weights=f"{FINAL}/{{model}}.safetensors",
     log:
         f"{LOGS}/final/{{model}}.log",
     wildcard_constraints:
         model=RUNS.constraints["model"],
-    threads: per_job(costs.training_threads)
     resources:
-        **TRAINING_RESOURCES,
-    params:
-        **tracked(
-            entry=entry_point("autobayes.learners.graph.jobs:train_final_model"),
-            seed=lambda job: job.seed(job.model, "final"),
-        ),
+        **costs.sized(costs.LIGHT),
     shell:
-        "{JOB} {params.entry} --trials {input.trials:q} --model {input.weights:q}"
-        " --curve {input.curve:q} --seed {params.seed} --code {params.entry.digest}"
-        " --device {DEVICE} --threads {threads} --out {output.weights:q} --log {log:q}"
+        "{JOB} autobayes.files:copy_file --source {input.weights:q} --out {output.weights:q}"
+        " --log {log:q}"
 
 
-rule final_baseline:
+use rule final_train as final_baseline with:
     input:
-        trials=per_job(Job.trials),
-        posteriors=per_job(lambda job: job.fold_paths(POSTERIORS, model=[job.baseline])),
+        weights=f"{FINAL_FOLD}/{{model}}/weights.npz",
     output:
-        model=f"{FINAL}/{{baseline}}.npz",
-    log:
-        f"{LOGS}/final/{{baseline}}.log",
+        weights=f"{FINAL}/{{model}}.npz",
     wildcard_constraints:
-        baseline="|".join(BASELINES),
-    resources:
-        **costs.sized(costs.FITTING),
-        gpu=per_job(costs.n_gpus),
-    params:
-        **tracked(
-            entry=entry_point(
-                "autobayes.learners.baselines.tuning:write_final_baseline", baseline_module
-            ),
-            source=baseline_module,
-            seed=lambda job: job.seed(job.baseline, "final"),
-        ),
-        folds=per_job(lambda job: job.fold_paths(f"{FOLD}/{{baseline}}")),
-    shell:
-        "{JOB} {params.entry} --module {params.source} --name {wildcards.baseline}"
-        " --trials {input.trials:q} --folds {params.folds:q} --seed {params.seed}"
-        " --device {DEVICE} --out {output.model:q} --log {log:q}"
+        model="|".join(BASELINES),
 
 
-def final_members(job):
-    graphs = {name: f"{name}.safetensors" for name in job.study.models}
-    return graphs | {name: f"{name}.npz" for name in job.study.blended_baselines}
+def member_files(job, pattern):
+    """Fill in `{model}` and `{suffix}` for each member of the ensemble."""
+    graphs = job.paths(pattern, model=job.study.models, suffix=["safetensors"])
+    return graphs + job.paths(pattern, model=job.study.blended_baselines, suffix=["npz"])
 
 
 rule final_ensemble:
     input:
         trials=per_job(Job.trials),
-        splits=per_job(lambda job: job.fold_paths(SPLITS)),
-        posteriors=per_job(lambda job: job.fold_paths(POSTERIORS, model=final_members(job))),
-        members=per_job(lambda job: job.paths(f"{FINAL}/{{f}}", f=final_members(job).values())),
+        splits=f"{FINAL}/repeat0/splits.npz",
+        ensemble=f"{FINAL_FOLD}/ensemble/posteriors.npz",
+        members=per_job(lambda job: member_files(job, f"{FINAL}/{{model}}.{{suffix}}")),
     output:
         ensemble=f"{FINAL}/ensemble.json",
         head=[f"{FINAL}/head.npz", f"{FINAL}/head.safetensors"],
@@ -75,16 +48,12 @@ rule final_ensemble:
     params:
         **tracked(
             entry=entry_point("autobayes.model.final:write_final"),
-            folds=Job.fold_table,
-            members=final_members,
-            baselines=lambda job: job.study.blended_baselines,
-            inner_folds=lambda job: job.study.stacking.inner_folds,
             seed=lambda job: job.seed("final"),
         ),
+        folder=subpath(input.ensemble, ancestor=2),
     shell:
-        "{JOB} {params.entry} --trials {input.trials:q} --folds {params.folds:q}"
-        " --files {params.members:q} --baselines {params.baselines:q}"
-        " --inner-folds {params.inner_folds} --seed {params.seed} --out {output:q} --log {log:q}"
+        "{JOB} {params.entry} --trials {input.trials:q} --splits {input.splits:q}"
+        " --folder {params.folder:q} --seed {params.seed} --out {output:q} --log {log:q}"
 
 
 rule calibrate_fold:
@@ -92,10 +61,7 @@ rule calibrate_fold:
         trials=per_job(Job.trials),
         splits=SPLITS,
         ensemble=f"{FOLD}/ensemble/posteriors.npz",
-        posteriors=per_job(lambda job: job.paths(POSTERIORS, model=job.study.models)),
-        weights=per_job(
-            lambda job: job.paths(f"{FOLD}/{{model}}/weights.safetensors", model=job.study.models)
-        ),
+        members=per_job(lambda job: member_files(job, f"{FOLD}/{{model}}/weights.{{suffix}}")),
     output:
         curves=f"{FOLD}/calibration.csv",
     log:
@@ -105,14 +71,13 @@ rule calibrate_fold:
     params:
         **tracked(
             entry=entry_point("autobayes.evaluation.calibration:write_fold_curves"),
-            models=lambda job: job.study.models,
             calibration=lambda job: job.study.calibration,
             seed=lambda job: job.seed("calibration"),
         ),
         folder=subpath(output.curves, parent=True),
     shell:
         "{JOB} {params.entry} --trials {input.trials:q} --splits {input.splits:q}"
-        " --fold {wildcards.fold} --folder {params.folder:q} --models {params.models:q}"
+        " --fold {wildcards.fold} --folder {params.folder:q}"
         " --settings {params.calibration:q} --seed {params.seed} --out {output.curves:q}"
         " --log {log:q}"
 

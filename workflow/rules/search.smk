@@ -110,7 +110,7 @@ rule search_finalist:
         **tracked(
             entry=entry_point("autobayes.learners.search.jobs:train_finalist"),
             rank=lambda job: job.study.finalists.index(job.model),
-            refit=lambda job: job.study.refit[job.protocol],
+            refit=Job.refit,
         ),
     shell:
         "{JOB} {params.entry} --trials {input.trials:q} --splits {input.splits:q}"

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from autobayes import __version__
 from autobayes.errors import UserError
+from autobayes.version import __version__
 
 _FIT_FLAGS = ("models", "search", "device")
 _READING_FLAGS = (

@@ -12,7 +12,7 @@ from autobayes.data.trials import MISSING, Trials, levels_of
 from autobayes.errors import UserError, some
 from autobayes.features.alignment import Reference
 from autobayes.files import write_csv
-from autobayes.model.folder import SUBFOLDER, FittedModel
+from autobayes.model.core import SUBFOLDER, Model
 from autobayes.reading.new import NewInput, read_new
 
 _SEED = 0
@@ -25,13 +25,13 @@ def predict(folder: Path, source: Path, out: Path, step: float | None, overwrite
     if model.n_labels or model.reference is not None:
         _check_one_person(new, source)
     classes = model.spec.classes
-    found = np.full((len(new.x), len(classes)), np.nan)
-    found[new.usable] = model.probabilities(new.x[new.usable])
+    posterior = np.full((len(new.x), len(classes)), np.nan)
+    posterior[new.usable] = model.probabilities(_usable(new))
     rows = [
-        _place(new, row)
-        | {"prediction": classes[own.argmax()] if new.usable[row] else ""}
-        | {f"p_{name}": value for name, value in zip(classes, own, strict=True)}
-        for row, own in enumerate(found)
+        _position(new, row)
+        | {"prediction": classes[probabilities.argmax()] if new.usable[row] else ""}
+        | {f"p_{name}": value for name, value in zip(classes, probabilities, strict=True)}
+        for row, probabilities in enumerate(posterior)
     ]
     write_csv(out, rows)
     print(f"Wrote {new.usable.sum()} predictions to {out}")
@@ -47,9 +47,9 @@ def suggest(
     rows = np.flatnonzero(new.usable)
     if not 0 < count <= len(rows):
         raise UserError(f"{source} has {len(rows)} usable trials. Give -n from 1 to that.")
-    inputs = _with_reference(model, new, source).head_inputs(new.x[rows])
-    picked = rows[model.head.suggest(inputs, count, _SEED)]
-    write_csv(out, [_place(new, row) | {"label": ""} for row in picked])
+    inputs = _with_reference(model, new, source).head_inputs(_usable(new))
+    picked = rows[model.adaptable_head.suggest(inputs, count, _SEED)]
+    write_csv(out, [_position(new, row) | {"label": ""} for row in picked])
     print(f"Wrote {count} trials to {out}. Fill in `label` with: {some(model.spec.classes)}")
 
 
@@ -76,20 +76,26 @@ def calibrate(
         )
     model = _with_reference(replace(model, reference=None, n_labels=len(rows)), new, source)
     if len(rows):
-        head = model.head.calibrated(model.head_inputs(new.x[new.usable]), y[new.usable], _SEED)
+        head = model.adaptable_head.calibrated(
+            model.head_inputs(_usable(new)), y[new.usable], _SEED
+        )
         model = replace(model, head=head)
     replace(model, origin=f"{model.origin}, calibrated").save(out)
     print(f"Calibrated with {len(rows)} labels. Model: {out}")
 
 
-def _open(folder: Path, source: Path, step: float | None) -> tuple[FittedModel, NewInput]:
-    model = FittedModel.load(folder)
+def _open(folder: Path, source: Path, step: float | None) -> tuple[Model, NewInput]:
+    model = Model.load(folder)
     new = read_new(source, model.spec, step)
     print("\n".join(new.summary), flush=True)
     return model, new
 
 
-def _place(new: NewInput, row: int) -> dict[str, Any]:
+def _usable(new: NewInput) -> Trials:
+    return Trials.from_arrays(new.x[new.usable], subject=new.subject[new.usable])
+
+
+def _position(new: NewInput, row: int) -> dict[str, Any]:
     # Six significant digits would blur the onsets of a long recording.
     onset = None if np.isnan(new.onset[row]) else Decimal(f"{new.onset[row]:.4f}")
     return {"trial": row + 1, "file": str(new.file[row]), "onset": onset}
@@ -112,7 +118,7 @@ def _check_one_person(new: NewInput, source: Path) -> None:
         )
 
 
-def _with_reference(model: FittedModel, new: NewInput, source: Path) -> FittedModel:
+def _with_reference(model: Model, new: NewInput, source: Path) -> Model:
     """Estimate the person's alignment from all of ``new``, if the model needs one."""
     if not model.aligned or model.reference is not None:
         return model
@@ -123,5 +129,5 @@ def _with_reference(model: FittedModel, new: NewInput, source: Path) -> FittedMo
             "a recording that covers the classes."
         )
     print(f"Aligning on all {new.usable.sum()} trials of {source}. They must cover the classes.")
-    trials = Trials.from_arrays(new.x[new.usable])
+    trials = _usable(new)
     return replace(model, reference=Reference.fit(trials, np.arange(len(trials))))

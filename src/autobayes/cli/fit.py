@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import shutil
 import textwrap
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,10 +16,9 @@ from autobayes.data.splits import make_splits
 from autobayes.data.trials import Trials, levels_of
 from autobayes.errors import UserError
 from autobayes.features.alignment import align
-from autobayes.files import atomic, write_text
+from autobayes.files import copy_file, write_text
+from autobayes.model.core import SUBFOLDER, Model, load_head, read_description
 from autobayes.model.ensemble import Ensemble
-from autobayes.model.folder import SUBFOLDER, FittedModel, read_description
-from autobayes.model.head import Head
 from autobayes.reading.options import InputSpec
 from autobayes.reading.training import read_training
 from autobayes.reporting.verdict import verdict
@@ -65,11 +63,8 @@ def fit(
             run = _run_workflow(read.trials, values, out, cores, profile)
             final = Path(FINAL.format(root=run.root, dataset=DATASET))
             aligned = run.studies[DATASET].alignment
-            FittedModel(read.spec, Ensemble.load(final), Head.load(final), aligned, origin).save(
-                out
-            )
-            with atomic(out / "report.html") as scratch:
-                shutil.copyfile(REPORT.format(root=run.root), scratch)
+            Model(read.spec, Ensemble.load(final), load_head(final), aligned, origin).save(out)
+            copy_file(Path(REPORT.format(root=run.root)), out / "report.html")
     except Timeout:
         raise UserError(f"Another `autobayes fit` is writing to {out}. Wait for it.") from None
     for question, answer in verdict(dataset_results(per_dataset(run)[0])):

@@ -9,7 +9,7 @@ import yaml
 
 from autobayes.config.schema import Config
 from autobayes.errors import UserError
-from autobayes.learners.plans import chosen_plans, own_plans
+from autobayes.learners.plans import chosen_plans, user_plans
 from autobayes.reading.options import InputOptions
 from autobayes.reading.text import read_text
 
@@ -52,7 +52,7 @@ def fit_settings(
     values = {"models": ["all"] if config.search else ["core", *config.graphs], **values}
     # A slip in a model's name is better told before the data is read.
     config = Config.parse({**values, "nuisances": nuisances})
-    chosen_plans(config, own_plans(config.graphs), config.seed)
+    chosen_plans(config, user_plans(config.graphs), config.seed)
     return values, options
 
 

@@ -65,8 +65,8 @@ class Posteriors:
         The nuisance posteriors stay, since the other model may know more subjects.
         """
 
-        def patched(own: np.ndarray, new: np.ndarray | None) -> np.ndarray:
-            copy = own.copy()
+        def patched(old: np.ndarray, new: np.ndarray | None) -> np.ndarray:
+            copy = old.copy()
             copy[rows] = new
             return copy
 

@@ -33,9 +33,8 @@ def validation_units(trials: Trials, split: Split) -> np.ndarray:
 
     Where validation subjects are new people, the unit is the subject, as it will be at test.
     """
-    subjects = trials.subject[split.validation]
-    names, codes = np.unique(subjects, return_inverse=True)
-    if len(names) > 1 and not np.isin(names, trials.subject[split.train]).any():
+    names, codes = np.unique(trials.subject[split.validation], return_inverse=True)
+    if len(names) > 1 and split.is_unseen(trials, split.validation):
         return codes
     return overlap_groups(trials)[split.validation]
 

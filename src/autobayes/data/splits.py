@@ -1,7 +1,8 @@
 """The protocols: which trials train, which validate and which test."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -21,16 +22,29 @@ _TOLERANCE = 1e-6
 
 @dataclass(frozen=True)
 class Split:
-    """Row numbers of the three sides. A trial may be on none."""
+    """Row numbers of the three sides. A trial may be on none.
+
+    A final model has no test side, so its refit also learns from the trials on none: ``spare``.
+    """
 
     train: np.ndarray
     validation: np.ndarray
     test: np.ndarray
+    spare: np.ndarray = field(default_factory=lambda: np.arange(0))
 
     @property
     def known(self) -> np.ndarray:
         """The training and validation rows, which a refit learns from."""
-        return np.union1d(self.train, self.validation)
+        return np.unique(np.r_[self.train, self.validation, self.spare])
+
+    def refits(self, refit: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield each fit after the first, as the rows to learn from and the rows to predict."""
+        if refit:
+            yield self.known, self.test
+
+    def is_unseen(self, trials: Trials, rows: np.ndarray) -> bool:
+        """Tell whether ``rows`` hold only people who are not on the training side."""
+        return not np.isin(trials.subject[rows], trials.subject[self.train]).any()
 
 
 def make_splits(
@@ -41,15 +55,26 @@ def make_splits(
 
 
 def write_splits(
-    trials: Path, protocol: Protocol, settings: SplitSettings, seed: int, n_folds: int, out: Path
+    trials: Path,
+    protocol: Protocol,
+    settings: SplitSettings,
+    seed: int,
+    n_folds: int,
+    out: Path,
+    final: bool = False,
 ) -> None:
-    """Store one repeat's folds, of which the workflow has planned ``n_folds``."""
+    """Store one repeat's folds, of which the workflow has planned ``n_folds``.
+
+    The ``final`` model has one fold: the first, with its test side moved into training.
+    """
     roles = _roles(Trials.load(trials), protocol, settings, seed)
     if len(roles) != n_folds:
         raise UserError(
             f"The raw files name {n_folds} subjects, but {len(roles)} have trials in {trials}. "
             "List those under the data set's `subjects`, or give `split.folds` a number."
         )
+    if final:
+        roles = [np.where(roles[0] == _TEST, _TRAIN, roles[0])]
     write_arrays(out, {"roles": np.stack(roles)}, FORMAT_VERSION)
 
 
@@ -90,7 +115,8 @@ def validation_split(trials: Trials, settings: SplitSettings, seed: int) -> Spli
 
 
 def _as_split(roles: np.ndarray) -> Split:
-    return Split(*(np.flatnonzero(roles == side) for side in _SIDES))
+    train, validation, test = (np.flatnonzero(roles == side) for side in _SIDES)
+    return Split(train, validation, test, np.flatnonzero((roles == _UNUSED) & (not len(test))))
 
 
 def _roles(
@@ -146,9 +172,9 @@ def _blocked(trials: Trials, settings: SplitSettings) -> np.ndarray:
     roles = np.full(len(trials), _TRAIN, dtype=np.int8)
     in_time = in_time_order(trials)
     for subject in np.unique(trials.subject):
-        own = in_time[trials.subject[in_time] == subject]
-        for label in np.unique(trials.y[own]):
-            rows = own[trials.y[own] == label]
+        person = in_time[trials.subject[in_time] == subject]
+        for label in np.unique(trials.y[person]):
+            rows = person[trials.y[person] == label]
             before_test = len(rows) - _share(len(rows), settings.test_fraction)
             n_train = before_test - _share(before_test, settings.validation_fraction)
             roles[rows[n_train:before_test]] = _VALIDATION
@@ -206,10 +232,10 @@ def _with_validation_subjects(
     candidates = rng.permutation(levels_of(trials.subject[roles == _TRAIN]))
     wanted = math.ceil(len(candidates) * settings.validation_fraction)
     for subject in candidates:
-        own = trials.subject == subject
+        person = trials.subject == subject
         # Training keeps the last subject who has a class.
-        if wanted and np.isin(trials.y[own], trials.y[(roles == _TRAIN) & ~own]).all():
-            roles[own] = _VALIDATION
+        if wanted and np.isin(trials.y[person], trials.y[(roles == _TRAIN) & ~person]).all():
+            roles[person] = _VALIDATION
             wanted -= 1
     return roles
 

@@ -144,7 +144,7 @@ class Trials:
         index = read_arrays(folder / "index.npz", FORMAT_VERSION)
         with readable(folder / "x.npy"):
             x = np.load(folder / "x.npy", mmap_mode="r", allow_pickle=False)
-        told = about["provenance"]
+        provenance = about["provenance"]
         return cls(
             kind=about["kind"],
             x=x,
@@ -152,7 +152,7 @@ class Trials:
             nuisances=dict(zip(about["nuisances"], index["nuisances"], strict=True)),
             channels=tuple(about["channels"]),
             sfreq=about["sfreq"],
-            provenance=Provenance(told["scope"], tuple(told["notes"]), told["dropped"]),
+            provenance=Provenance(**provenance | {"notes": tuple(provenance["notes"])}),
             **{name: index[name] for name in _PER_TRIAL},
         )
 

@@ -20,7 +20,7 @@ from autobayes.errors import UserError
 from autobayes.evaluation.statistics import Estimate
 from autobayes.features.maps import plain_features
 from autobayes.files import read_csv, write_csv
-from autobayes.learners.graph.predictor import GraphModel
+from autobayes.model.core import Model
 from autobayes.model.head import Head, sample_rows
 from autobayes.seeds import derive_seed
 
@@ -37,11 +37,11 @@ def pool_and_scored(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return a subject's earliest trials of each class, and those far enough from them to score."""
     in_time = in_time_order(trials)
-    own = in_time[trials.subject[in_time] == subject]
-    by_class = (own[trials.y[own] == label] for label in np.unique(trials.y[own]))
+    person = in_time[trials.subject[in_time] == subject]
+    by_class = (person[trials.y[person] == label] for label in np.unique(trials.y[person]))
     pool = np.sort(np.concatenate([rows[: settings.pool_per_class] for rows in by_class]))
     in_pool = np.isin(np.arange(len(trials)), pool)
-    return pool, own[~(in_pool | near(trials, in_pool, settings.gap))[own]]
+    return pool, person[~(in_pool | near(trials, in_pool, settings.gap))[person]]
 
 
 def write_fold_curves(
@@ -49,24 +49,18 @@ def write_fold_curves(
     splits: Path,
     fold: int,
     folder: Path,
-    models: list[str],
     settings: CalibrationSettings,
     seed: int,
     out: Path,
 ) -> None:
     """Calibrate one fold's ensemble to each of its test subjects."""
     data, split = Trials.load(trials), read_split(splits, fold)
-    probabilities = Posteriors.load(folder / "ensemble").task
-    first = next(name for name in models if not Posteriors.load(folder / name).failure)
-    representation = GraphModel.load(folder / first / "weights.safetensors").representation(data.x)
-    known = sample_rows(data.subject, split.known, seed)
-    seen = representation[known], probabilities[known], data.y[known], data.subject[known]
-    head = Head.fit(*seen, seed)
+    model = Model.of_fold(folder, data, split, seed)
+    head, known = model.adaptable_head, sample_rows(data.subject, split.known, seed)
     logger.info("People's weights spread by %.3g", head.posterior.groups[0].log_scale.mean.exp())
-    inputs, linear = (
-        head.inputs(representation, probabilities),
-        _refitted_linear(data, split, known),
-    )
+    probabilities = Posteriors.load(folder / "ensemble").task
+    inputs = head.inputs(model.ensemble.representation(data), probabilities)
+    linear = _refitted_linear(data, split, known)
     rows = []
     for subject in levels_of(data.subject[split.test]):
         pool, scored = pool_and_scored(data, subject, settings)
@@ -75,9 +69,11 @@ def write_fold_curves(
                 f"Subject {subject} has no trial left to score. Lower `calibration.pool_per_class` "
                 "or `calibration.gap`."
             )
-        own_seed = derive_seed(seed, subject)
-        for row, found in _curves(head, linear, inputs, data.y, pool, scored, settings, own_seed):
-            score = merit(data.y[scored], found)[0]
+        part_seed = derive_seed(seed, subject)
+        for row, posterior in _curves(
+            head, linear, inputs, data.y, pool, scored, settings, part_seed
+        ):
+            score = merit(data.y[scored], posterior)[0]
             rows.append({"subject": subject, **row, "balanced_accuracy": score})
     write_csv(out, rows)
 
@@ -90,31 +86,28 @@ def write_curves(
     def setting(row: dict[str, str]) -> tuple[str, str, int]:
         return row["model"], row["picks"], int(row["examples_per_class"])
 
-    def mean(values: np.ndarray) -> Estimate:
-        return Estimate.of(lambda sums: sums[0] / sums[1], np.c_[values, np.ones(len(values))])
-
     records = sorted((row for path in folds for row in read_csv(path)), key=setting)
     subjects = sorted({row["subject"] for row in records})
     untuned = ~np.isin(subjects, tuning_subjects)
-    told, rows, before = Trials.load(trials).provenance, [], np.zeros(len(subjects))
+    provenance, rows, before = Trials.load(trials).provenance, [], np.zeros(len(subjects))
     for (model, picks, budget), group in groupby(records, key=setting):
-        own: dict[str, list[float]] = {subject: [] for subject in subjects}
+        by_subject: dict[str, list[float]] = {subject: [] for subject in subjects}
         for record in group:
-            own[record["subject"]].append(float(record["balanced_accuracy"]))
-        scores = np.array([np.mean(values) for values in own.values()])
+            by_subject[record["subject"]].append(float(record["balanced_accuracy"]))
+        scores = np.array([np.mean(values) for values in by_subject.values()])
         before = before if budget else scores
         row: Row = {"model": model, "picks": picks, "examples_per_class": budget}
         for name, estimate in (
-            ("balanced_accuracy", mean(scores)),
-            ("gain", mean(scores - before)),
+            ("balanced_accuracy", Estimate.mean(scores)),
+            ("gain", Estimate.mean(scores - before)),
         ):
             low, high = estimate.interval()
             row |= {name: estimate.value, f"{name}_low": low, f"{name}_high": high}
         if tuning_subjects and untuned.any():
             row["untuned_balanced_accuracy"] = scores[untuned].mean()
-        made_by = {**labels, "scope": told.scope, "format_version": FORMAT_VERSION}
+        made_by = {**labels, "scope": provenance.scope, "format_version": FORMAT_VERSION}
         rows.append(row | {"subjects": len(subjects)} | made_by)
-    rows[0]["notes"] = " ".join(told.notes)
+    rows[0]["notes"] = " ".join(provenance.notes)
     write_csv(out, rows)
 
 
@@ -133,16 +126,16 @@ def _curves(
     for picks, repeat in product(("bald", "random"), range(settings.repeats)):
         person, picked = head, pool[:0]
         for count in (0, *sorted(set(settings.examples_per_class))):
-            own_seed, waiting = derive_seed(seed, repeat, count), np.setdiff1d(pool, picked)
+            part_seed, waiting = derive_seed(seed, repeat, count), np.setdiff1d(pool, picked)
             wanted = min(count * n_classes - len(picked), len(waiting))
             if wanted:
                 if picks == "bald":
-                    chosen = person.suggest(inputs[waiting], wanted, own_seed)
+                    chosen = person.suggest(inputs[waiting], wanted, part_seed)
                 else:
-                    chosen = np.random.default_rng(own_seed).permutation(len(waiting))[:wanted]
+                    chosen = np.random.default_rng(part_seed).permutation(len(waiting))[:wanted]
                 picked = np.append(picked, waiting[chosen])
                 person = head.calibrated(
-                    inputs[pool], np.where(np.isin(pool, picked), y[pool], -1), own_seed
+                    inputs[pool], np.where(np.isin(pool, picked), y[pool], -1), part_seed
                 )
             row = {"picks": picks, "examples_per_class": count, "repeat": repeat}
             yield {"model": "ensemble", **row}, person.probabilities(inputs[scored])
@@ -154,10 +147,11 @@ def _refitted_linear(trials: Trials, split: Split, known: np.ndarray) -> Refit:
     features = plain_features(trials, split.known)(trials.x)
     n_subjects = len(np.unique(trials.subject[known]))
 
-    def predict(c: float, base: np.ndarray, own: np.ndarray, scored: np.ndarray) -> np.ndarray:
-        rows = np.append(base, own)
+    def predict(c: float, base: np.ndarray, labelled: np.ndarray, scored: np.ndarray) -> np.ndarray:
+        rows = np.append(base, labelled)
         shares = np.append(
-            class_balance(trials.y[base]), np.ones(len(own)) / max(1, len(own)) / n_subjects
+            class_balance(trials.y[base]),
+            np.ones(len(labelled)) / max(1, len(labelled)) / n_subjects,
         )
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
@@ -165,8 +159,8 @@ def _refitted_linear(trials: Trials, split: Split, known: np.ndarray) -> Refit:
         return model.predict_proba(features[scored]) @ np.eye(len(trials.classes))[model.classes_]
 
     def score(c: float) -> tuple[float, float]:
-        found = predict(c, np.intersect1d(known, split.train), known[:0], split.validation)
-        return merit(trials.y[split.validation], found)
+        posterior = predict(c, np.intersect1d(known, split.train), known[:0], split.validation)
+        return merit(trials.y[split.validation], posterior)
 
     best = max(np.logspace(-4, 1, 6), key=score)
-    return lambda own, scored: predict(best, known, own, scored)
+    return lambda labelled, scored: predict(best, known, labelled, scored)

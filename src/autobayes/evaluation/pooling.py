@@ -26,12 +26,12 @@ class Pooled:
     @property
     def failure(self) -> str:
         """Why the model has no score. Its other folds alone would flatter it."""
-        return next((found.failure for _, found in self.folds if found.failure), "")
+        return next((posteriors.failure for _, posteriors in self.folds if posteriors.failure), "")
 
     @property
     def choice(self) -> str:
         """What was chosen on validation data, and in how many folds."""
-        counts = Counter(found.choice for _, found in self.folds if found.choice)
+        counts = Counter(posteriors.choice for _, posteriors in self.folds if posteriors.choice)
         if len(self.folds) == 1:
             return "".join(counts)
         return "; ".join(f"{choice} ({count})" for choice, count in counts.most_common())
@@ -56,14 +56,14 @@ class Pooled:
         """Return how well a probe finds each nuisance in each latent, on the test trials."""
         scores: dict[str, float] = {}
         # A search's finalist may have other latents in another fold.
-        nodes = dict.fromkeys(node for _, found in self.folds for node in found.latents)
+        nodes = dict.fromkeys(node for _, posteriors in self.folds for node in posteriors.latents)
         for node, (name, values) in product(nodes, self.trials.nuisances.items()):
-            found = [
+            probed = [
                 probe_subject(posteriors.latents[node][split.test], values[split.test])
                 for split, posteriors in self.folds
                 if node in posteriors.latents
             ]
-            usable = [pair for pair in found if not math.isnan(pair[0])]
+            usable = [pair for pair in probed if not math.isnan(pair[0])]
             if usable:
                 columns = (f"probe_{what}{_suffix(name)}" for what in (node.lower(), "chance"))
                 scores.update(zip(columns, np.mean(usable, axis=0), strict=True))
@@ -71,15 +71,15 @@ class Pooled:
 
     def _side(self, side: str) -> tuple[np.ndarray, np.ndarray]:
         rows = [getattr(split, side) for split, _ in self.folds]
-        posteriors = [found.task[own] for own, (_, found) in zip(rows, self.folds, strict=True)]
-        return np.concatenate(rows), np.concatenate(posteriors)
+        tasks = [posteriors.task[getattr(split, side)] for split, posteriors in self.folds]
+        return np.concatenate(rows), np.concatenate(tasks)
 
     def _nuisance_accuracy(self, side: str, name: str) -> float:
         """Score the trials whose value was seen in training. A new subject has no valid S."""
         hits: list[bool] = []
-        for split, found in self.folds:
-            if name in found.nuisances:
-                rows, posterior = getattr(split, side), found.nuisances[name]
+        for split, posteriors in self.folds:
+            if name in posteriors.nuisances:
+                rows, posterior = getattr(split, side), posteriors.nuisances[name]
                 truth = encode(self.trials.nuisances[name][rows], posterior.levels)
                 hits.extend((posterior.index[rows, 0] == truth)[truth >= 0])
         return float(np.mean(hits)) if hits else math.nan

@@ -24,10 +24,10 @@ def probe_subject(latent: np.ndarray, subject: np.ndarray) -> tuple[float, float
     """
     rng = np.random.default_rng(0)
     by_subject = [np.flatnonzero(subject == name) for name in levels_of(subject)]
-    by_subject = [own for own in by_subject if len(own) >= _FEWEST_TRIALS_EACH][:_MOST_SUBJECTS]
+    by_subject = [rows for rows in by_subject if len(rows) >= _FEWEST_TRIALS_EACH][:_MOST_SUBJECTS]
     if len(by_subject) < 2:
         return math.nan, math.nan
-    rows = np.concatenate([rng.permutation(own)[:_MOST_TRIALS_EACH] for own in by_subject])
+    rows = np.concatenate([rng.permutation(rows)[:_MOST_TRIALS_EACH] for rows in by_subject])
     features = np.nan_to_num(latent[rows]).astype(np.float64)
     probe = make_pipeline(StandardScaler(), LogisticRegression(class_weight="balanced"))
     with warnings.catch_warnings():

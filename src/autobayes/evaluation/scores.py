@@ -42,7 +42,7 @@ def write_scores(
         rows[name] = {"model": name}
         if not pooled.failure:
             subjects, counts[name] = pooled.confusion
-            rows[name] |= _own_scores(pooled, tuning_subjects)
+            rows[name] |= _model_scores(pooled, tuning_subjects)
         status = f"failed: {pooled.failure}" if pooled.failure else "ok"
         rows[name] |= {"role": role, "status": status, "choice": pooled.choice}
     _compare(rows, counts, "A", "vs_a")
@@ -52,8 +52,7 @@ def write_scores(
         _compare(rows, counts, strongest, "vs_baseline")
         labels = {"best_baseline": strongest, **labels}
     first = splits[0][0]
-    seen = np.isin(data.subject[first.test], data.subject[first.known]).any()
-    labels = {"test_subjects": "seen" if seen else "unseen", **labels}
+    labels = {"test_subjects": "unseen" if first.is_unseen(data, first.test) else "seen", **labels}
     made_by = {**labels, "scope": data.provenance.scope, "format_version": FORMAT_VERSION}
     notes = " ".join(data.provenance.notes)
     for file, table in (
@@ -65,7 +64,7 @@ def write_scores(
         write_csv(out / file, [labelled[0] | {"notes": notes}, *labelled[1:]] if labelled else [])
 
 
-def _own_scores(pooled: Pooled, tuning_subjects: list[str]) -> Row:
+def _model_scores(pooled: Pooled, tuning_subjects: list[str]) -> Row:
     subjects, counts = pooled.confusion
     row: Row = pooled.scores("test")
     row |= {f"val_{name}": value for name, value in pooled.scores("validation").items()}
@@ -87,15 +86,15 @@ def _compare(
         return
     base = Estimate.of(balanced_accuracy, counts[reference])
     differences = {
-        name: Estimate.of(balanced_accuracy, own) - base
-        for name, own in counts.items()
+        name: Estimate.of(balanced_accuracy, confusions) - base
+        for name, confusions in counts.items()
         if name != reference
     }
     corrected = holm([difference.p_value() for difference in differences.values()])
     for (name, difference), p_value in zip(differences.items(), corrected, strict=True):
         low, high = difference.interval()
-        found = {"": difference.value, "_low": low, "_high": high, "_p_holm": p_value}
-        rows[name].update({prefix + suffix: value for suffix, value in found.items()})
+        columns = {"": difference.value, "_low": low, "_high": high, "_p_holm": p_value}
+        rows[name].update({prefix + suffix: value for suffix, value in columns.items()})
 
 
 def _with_all_columns(rows: list[Row]) -> list[Row]:
@@ -109,14 +108,14 @@ def _subject_rows(subjects: np.ndarray, counts: Mapping[str, np.ndarray]) -> lis
     return [
         {"model": model, "subject": str(subject), "trials": confusion.sum()}
         | {name: score(confusion) for name, score in _POOLED.items()}
-        for model, own in counts.items()
-        for subject, confusion in zip(subjects, own, strict=True)
+        for model, confusions in counts.items()
+        for subject, confusion in zip(subjects, confusions, strict=True)
     ]
 
 
 def _confusion_rows(classes: tuple[str, ...], counts: Mapping[str, np.ndarray]) -> list[Row]:
     return [
         {"model": model, "true": classes[true], "predicted": classes[predicted], "trials": count}
-        for model, own in counts.items()
-        for (true, predicted), count in np.ndenumerate(own.sum(axis=0))
+        for model, confusions in counts.items()
+        for (true, predicted), count in np.ndenumerate(confusions.sum(axis=0))
     ]

@@ -38,13 +38,13 @@ def write_shares(
                 for side, prefix in (("test", ""), ("validation", "val_")):
                     scores = pooled.scores(side)
                     row |= {prefix + score: scores[score] for score in _SCORES}
-                own = Estimate.of(accuracy, pooled.confusion[1])
-                row["accuracy_low"], row["accuracy_high"] = np.clip(own.interval(), 0, 1)
+                estimate = Estimate.of(accuracy, pooled.confusion[1])
+                row["accuracy_low"], row["accuracy_high"] = np.clip(estimate.interval(), 0, 1)
                 if (share, name) == shares[0]:
-                    full = own
+                    full = estimate
                 elif full:
-                    row["vs_all_known"] = (own - full).value
-                    row["vs_all_known_low"], row["vs_all_known_high"] = (own - full).interval()
+                    row["vs_all_known"] = (estimate - full).value
+                    row["vs_all_known_low"], row["vs_all_known_high"] = (estimate - full).interval()
             status = f"failed: {pooled.failure}" if pooled.failure else "ok"
             rows.append(row | {"status": status} | made_by)
     rows[0]["notes"] = " ".join(data.provenance.notes)

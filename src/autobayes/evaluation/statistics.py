@@ -26,8 +26,15 @@ class Estimate:
     def of(cls, score: Callable[[np.ndarray], float], counts: np.ndarray) -> "Estimate":
         """Estimate ``score`` of the sum of ``counts``, whose first axis is the subject."""
         total = counts.sum(axis=0)
-        rests = [score(total - own) for own in counts] if len(counts) > 1 else []
+        rests = [score(total - subject) for subject in counts] if len(counts) > 1 else []
         return cls(score(total), np.array(rests))
+
+    @classmethod
+    def mean(cls, values: np.ndarray) -> "Estimate":
+        """Estimate the mean of one value per subject, which is NaN where there is none."""
+        if not len(values):
+            return cls(math.nan, values)
+        return cls.of(lambda sums: sums[0] / sums[1], np.c_[values, np.ones(len(values))])
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         return Estimate(self.value - other.value, self.without_each - other.without_each)
@@ -38,9 +45,15 @@ class Estimate:
         n = len(self.without_each)
         return math.sqrt((n - 1) * self.without_each.var()) if n else math.nan
 
-    def interval(self) -> tuple[float, float]:
-        """Return the 95% interval."""
-        half = stdtrit(len(self.without_each) - 1, (1 + CONFIDENCE) / 2) * self.standard_error
+    def interval(self, overlap: float = 0.0) -> tuple[float, float]:
+        """Return the 95% interval.
+
+        Random splits share trials, so their scores vary less than independent ones would.
+        ``overlap``, test trials over training trials, widens it for that (Nadeau and Bengio 2003).
+        """
+        n = len(self.without_each)
+        error = self.standard_error * math.sqrt(1 + n * overlap)
+        half = stdtrit(n - 1, (1 + CONFIDENCE) / 2) * error
         return self.value - half, self.value + half
 
     def p_value(self) -> float:

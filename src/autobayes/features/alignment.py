@@ -36,16 +36,22 @@ class Reference:
             return cls(scaler.mean, np.diag(1 / scaler.deviation[0]))
         pieces = (trials.x[chunk] - scaler.mean for chunk in chunks(rows, trials.x[0].size))
         total = sum(np.tensordot(x, x, ((0, 2), (0, 2))) for x in map(np.float64, pieces))
-        values, vectors = np.linalg.eigh(total / (len(rows) * trials.x.shape[2]))
-        # Directions with no signal, as after an average reference, stay empty.
-        full = values > _SMALLEST_EIGENVALUE * values.max()
-        matrix = (vectors[:, full] / np.sqrt(values[full])) @ vectors[:, full].T
+        matrix = whitening(total / (len(rows) * trials.x.shape[2]))
         return cls(scaler.mean, matrix.astype(np.float32))
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         """Return that person's trials, aligned."""
         centred = x - self.mean
         return centred @ self.matrix if x.ndim == 2 else self.matrix @ centred
+
+
+def whitening(covariance: np.ndarray, shrinkage: float = 0.0) -> np.ndarray:
+    """Return the inverse square root, with ``shrinkage`` times the mean variance added first."""
+    values, vectors = np.linalg.eigh(covariance)
+    values = values.clip(min=0) + shrinkage * values.mean()
+    # Directions with no signal, as after an average reference, stay empty.
+    full = values > _SMALLEST_EIGENVALUE * values.max()
+    return (vectors[:, full] / np.sqrt(values[full])) @ vectors[:, full].T
 
 
 def align(trials: Trials) -> Trials:
@@ -64,9 +70,9 @@ def align(trials: Trials) -> Trials:
                 "name, or turn alignment off."
             )
         x[rows] = Reference.fit(trials, rows)(trials.x[rows])
-    told = trials.provenance
-    scope = "; ".join(filter(None, (told.scope, SCOPE)))
-    return replace(trials, x=x).with_provenance(scope=scope, notes=(*told.notes, _NOTE))
+    provenance = trials.provenance
+    scope = "; ".join(filter(None, (provenance.scope, SCOPE)))
+    return replace(trials, x=x).with_provenance(scope=scope, notes=(*provenance.notes, _NOTE))
 
 
 def write_aligned(trials: Path, out: Path) -> None:

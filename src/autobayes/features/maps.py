@@ -59,7 +59,8 @@ def tangent_features(
     return replace(plain, name="tangent", arguments={**filtering, "reference": reference})
 
 
-def _bin_means(x: np.ndarray, n_bins: np.ndarray | int) -> np.ndarray:
+def bin_means(x: np.ndarray, n_bins: np.ndarray | int) -> np.ndarray:
+    """Return each channel's mean in the first time bin, then in the second, and so on."""
     pieces = np.array_split(x, min(int(n_bins), x.shape[2]), axis=2)
     return np.hstack([piece.mean(axis=2) for piece in pieces])
 
@@ -67,7 +68,7 @@ def _bin_means(x: np.ndarray, n_bins: np.ndarray | int) -> np.ndarray:
 def _summary(
     x: np.ndarray, mean: np.ndarray | float = 0, scale: np.ndarray | float = 1
 ) -> np.ndarray:
-    return (np.hstack([_bin_means(x, _TIME_BINS), np.log(x.var(axis=2) + 1e-6)]) - mean) / scale
+    return (np.hstack([bin_means(x, _TIME_BINS), np.log(x.var(axis=2) + 1e-6)]) - mean) / scale
 
 
 def _covariances(x: np.ndarray, sections: np.ndarray | None = None) -> np.ndarray:
@@ -93,7 +94,7 @@ def _tangent(
 _MAPS: dict[str, Callable[..., np.ndarray]] = {
     "signal": lambda x: x,
     "flat": lambda x: x.reshape(len(x), -1),
-    "bins": _bin_means,
+    "bins": bin_means,
     "summary": _summary,
     "covariances": _covariances,
     "tangent": _tangent,

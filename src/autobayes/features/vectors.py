@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from autobayes.data.scaling import Scaler
+from autobayes.data.scaling import Scaler, chunks
 from autobayes.data.trials import Trials
+from autobayes.features.maps import bin_means
 
 N_FRAMES = 10
 # A pixel that is almost always blank in training would otherwise reach hundreds of deviations.
 _CLIP = 10.0
-_TRIALS_AT_ONCE = 256
 
 
 def feature_vectors(trials: Trials) -> np.ndarray:
@@ -19,8 +19,8 @@ def feature_vectors(trials: Trials) -> np.ndarray:
     """
     if trials.kind != "signal":
         return trials.x.reshape(len(trials), -1)
-    starts = range(0, len(trials), _TRIALS_AT_ONCE)
-    return np.concatenate([_summarise(trials.x[at : at + _TRIALS_AT_ONCE]) for at in starts])
+    pieces = chunks(np.arange(len(trials)), trials.x[0].size)
+    return np.concatenate([_summarise(trials.x[rows]) for rows in pieces])
 
 
 def fit_scaler(x: np.ndarray, train: np.ndarray) -> Scaler:
@@ -42,6 +42,5 @@ def standardise(x: np.ndarray, train: np.ndarray) -> np.ndarray:
 
 
 def _summarise(signals: np.ndarray) -> np.ndarray:
-    frames = np.array_split(signals, min(N_FRAMES, signals.shape[-1]), axis=-1)
     power = np.log(np.maximum(signals.var(axis=-1), np.finfo(np.float32).tiny))
-    return np.concatenate([*(frame.mean(axis=-1) for frame in frames), power], axis=1)
+    return np.hstack([bin_means(signals, N_FRAMES), power])

@@ -42,12 +42,12 @@ def claim_device(wanted: Device, kind: Kind) -> Iterator[torch.device]:
 
 @contextmanager
 def least_used(names: Sequence[str], folder: Path) -> Iterator[int]:
-    """Hold a place on one of ``names``, by a lock that ends with the process."""
+    """Hold a slot on one of ``names``, by a lock that ends with the process."""
     from filelock import FileLock, Timeout
 
     folder.mkdir(exist_ok=True)
-    for place in count():
-        depth, index = divmod(place, len(names))
+    for slot in count():
+        depth, index = divmod(slot, len(names))
         try:
             held = FileLock(folder / f"{names[index]}.{depth}.lock").acquire(blocking=False)
         except Timeout:

@@ -17,7 +17,7 @@ _TAKEN = (*catalogue.PAPER_PLANS, *catalogue.MODEL_SETS, catalogue.ALL, *BASELIN
 _DRAWS = 500
 
 
-def own_plans(graphs: Mapping[str, OwnGraph]) -> dict[str, Plan]:
+def user_plans(graphs: Mapping[str, OwnGraph]) -> dict[str, Plan]:
     """Return the user's graphs, each with its variational twin."""
     # Some file systems ignore letter case.
     taken, plans = {name.lower() for name in _TAKEN}, []
@@ -40,7 +40,7 @@ def modelled_nuisances(keys: StudyKeys) -> tuple[str, ...]:
     return tuple(dict.fromkeys(("subject", *keys.nuisances)))
 
 
-def chosen_plans(keys: StudyKeys, own: Mapping[str, Plan], seed: int) -> dict[str, Plan]:
+def chosen_plans(keys: StudyKeys, user: Mapping[str, Plan], seed: int) -> dict[str, Plan]:
     """Return the plans of ``models``. Where a graph has one S, each nuisance gets its edges."""
     sizes = keys.enumeration.nuisances, keys.enumeration.latents
 
@@ -49,7 +49,7 @@ def chosen_plans(keys: StudyKeys, own: Mapping[str, Plan], seed: int) -> dict[st
             return catalogue.sampled(*sizes, _DRAWS, derive_seed(seed, "graphs"))
         return catalogue.enumerated(*sizes)
 
-    plans = catalogue.select_plans(keys.models, own, others)
+    plans = catalogue.select_plans(keys.models, user, others)
     if not keys.search and len(plans) > keys.enumeration.most_models:
         raise UserError(
             f"Config key 'models' names {len(plans):,} models, too many to train in full. Set "

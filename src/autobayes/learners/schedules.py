@@ -1,6 +1,7 @@
 """Learning rates and stopping. They watch the task loss alone: a new person has no valid S."""
 
 import math
+from collections.abc import Mapping, Sequence
 
 from autobayes.config.recipe import Recipe
 
@@ -12,6 +13,13 @@ def one_cycle(progress: float) -> float:
     if progress < _WARM_UP:
         return 0.04 + 0.96 * progress / _WARM_UP
     return (1 + math.cos(math.pi * (progress - _WARM_UP) / (1 - _WARM_UP))) / 2
+
+
+def kept_epoch(curve: Sequence[Mapping[str, float]], recipe: Recipe) -> Mapping[str, float]:
+    """Return the row of the epoch whose weights a finished model has."""
+    if recipe.schedule != "plateau":
+        return curve[-1]
+    return min(curve, key=lambda row: (math.isnan(row["val_task_loss"]), row["val_task_loss"]))
 
 
 class Schedule:

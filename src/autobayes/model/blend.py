@@ -3,21 +3,28 @@
 Members are an array of (members, trials, classes) posteriors.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
+from autobayes.data.posteriors import Posteriors
 from autobayes.data.selection import (
     SMALLEST_PROBABILITY,
     balanced_log_loss,
     class_balance,
     out_of_fold,
+    validation_units,
 )
+from autobayes.data.splits import Split
+from autobayes.data.trials import Trials
+from autobayes.files import read_json, readable, write_json
 
+FORMAT_VERSION = 1
 _GREEDY_ROUNDS = 20
 # On fewer independent units, such as three new people, choosing does worse than averaging.
 _FEWEST_UNITS = 10
@@ -63,10 +70,40 @@ class Blend:
         """Return the (trials, classes) posterior."""
         return _sharpen(np.tensordot(self.weights, members, 1), self.sharpness)
 
+    def save(self, path: Path, files: Sequence[str]) -> None:
+        """Write the weights by the names of the members' ``files``."""
+        weights = dict(zip(files, self.weights.tolist(), strict=True))
+        about = {"rule": self.rule, "weights": weights, "sharpness": self.sharpness}
+        write_json(path, about, FORMAT_VERSION)
 
-def number_families(members: Iterable[str], baselines: Sequence[str]) -> np.ndarray:
-    """Return 0 for each graph model, and a number of its own for each baseline."""
-    return np.array([1 + baselines.index(name) if name in baselines else 0 for name in members])
+    @classmethod
+    def load(cls, path: Path) -> tuple["Blend", list[str]]:
+        """Return a stored blend, and its members' files."""
+        about = read_json(path, FORMAT_VERSION)
+        with readable(path):
+            weights = dict(about["weights"])
+            values = np.array(list(weights.values()), dtype=np.float64)
+            return cls(about["rule"], values, float(about["sharpness"])), list(weights)
+
+
+def fit_blend(
+    members: Mapping[str, Posteriors],
+    baselines: Sequence[str],
+    trials: Trials,
+    split: Split,
+    n_folds: int,
+    seed: int,
+) -> tuple[Blend, Posteriors]:
+    """Fit a blend to the validation trials, and return it with its posterior for every trial."""
+    tasks, rows = np.stack([member.task for member in members.values()]), split.validation
+    families = np.array([1 + baselines.index(n) if n in baselines else 0 for n in members])
+    evidence = Evidence(tasks[:, rows], families, trials.y[rows], validation_units(trials, split))
+    choose = partial(choose_blend, n_folds=n_folds, seed=seed)
+    blend = choose(evidence)
+    task = blend.predict(tasks)
+    # The choice of rule is redone in each inner fold, so that it cannot flatter the `val_*` scores.
+    task[rows] = evidence.cross_validate(choose, n_folds, seed)
+    return blend, Posteriors(task, choice=blend.rule)
 
 
 def choose_blend(evidence: Evidence, n_folds: int, seed: int) -> Blend:
@@ -84,12 +121,12 @@ def choose_blend(evidence: Evidence, n_folds: int, seed: int) -> Blend:
 def _fit(rule: str, evidence: Evidence) -> Blend:
     weights = _RULES[rule](evidence)
     average = np.tensordot(weights, evidence.members, 1)
-    found = minimize_scalar(
+    optimum = minimize_scalar(
         lambda log: balanced_log_loss(evidence.y, _sharpen(average, np.exp(log))),
         bounds=(-1.5, 1.5),
         options={"xatol": 1e-2},
     )
-    return Blend(rule, weights, float(np.exp(found.x)))
+    return Blend(rule, weights, float(np.exp(optimum.x)))
 
 
 def _sharpen(posterior: np.ndarray, sharpness: float) -> np.ndarray:
@@ -106,7 +143,7 @@ def _informative(evidence: Evidence) -> np.ndarray:
     bar = np.log(evidence.members.shape[2])
     if graphs.any():
         bar = max(bar, balanced_log_loss(y, evidence.members[graphs].mean(axis=0)))
-    kept = graphs | np.array([balanced_log_loss(y, own) <= bar for own in evidence.members])
+    kept = graphs | np.array([balanced_log_loss(y, member) <= bar for member in evidence.members])
     return kept / kept.sum() if kept.any() else _by_member(evidence)
 
 

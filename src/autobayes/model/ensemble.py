@@ -1,68 +1,80 @@
-"""Graph models and baselines with the blend that joins them, ready to predict."""
+"""Fitted learners with the blend that joins them, ready to predict."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from autobayes.files import read_json, readable, write_json
-from autobayes.learners.baselines.stored import FittedBaseline
-from autobayes.learners.graph.predictor import GraphModel
+from autobayes.data.trials import Trials
+from autobayes.files import readable
+from autobayes.learners.protocol import Predictor
 from autobayes.model.blend import Blend
 
-FORMAT_VERSION = 1
-Member = GraphModel | FittedBaseline
+DESCRIPTION = "ensemble.json"
 
 
 @dataclass(frozen=True)
 class Ensemble:
     """``members`` are in the order of the blend's weights, graph models first."""
 
-    members: Mapping[str, Member]
+    members: Mapping[str, Predictor]
     blend: Blend
 
-    def probabilities(self, x: np.ndarray) -> np.ndarray:
+    def predict_proba(self, trials: Trials) -> np.ndarray:
         """Return the (trials, classes) posterior."""
-        return self.blend.predict(np.stack([m.probabilities(x) for m in self.members.values()]))
+        posteriors = [member.predict_proba(trials) for member in self.members.values()]
+        return self.blend.predict(np.stack(posteriors))
 
-    def representation(self, x: np.ndarray) -> np.ndarray:
-        """Return the first graph model's features."""
-        first = next(m for m in self.members.values() if isinstance(m, GraphModel))
-        return first.representation(x)
+    def representation(self, trials: Trials) -> np.ndarray:
+        """Return the first graph model's features, which are empty where there is none."""
+        first = next(iter(self.members.values()))
+        if hasattr(first, "representation"):
+            return first.representation(trials)
+        return np.empty((len(trials), 0))
 
     def save(self, folder: Path) -> None:
         """Write a file per member, and ``ensemble.json``."""
-        files = [
-            name + (".safetensors" if isinstance(member, GraphModel) else ".npz")
-            for name, member in self.members.items()
-        ]
-        for file, member in zip(files, self.members.values(), strict=True):
-            member.save(folder / file)
-        write_description(folder, files, self.blend)
+        for name, member in self.members.items():
+            member.save(folder / (name + member.suffix))
+        self.describe(folder)
+
+    def describe(self, folder: Path) -> None:
+        """Write ``ensemble.json`` alone."""
+        files = [name + member.suffix for name, member in self.members.items()]
+        self.blend.save(folder / DESCRIPTION, files)
 
     @classmethod
     def load(cls, folder: Path) -> "Ensemble":
-        """Open a stored ensemble."""
-        path = folder / "ensemble.json"
-        about = read_json(path, FORMAT_VERSION)
+        """Open what ``save`` wrote."""
+        return cls._load(folder / DESCRIPTION, lambda file: folder / file)
+
+    @classmethod
+    def of_fold(cls, folder: Path) -> "Ensemble":
+        """Open a fold's row ``ensemble``, whose members lie in folders of their own."""
+        path = folder / "ensemble" / DESCRIPTION
+        return cls._load(path, lambda file: folder / file.stem / f"weights{file.suffix}")
+
+    @classmethod
+    def _load(cls, path: Path, locate: Callable[[Path], Path]) -> "Ensemble":
+        blend, files = Blend.load(path)
         with readable(path):
-            files = list(about["weights"])
-            if not all(re.fullmatch(r"[\w-]+\.\w+", file) for file in files):
-                raise ValueError("a member lies outside its folder")
-            weights = np.array(list(about["weights"].values()), dtype=np.float64)
-            blend = Blend(about["rule"], weights, float(about["sharpness"]))
-        return cls({Path(file).stem: load_member(folder / file) for file in files}, blend)
+            if not all(re.fullmatch(r"[\w-]+\.(safetensors|npz|hbnn)", file) for file in files):
+                raise ValueError("a member is not a file of ours in this folder")
+        return cls({file.stem: _load_member(locate(file)) for file in map(Path, files)}, blend)
 
 
-def load_member(path: Path) -> Member:
-    """Open a graph model or a baseline."""
-    return (GraphModel if path.suffix == ".safetensors" else FittedBaseline).load(path)
+def _load_member(path: Path) -> Predictor:
+    """Import a predictor's module only if it is needed, since most of them import torch."""
+    if path.suffix == ".safetensors":
+        from autobayes.learners.graph.predictor import GraphModel
 
+        return GraphModel.load(path)
+    if path.suffix == ".hbnn":
+        from autobayes.learners.hbnn.learner import HierarchicalModel
 
-def write_description(folder: Path, files: list[str], blend: Blend) -> None:
-    """Write ``ensemble.json`` beside the members' ``files``."""
-    weights = dict(zip(files, blend.weights.tolist(), strict=True))
-    about = {"rule": blend.rule, "weights": weights, "sharpness": blend.sharpness}
-    write_json(folder / "ensemble.json", about, FORMAT_VERSION)
+        return HierarchicalModel.load(path)
+    from autobayes.learners.baselines.stored import FittedBaseline
+
+    return FittedBaseline.load(path)

@@ -134,8 +134,10 @@ def sample_rows(subject: np.ndarray, rows: np.ndarray, seed: int) -> np.ndarray:
     """Pick enough of ``rows`` to learn how people differ."""
     rng = np.random.default_rng(seed)
     names = rng.permutation(np.unique(subject[rows]))[:_MOST_SUBJECTS]
-    own = [rng.permutation(rows[subject[rows] == name])[:_MOST_TRIALS_EACH] for name in names]
-    return np.sort(np.concatenate(own))
+    by_subject = [
+        rng.permutation(rows[subject[rows] == name])[:_MOST_TRIALS_EACH] for name in names
+    ]
+    return np.sort(np.concatenate(by_subject))
 
 
 def _inputs(directions: np.ndarray, probabilities: np.ndarray) -> np.ndarray:

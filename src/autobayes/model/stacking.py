@@ -17,7 +17,7 @@ from autobayes.data.selection import class_balance, out_of_fold, validation_unit
 from autobayes.data.splits import Split
 from autobayes.data.trials import Trials, encode
 
-Learner = Literal["meta_lr", "meta_mlp"]
+Stacker = Literal["meta_lr", "meta_mlp"]
 
 _MOST_SUBJECT_FEATURES = 1024
 _MLP_STEPS = 1000
@@ -39,7 +39,7 @@ class MetaLearner:
 
 
 def stack(
-    learner: Learner,
+    learner: Stacker,
     members: Sequence[Posteriors],
     trials: Trials,
     split: Split,
@@ -80,7 +80,7 @@ def stack(
 
 
 def fit_meta_learner(
-    learner: Learner,
+    learner: Stacker,
     features: np.ndarray,
     y: np.ndarray,
     s: np.ndarray,

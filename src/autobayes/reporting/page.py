@@ -10,7 +10,6 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-from autobayes import __version__
 from autobayes.datasets.manifest import FORMAT_VERSION as MANIFEST_VERSION
 from autobayes.files import read_csv, read_json, write_text
 from autobayes.graphs.plan import Plan
@@ -27,6 +26,7 @@ from autobayes.reporting.results import DatasetResults, Row, formatted, with_int
 from autobayes.reporting.table import Table
 from autobayes.reporting.verdict import verdict
 from autobayes.reporting.versions import versions
+from autobayes.version import __version__
 
 
 def write_report(

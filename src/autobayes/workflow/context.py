@@ -64,7 +64,16 @@ class Job:
     @property
     def protocol(self) -> str:
         """The job's protocol. A final model follows the strictest that is run."""
-        return self.wildcards.get("protocol") or self.study.protocols[-1]
+        protocol = self.wildcards.get("protocol", layout.FINAL_PROTOCOL)
+        return self.study.protocols[-1] if protocol == layout.FINAL_PROTOCOL else protocol
+
+    def is_final(self) -> bool:
+        """Tell whether the job is in the fold of the final model, which has no test side."""
+        return self.wildcards.get("protocol") == layout.FINAL_PROTOCOL
+
+    def refit(self) -> bool:
+        """Tell whether learners are fitted again, on the validation trials too."""
+        return self.is_final() or self.study.refit[self.protocol]
 
     def labels(self, **more: str) -> dict[str, str]:
         """Return the columns that say what made a row of scores."""

@@ -11,7 +11,7 @@ from autobayes.config.schema import Config
 from autobayes.datasets.manifest import current_stamp
 from autobayes.datasets.source import Part
 from autobayes.errors import UserError
-from autobayes.workflow.layout import MANIFEST
+from autobayes.workflow.layout import FINAL_PROTOCOL, MANIFEST
 from autobayes.workflow.study import resolve_studies
 
 
@@ -101,7 +101,7 @@ class Runs:
         names: dict[str, set[str]] = {
             "root": set(self.by_root),
             "dataset": {study.dataset for study in studies},
-            "protocol": {protocol for study in studies for protocol in study.protocols},
+            "protocol": {FINAL_PROTOCOL, *(name for study in studies for name in study.protocols)},
             "model": {m for study in studies for m in (*study.models, *study.partly_labelled)},
         }
         self.constraints = {key: "|".join(map(re.escape, sorted(v))) for key, v in names.items()}

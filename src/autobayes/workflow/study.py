@@ -22,7 +22,7 @@ from autobayes.errors import UserError, unknown
 from autobayes.graphs.catalogue import find_plan
 from autobayes.graphs.plan import Plan
 from autobayes.learners.catalogue import BASELINES, baselines_for
-from autobayes.learners.plans import COMBINATIONS, chosen_plans, modelled_nuisances, own_plans
+from autobayes.learners.plans import COMBINATIONS, chosen_plans, modelled_nuisances, user_plans
 from autobayes.learners.search.rungs import Rung, finalist_names, plan_rungs
 
 Choice = TypeVar("Choice", bound=str)
@@ -120,7 +120,7 @@ def _resolve(config: Config, dataset: str) -> Study:
     baselines = tuple(name for name in _chosen("baseline", wanted, [*BASELINES]) if name in offered)
     if keys.search and keys.semi_supervised:
         raise UserError("Config key 'semi_supervised' needs fixed models. Leave out `search`.")
-    graphs, nuisances = own_plans(config.graphs), modelled_nuisances(keys)
+    graphs, nuisances = user_plans(config.graphs), modelled_nuisances(keys)
     plans = chosen_plans(keys, graphs, config.seed)
     presets, usual, recipes = {}, {}, {}
     for protocol in protocols:

@@ -49,11 +49,18 @@ def personalize_fold(
     posterior = fit(x[train], data.y[train], groups, len(data.classes), recipe, fold_seed)
     records = []
     for subject in people:
-        own = data.subject == subject
+        person = data.subject == subject
         for repeat in range(budgets.repeats):
-            own_seed = derive_seed(seed, "hbnn", "personalization", subject, repeat)
+            person_seed = derive_seed(seed, "hbnn", "personalization", subject, repeat)
             curves = learning_curves(
-                posterior, x[own], data.y[own], linear[own], recipe, adaptation, budgets, own_seed
+                posterior,
+                x[person],
+                data.y[person],
+                linear[person],
+                recipe,
+                adaptation,
+                budgets,
+                person_seed,
             )
             records += [{"subject": subject, "repeat": repeat, **point} for point in curves]
     write_records(out, records)

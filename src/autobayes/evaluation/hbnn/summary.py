@@ -7,16 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
 from autobayes.data.trials import Trials, levels_of
 from autobayes.evaluation.hbnn.records import Record, read_records
 from autobayes.evaluation.hbnn.splits import TEST_FRACTION
+from autobayes.evaluation.statistics import Estimate
 from autobayes.files import write_csv
 
 _RANDOM_SPLITS = "random 75/25 splits"
-# Random splits share trials, so their scores vary less than independent ones would. This term
-# widens the interval for it (Nadeau and Bengio, 2003).
 _OVERLAP = TEST_FRACTION / (1 - TEST_FRACTION)
 
 
@@ -141,13 +139,9 @@ def _spread(
     limits: tuple[float, float] = (0, 1),
 ) -> Record:
     """Return a mean with Student's 95% interval, which is blank for one value."""
-    n = len(values)
-    mean = np.mean(list(values)) if n else math.nan
-    half = math.nan
-    if n > 1:
-        half = stdtrit(n - 1, 0.975) * np.std(list(values), ddof=1) * math.sqrt(1 / n + overlap)
-    low, high = np.clip([mean - half, mean + half], *limits)
-    return {name: mean, f"{name}_low": low, f"{name}_high": high}
+    estimate = Estimate.mean(np.array(list(values)))
+    low, high = np.clip(estimate.interval(overlap), *limits)
+    return {name: estimate.value, f"{name}_low": low, f"{name}_high": high}
 
 
 def _gain(

@@ -13,10 +13,10 @@ from autobayes.config.base import Device
 from autobayes.data.scaling import Scaler
 from autobayes.data.trials import Trials
 from autobayes.features.maps import Features
-from autobayes.learners.adam import Adam
 from autobayes.learners.baselines.stored import FittedBaseline
 from autobayes.learners.baselines.tuning import Candidates
 from autobayes.learners.device import claim_device, seeded
+from autobayes.learners.optimizer import Optimizer
 from autobayes.learners.schedules import one_cycle
 
 _TEMPORAL_FILTERS = 8
@@ -89,13 +89,13 @@ def _fit(
     rng, n_steps = np.random.default_rng(seed), math.ceil(len(train) / _BATCH)
     with claim_device(device, trials.kind) as where, seeded(seed, where):
         network = EEGNet(n_chans, n_times, n_classes, length, dropout).to(where)
-        adam = Adam(network.parameters())
+        adam = Optimizer(network.parameters())
         for epoch in range(_EPOCHS):
             for step, rows in enumerate(np.array_split(rng.permutation(train), n_steps)):
                 batch = scaler(np.asarray(trials.x[rows])), trials.y[rows]
                 x, y = (torch.from_numpy(array).to(where) for array in batch)
                 loss = functional.cross_entropy(network(x), y, weights.to(where))
-                adam.step(loss, _RATE * one_cycle((epoch + step / n_steps) / _EPOCHS))
+                adam.descend(loss, _RATE * one_cycle((epoch + step / n_steps) / _EPOCHS))
                 network.constrain()
     state = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
     return FittedBaseline(Features("signal", scaler), "eegnet", state)

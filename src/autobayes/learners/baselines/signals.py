@@ -18,9 +18,9 @@ _MOST_LDA_FEATURES = 4096
 def lda(trials: Trials, train: np.ndarray, seed: int) -> Candidates:
     """Fit shrinkage LDA on each channel's means in time bins, with equal class priors."""
     n_classes = len(np.unique(trials.y[train]))
-    found: Candidates = {}
+    offered: Candidates = {}
     for n_bins in (5, 15):
-        if found and n_bins * trials.x.shape[1] > _MOST_LDA_FEATURES:
+        if offered and n_bins * trials.x.shape[1] > _MOST_LDA_FEATURES:
             continue
         models = {
             f"{n_bins} bins, shrinkage {shrinkage}": LinearDiscriminantAnalysis(
@@ -29,8 +29,8 @@ def lda(trials: Trials, train: np.ndarray, seed: int) -> Candidates:
             for shrinkage in ("auto", 0.3, 0.7, 0.95)
         }
         features = partial(binned_features, trials, train, n_bins)
-        found |= candidates(models, features, trials, train)
-    return found
+        offered |= candidates(models, features, trials, train)
+    return offered
 
 
 def tangent_space(trials: Trials, train: np.ndarray, seed: int) -> Candidates:
@@ -38,11 +38,11 @@ def tangent_space(trials: Trials, train: np.ndarray, seed: int) -> Candidates:
     bands: dict[str, tuple[float, float] | None] = {"whole band": None}
     if trials.sfreq is not None and trials.sfreq > 2 * _RHYTHMS[1]:
         bands["8-30 Hz"] = _RHYTHMS
-    found: Candidates = {}
+    offered: Candidates = {}
     for name, band in bands.items():
         models = {
             f"{name}, C={c:g}": LogisticRegression(C=c, class_weight="balanced")
             for c in np.logspace(-3, 1, 5)
         }
-        found |= candidates(models, partial(tangent_features, trials, train, band), trials, train)
-    return found
+        offered |= candidates(models, partial(tangent_features, trials, train, band), trials, train)
+    return offered

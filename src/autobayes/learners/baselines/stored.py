@@ -4,11 +4,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
 from autobayes.data.scaling import Scaler, chunks
+from autobayes.data.trials import Trials
 from autobayes.features.maps import Features
 from autobayes.files import read_arrays, readable, with_prefix, write_arrays
 
@@ -19,13 +20,15 @@ FORMAT_VERSION = 1
 class FittedBaseline:
     """``rule`` maps the features, with ``weights``, to a probability for every class."""
 
+    suffix: ClassVar[str] = ".npz"
+
     features: Features
     rule: str
     weights: Mapping[str, np.ndarray]
 
-    def probabilities(self, x: np.ndarray) -> np.ndarray:
+    def predict_proba(self, trials: Trials) -> np.ndarray:
         """Classify trials."""
-        return self.classify(self.features(x))
+        return self.classify(self.features(trials.x))
 
     def classify(self, features: np.ndarray) -> np.ndarray:
         """Classify trials whose features are at hand."""
@@ -39,7 +42,7 @@ class FittedBaseline:
             "argument": self.features.arguments,
             "weight": self.weights,
         }
-        named = {f"{group}:{k}": v for group, own in groups.items() for k, v in own.items()}
+        named = {f"{group}:{k}": v for group, members in groups.items() for k, v in members.items()}
         write_arrays(path, {**arrays, **named}, FORMAT_VERSION)
 
     @classmethod

@@ -1,8 +1,9 @@
-"""Tunes a baseline on validation data, and the jobs that do so."""
+"""Tunes a baseline on validation data, and the job that does so."""
 
 import inspect
 import logging
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from importlib import import_module
 from pathlib import Path
@@ -16,6 +17,8 @@ from autobayes.data.splits import Split, read_split
 from autobayes.data.trials import Trials
 from autobayes.features.maps import Features
 from autobayes.learners.baselines.stored import FittedBaseline
+from autobayes.learners.catalogue import BASELINES
+from autobayes.learners.protocol import Fit
 
 # By each setting in words, a function that fits it.
 Candidates = dict[str, Callable[[], FittedBaseline]]
@@ -25,38 +28,48 @@ Baseline = Callable[[Trials, np.ndarray, int], Candidates]
 logger = logging.getLogger(__name__)
 
 
-def load_baseline(module: str, name: str, device: Device = "cpu") -> Baseline:
-    """Import one baseline alone. A network among them trains on ``device``."""
-    baseline = getattr(import_module(module), name)
-    on_device = "device" in inspect.signature(baseline).parameters
-    return partial(baseline, device=device) if on_device else baseline
+@dataclass(frozen=True)
+class BaselineLearner:
+    """Keeps the candidate that is best on validation. A ``refit`` of it predicts the test side."""
 
+    candidates: Baseline
+    refit: bool = False
 
-def tune(baseline: Baseline, trials: Trials, split: Split, refit: bool, seed: int) -> Posteriors:
-    """Keep the candidate that is best on validation. A ``refit`` of it predicts the test side."""
-    held_out, y = trials.x[split.validation], trials.y[split.validation]
+    @classmethod
+    def named(cls, name: str, refit: bool, device: Device = "cpu") -> "BaselineLearner":
+        """Import one baseline alone. A network among them trains on ``device``."""
+        baseline = getattr(import_module(BASELINES[name][0]), name)
+        on_device = "device" in inspect.signature(baseline).parameters
+        return cls(partial(baseline, device=device) if on_device else baseline, refit)
 
-    @lru_cache(maxsize=1)
-    def validation_features(features: Features) -> np.ndarray:
-        return features(held_out)
+    def fit(self, trials: Trials, split: Split, seed: int) -> Fit:
+        """Tune, and predict every trial."""
+        choice, model = self._tune(trials, split, seed)
+        task = model.predict_proba(trials)
+        for learned, predicted in split.refits(self.refit):
+            model = self.candidates(trials, learned, seed)[choice]()
+            if len(predicted):
+                task[predicted] = model.predict_proba(trials.take(predicted))
+        return Fit(model, Posteriors(task, choice=choice))
 
-    def score(candidate: tuple[str, FittedBaseline]) -> tuple[float, float]:
-        choice, model = candidate
-        found = merit(y, model.classify(validation_features(model.features)))
-        logger.info("%s: validation balanced accuracy %.4f", choice, found[0])
-        return found
+    def _tune(self, trials: Trials, split: Split, seed: int) -> tuple[str, FittedBaseline]:
+        held_out, y = trials.x[split.validation], trials.y[split.validation]
 
-    fitted = ((choice, fit()) for choice, fit in baseline(trials, split.train, seed).items())
-    choice, model = max(fitted, key=score)
-    task = model.probabilities(trials.x)
-    if refit:
-        final = baseline(trials, split.known, seed)[choice]()
-        task[split.test] = final.probabilities(trials.x[split.test])
-    return Posteriors(task, choice=choice)
+        @lru_cache(maxsize=1)
+        def validation_features(features: Features) -> np.ndarray:
+            return features(held_out)
+
+        def score(candidate: tuple[str, FittedBaseline]) -> tuple[float, float]:
+            choice, model = candidate
+            key = merit(y, model.classify(validation_features(model.features)))
+            logger.info("%s: validation balanced accuracy %.4f", choice, key[0])
+            return key
+
+        candidates = self.candidates(trials, split.train, seed)
+        return max(((choice, fit()) for choice, fit in candidates.items()), key=score)
 
 
 def write_baseline(
-    module: str,
     name: str,
     trials: Path,
     splits: Path,
@@ -66,22 +79,6 @@ def write_baseline(
     out: Path,
     device: Device = "cpu",
 ) -> None:
-    """Tune a baseline on one fold, and store its posteriors."""
-    data, split = Trials.load(trials), read_split(splits, fold)
-    tune(load_baseline(module, name, device), data, split, refit, seed).save(out)
-
-
-def write_final_baseline(
-    module: str,
-    name: str,
-    trials: Path,
-    folds: list[Path],
-    seed: int,
-    out: Path,
-    device: Device = "cpu",
-) -> None:
-    """Fit on every trial, with the setting that most ``folds`` chose."""
-    data = Trials.load(trials)
-    choices = [Posteriors.load(folder).choice for folder in folds]
-    candidates = load_baseline(module, name, device)(data, np.arange(len(data)), seed)
-    candidates[max(choices, key=choices.count)]().save(out)
+    """Tune a baseline on one fold, and store it with its posteriors."""
+    learner = BaselineLearner.named(name, refit, device)
+    learner.fit(Trials.load(trials), read_split(splits, fold), seed).save(out)

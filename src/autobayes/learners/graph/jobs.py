@@ -1,10 +1,10 @@
-"""The jobs that train one graph model, on one fold or on every trial."""
+"""A graph model as a learner, and the job that fits it to one fold."""
 
 import hashlib
 import logging
 import time
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -15,19 +15,79 @@ import torch
 from autobayes.config.base import Device
 from autobayes.config.recipe import Recipe
 from autobayes.data.posteriors import Posteriors
-from autobayes.data.splits import read_split
+from autobayes.data.splits import Split, read_split
 from autobayes.data.trials import Trials
-from autobayes.files import file_hash, read_csv, write_csv, write_json
+from autobayes.files import file_hash, write_json
 from autobayes.graphs.plan import Plan
 from autobayes.learners.checkpoints import Checkpoint
 from autobayes.learners.device import claim_device
-from autobayes.learners.graph import loop
-from autobayes.learners.graph.predictor import GraphModel
+from autobayes.learners.graph import training
+from autobayes.learners.protocol import Fit
 
 _TIMINGS_VERSION = 1
 _CHECKPOINT_SECONDS = 60.0
 
 logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class GraphLearner:
+    """With ``refit``, a second network learns from the validation trials too.
+
+    It is the predictor, and the first one's predictions remain for choosing and stacking.
+    ``checkpoint`` gives each network's, by its number. ``timings`` are those of the last ``fit``.
+    """
+
+    plan: Plan
+    recipe: Recipe
+    refit: bool = False
+    device: Device = "cpu"
+    checkpoint: Callable[[int], Checkpoint | None] = lambda _: None
+    timings: dict[str, Any] = field(default_factory=dict)
+
+    def fit(self, trials: Trials, split: Split, seed: int) -> Fit:
+        """Train, and predict every trial. A network that diverges is marked as failed."""
+        with claim_device(self.device, trials.kind) as device:
+            began = time.perf_counter()
+            networks = list(self._networks(trials, split, seed, device))
+            trained = time.perf_counter()
+            (first, _), (last, _) = networks[0], networks[-1]
+            if last.failure:
+                logger.warning("The model %s, and is marked as failed", last.failure)
+                blank = np.full((len(trials), len(trials.classes)), np.nan)
+                posteriors = Posteriors(blank, failure=last.failure)
+            else:
+                posteriors = first.model.predict(trials.x)
+                for fitted, rows in networks[1:]:
+                    if len(rows):
+                        posteriors = posteriors.with_rows(
+                            rows, fitted.model.predict(trials.x, rows)
+                        )
+        last.model.network.cpu()
+        self.timings.update(
+            training_seconds=trained - began,
+            prediction_seconds=time.perf_counter() - trained,
+            cpu_seconds=time.process_time(),
+            threads=torch.get_num_threads(),
+            device=device.type,
+            epochs=len(first.curve),
+        )
+        return Fit(last.model, posteriors, first.curve)
+
+    def _networks(
+        self, trials: Trials, split: Split, seed: int, device: torch.device
+    ) -> Iterator[tuple[training.Fitted, np.ndarray]]:
+        """Yield each network with the rows that it predicts, and stop at one that diverges."""
+        shared = {"recipe": self.recipe, "seed": seed, "device": device}
+        fit, refit = (
+            partial(f, self.plan, trials, **shared) for f in (training.fit, training.refit)
+        )
+        first = last = fit(split.train, split.validation, checkpoint=self.checkpoint(0))
+        yield first, split.validation
+        for number, (learned, predicted) in enumerate(split.refits(self.refit), 1):
+            if not last.failure:
+                last = refit(learned, first.validation_losses, checkpoint=self.checkpoint(number))
+                yield last, predicted
 
 
 def train_model(
@@ -48,73 +108,23 @@ def train_model(
 ) -> None:
     """Write a model's weights, learning curve, posteriors and timings into ``out``.
 
-    With ``refit``, a second model learns from the validation trials too. It is the one stored, and
-    it predicts the test side. The first one's predictions remain for choosing and stacking.
     ``start`` is a search's checkpoint, and ``code`` a digest that a checkpoint must match.
     """
     data, split = Trials.load(trials).with_nuisances(nuisances), read_split(splits, fold)
-    graph, began = Plan.parse(**plan), time.perf_counter()
     identity = _identity([plan, fold, recipe, seed, list(nuisances), code], trials, splits)
-    checkpoints = [
-        Checkpoint(out / "checkpoint.safetensors", identity, _CHECKPOINT_SECONDS, start),
-        Checkpoint(out / "refit_checkpoint.safetensors", identity, _CHECKPOINT_SECONDS),
-    ]
-    with claim_device(device, data.kind) as where:
-        fit, fit_again = (
-            partial(function, graph, data, device=where) for function in (loop.fit, loop.refit)
-        )
-        first = final = fit(split.train, split.validation, recipe, seed, checkpoint=checkpoints[0])
-        if refit and not first.failure:
-            losses = first.validation_losses
-            final = fit_again(split.known, losses, recipe, seed, checkpoint=checkpoints[1])
-        trained = time.perf_counter()
-        if final.failure:
-            logger.warning("The model %s, and is marked as failed", final.failure)
-            blank = np.full((len(data), len(data.classes)), np.nan)
-            posteriors = Posteriors(blank, failure=final.failure)
-        else:
-            posteriors = first.model.predict(data.x)
-            if refit:
-                tested = final.model.predict(data.x, split.test)
-                posteriors = posteriors.with_rows(split.test, tested)
-    timings = {
-        "training_seconds": trained - began,
-        "prediction_seconds": time.perf_counter() - trained,
-        "cpu_seconds": time.process_time(),
-        "threads": torch.get_num_threads(),
-        "device": where.type,
-        "epochs": len(first.curve),
-    }
-    final.model.save(out / "weights.safetensors")
-    write_csv(out / "curve.csv", first.curve)
-    write_json(out / "timings.json", timings, _TIMINGS_VERSION)
-    replace(posteriors, choice=choice).save(out)
-    for checkpoint in checkpoints:
-        checkpoint.path.unlink(missing_ok=True)
 
-
-def train_final_model(
-    model: Path,
-    curve: Path,
-    trials: Path,
-    seed: int,
-    out: Path,
-    code: str = "",
-    device: Device = "cpu",
-) -> None:
-    """Train one fold's ``model`` afresh on every trial, steered by its learning ``curve``."""
-    earlier = GraphModel.load(model)
-    data = Trials.load(trials).with_nuisances(list(earlier.levels))
-    losses = [float(row["val_task_loss"] or "nan") for row in read_csv(curve)]
-    identity = _identity([seed, code], trials, model, curve)
-    checkpoint = Checkpoint(out.with_suffix(".checkpoint"), identity, _CHECKPOINT_SECONDS)
-    plan, recipe, rows = earlier.network.plan, earlier.network.recipe, np.arange(len(data))
-    with claim_device(device, data.kind) as where:
-        fitted = loop.refit(
-            plan, data, rows, losses, recipe, seed, device=where, checkpoint=checkpoint
+    def checkpoint(number: int) -> Checkpoint:
+        path = out / (
+            f"refit{number}_checkpoint.safetensors" if number else "checkpoint.safetensors"
         )
-    fitted.model.save(out)
-    checkpoint.path.unlink(missing_ok=True)
+        return Checkpoint(path, identity, _CHECKPOINT_SECONDS, None if number else start)
+
+    learner = GraphLearner(Plan.parse(**plan), recipe, refit, device, checkpoint)
+    fit = learner.fit(data, split, seed)
+    write_json(out / "timings.json", learner.timings, _TIMINGS_VERSION)
+    replace(fit, posteriors=replace(fit.posteriors, choice=choice)).save(out)
+    for path in out.glob("*checkpoint.safetensors"):
+        path.unlink()
 
 
 def _identity(settings: list[Any], trials: Path, *others: Path) -> Callable[[], str]:

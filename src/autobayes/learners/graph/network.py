@@ -127,11 +127,13 @@ class GraphNetwork(nn.Module):
         return total
 
     def _set_latents(self, factor: Factor, output: Tensor, into: Inference, sample: bool) -> None:
-        for node, own in zip(factor.targets, output.chunk(len(factor.targets), dim=1), strict=True):
+        for node, parameters in zip(
+            factor.targets, output.chunk(len(factor.targets), dim=1), strict=True
+        ):
             if not self.plan.variational:
-                into.values[node] = own
+                into.values[node] = parameters
                 continue
-            mean, log_variance = own.chunk(2, dim=1)
+            mean, log_variance = parameters.chunk(2, dim=1)
             log_variance = log_variance.clamp(-_LOG_VARIANCE_LIMIT, _LOG_VARIANCE_LIMIT)
             variance = log_variance.exp()
             into.kl[node] = 0.5 * (mean.square() + variance - 1 - log_variance).sum(dim=1)

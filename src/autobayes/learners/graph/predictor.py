@@ -1,27 +1,26 @@
 """A trained graph model: its network with all that prediction needs, and its stored form."""
 
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
 from torch import Tensor
 
 from autobayes.config.recipe import Recipe
 from autobayes.data.mirror import mirrored_classes
 from autobayes.data.posteriors import NuisancePosterior, Posteriors
 from autobayes.data.scaling import Scaler, chunks
-from autobayes.errors import UserError
-from autobayes.files import atomic, check_version
+from autobayes.data.trials import Trials
+from autobayes.files import readable
 from autobayes.graphs.dag import Y
 from autobayes.graphs.plan import Plan
-from autobayes.learners.device import seeded
+from autobayes.learners.device import CPU, seeded
 from autobayes.learners.graph.layers import DataShape
 from autobayes.learners.graph.network import GraphNetwork
+from autobayes.learners.tensors import read_tensors, write_tensors
 
 FORMAT_VERSION = 1
 # Small batches stay in the cache, and Table 3 holds 50 activations for each input value.
@@ -34,6 +33,8 @@ class GraphModel:
 
     A model that learned from mirrored trials has each channel's twin, and predicts both ways round.
     """
+
+    suffix: ClassVar[str] = ".safetensors"
 
     network: GraphNetwork
     scaler: Scaler
@@ -85,25 +86,23 @@ class GraphModel:
             error=_joined(error),
         )
 
-    def probabilities(self, x: np.ndarray) -> np.ndarray:
+    def predict_proba(self, trials: Trials) -> np.ndarray:
         """Return the task posterior alone."""
-        return self.predict(x).task
+        return self.predict(trials.x).task
 
     @torch.no_grad()
-    def representation(self, x: np.ndarray) -> np.ndarray:
+    def representation(self, trials: Trials) -> np.ndarray:
         """Return the features that the network's first block sees."""
         network = self.network.eval()
-        return _joined([network.features(batch) for batch in self.batches(x, np.arange(len(x)))])
+        batches = self.batches(trials.x, np.arange(len(trials)))
+        return _joined([network.features(batch) for batch in batches])
 
     def save(self, path: Path) -> None:
         """Write one safetensors file, whose metadata describes the network."""
-        tensors = {
-            name: value.cpu().contiguous() for name, value in self.network.state_dict().items()
-        }
+        tensors = dict(self.network.state_dict())
         tensors["scaler.mean"] = torch.from_numpy(self.scaler.mean)
         tensors["scaler.deviation"] = torch.from_numpy(self.scaler.deviation)
         description = {
-            "format_version": FORMAT_VERSION,
             "plan": self.network.plan.as_text(),
             "shape": asdict(self.network.shape),
             "recipe": self.network.recipe.model_dump(),
@@ -111,27 +110,26 @@ class GraphModel:
             "levels": self.levels,
             "twin_channels": self.twin_channels,
         }
-        with atomic(path) as scratch:
-            scratch.write_bytes(save(tensors, {"autobayes": json.dumps(description)}))
+        write_tensors(path, (tensors, description), FORMAT_VERSION)
 
     @classmethod
     def load(cls, path: Path) -> "GraphModel":
         """Open a stored model. No stored code is run."""
-        try:
-            with safe_open(path, framework="pt") as stored:
-                about = json.loads((stored.metadata() or {})["autobayes"])
-                tensors = {name: stored.get_tensor(name) for name in list(stored.keys())}
-        except (OSError, SafetensorError, KeyError) as error:
-            raise UserError(f"{path} is not a whole model ({error}). Train it again.") from None
-        check_version(path, about["format_version"], FORMAT_VERSION)
-        sizes = about["shape"]
-        shape = DataShape(
-            sizes["kind"], tuple(sizes["x"]), sizes["n_classes"], tuple(sizes["n_levels"])
-        )
-        scaler = Scaler(tensors.pop("scaler.mean").numpy(), tensors.pop("scaler.deviation").numpy())
-        network = GraphNetwork(Plan.parse(**about["plan"]), shape, Recipe.parse(about["recipe"]))
+        tensors, about = read_tensors(path, FORMAT_VERSION)
+        with readable(path):
+            sizes = about["shape"]
+            shape = DataShape(
+                sizes["kind"], tuple(sizes["x"]), sizes["n_classes"], tuple(sizes["n_levels"])
+            )
+            scaler = Scaler(
+                *(tensors.pop(f"scaler.{key}").numpy() for key in ("mean", "deviation"))
+            )
+            plan, recipe = Plan.parse(**about["plan"]), Recipe.parse(about["recipe"])
+            levels = {name: tuple(values) for name, values in about["levels"].items()}
+        # Building a network draws its first weights, which must not move the caller's generator.
+        with seeded(0, CPU):
+            network = GraphNetwork(plan, shape, recipe)
         network.load_state_dict(tensors)
-        levels = {name: tuple(values) for name, values in about["levels"].items()}
         twins = tuple(about.get("twin_channels", ()))
         return cls(network, scaler, tuple(about["classes"]), levels, twins)
 

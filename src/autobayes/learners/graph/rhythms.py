@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from autobayes.features.alignment import whitening
 from autobayes.learners.graph.layers import WAVE_BINS, time_bins, time_filters
 
 _MIXTURES_PER_WIDTH = 3
@@ -47,7 +48,7 @@ def set_whitening(network: nn.Module, sample: Tensor) -> None:
     for layer in network.modules():
         if isinstance(layer, WhitenedPower):
             channels = sample.transpose(0, 1).flatten(1).double()
-            values, vectors = torch.linalg.eigh(channels @ channels.T / channels.shape[1])
-            scales = (values.clamp(min=0) + _SHRINKAGE * values.mean() + 1e-12).rsqrt()
+            covariance, n_chans = channels @ channels.T / channels.shape[1], len(channels)
+            matrix = torch.from_numpy(whitening(covariance.numpy(), _SHRINKAGE))
             # Further planes, which carry a block's other inputs, stay as they are.
-            layer.whitening[: len(values), : len(values)] = (vectors * scales) @ vectors.T
+            layer.whitening[:n_chans, :n_chans] = matrix

@@ -1,7 +1,10 @@
-"""A model in training, with its optimisers, batches and schedule."""
+"""Trains one graph model: line 16 of Algorithm 1."""
 
-from collections.abc import Sequence
+import logging
+import math
+from collections.abc import Callable, Sequence
 from copy import deepcopy
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -14,8 +17,8 @@ from autobayes.data.trials import Trials, encode, levels_of
 from autobayes.files import with_prefix
 from autobayes.graphs.dag import Y
 from autobayes.graphs.plan import Plan
-from autobayes.learners.adam import Adam
-from autobayes.learners.checkpoints import State
+from autobayes.learners.checkpoints import Checkpoint
+from autobayes.learners.device import CPU, seeded
 from autobayes.learners.graph.batches import Batches
 from autobayes.learners.graph.layers import DataShape
 from autobayes.learners.graph.network import GraphNetwork
@@ -27,9 +30,68 @@ from autobayes.learners.graph.objective import (
 )
 from autobayes.learners.graph.predictor import GraphModel
 from autobayes.learners.graph.rhythms import lacks_slow_waves, set_whitening
+from autobayes.learners.optimizer import Optimizer
 from autobayes.learners.schedules import Schedule
+from autobayes.learners.tensors import State
 
 _SAMPLED_VALUES = 2**22
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A model, a row per epoch, and why training failed, if it did."""
+
+    model: GraphModel
+    curve: list[dict[str, float]]
+    failure: str = ""
+
+    @property
+    def validation_losses(self) -> list[float]:
+        """The task loss on validation data, by epoch."""
+        return [row["val_task_loss"] for row in self.curve]
+
+
+def fit(
+    plan: Plan,
+    trials: Trials,
+    train: np.ndarray,
+    validation: np.ndarray,
+    recipe: Recipe,
+    seed: int,
+    *,
+    device: torch.device = CPU,
+    checkpoint: Checkpoint | None = None,
+    until: int | None = None,
+) -> Fitted:
+    """Train on the rows ``train``. No row outside ``train`` and ``validation`` is read.
+
+    ``until`` pauses after that many of the recipe's epochs, and leaves ``checkpoint`` there.
+    """
+    with seeded(seed, device) as generators:
+        trainer = Trainer(plan, trials, train, recipe, seed, generators)
+        return trainer.run(lambda _: trainer.validate(validation), checkpoint, until)
+
+
+def refit(
+    plan: Plan,
+    trials: Trials,
+    rows: np.ndarray,
+    earlier_losses: Sequence[float],
+    recipe: Recipe,
+    seed: int,
+    *,
+    device: torch.device = CPU,
+    checkpoint: Checkpoint | None = None,
+) -> Fitted:
+    """Train with no validation data. An earlier fit's losses there steer the rate and the stop."""
+
+    def replay(epoch: int) -> dict[str, float]:
+        return {"val_task_loss": earlier_losses[min(epoch, len(earlier_losses) - 1)]}
+
+    with seeded(seed, device) as generators:
+        return Trainer(plan, trials, rows, recipe, seed, generators).run(replay, checkpoint, None)
 
 
 class Trainer:
@@ -73,10 +135,38 @@ class Trainer:
         weights = counts.max() / counts if recipe.balance_classes else torch.ones(1)
         self.class_weights = weights.to(device)
         players = (p for name, p in network.named_parameters() if "adversaries." not in name)
-        self.main = Adam(players, recipe.weight_decay)
-        self.adversary = Adam(network.adversaries.parameters())
+        self.main = Optimizer(players, weight_decay=recipe.weight_decay)
+        self.adversary = Optimizer(network.adversaries.parameters())
         self.curve: list[dict[str, float]] = []
         self.best: dict[str, Tensor] = {}
+
+    def run(
+        self,
+        validate: Callable[[int], dict[str, float]],
+        checkpoint: Checkpoint | None,
+        until: int | None,
+    ) -> Fitted:
+        """Train from the checkpoint's epoch, or the first, until the schedule ends."""
+        if checkpoint and (state := checkpoint.load()):
+            self.restore(state)
+            logger.info("Going on after epoch %d", len(self.curve))
+        for epoch in range(len(self.curve), until or self.recipe.epochs):
+            if self.schedule.finished:
+                break
+            row = {"epoch": epoch + 1, **self.run_epoch(epoch), **validate(epoch)}
+            logger.info(" ".join(f"{name} {value:.4g}" for name, value in row.items()))
+            self.curve.append(row)
+            if self.schedule.observe(row["val_task_loss"]):
+                self.best = deepcopy(self.model.network.state_dict())
+            if not math.isfinite(row["loss"] + row["val_task_loss"]):
+                return Fitted(self.model, self.curve, f"diverged in epoch {epoch + 1}")
+            if checkpoint and checkpoint.due:
+                checkpoint.save(self.state())
+        if checkpoint and until:
+            checkpoint.save(self.state())
+        if self.best:
+            self.model.network.load_state_dict(self.best)
+        return Fitted(self.model, self.curve)
 
     def run_epoch(self, epoch: int) -> dict[str, float]:
         """Pass over the training trials once, and return the last rate and the mean losses."""
@@ -89,9 +179,9 @@ class Trainer:
             if network.plan.censored:
                 latents = {node: value.detach() for node, value in inference.values.items()}
                 adversary_rate = rate * self.recipe.adversary_speed
-                self.adversary.step(adversary_loss(network, latents, targets), adversary_rate)
+                self.adversary.descend(adversary_loss(network, latents, targets), adversary_rate)
             loss, task = main_loss(network, x, inference, targets, self.class_weights, temperature)
-            self.main.step(loss, rate)
+            self.main.descend(loss, rate)
             totals += torch.stack([loss.detach(), task.detach()])
         mean_loss, mean_task = (totals / n_steps).tolist()
         return {"learning_rate": rate, "loss": mean_loss, "task_loss": mean_task}
@@ -108,12 +198,6 @@ class Trainer:
             "val_task_loss": cross_entropy(logits, target).item(),
             "val_accuracy": (logits.argmax(dim=1) == y).float().mean().item(),
         }
-
-    def record(self, row: dict[str, float]) -> None:
-        """Add an epoch to the curve, and keep its weights if the schedule may go back to them."""
-        self.curve.append(row)
-        if self.schedule.observe(row["val_task_loss"]):
-            self.best = deepcopy(self.model.network.state_dict())
 
     def state(self) -> State:
         """Return all that the next epoch depends on."""
@@ -142,4 +226,4 @@ class Trainer:
             "main": self.main.state(),
             "adversary": self.adversary.state(),
         }
-        return {f"{group}.{k}": v for group, own in groups.items() for k, v in own.items()}
+        return {f"{group}.{k}": v for group, state in groups.items() for k, v in state.items()}

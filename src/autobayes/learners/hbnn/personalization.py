@@ -10,10 +10,10 @@ import torch
 from autobayes.config.hbnn import Adaptation
 from autobayes.learners.hbnn.elbo import group_kl, log_likelihood, scale_kl
 from autobayes.learners.hbnn.moments import moments
-from autobayes.learners.hbnn.optimizer import Optimizer
 from autobayes.learners.hbnn.posterior import Group, Posterior, Weights
 from autobayes.learners.hbnn.prediction import sample_probabilities
 from autobayes.learners.hbnn.training import learning
+from autobayes.learners.optimizer import Optimizer
 from autobayes.seeds import derive_seed
 
 Strategy = Literal["random", "bald"]

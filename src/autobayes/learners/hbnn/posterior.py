@@ -4,7 +4,6 @@ A network's weights are one flat vector. Layer by layer it holds a (fan-in + 1, 
 whose last row is the bias.
 """
 
-import json
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -12,11 +11,10 @@ from itertools import pairwise
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
 from torch import Tensor
 
-from autobayes.files import atomic, check_version, readable
+from autobayes.files import readable
+from autobayes.learners.tensors import State, read_tensors, write_tensors
 
 FORMAT_VERSION = 1
 
@@ -80,37 +78,42 @@ class Posterior:
         log_scale = torch.stack([group.log_scale.mean for group in self.groups]).mean()
         return _group_at_prior(len(self.shared.mean), float(log_scale))
 
-    def save(self, path: Path) -> None:
-        """Write a safetensors file."""
+    def state(self) -> State:
+        """Return the tensors by name, and the sizes."""
         parts = {"shared": self.shared.untied()}
         for index, group in enumerate(self.groups):
             parts |= {f"{index}.offset": group.offset, f"{index}.log_scale": group.log_scale}
         tensors = {
-            f"{name}.{field}": tensor.detach()
+            f"{name}.{field}": tensor
             for name, part in parts.items()
             for field, tensor in vars(part).items()
         }
-        about = {"format_version": FORMAT_VERSION, "sizes": self.sizes, "groups": len(self.groups)}
-        with atomic(path) as scratch:
-            # `save_file` would leave the file readable by its owner alone.
-            scratch.write_bytes(save(tensors, {"hbnn": json.dumps(about)}))
+        return tensors, {"sizes": self.sizes, "groups": len(self.groups)}
 
     @classmethod
-    def load(cls, path: Path) -> "Posterior":
-        """Read what ``save`` wrote."""
-        with readable(path):
-            about, tensors = _read(path)
-        check_version(path, about["format_version"], FORMAT_VERSION)
+    def from_state(cls, state: State) -> "Posterior":
+        """Undo ``state``."""
+        tensors, about = state
 
         def part(name: str) -> Gaussian:
             return Gaussian(tensors[f"{name}.mean"], tensors[f"{name}.log_variance"])
 
+        groups = tuple(
+            Group(part(f"{index}.offset"), part(f"{index}.log_scale"))
+            for index in range(about["groups"])
+        )
+        return cls(tuple(about["sizes"]), part("shared"), groups)
+
+    def save(self, path: Path) -> None:
+        """Write a safetensors file."""
+        write_tensors(path, self.state(), FORMAT_VERSION, "hbnn")
+
+    @classmethod
+    def load(cls, path: Path) -> "Posterior":
+        """Read what ``save`` wrote."""
+        state = read_tensors(path, FORMAT_VERSION, "hbnn")
         with readable(path):
-            groups = tuple(
-                Group(part(f"{index}.offset"), part(f"{index}.log_scale"))
-                for index in range(about["groups"])
-            )
-            return cls(tuple(about["sizes"]), part("shared"), groups)
+            return cls.from_state(state)
 
 
 def layer_shapes(sizes: Sequence[int]) -> list[tuple[int, int]]:
@@ -141,12 +144,3 @@ def _group_at_prior(n_weights: int, log_scale: float) -> Group:
     # n weights fix their log deviation to within a variance of 1 / 2n.
     spread = torch.tensor(-math.log(2 * n_weights))
     return Group(offset, Gaussian(torch.tensor(log_scale), spread))
-
-
-def _read(path: Path) -> tuple[dict, dict[str, Tensor]]:
-    try:
-        with safe_open(path, "pt") as stored:
-            about = json.loads((stored.metadata() or {})["hbnn"])
-            return about, {name: stored.get_tensor(name).clone() for name in list(stored.keys())}
-    except SafetensorError as error:
-        raise ValueError(error) from error

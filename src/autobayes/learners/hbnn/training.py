@@ -14,8 +14,8 @@ from torch import Tensor
 from autobayes.config.hbnn import Recipe
 from autobayes.errors import UserError
 from autobayes.learners.hbnn.elbo import Batch, elbo_share
-from autobayes.learners.hbnn.optimizer import Optimizer
 from autobayes.learners.hbnn.posterior import Posterior, count_weights, initial_posterior
+from autobayes.learners.optimizer import Optimizer
 
 # A mean and a variance in float32, each with Adam's two moments.
 _BYTES_PER_WEIGHT = 24
@@ -46,7 +46,7 @@ def fit(
     generator = torch.Generator().manual_seed(seed)
     posterior = initial_posterior(sizes, n_groups, recipe.initial_scale, generator)
     parts = [posterior.shared.tensors(), *(group.tensors() for group in posterior.groups)]
-    shared, *own = (Optimizer(tensors, recipe.optimizer) for tensors in parts)
+    shared, *of_groups = (Optimizer(tensors, recipe.optimizer) for tensors in parts)
     inputs, labels = torch.tensor(x, dtype=torch.float32), torch.tensor(y, dtype=torch.int64)
     steps = 0
     with learning([tensor for tensors in parts for tensor in tensors]):
@@ -59,7 +59,7 @@ def fit(
                 (-share).backward()
                 rate = scheduled_rate(recipe, steps / (recipe.epochs * len(batches) + 1))
                 shared.step(rate)
-                own[batch.group].step(rate)
+                of_groups[batch.group].step(rate)
                 bound += share.item()
             if not math.isfinite(bound):
                 raise UserError(

@@ -8,8 +8,9 @@ from autobayes.data.splits import read_split
 from autobayes.data.trials import Trials
 from autobayes.learners.checkpoints import Checkpoint
 from autobayes.learners.device import claim_device
-from autobayes.learners.graph import loop
+from autobayes.learners.graph import training
 from autobayes.learners.graph.jobs import train_model
+from autobayes.learners.schedules import kept_epoch
 from autobayes.learners.search.candidates import read_candidates
 from autobayes.learners.search.records import Record, checkpoint_file, ranking, write_records
 from autobayes.seeds import derive_seed
@@ -40,7 +41,7 @@ def run_rung(
         for rank in ranks:
             number, start = (ranked[rank][0].candidate, ranked[rank][1]) if below else (rank, None)
             candidate, began = listed[number], time.perf_counter()
-            fitted = loop.fit(
+            fitted = training.fit(
                 candidate.plan,
                 data,
                 split.train,
@@ -51,7 +52,7 @@ def run_rung(
                 checkpoint=Checkpoint(checkpoint_file(out, number), start=start),
                 until=max(1, round(share * candidate.recipe.epochs)),
             )
-            kept = fitted.kept_epoch
+            kept = kept_epoch(fitted.curve, candidate.recipe)
             loss, accuracy = (
                 (None, None) if fitted.failure else (kept["val_task_loss"], kept["val_accuracy"])
             )

@@ -27,13 +27,13 @@ def write_records(path: Path, records: Iterable[Record]) -> None:
 
 def ranking(jobs: Sequence[Path]) -> list[tuple[Record, Path]]:
     """Return a rung's records with their checkpoints, from the lowest validation loss."""
-    found = [
+    records = [
         (Record(**row), checkpoint_file(path, row["candidate"]))
         for path in jobs
         for row in read_json(path, FORMAT_VERSION)["records"]
     ]
     return sorted(
-        found, key=lambda p: (p[0].val_task_loss is None, p[0].val_task_loss, p[0].candidate)
+        records, key=lambda p: (p[0].val_task_loss is None, p[0].val_task_loss, p[0].candidate)
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from autobayes.data.trials import Trials
 from autobayes.files import read_csv, read_json, write_csv
+from autobayes.learners.schedules import kept_epoch
 from autobayes.learners.search.candidates import Candidate, read_candidates
 from autobayes.learners.search.records import ranking
 
@@ -56,13 +57,13 @@ def _tried(
             row |= {"rung": rung, "epochs": record.epochs}
             row |= {"val_task_loss": record.val_task_loss, "val_accuracy": record.val_accuracy}
     for (record, _), folder in zip(ranking(rungs[-1]), finalists, strict=False):
-        curve, row = read_csv(folder / "curve.csv"), rows[record.candidate]
-        if listed[record.candidate].recipe.schedule == "plateau":
-            curve = [min(curve, key=lambda epoch: float(epoch["val_task_loss"] or "inf"))]
+        epochs = read_csv(folder / "curve.csv")
+        curve = [{key: float(cell or "nan") for key, cell in epoch.items()} for epoch in epochs]
+        row, kept = rows[record.candidate], kept_epoch(curve, listed[record.candidate].recipe)
         timings = read_json(folder / "timings.json", FORMAT_VERSION)
         row["training_seconds"] += timings["training_seconds"]
         row |= {"finalist": folder.name, "rung": len(rungs), "epochs": timings["epochs"]}
-        row |= {key: float(curve[-1][key] or "nan") for key in ("val_task_loss", "val_accuracy")}
+        row |= {key: kept[key] for key in ("val_task_loss", "val_accuracy")}
     return sorted(rows.values(), key=lambda r: (-r["rung"], r["val_task_loss"] or float("inf")))
 
 
@@ -72,11 +73,11 @@ def _edges(listed: Sequence[Candidate], rows: Sequence[Mapping[str, Any]]) -> It
     for edge in sorted({edge for candidate in listed for edge in candidate.plan.dag.edges}):
         row: Row = {"edge": "->".join(edge)}
         for side, wanted in (("with", True), ("without", False)):
-            own = [r for r in scored if (edge in listed[r["candidate"]].plan.dag.edges) == wanted]
-            row[f"runs_{side}"] = len(own)
+            group = [r for r in scored if (edge in listed[r["candidate"]].plan.dag.edges) == wanted]
+            row[f"runs_{side}"] = len(group)
             for name, values in (
-                ("val_accuracy", [r["first_val_accuracy"] for r in own]),
-                ("survived", [float(r["rung"] > 0) for r in own]),
+                ("val_accuracy", [r["first_val_accuracy"] for r in group]),
+                ("survived", [float(r["rung"] > 0) for r in group]),
             ):
                 row[f"{name}_{side}"] = mean(values) if values else None
         yield row

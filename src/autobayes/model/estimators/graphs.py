@@ -6,28 +6,26 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
 import torch
 
+from autobayes.config.base import Protocol
 from autobayes.config.presets import default_recipe
 from autobayes.config.schema import Config
 from autobayes.config.stacking import StackingSettings
-from autobayes.data.selection import merit, validation_units
+from autobayes.data.selection import merit
 from autobayes.data.splits import Split, validation_split
 from autobayes.data.trials import Trials
 from autobayes.errors import UserError, unknown
-from autobayes.learners.baselines.tuning import load_baseline, tune
-from autobayes.learners.catalogue import BASELINES, baselines_for
-from autobayes.learners.device import claim_device
-from autobayes.learners.graph import loop
-from autobayes.learners.plans import chosen_plans, own_plans
-from autobayes.model.blend import Evidence, choose_blend, number_families
-from autobayes.model.ensemble import Ensemble, Member
+from autobayes.learners.baselines.tuning import BaselineLearner
+from autobayes.learners.catalogue import baselines_for
+from autobayes.learners.graph.jobs import GraphLearner
+from autobayes.learners.plans import chosen_plans, user_plans
+from autobayes.learners.protocol import Learner
+from autobayes.model.blend import fit_blend
+from autobayes.model.core import Model
+from autobayes.model.ensemble import Ensemble
 from autobayes.model.estimators.validation import GroupedClassifier
 from autobayes.seeds import derive_seed
-
-# A member's name, its fit on every trial, and its earlier fit's posterior on the validation trials.
-_Trained = tuple[str, Member, np.ndarray]
 
 
 class AutoBayesClassifier(GroupedClassifier):
@@ -53,6 +51,7 @@ class AutoBayesClassifier(GroupedClassifier):
     classes_ : the labels
     weights_ : each member's weight in the blend, by name
     validation_scores_ : each member's balanced accuracy on the held-out trials, by name
+    model_ : the fitted ``Model``
     """
 
     def __init__(
@@ -91,51 +90,34 @@ class AutoBayesClassifier(GroupedClassifier):
         if not len(split.validation):
             raise UserError("Every class has one sample, which leaves none to validate on.")
         baselines = _baseline_names(config.baselines, trials)
+        learners = _graph_learners(config, trials, split, seed)
+        learners |= {name: BaselineLearner.named(name, True, config.device) for name in baselines}
         with _denormals_restored():
-            trained = list(_graph_models(config, trials, split, seed))
-            if not trained:
-                raise UserError("No graph model was trained. Name one, or lower `learning_rate`.")
-            trained += [_baseline(name, config, trials, split, seed) for name in baselines]
-        members = {name: member for name, member, _ in trained}
-        held_out = {name: task for name, _, task in trained}
-        truth, units = trials.y[split.validation], validation_units(trials, split)
-        families = number_families(members, baselines)
-        evidence = Evidence(np.stack(list(held_out.values())), families, truth, units)
-        blend = choose_blend(evidence, StackingSettings().inner_folds, seed)
-        self._ensemble = Ensemble(members, blend)
+            fits = {
+                n: each.fit(trials, split, derive_seed(seed, n)) for n, each in learners.items()
+            }
+        members = {name: fit.posteriors for name, fit in fits.items() if not fit.posteriors.failure}
+        if not members.keys() - baselines:
+            raise UserError("No graph model was trained. Name one, or lower `learning_rate`.")
+        n_folds = StackingSettings().inner_folds
+        blend, posteriors = fit_blend(members, baselines, trials, split, n_folds, seed)
+        ensemble = Ensemble({name: fits[name].predictor for name in members}, blend)
+        with _denormals_restored():
+            self.model_ = Model.assemble(ensemble, posteriors, trials, split, seed)
+        rows = split.validation
         self.weights_ = dict(zip(members, blend.weights.tolist(), strict=True))
-        self.validation_scores_ = {name: merit(truth, task)[0] for name, task in held_out.items()}
+        self.validation_scores_ = {
+            name: merit(trials.y[rows], member.task[rows])[0] for name, member in members.items()
+        }
         return self
 
-    def _probabilities(self, trials: Trials) -> np.ndarray:
-        return self._ensemble.probabilities(trials.x)
 
-
-def _graph_models(config: Config, trials: Trials, split: Split, seed: int) -> Iterator[_Trained]:
-    """Train each plan twice, and pass over one that diverges."""
-    unseen = not np.isin(trials.subject[split.validation], trials.subject[split.train]).any()
-    recipe = default_recipe(
-        config.preset,
-        trials.kind,
-        "cross_subject" if unseen else "paper",
-        n_nuisances=len(trials.nuisances),
-    ).updated(config.training, "training")
-    for name, plan in chosen_plans(config, own_plans(config.graphs), seed).items():
-        how, everything = (recipe, derive_seed(seed, name)), np.arange(len(trials))
-        with claim_device(config.device, trials.kind) as where:
-            first = loop.fit(plan, trials, split.train, split.validation, *how, device=where)
-            losses = first.validation_losses
-            final = loop.refit(plan, trials, everything, losses, *how, device=where)
-        final.model.network.cpu()
-        if not first.failure and not final.failure:
-            yield name, final.model, first.model.probabilities(trials.x[split.validation])
-
-
-def _baseline(name: str, config: Config, trials: Trials, split: Split, seed: int) -> _Trained:
-    baseline, seed = load_baseline(BASELINES[name][0], name, config.device), derive_seed(seed, name)
-    tuned = tune(baseline, trials, split, False, seed)
-    final = baseline(trials, np.arange(len(trials)), seed)[tuned.choice]()
-    return name, final, tuned.task[split.validation]
+def _graph_learners(config: Config, trials: Trials, split: Split, seed: int) -> dict[str, Learner]:
+    protocol: Protocol = "cross_subject" if split.is_unseen(trials, split.validation) else "paper"
+    recipe = default_recipe(config.preset, trials.kind, protocol, n_nuisances=len(trials.nuisances))
+    recipe = recipe.updated(config.training, "training")
+    plans = chosen_plans(config, user_plans(config.graphs), seed)
+    return {name: GraphLearner(plan, recipe, True, config.device) for name, plan in plans.items()}
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from autobayes.data.trials import MISSING, Trials
+from autobayes.model.core import Model
 
 
 class GroupedClassifier(ClassifierMixin, BaseEstimator):
@@ -21,6 +22,7 @@ class GroupedClassifier(ClassifierMixin, BaseEstimator):
     __metadata_request__predict_proba = {"groups": True}  # noqa: RUF012
 
     random_state: Any
+    model_: Model
 
     def predict_proba(self, X: Any, groups: Any = None) -> np.ndarray:
         """Return a probability for each of ``classes_``."""
@@ -30,9 +32,9 @@ class GroupedClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(
                 f"Trials have shape {x.shape[1:]}, and had {self.trial_shape_} in fit."
             )
-        found = self._probabilities(Trials.from_arrays(x, subject=_subjects(groups, x)))
-        found = found.astype(np.float64)
-        return found / found.sum(axis=1, keepdims=True)
+        trials = Trials.from_arrays(x, subject=_subjects(groups, x))
+        posterior = self.model_.probabilities(trials).astype(np.float64)
+        return posterior / posterior.sum(axis=1, keepdims=True)
 
     def predict(self, X: Any, groups: Any = None) -> np.ndarray:
         """Return the likeliest class."""
@@ -43,9 +45,6 @@ class GroupedClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.three_d_array = True
         return tags
-
-    def _probabilities(self, trials: Trials) -> np.ndarray:
-        raise NotImplementedError
 
     def _training_trials(
         self, X: Any, y: Any, groups: Any, nuisances: Any = None

@@ -1,0 +1,102 @@
+"""What a release stored opens whole in every later one. The fixtures are of simulated signals.
+
+`calibrated_v1` is an aligned and calibrated model. `study_v1` is the folder of a `fit`, with one
+fold of its results.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from autobayes.cli import fit, main
+from autobayes.data.posteriors import Posteriors
+from autobayes.data.splits import read_split
+from autobayes.data.trials import Trials
+from autobayes.files import read_csv
+from autobayes.learners.graph.predictor import GraphModel
+from autobayes.reporting.results import DatasetResults
+from autobayes.reporting.verdict import verdict
+
+FIXTURES = Path(__file__).parent
+STUDY = FIXTURES / "study_v1"
+
+
+def run(*words):
+    return main([str(word) for word in words])
+
+
+def fails_with(capsys, message, *words):
+    assert run(*words) == 1
+    assert message in capsys.readouterr().err
+
+
+@pytest.fixture
+def stored(tmp_path):
+    return shutil.copytree(FIXTURES / "calibrated_v1", tmp_path / "stored")
+
+
+@pytest.mark.parametrize("name", ["calibrated_v1", "study_v1"])
+def test_a_model_of_version_1_predicts_what_it_always_did(name, tmp_path):
+    folder, out = FIXTURES / name, tmp_path / "now.csv"
+    assert run("predict", folder, folder / "trials.npz", "--out", out) == 0
+    for now, then in zip(read_csv(out), read_csv(folder / "expected.csv"), strict=True):
+        assert list(now)[: len(then)] == list(then)
+        assert now["prediction"] == then["prediction"]
+        for column in ("p_left", "p_right", "p_feet"):
+            assert float(now[column]) == pytest.approx(float(then[column]), abs=1e-3)
+
+
+def test_a_model_of_version_1_can_still_be_calibrated(tmp_path):
+    trials, mine = STUDY / "trials.npz", tmp_path / "mine"
+    assert run("suggest", STUDY, trials, "-n", 3, "--out", tmp_path / "picks.csv") == 0
+    assert run("calibrate", STUDY, trials, "--out", mine) == 0
+    assert run("predict", mine, trials, "--out", tmp_path / "now.csv") == 0
+    now, then = read_csv(tmp_path / "now.csv"), read_csv(STUDY / "expected.csv")
+    assert [row["p_left"] for row in now] != [row["p_left"] for row in then]
+    with np.load(trials) as person:
+        assert np.mean([row["prediction"] for row in now] == person["y"]) > 0.8
+
+
+def test_the_trials_splits_weights_and_posteriors_of_version_1_agree():
+    trials, protocol = Trials.load(STUDY / "results/input"), STUDY / "results/data/cross_subject"
+    assert (trials.x.shape, trials.sfreq) == ((180, 4, 32), 64)
+    split, fold = read_split(protocol / "repeat0/splits.npz", 0), protocol / "repeat0/fold0"
+    assert split.is_unseen(trials, split.test)
+    now = GraphModel.load(fold / "A/weights.safetensors").predict_proba(trials.take(split.test))
+    np.testing.assert_allclose(now, Posteriors.load(fold / "A").task[split.test], atol=1e-3)
+
+
+def test_the_scores_of_version_1_give_their_verdict():
+    folders = STUDY / "results/data", STUDY / "results/input"
+    results = DatasetResults("data", "Data", "", "", "fast", "", ("cross_subject",), *folders)
+    score = 100 * float(results.scores("cross_subject")["ensemble"]["balanced_accuracy"])
+    assert f"Expect {score:.1f}" in dict(verdict(results))["On a new person"]
+
+
+def test_fit_goes_on_in_a_study_folder_of_version_1(tmp_path, monkeypatch, capsys):
+    def stop(*_, **__):
+        raise OSError("the workflow was reached")
+
+    monkeypatch.setattr(fit, "run_with_progress", stop)
+    trials, out = Trials.load(STUDY / "results/input"), shutil.copytree(STUDY, tmp_path / "study")
+    y, source = np.array(trials.classes)[trials.y], tmp_path / "small.npz"
+    np.savez(source, X=trials.x, y=y, subject=trials.subject, sfreq=64.0)
+    fails_with(capsys, "was reached", "fit", source, "--out", out, "--models", "A,Ez")
+    fails_with(capsys, "add --overwrite", "fit", source, "--out", out, "--models", "A")
+
+
+@pytest.mark.parametrize("file", ["model.json", "A.safetensors", "lda.npz", "head.safetensors"])
+def test_a_cut_off_model_gets_a_message(stored, file, capsys):
+    path = stored / "model" / file
+    path.write_bytes(path.read_bytes()[:-40])
+    words = ["predict", stored, stored / "trials.npz", "--out", stored / "now.csv"]
+    fails_with(capsys, f"{file} is missing", *words)
+
+
+def test_a_newer_model_gets_a_message(stored, capsys):
+    (stored / "model/model.json").write_text(json.dumps({"format_version": 2}))
+    words = ["predict", stored, stored / "trials.npz", "--out", stored / "now.csv"]
+    fails_with(capsys, "Upgrade autobayes", *words)
