@@ -78,6 +78,8 @@ onstart:
     recovery.begin(workflow.dag.needrun_jobs(), workflow.touch)
     if workflow.local_exec:
         forks.start_server()
+    else:
+        recovery.mark_before_submission(workflow.dag, logger)
 
 
 onsuccess:

@@ -29,7 +29,7 @@ def scored(model, test, validation=0.5, role="graph", **more):
 
 @pytest.fixture
 def copy(tmp_path):
-    shutil.copytree(REPOSITORY / "docs", tmp_path / "docs")
+    shutil.copytree(REPOSITORY / "docs", tmp_path / "docs", ignore=lambda *_: ["provenance.json"])
     shutil.copy(REPOSITORY / "README.md", tmp_path)
     return tmp_path
 

@@ -1,5 +1,6 @@
 """What a run does before its first job, so that the same command recovers from any crash."""
 
+import logging
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -28,6 +29,21 @@ def begin(jobs: Iterable[Any], touch: bool) -> None:
         for file in map(Path, map(str, job.output)):
             if file.suffix in _SUMMARY_SUFFIXES and job.wildcards.get("model") is None:
                 file.unlink(missing_ok=True)
+
+
+def mark_before_submission(dag: Any, logger: logging.Logger) -> None:
+    """Mark a job's outputs as incomplete when Snakemake announces it, not once it is submitted.
+
+    Else a run killed in between leaves a job whose outputs pass for those of the old settings.
+    """
+    jobs = {dag.jobid(job): job for job in dag.needrun_jobs()}
+
+    def mark(record: logging.LogRecord) -> bool:
+        if getattr(record, "event", None) == "job_info":
+            jobs[vars(record)["jobid"]].register()
+        return True
+
+    logger.addFilter(mark)
 
 
 def _lock(root: Path, dataset: str) -> None:
