@@ -83,8 +83,8 @@ def read_json(path: Path, version: int, fix: str = _REMAKE) -> dict[str, Any]:
     """Read what ``write_json`` wrote, unless its format is newer than ``version``."""
     with readable(path, fix):
         content: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
-        found = int(content.pop("format_version"))
-    check_version(path, found, version)
+        stored_version = int(content.pop("format_version"))
+    check_version(path, stored_version, version)
     return content
 
 
@@ -98,8 +98,8 @@ def read_arrays(path: Path, version: int) -> dict[str, np.ndarray]:
     """Read what ``write_arrays`` wrote, unless its format is newer than ``version``."""
     with readable(path), path.open("rb") as stream, np.load(stream, allow_pickle=False) as stored:
         arrays = dict(stored)
-        found = int(arrays.pop("format_version"))
-    check_version(path, found, version)
+        stored_version = int(arrays.pop("format_version"))
+    check_version(path, stored_version, version)
     return arrays
 
 
@@ -139,11 +139,11 @@ def readable(path: Path, fix: str = _REMAKE) -> Iterator[None]:
         raise UserError(f"{path} is missing or damaged ({error}). {fix}") from error
 
 
-def check_version(path: Path, found: int, known: int) -> None:
+def check_version(path: Path, stored_version: int, known: int) -> None:
     """Refuse a file that a later release wrote."""
-    if found > known:
+    if stored_version > known:
         raise UserError(
-            f"{path} has format version {found}, and this autobayes reads up to {known}. "
+            f"{path} has format version {stored_version}, and this autobayes reads up to {known}. "
             "Upgrade autobayes."
         )
 

@@ -63,8 +63,8 @@ def _profile_file(name: str) -> Path:
     """Find a profile where Snakemake looks, or else among ours."""
     from snakemake.cli import get_profile_dir
 
-    if name and (found := get_profile_dir(name)):
-        return Path(found[1]).absolute()
+    if name and (located := get_profile_dir(name)):
+        return Path(located[1]).absolute()
     ours = {file.parent.name: file for file in _workflow_folder().glob("profiles/*/profile.yaml")}
     if name not in ours:
         raise UserError(

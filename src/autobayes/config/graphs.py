@@ -22,7 +22,7 @@ def _as_text(joint: str) -> BeforeValidator:
     return BeforeValidator(convert)
 
 
-class OwnGraph(Settings):
+class UserGraph(Settings):
     """A user's generative graph, and the order in which to infer its nodes."""
 
     edges: Annotated[str, _as_text("->")]

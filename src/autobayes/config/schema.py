@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, field_validator
 from autobayes.config.base import Device, Names, Preset, Settings, Share, as_list
 from autobayes.config.calibration import CalibrationSettings
 from autobayes.config.downloads import DownloadSettings
-from autobayes.config.graphs import EnumerationSettings, OwnGraph
+from autobayes.config.graphs import EnumerationSettings, UserGraph
 from autobayes.config.search import SearchSettings
 from autobayes.config.split import SplitSettings
 
@@ -47,7 +47,7 @@ class Config(StudyKeys):
     preset: Preset = "fast"
     seed: int = 0
     device: Device = "auto"
-    graphs: Annotated[dict[str, OwnGraph], BeforeValidator(lambda value: value or {})] = Field(
+    graphs: Annotated[dict[str, UserGraph], BeforeValidator(lambda value: value or {})] = Field(
         default_factory=dict
     )
     raw_dir: Path = Path("data/raw")

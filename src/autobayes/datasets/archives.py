@@ -122,9 +122,9 @@ def _whole(archive: Path) -> Iterator[None]:
 
 
 def _by_name(paths: Sequence[Path]) -> dict[str, Path]:
-    found: dict[str, Path] = {}
+    by_name: dict[str, Path] = {}
     for path in paths:
-        first = found.setdefault(path.name.lower(), path)
+        first = by_name.setdefault(path.name.lower(), path)
         if first != path:
             raise UserError(f"{first} and {path} are the same raw file. Keep one copy.")
-    return found
+    return by_name

@@ -130,10 +130,10 @@ def _check(scratch: Path, file: RemoteFile) -> None:
         raise _FailedAttempt("the server sent a web page, such as a login form, not the file")
     if file.checksum is not None:
         algorithm = _ALGORITHMS[len(file.checksum)]
-        found = file_hash(scratch, algorithm)
-        if found != file.checksum:
+        digest = file_hash(scratch, algorithm)
+        if digest != file.checksum:
             raise _FailedAttempt(
-                f"its {algorithm} checksum is {found}, not {file.checksum} (if you trust the new "
+                f"its {algorithm} checksum is {digest}, not {file.checksum} (if you trust the new "
                 "file, list it in `downloads.checksums`)"
             )
     elif not opening:

@@ -50,14 +50,14 @@ MODEL_SETS = {
 }
 
 
-def find_plan(name: str, own: Mapping[str, Plan] | None = None) -> Plan:
+def find_plan(name: str, user_plans: Mapping[str, Plan] | None = None) -> Plan:
     """Return one of the paper's models, one of the user's ``own``, or an enumerated one."""
-    known = PAPER_PLANS | dict(own or {})
+    known = PAPER_PLANS | dict(user_plans or {})
     if name not in known and (spelled := plan_named(name.removesuffix(VARIATIONAL_SUFFIX))):
         spelled.check_trainable()
         known |= with_twins([spelled])
     if name not in known:
-        raise unknown("model", name, [*MODEL_SETS, ALL, *(own or {}), *PAPER_PLANS])
+        raise unknown("model", name, [*MODEL_SETS, ALL, *(user_plans or {}), *PAPER_PLANS])
     return known[name]
 
 
@@ -74,16 +74,16 @@ def sampled(n_nuisances: int, n_latents: int, draws: int, seed: int) -> dict[str
 
 def select_plans(
     names: Sequence[str],
-    own: Mapping[str, Plan] | None = None,
+    user_plans: Mapping[str, Plan] | None = None,
     others: Callable[[], Mapping[str, Plan]] = enumerated,
 ) -> dict[str, Plan]:
     """Expand the names of sets, and return each model once: the paper's first, in their order.
 
     ``all`` is the paper's, the user's ``own`` and the ``others``.
     """
-    chosen = PAPER_PLANS | dict(own or {}) | dict(others()) if ALL in names else {}
+    chosen = PAPER_PLANS | dict(user_plans or {}) | dict(others()) if ALL in names else {}
     named = (model for name in names if name != ALL for model in MODEL_SETS.get(name, [name]))
-    chosen |= {model: find_plan(model, own) for model in sorted(named)}
+    chosen |= {model: find_plan(model, user_plans) for model in sorted(named)}
     return {name: chosen[name] for name in PAPER_PLANS if name in chosen} | chosen
 
 

@@ -39,13 +39,13 @@ def all_dags(n_nuisances: int, n_latents: int) -> list[Dag]:
             "or set `search`, which spends a fixed budget on a sample of them."
         )
     inner = [*numbered("S", n_nuisances), *numbered("Z", n_latents)]
-    found: set[frozenset[tuple[str, str]]] = set()
+    edge_sets: set[frozenset[tuple[str, str]]] = set()
     for middle in permutations(inner):
         links = list(combinations([Y, *middle, X], 2))
         for size in range(len(links) + 1):
-            found.update(map(frozenset, combinations(links, size)))
+            edge_sets.update(map(frozenset, combinations(links, size)))
     nodes = frozenset([X, Y, *inner])
-    return [Dag(nodes, edges) for edges in sorted(found, key=lambda e: (len(e), sorted(e)))]
+    return [Dag(nodes, edges) for edges in sorted(edge_sets, key=lambda e: (len(e), sorted(e)))]
 
 
 def useful_dags(n_nuisances: int, n_latents: int) -> list[Dag]:

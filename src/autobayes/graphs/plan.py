@@ -78,7 +78,7 @@ class Plan:
             return self
         copies = {node: [node] for node in self.dag.nodes} | {"S": numbered("S", count)}
         edges = (edge for a, b in self.dag.edges for edge in product(copies[a], copies[b]))
-        dag = Dag(frozenset(n for own in copies.values() for n in own), frozenset(edges))
+        dag = Dag(frozenset(n for group in copies.values() for n in group), frozenset(edges))
         order = (new for step in self.order for new in product(*map(copies.__getitem__, step)))
         return replace(self, dag=dag, order=tuple(order))
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from autobayes.config.graphs import OwnGraph
+from autobayes.config.graphs import UserGraph
 from autobayes.config.schema import StudyKeys
 from autobayes.errors import UserError
 from autobayes.graphs import catalogue
@@ -17,7 +17,7 @@ _TAKEN = (*catalogue.PAPER_PLANS, *catalogue.MODEL_SETS, catalogue.ALL, *BASELIN
 _DRAWS = 500
 
 
-def user_plans(graphs: Mapping[str, OwnGraph]) -> dict[str, Plan]:
+def user_plans(graphs: Mapping[str, UserGraph]) -> dict[str, Plan]:
     """Return the user's graphs, each with its variational twin."""
     # Some file systems ignore letter case.
     taken, plans = {name.lower() for name in _TAKEN}, []

@@ -77,10 +77,10 @@ def across_models(results: DatasetResults, protocol: str) -> Figure:
 def by_subject(results: DatasetResults, protocol: str) -> Figure:
     """Draw each subject's score, from the worst."""
     baseline = results.scores(protocol)["ensemble"].get("best_baseline")
-    own = sorted(
+    ranked = sorted(
         results.subjects(protocol, "ensemble"), key=lambda r: number(r, "balanced_accuracy")
     )
-    names = [row["subject"] for row in own]
+    names = [row["subject"] for row in ranked]
     named = len(names) <= 40
     figure = Figure(figsize=(_WIDTH, 1 + 0.17 * len(names) if named else 4))
     axes = figure.subplots()
@@ -143,13 +143,13 @@ def _papers_accuracy(results: DatasetResults, protocol: str) -> dict[str, float]
 
 
 def _dots(axes: Axes, rows: Sequence[Row], score: str, paper: dict[str, float]) -> None:
-    for place, row in enumerate(rows):
+    for tick, row in enumerate(rows):
         value, low, high = (100 * number(row, score + end) for end in ("", "_low", "_high"))
         marker, colour = _ROLES[row["role"]]
-        axes.plot([low, high], [place, place], color=colour, lw=1)
-        axes.plot(value, place, marker, color=colour, ms=4, label=row["role"])
+        axes.plot([low, high], [tick, tick], color=colour, lw=1)
+        axes.plot(value, tick, marker, color=colour, ms=4, label=row["role"])
         if row["model"] in paper:
-            axes.plot(paper[row["model"]], place, "x", color="#b3401e", ms=5, label="the paper")
+            axes.plot(paper[row["model"]], tick, "x", color="#b3401e", ms=5, label="the paper")
     labels = [row["model"] + ("" if row["status"] == "ok" else " (failed)") for row in rows]
     axes.set_yticks(range(len(rows)), labels)
     axes.set_ylim(len(rows) - 0.4, -0.6)

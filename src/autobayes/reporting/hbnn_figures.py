@@ -60,17 +60,15 @@ def draw(scores: Path, with_paper: bool, out: Path) -> None:
 
 
 def _draw_comparison(axes: Axes, rows: Rows, paper: Rows) -> None:
-    def places(chosen: Rows) -> list[int]:
+    def ticks(chosen: Rows) -> list[int]:
         return [list(_MODELS).index(row["method"]) for row in chosen]
 
     f1 = _column(rows, "f1")
-    axes.errorbar(
-        places(rows), f1, _errors(rows), fmt="o", color=_BLUE, capsize=4, label="This run"
-    )
-    for place, value in zip(places(rows), f1, strict=True):
-        axes.annotate(f"{value:.3f}", (place, value), (8, -3), textcoords="offset points", size=9)
+    axes.errorbar(ticks(rows), f1, _errors(rows), fmt="o", color=_BLUE, capsize=4, label="This run")
+    for tick, value in zip(ticks(rows), f1, strict=True):
+        axes.annotate(f"{value:.3f}", (tick, value), (8, -3), textcoords="offset points", size=9)
     if paper:
-        beside = np.array(places(paper)) - 0.15
+        beside = np.array(ticks(paper)) - 0.15
         axes.plot(beside, _column(paper, "f1"), "D", color=_GREY, mfc="white", label="Paper")
     axes.set_xticks(range(len(_MODELS)), _MODELS.values())
     axes.set(xlim=(-0.5, len(_MODELS) - 0.4), ylabel="Macro F1")

@@ -96,7 +96,7 @@ def _experiment_tables(files: list[Path]) -> dict[str, Any]:
         "semi_supervised": known_shares,
     }
     return {
-        "experiments": [builders[stem](own) for stem, own in rows.items()],
+        "experiments": [builders[stem](table) for stem, table in rows.items()],
         "candidates": search_candidates(rows["search"]) if "search" in rows else None,
     }
 
@@ -109,11 +109,11 @@ def _score_table(scores: dict[str, Row]) -> Table:
         return f"{with_interval(row, column, 1, '+')}, p={p_value}"
 
     def probes(row: Row) -> str:
-        found = (re.fullmatch(r"probe_(z\d*)(_.*|)", key, re.DOTALL) for key in row if row[key])
+        matches = (re.fullmatch(r"probe_(z\d*)(_.*|)", key, re.DOTALL) for key in row if row[key])
         return ", ".join(
             f"{key[2][1:] or 'subject'} in {key[1].upper()} {formatted(row, key[0], '.0%')} "
             f"(chance {formatted(row, 'probe_chance' + key[2], '.0%')})"
-            for key in found
+            for key in matches
             if key
         )
 

@@ -106,8 +106,11 @@ def table2(datasets: Sequence[DatasetResults], notes: Sequence[str]) -> Table:
         f"{d.title}, {protocol}: {sum(row['role'] == 'graph' for row in scores.values())}"
         for d, protocol, scores in studies
     )
-    own = ["In square brackets: the 95% interval over subjects.", f"Graph models run on {sizes}."]
-    all_notes = [*_method_notes(datasets), *(own if studies else []), *failed, *notes]
+    legend = [
+        "In square brackets: the 95% interval over subjects.",
+        f"Graph models run on {sizes}.",
+    ]
+    all_notes = [*_method_notes(datasets), *(legend if studies else []), *failed, *notes]
     return Table("Table 2: task accuracy on test data, %", header, list(rows.values()), all_notes)
 
 
@@ -131,12 +134,12 @@ def table4(datasets: Sequence[DatasetResults], notes: Sequence[str]) -> Table:
                 rows.append(cells)
     header = ["Dataset", "Protocol", "Model"]
     header += [f"{entry[0]}{twin}" for entry in _TABLE_4 for twin in ("", ", variational")]
-    own = [
+    legend = [
         "Reconstruction is the mean squared error of standardised trials, as 10 log10(MSE). The "
         "paper's scale is taken to be 20 log10(MSE / 32), which is our inference.",
         "Nuisance accuracy is blank for a model that does not estimate S, and for unseen subjects.",
     ]
-    all_notes = [*_method_notes(datasets), *own, *notes]
+    all_notes = [*_method_notes(datasets), *legend, *notes]
     return Table("Table 4: every graph model on test data", header, rows, all_notes)
 
 

@@ -84,8 +84,8 @@ def elbo_share(
     """Return a batch's share of the ELBO. An epoch's shares add up to the whole."""
     group = posterior.groups[batch.group]
     shared, offset = moments(posterior.shared), moments(group.offset)
-    own = group_kl(offset, group.log_scale, shared.variance_sum) + scale_kl(group.log_scale)
-    kl = batch.of_group * own + batch.of_all * shared_kl(shared)
+    local_kl = group_kl(offset, group.log_scale, shared.variance_sum) + scale_kl(group.log_scale)
+    kl = batch.of_group * local_kl + batch.of_all * shared_kl(shared)
     weights = Weights(shared.mean + offset.mean, offset.variance)
     fit = log_likelihood(weights, posterior.sizes, batch.x, batch.y, generator, weight_samples)
     return fit - kl_weight * kl

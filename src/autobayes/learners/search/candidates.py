@@ -79,10 +79,10 @@ def _draw(
 
 
 def _matters(key: str, plan: Plan) -> bool:
-    needs = {
+    applies = {
         "lambda_s": any(map(is_nuisance, plan.inferred)),
         "lambda_z": plan.variational,
         "lambda_a": bool(plan.censored),
         "latent_size": bool(plan.dag.latents),
     }
-    return needs.get(key, True)
+    return applies.get(key, True)
