@@ -71,7 +71,7 @@ def stack(
     if settings.fit_on == "validation":
         task[rows] = out_of_fold(
             lambda kept, held_out: fit(kept).predict(features[held_out])[0],
-            validation_units(trials, split),
+            validation_units(trials, split, min_subjects=2),
             settings.inner_folds,
             seed,
         )
