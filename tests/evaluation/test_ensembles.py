@@ -5,11 +5,13 @@ import pytest
 from pipeline import Pipeline
 from support import make_trials, random_split
 
+from autobayes.config.split import SplitSettings
 from autobayes.config.stacking import StackingSettings
 from autobayes.data.posteriors import NuisancePosterior, Posteriors
+from autobayes.data.splits import make_splits
 from autobayes.data.trials import encode, levels_of
-from autobayes.model.blend import Evidence, choose_blend
-from autobayes.model.stacking import stack
+from autobayes.model.blend import Evidence, choose_blend, fit_blend
+from autobayes.model.stacking import fit_meta_learner, stack
 
 HELD_OUT = StackingSettings(fit_on="validation", use_subjects=False)
 
@@ -93,3 +95,22 @@ def test_best_is_chosen_on_validation_and_a_diverged_model_is_left_out(tmp_path)
     assert scores["best"]["choice"] == "Ez-var"
     assert scores["best"]["accuracy"] == scores["Ez-var"]["accuracy"]
     assert float(scores["ensemble"]["accuracy"]) > 0.8
+
+
+def test_one_validation_subject_gets_the_cautious_blend():
+    trials = make_trials(n_subjects=3, per_class=30)
+    split = make_splits(trials, "cross_subject", SplitSettings(folds=3), seed=0)[0]
+    assert len(levels_of(trials.subject[split.validation])) == 1
+    tasks = noise(trials, 4)
+    tasks[0] = 0.5 * tasks[0] + 0.5 * np.eye(3)[trials.y]
+    members = {name: Posteriors(task) for name, task in zip("ABCD", tasks, strict=True)}
+    assert fit_blend(members, [], trials, split, 5, seed=0)[0].weights.tolist() == [0.25] * 4
+
+
+def test_the_papers_mlp_predicts_two_categorical_labels():
+    trials = make_trials()
+    s = encode(trials.subject, levels_of(trials.subject))
+    features = np.hstack([np.eye(3)[trials.y], np.eye(4)[s]])
+    meta = fit_meta_learner("meta_mlp", features, trials.y, s, 1, 3, StackingSettings(), seed=0)
+    for network in meta.estimators:
+        np.testing.assert_allclose(network.predict_proba(features / 2).sum(axis=1), 1)

@@ -26,7 +26,7 @@ _MLP_BATCH = 200
 
 @dataclass(frozen=True)
 class MetaLearner:
-    """Fitted scikit-learn models. The MLP has one set of outputs for classes, then subjects."""
+    """Fitted scikit-learn models. The first predicts the class, and any second the subject."""
 
     estimators: Sequence[Any]
     n_classes: int
@@ -96,27 +96,27 @@ def fit_meta_learner(
     features = np.vstack([features, unanimous])
     y, s = np.append(y, np.arange(n_classes)), np.append(s, np.full(n_classes, -1))
     weights = class_balance(y) * len(y) if settings.fit_on == "validation" else None
-    known = np.unique(s[s >= 0])
+    targets = [(features, y, weights)]
+    if len(np.unique(s[s >= 0])) > 1:
+        targets.append((features[s >= 0], s[s >= 0], None))
     with warnings.catch_warnings():
         # Both learners run to a fixed budget of steps.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        if learner == "meta_lr":
-            models = [LogisticRegression(C=1 / settings.penalty).fit(features, y, weights)]
-            if len(known) > 1:
-                of_subject = LogisticRegression(C=1 / settings.penalty)
-                models.append(of_subject.fit(features[s >= 0], s[s >= 0]))
-            return MetaLearner(models, n_classes)
-        batch = min(_MLP_BATCH, len(y))
-        network = MLPClassifier(
-            (settings.hidden,),
-            alpha=settings.penalty * batch / len(y),
-            batch_size=batch,
-            max_iter=min(200, max(20, _MLP_STEPS * batch // len(y))),
-            random_state=seed,
-        )
-        both = np.hstack([y[:, None] == np.arange(n_classes), s[:, None] == known])
-        network.fit(features, both if len(known) > 1 else y, sample_weight=weights)
-    return MetaLearner([network], n_classes)
+        models = [_classifier(learner, len(y), settings, seed).fit(*data) for data in targets]
+    return MetaLearner(models, n_classes)
+
+
+def _classifier(learner: Stacker, n_rows: int, settings: StackingSettings, seed: int) -> Any:
+    if learner == "meta_lr":
+        return LogisticRegression(C=1 / settings.penalty)
+    batch = min(_MLP_BATCH, n_rows)
+    return MLPClassifier(
+        (settings.hidden,),
+        alpha=settings.penalty * batch / n_rows,
+        batch_size=batch,
+        max_iter=min(200, max(20, _MLP_STEPS * batch // n_rows)),
+        random_state=seed,
+    )
 
 
 def _features(
