@@ -89,6 +89,10 @@ def test_the_verdict_comes_first_and_gives_the_unseen_score(results):
     assert "0123abcd" in page
 
 
+def test_the_best_baseline_over_several_folds_is_called_hindsight(results):
+    assert "The best baseline in hindsight" in (results / "report.html").read_text("utf-8")
+
+
 @pytest.mark.parametrize(
     ("low", "high", "words"),
     [(0.01, 0.05, "beats it"), (-0.01, 0.09, "does not beat it"), (-0.05, -0.01, "loses to it")],

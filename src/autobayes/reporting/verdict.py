@@ -55,8 +55,12 @@ def _against_baselines(rows: dict[str, Row]) -> str:
     baseline = rows["ensemble"].get("best_baseline")
     if not baseline:
         return "No baseline was run."
+    # One fold's validation subjects are another's test subjects.
+    best = "The best baseline in hindsight, over the validation data of all folds,"
+    if rows["ensemble"]["protocol"] != "cross_subject":
+        best = "The baseline that is best on validation data"
     return (
-        f"The baseline that is best on validation data is {baseline}, with "
+        f"{best} is {baseline}, with "
         f"{with_interval(rows[baseline], _SCORE, 1)}%. The ensemble "
         f"{_standing(rows['ensemble'])}. Without the baselines in it, the blend of graph models "
         f"{_standing(rows['ensemble_graphs'])}."
