@@ -92,6 +92,8 @@ class Runs:
         try:
             config = Config.parse(values)
             self.main = Run(config)
+            if config.calibration and not any(s.calibration for s in self.main.studies.values()):
+                raise UserError("Config key 'calibration' needs cross_subject among `protocols`.")
             demo = {"datasets": ("simulated",), "results_dir": config.results_dir / "demo"}
             self.demo = Run(config.model_copy(update=demo))
         except UserError as error:

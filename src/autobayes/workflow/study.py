@@ -113,8 +113,6 @@ def _resolve(config: Config, dataset: str) -> Study:
             raise UserError(f"Config key '{key}' is empty. Name at least one, or leave it out.")
     methods = _chosen("method", keys.methods or source.methods, get_args(Method))
     protocols = _chosen("protocol", keys.protocols or source.protocols, get_args(Protocol))
-    if keys.calibration and "cross_subject" not in protocols:
-        raise UserError("Config key 'calibration' needs cross_subject among the `protocols`.")
     offered = baselines_for(source.kind)
     wanted = offered if keys.baselines is None else keys.baselines
     baselines = tuple(name for name in _chosen("baseline", wanted, [*BASELINES]) if name in offered)
@@ -159,7 +157,7 @@ def _resolve(config: Config, dataset: str) -> Study:
             for name in protocols
         },
         split=keys.split,
-        calibration=keys.calibration,
+        calibration=keys.calibration if "cross_subject" in protocols else None,
         preset_recipes=presets,
         usual_recipes=usual,
         recipes=recipes,
