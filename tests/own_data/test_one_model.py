@@ -1,5 +1,7 @@
 """Folds, the final model and the estimators make the same `Model`."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pipeline import TINY, Pipeline
@@ -9,6 +11,7 @@ from autobayes import AutoBayesClassifier, HBNNClassifier
 from autobayes.data.splits import read_split
 from autobayes.model.core import Model
 from autobayes.model.ensemble import Ensemble
+from autobayes.model.head import Head
 
 CONFIG = {"models": ["A", "Ez"], "baselines": ["logistic_regression"], "split": {"folds": 2}}
 
@@ -46,3 +49,26 @@ def test_an_estimators_model_is_saved_and_opened_like_any_other(estimator, tmp_p
     estimator.fit(trials.x, trials.y, groups=trials.subject).model_.save(tmp_path)
     expected = estimator.predict_proba(trials.x, groups=trials.subject)
     np.testing.assert_allclose(Model.load(tmp_path).probabilities(trials), expected, atol=1e-6)
+
+
+def test_after_a_search_the_final_blend_weighs_the_finalists_that_are_saved(tmp_path):
+    trials = make_trials(n_subjects=6)
+    config = CONFIG | {"search": {"budget": 3, "finalists": 2, "min_epochs": 1}, "baselines": []}
+    final = Pipeline(tmp_path, trials, "cross_subject", **config).final()
+    assert not (final.parent / "cross_subject/repeat0").exists()
+    for name in ("search1", "search2"):
+        weighed = final / "repeat0/fold0" / name / "weights.safetensors"
+        assert (final / f"{name}.safetensors").read_bytes() == weighed.read_bytes()
+
+
+def test_the_head_learns_from_predictions_that_are_out_of_fold(tmp_path, monkeypatch):
+    """The labels are noise, which trees can only learn by heart."""
+    trials, seen = make_trials(n_subjects=8), []
+    trials = replace(trials, y=np.random.default_rng(0).permutation(trials.y))
+    fit = Head.fit
+    monkeypatch.setattr(Head, "fit", lambda *data: seen.append(data) or fit(*data))
+    config = CONFIG | {"models": ["A"], "baselines": ["extra_trees"]}
+    Pipeline(tmp_path, trials, "cross_subject", **config).final()
+    ((_, probabilities, y, subject, _),) = seen
+    assert len(set(subject)) == 8
+    assert (probabilities.argmax(axis=1) == y).mean() < 0.45

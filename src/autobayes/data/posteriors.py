@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from autobayes.data.splits import Split
 from autobayes.files import read_arrays, with_prefix, write_arrays
 
 FORMAT_VERSION = 1
@@ -50,6 +51,7 @@ class Posteriors:
     ``task`` is (trials, classes). ``error`` is the mean squared error of the reconstructed,
     standardised trial. ``choice`` says what a baseline or ensemble chose on validation data.
     ``failure`` says why a model has no predictions, and then ``task`` is NaN.
+    ``cross_fitted`` lists the training rows whose ``task`` comes from a fit without their subject.
     """
 
     task: np.ndarray
@@ -58,24 +60,26 @@ class Posteriors:
     error: np.ndarray | None = None
     choice: str = ""
     failure: str = ""
+    cross_fitted: np.ndarray = field(default_factory=lambda: np.arange(0))
+
+    def with_task(self, rows: np.ndarray, task: np.ndarray, split: Split) -> "Posteriors":
+        """Return a copy in which ``rows`` have the ``task`` of a fit that did not see them."""
+        cross_fitted = np.union1d(self.cross_fitted, np.intersect1d(rows, split.train))
+        return replace(self, task=_patched(self.task, rows, task), cross_fitted=cross_fitted)
+
+    def held_out(self, split: Split) -> np.ndarray:
+        """Return the known rows whose ``task`` is out of fold."""
+        return np.union1d(split.validation, self.cross_fitted)
 
     def with_rows(self, rows: np.ndarray, other: "Posteriors") -> "Posteriors":
         """Return a copy in which ``other`` speaks for ``rows``.
 
         The nuisance posteriors stay, since the other model may know more subjects.
         """
-
-        def patched(old: np.ndarray, new: np.ndarray | None) -> np.ndarray:
-            copy = old.copy()
-            copy[rows] = new
-            return copy
-
-        return replace(
-            self,
-            task=patched(self.task, other.task),
-            latents={node: patched(z, other.latents[node]) for node, z in self.latents.items()},
-            error=None if self.error is None else patched(self.error, other.error),
-        )
+        latents = {node: _patched(z, rows, other.latents[node]) for node, z in self.latents.items()}
+        error = None if self.error is None else _patched(self.error, rows, other.error)
+        task = _patched(self.task, rows, other.task)
+        return replace(self, task=task, latents=latents, error=error)
 
     def save(self, folder: Path) -> None:
         """Write ``posteriors.npz``."""
@@ -83,6 +87,7 @@ class Posteriors:
             "task": self.task.astype(np.float32),
             "choice": self.choice,
             "failure": self.failure,
+            "cross_fitted": self.cross_fitted,
         }
         if self.error is not None:
             arrays["error"] = self.error
@@ -110,4 +115,11 @@ class Posteriors:
             error=arrays.get("error"),
             choice=str(arrays["choice"]),
             failure=str(arrays["failure"]),
+            cross_fitted=arrays.get("cross_fitted", np.arange(0)),
         )
+
+
+def _patched(old: np.ndarray, rows: np.ndarray, new: np.ndarray | None) -> np.ndarray:
+    copy = old.copy()
+    copy[rows] = new
+    return copy

@@ -1,7 +1,6 @@
 """The protocols: which trials train, which validate and which test."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,6 +17,8 @@ _UNUSED, _TRAIN, _VALIDATION, _TEST = range(4)
 _SIDES = {_TRAIN: "training", _VALIDATION: "validation", _TEST: "test"}
 # Windows that merely touch must not count as overlapping through rounding.
 _TOLERANCE = 1e-6
+# Each costs one more fit of a learner.
+INNER_FOLDS = 2
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,33 @@ class Split:
         """The training and validation rows, which a refit learns from."""
         return np.unique(np.r_[self.train, self.validation, self.spare])
 
-    def refits(self, refit: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield each fit after the first, as the rows to learn from and the rows to predict."""
-        if refit:
-            yield self.known, self.test
+    def inner_folds(self, trials: Trials, n_folds: int) -> list[np.ndarray]:
+        """Deal the training people into folds, so that each can be predicted as a new person.
+
+        There are none unless the validation people are new too, nor one that alone has a class.
+        """
+        subject = trials.subject[self.train]
+        people = levels_of(subject) if self.is_unseen(trials, self.validation) else ()
+        folds = (self.train[np.isin(subject, people[n::n_folds])] for n in range(n_folds))
+        return [
+            rows
+            for rows in folds
+            if len(rows) and np.isin(trials.y[rows], trials.y[self.without(rows)]).all()
+        ]
+
+    def without(self, rows: np.ndarray) -> np.ndarray:
+        """Return the training and validation rows but for ``rows``."""
+        return np.setdiff1d(np.r_[self.train, self.validation], rows)
+
+    def refits(
+        self, trials: Trials, n_inner_folds: int = INNER_FOLDS
+    ) -> list[tuple[np.ndarray, np.ndarray]]:
+        """List the fits after the first, as the rows to learn from and the rows to predict.
+
+        The last is the one for the test side. Those before it cross-fit the training people.
+        """
+        inner = [(self.without(rows), rows) for rows in self.inner_folds(trials, n_inner_folds)]
+        return [*inner, (self.known, self.test)]
 
     def is_unseen(self, trials: Trials, rows: np.ndarray) -> bool:
         """Tell whether ``rows`` hold only people who are not on the training side."""

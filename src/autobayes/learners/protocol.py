@@ -1,6 +1,6 @@
 """What every learner does: graph networks, hierarchical networks and baselines alike."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar, Protocol, Self
@@ -57,3 +57,20 @@ class Learner(Protocol):
 
     def fit(self, trials: Trials, split: Split, seed: int) -> Fit:
         """Learn from ``split.known``. Nothing that is fitted may depend on another row."""
+
+
+def with_refits(
+    first: Fit,
+    train: Callable[[np.ndarray], Predictor],
+    refits: Sequence[tuple[np.ndarray, np.ndarray]],
+    trials: Trials,
+    split: Split,
+) -> Fit:
+    """Let ``train`` learn from the rows of each of ``refits``. The last fit is the predictor."""
+    predictor, posteriors = first.predictor, first.posteriors
+    for learned, predicted in refits:
+        predictor = train(learned)
+        if len(predicted):
+            task = predictor.predict_proba(trials.take(predicted))
+            posteriors = posteriors.with_task(predicted, task, split)
+    return Fit(predictor, posteriors, first.curve)

@@ -5,7 +5,7 @@ Members are an array of (members, trials, classes) posteriors.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 
 import numpy as np
@@ -103,7 +103,8 @@ def fit_blend(
     task = blend.predict(tasks)
     # The choice of rule is redone in each inner fold, so that it cannot flatter the `val_*` scores.
     task[rows] = evidence.cross_validate(choose, n_folds, seed)
-    return blend, Posteriors(task, choice=blend.rule)
+    cross_fitted = reduce(np.intersect1d, (member.cross_fitted for member in members.values()))
+    return blend, Posteriors(task, choice=blend.rule, cross_fitted=cross_fitted)
 
 
 def choose_blend(evidence: Evidence, n_folds: int, seed: int) -> Blend:

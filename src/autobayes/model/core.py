@@ -46,10 +46,10 @@ class Model:
     def assemble(
         cls, ensemble: Ensemble, posteriors: Posteriors, trials: Trials, split: Split, seed: int
     ) -> "Model":
-        """Learn how people differ from an ensemble's ``posteriors`` on the known trials."""
+        """Learn how people differ from an ensemble's out-of-fold ``posteriors``."""
         from autobayes.model.head import Head, sample_rows
 
-        rows = sample_rows(trials.subject, split.known, seed)
+        rows = sample_rows(trials.subject, posteriors.held_out(split), seed)
         sample, head = trials.take(rows), None
         if (representation := ensemble.representation(sample)).size:
             head = Head.fit(representation, posteriors.task[rows], sample.y, sample.subject, seed)

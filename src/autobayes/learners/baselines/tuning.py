@@ -18,7 +18,7 @@ from autobayes.data.trials import Trials
 from autobayes.features.maps import Features
 from autobayes.learners.baselines.stored import FittedBaseline
 from autobayes.learners.catalogue import BASELINES
-from autobayes.learners.protocol import Fit
+from autobayes.learners.protocol import Fit, with_refits
 
 # By each setting in words, a function that fits it.
 Candidates = dict[str, Callable[[], FittedBaseline]]
@@ -45,12 +45,13 @@ class BaselineLearner:
     def fit(self, trials: Trials, split: Split, seed: int) -> Fit:
         """Tune, and predict every trial."""
         choice, model = self._tune(trials, split, seed)
-        task = model.predict_proba(trials)
-        for learned, predicted in split.refits(self.refit):
-            model = self.candidates(trials, learned, seed)[choice]()
-            if len(predicted):
-                task[predicted] = model.predict_proba(trials.take(predicted))
-        return Fit(model, Posteriors(task, choice=choice))
+        return with_refits(
+            Fit(model, Posteriors(model.predict_proba(trials), choice=choice)),
+            lambda rows: self.candidates(trials, rows, seed)[choice](),
+            split.refits(trials) if self.refit else [],
+            trials,
+            split,
+        )
 
     def _tune(self, trials: Trials, split: Split, seed: int) -> tuple[str, FittedBaseline]:
         held_out, y = trials.x[split.validation], trials.y[split.validation]

@@ -32,9 +32,9 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class GraphLearner:
-    """With ``refit``, a second network learns from the validation trials too.
+    """With ``refit``, the last network learns from the validation trials too.
 
-    It is the predictor, and the first one's predictions remain for choosing and stacking.
+    It is the predictor, and the earlier ones' predictions remain for choosing and stacking.
     ``checkpoint`` gives each network's, by its number. ``timings`` are those of the last ``fit``.
     """
 
@@ -58,11 +58,12 @@ class GraphLearner:
                 posteriors = Posteriors(blank, failure=last.failure)
             else:
                 posteriors = first.model.predict(trials.x)
-                for fitted, rows in networks[1:]:
-                    if len(rows):
-                        posteriors = posteriors.with_rows(
-                            rows, fitted.model.predict(trials.x, rows)
-                        )
+                for fitted, rows in networks[1:-1]:
+                    task = fitted.model.predict(trials.x, rows).task
+                    posteriors = posteriors.with_task(rows, task, split)
+                if self.refit and len(split.test):
+                    tested = last.model.predict(trials.x, split.test)
+                    posteriors = posteriors.with_rows(split.test, tested)
         last.model.network.cpu()
         self.timings.update(
             training_seconds=trained - began,
@@ -84,7 +85,8 @@ class GraphLearner:
         )
         first = last = fit(split.train, split.validation, checkpoint=self.checkpoint(0))
         yield first, split.validation
-        for number, (learned, predicted) in enumerate(split.refits(self.refit), 1):
+        refits = split.refits(trials) if self.refit else []
+        for number, (learned, predicted) in enumerate(refits, 1):
             if not last.failure:
                 last = refit(learned, first.validation_losses, checkpoint=self.checkpoint(number))
                 yield last, predicted

@@ -17,7 +17,7 @@ from autobayes.files import readable, with_prefix
 from autobayes.learners.hbnn.network import logits
 from autobayes.learners.hbnn.posterior import Group, Posterior
 from autobayes.learners.hbnn.training import fit
-from autobayes.learners.protocol import Fit
+from autobayes.learners.protocol import Fit, with_refits
 from autobayes.learners.tensors import read_tensors, write_tensors
 from autobayes.seeds import derive_seed
 
@@ -106,12 +106,11 @@ class HierarchicalLearner:
     def fit(self, trials: Trials, split: Split, seed: int) -> Fit:
         """Train, and predict every trial."""
         model = self.train(trials.take(split.train), seed)
-        task = model.predict_proba(trials)
-        for learned, predicted in split.refits(self.refit):
-            model = self.train(trials.take(learned), seed)
-            if len(predicted):
-                task[predicted] = model.predict_proba(trials.take(predicted))
-        return Fit(model, Posteriors(task))
+        first = Fit(model, Posteriors(model.predict_proba(trials)))
+        refits = split.refits(trials) if self.refit else []
+        return with_refits(
+            first, lambda rows: self.train(trials.take(rows), seed), refits, trials, split
+        )
 
     def train(self, trials: Trials, seed: int) -> HierarchicalModel:
         """Learn from all of ``trials``. Nothing is chosen, so none has to be held out."""
