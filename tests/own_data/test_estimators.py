@@ -84,13 +84,21 @@ def test_runs_inside_a_moabb_cross_subject_evaluation(tmp_path, monkeypatch):
     from moabb.evaluations import CrossSubjectEvaluation
     from moabb.paradigms import LeftRightImagery
 
-    dataset = FakeDataset(["left_hand", "right_hand"], n_subjects=3, n_sessions=1, n_runs=1, seed=0)
+    class Lateral(FakeDataset):
+        def _generate_raw(self, n_events, duration):
+            raw = super()._generate_raw(n_events, duration)
+            for cue in raw.annotations:
+                start, end = raw.time_as_index([cue["onset"], cue["onset"] + 1.5])
+                raw[0, start:end] = raw[0, start:end][0] * (1 + 3 * ("left" in cue["description"]))
+            return raw
+
+    dataset = Lateral(["left_hand", "right_hand"], n_subjects=3, n_sessions=1, n_runs=1, seed=0)
     evaluation = CrossSubjectEvaluation(
         paradigm=LeftRightImagery(), datasets=[dataset], overwrite=True, hdf5_path=str(tmp_path)
     )
     results = evaluation.process({"autobayes": make_pipeline(small_autobayes())})
     assert len(results) == 3
-    assert results["score"].between(0, 1).all()
+    assert results["score"].min() > 0.9
 
 
 @pytest.mark.parametrize("make", [small_autobayes, small_hbnn])

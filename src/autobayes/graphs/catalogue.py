@@ -51,7 +51,7 @@ MODEL_SETS = {
 
 
 def find_plan(name: str, user_plans: Mapping[str, Plan] | None = None) -> Plan:
-    """Return one of the paper's models, one of the user's ``own``, or an enumerated one."""
+    """Return one of the paper's models, one of ``user_plans``, or an enumerated one."""
     known = PAPER_PLANS | dict(user_plans or {})
     if name not in known and (spelled := plan_named(name.removesuffix(VARIATIONAL_SUFFIX))):
         spelled.check_trainable()
@@ -79,7 +79,7 @@ def select_plans(
 ) -> dict[str, Plan]:
     """Expand the names of sets, and return each model once: the paper's first, in their order.
 
-    ``all`` is the paper's, the user's ``own`` and the ``others``.
+    ``all`` is the paper's, ``user_plans`` and the ``others``.
     """
     chosen = PAPER_PLANS | dict(user_plans or {}) | dict(others()) if ALL in names else {}
     named = (model for name in names if name != ALL for model in MODEL_SETS.get(name, [name]))
