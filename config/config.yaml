@@ -79,6 +79,8 @@ data:
     recorded_sfreq: 2000
     variable: EMG
     axes: null
+  # README.md has the defaults of myo, emg_gestures, hapt and ssvep_exo. Here they would also be
+  # applied to data of your own that has one of those names.
   simulated:
     subjects: null
     band: [1, 30]

@@ -68,3 +68,18 @@ def test_errp_with_its_real_labels_and_generated_signals(tmp_path):
     everyone = load("errp", tmp_path, band=None, channels=["O1"], test_subjects=True)
     late = everyone.y[~np.isin(everyone.subject, trials.subject)]
     assert late.tolist() == [int(row[0]) for row in rows["true_labels.csv"][-3400:]]
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern", "shape", "n_subjects", "n_classes"),
+    [
+        ("myo", "classe_0.dat", (19_584, 8, 52), 37, 7),
+        ("emg_gestures", "1_raw_data*", (6_136, 8, 200), 33, 6),
+        ("hapt", "labels.txt", (5_409, 6, 128), 30, 6),
+        ("ssvep_exo", "*-eve.fif", (864, 8, 256), 12, 4),
+    ],
+)
+def test_the_sets_for_new_people(name, pattern, shape, n_subjects, n_classes):
+    trials = load(name, real(name, pattern))
+    assert (trials.x.shape, len(set(trials.subject))) == (shape, n_subjects)
+    assert len(set(trials.y)) == n_classes

@@ -71,6 +71,12 @@ class EpochSettings(SignalSettings):
     window: Window = (0.0, 1.0)
 
 
+class SlidingSettings(EpochSettings):
+    """How labelled stretches become trials. Without ``step``, each window follows the last."""
+
+    step: PositiveFloat | None = None
+
+
 class ReadingSettings(SignalSettings):
     """How a user's files are read and cut. ``classes`` maps events to classes."""
 

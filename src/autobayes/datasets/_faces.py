@@ -47,8 +47,8 @@ class FacesSettings(EpochSettings):
 
 def published(archive: RemoteFile, subjects: Sequence[str], task: str) -> Archive:
     """Describe an archive with a file ``<subject>_<task>.mat`` for each subject."""
-    pattern = rf"({'|'.join(subjects)})_{task}\.mat"
-    return Archive(archive, subjects, pattern, f"{subjects[0]}_{task}.mat")
+    example = f"{subjects[0]}_{task}.mat"
+    return Archive(archive, subjects, rf".._{task}\.mat", example, lambda p: p.name[:2].lower())
 
 
 def read_pictures(part: Part, n_channels: int, settings: FacesSettings) -> Trials:

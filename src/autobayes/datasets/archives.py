@@ -7,8 +7,9 @@ A file inside an archive has the path that it would have if the archive were a f
 import re
 import shutil
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 from typing import IO
@@ -20,9 +21,9 @@ from autobayes.files import ZIP_ERRORS, walk
 def find_files(folder: Path, pattern: str) -> dict[str, Path]:
     """Return the files under ``folder`` whose name matches, by name in lower case, sorted.
 
-    An unpacked file wins over its copy in an archive.
+    A pattern with slashes takes the innermost folders for part of the name. An unpacked file wins
+    over its copy in an archive.
     """
-    matches = re.compile(pattern, re.IGNORECASE).fullmatch
     loose = list(walk(folder))
     members = (
         archive / name
@@ -30,8 +31,7 @@ def find_files(folder: Path, pattern: str) -> dict[str, Path]:
         if archive.suffix.lower() == ".zip"
         for name in _member_names(archive)
     )
-    packed = _by_name([path for path in members if matches(path.name)])
-    return dict(sorted((packed | _by_name([p for p in loose if matches(p.name)])).items()))
+    return dict(sorted((_by_name(members, pattern) | _by_name(loose, pattern)).items()))
 
 
 def on_disk(path: Path) -> Path:
@@ -83,7 +83,7 @@ def _open_member(
     """Open a member, which may lie in an archive inside ``archive``."""
     if archive not in opened:
         opened[archive] = stack.enter_context(zipfile.ZipFile(archive))
-    members = {archive / name: name for name in _safe_names(opened[archive], archive)}
+    members = _members(opened[archive], archive)
     if file in members:
         return opened[archive].open(members[file])
     inner = next((parent for parent in file.parents if parent in members), None)
@@ -93,6 +93,11 @@ def _open_member(
         stream = stack.enter_context(opened[archive].open(members[inner]))
         opened[inner] = stack.enter_context(zipfile.ZipFile(stream))
     return _open_member(file, inner, opened, stack)
+
+
+@lru_cache(maxsize=2)
+def _members(opened: zipfile.ZipFile, archive: Path) -> dict[Path, str]:
+    return {archive / name: name for name in _safe_names(opened, archive)}
 
 
 def _member_names(archive: Path) -> list[str]:
@@ -121,10 +126,12 @@ def _whole(archive: Path) -> Iterator[None]:
         raise UserError(f"{archive} cannot be opened: {error.strerror}.") from None
 
 
-def _by_name(paths: Sequence[Path]) -> dict[str, Path]:
+def _by_name(paths: Iterable[Path], pattern: str) -> dict[str, Path]:
+    matches, depth = re.compile(pattern, re.IGNORECASE).fullmatch, pattern.count("/") + 1
     by_name: dict[str, Path] = {}
     for path in paths:
-        first = by_name.setdefault(path.name.lower(), path)
+        name = "/".join(path.parts[-depth:]).lower()
+        first = by_name.setdefault(name, path) if matches(name) else path
         if first != path:
             raise UserError(f"{first} and {path} are the same raw file. Keep one copy.")
     return by_name

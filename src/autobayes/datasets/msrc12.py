@@ -31,7 +31,13 @@ N_JOINTS = 20
 # Seconds from the action point. The release has no marks of a gesture's start and end.
 FRAME_TIMES = np.linspace(-1.5, 1.2, 10)
 
-_FILES = Archive(ARCHIVE, SUBJECTS, r"p\d+_\d+_\d+a?_(p\d+)\.(csv|tagstream)", "P1_1_10_p06.csv")
+_FILES = Archive(
+    ARCHIVE,
+    SUBJECTS,
+    r"p\d+_\d+_\d+a?_p\d+\.(csv|tagstream)",
+    "P1_1_10_p06.csv",
+    lambda path: path.stem.lower().rpartition("_")[2],
+)
 _TAG = re.compile(r"(?P<tick>\d+)\s*;\s*G(?P<gesture>\d+)\s.*", re.IGNORECASE)
 _TICKS_PER_SECOND = 49_875_000
 _COLUMNS = 1 + 4 * N_JOINTS

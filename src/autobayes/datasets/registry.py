@@ -10,10 +10,12 @@ from autobayes.datasets.source import Source, load_source
 from autobayes.datasets.stored import stored_kind
 from autobayes.errors import UserError, some, unknown
 
-DATASETS = (
+_RESERVED = (
     "stress", "mi", "qmnist", "msrc12", "faces_basic", "faces_noisy", "errp", "rsvp", "asl",
     "simulated",
 )  # fmt: skip
+# Users had these names for data of their own first, so their own `sheet` or `trials` wins.
+DATASETS = (*_RESERVED, "myo", "emg_gestures", "hapt", "ssvep_exo")
 _RESULT_FOLDERS = ("demo", "tables", "logs", "figures")
 
 
@@ -21,7 +23,8 @@ def resolve_dataset(
     name: str, data: Mapping[str, Mapping[str, Any]]
 ) -> tuple[str, Source, DataSettings]:
     """Return a data set's source module, source and settings, given the config's ``data``."""
-    if name in DATASETS:
+    is_users = not {"sheet", "trials"}.isdisjoint(data.get(name, {}))
+    if name in _RESERVED or (name in DATASETS and not is_users):
         source_name, source = name, load_source(name)
     elif "trials" in data.get(name, {}):
         _check_name(name, data)
@@ -52,7 +55,7 @@ def _check_name(name: str, data: Mapping[str, Mapping[str, Any]]) -> None:
             "-, starting with a letter or digit."
         )
     # Some file systems ignore letter case.
-    taken = [*_RESULT_FOLDERS, *DATASETS, *(other for other in data if other != name)]
+    taken = [*_RESULT_FOLDERS, *_RESERVED, *(other for other in data if other != name)]
     if clashes := [other for other in taken if other.lower() == name.lower()]:
         raise UserError(
             f"Data set '{name}' would share the results folder '{some(clashes, 1)}'. Rename it."

@@ -1,6 +1,5 @@
 """What a data set tells the workflow about itself."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
@@ -57,7 +56,8 @@ class Source:
     lacks, and ``review(trials, settings)`` has the last word on all but ``x``.
 
     ``n_subjects`` is the size of the whole data set: fewer make it a subset. ``tuning_subjects``
-    is the half that recipes for unseen people are tuned on.
+    is the half that recipes for unseen people are tuned on. ``frequencies`` are those of its
+    stimuli, which only the baseline ``cca`` is told.
     """
 
     title: str
@@ -71,6 +71,7 @@ class Source:
     methods: tuple[Method, ...] = ("autobayes",)
     protocols: tuple[Protocol, ...] = ("paper",)
     tuning_subjects: tuple[str, ...] = ()
+    frequencies: tuple[float, ...] = ()
     download: Callable[[Path, Any], Download] | None = None
     review: Callable[[Trials, Any], Trials] | None = None
 
@@ -88,35 +89,44 @@ def load_source(name: str) -> Source:
 
 @dataclass(frozen=True)
 class Archive:
-    """A data set that is published as one archive, and is read in a part per subject.
+    """A data set that is published as one archive.
 
-    ``pattern`` matches the names of its files, such as ``example``. Its first group is the subject.
+    ``pattern`` matches the paths of its files, such as ``example``, and ``subject_of`` says whose
+    a file is. Each subject is a part, unless all are so quickly read that ``one_part`` serves.
     """
 
     file: RemoteFile
     subjects: Sequence[str]
     pattern: str
     example: str
+    subject_of: Callable[[Path], str]
+    one_part: bool = False
 
     def locate(self, folder: Path, settings: DataSettings) -> list[Part]:
-        """Return a part per subject who has files."""
+        """Return the parts of the subjects who have files."""
         files = self._by_subject(folder)
         if not files:
             raise UserError(
                 f"{folder} holds no file such as {self.example}. Unpack {self.file.name} there, or "
                 "put it there as it is."
             )
-        return [Part(s, tuple(files[s]), (s,)) for s in settings.chosen_subjects(sorted(files))]
+        return self._parts(settings.chosen_subjects(sorted(files)), files)
 
     def download(self, folder: Path, settings: DataSettings) -> Download:
         """Ask for the archive, unless it is there or every subject has files."""
         subjects = settings.chosen_subjects(self.subjects)
         absent = set(subjects) - set(self._by_subject(folder))
         files = [self.file] if absent and not (folder / self.file.name).exists() else []
-        return Download(files, [Part(subject, (), (subject,)) for subject in subjects])
+        return Download(files, self._parts(subjects, {}))
 
     def _by_subject(self, folder: Path) -> dict[str, list[Path]]:
         files: dict[str, list[Path]] = {}
-        for name, path in find_files(folder, self.pattern).items():
-            files.setdefault(re.sub(self.pattern, r"\1", name), []).append(path)
+        for path in find_files(folder, self.pattern).values():
+            if (subject := self.subject_of(path)) in self.subjects:
+                files.setdefault(subject, []).append(path)
         return files
+
+    def _parts(self, subjects: tuple[str, ...], files: dict[str, list[Path]]) -> list[Part]:
+        parts = [Part(subject, tuple(files.get(subject, ())), (subject,)) for subject in subjects]
+        every_file = tuple(file for part in parts for file in part.files)
+        return [Part("all", every_file, subjects)] if self.one_part else parts

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from autobayes.config.data import EpochSettings, SignalSettings
+from autobayes.config.data import EpochSettings, SignalSettings, SlidingSettings
 from autobayes.data.trials import Provenance, Trials, encode
 from autobayes.errors import UserError, some
 from autobayes.reading import limits
@@ -23,12 +23,22 @@ _Window = tuple[float, float]
 
 
 def cut_trials(
-    recording: Recording, settings: EpochSettings, classes: Sequence[str], **nuisances: str
+    recording: Recording,
+    settings: EpochSettings,
+    classes: Sequence[str],
+    name: str | None = None,
+    /,
+    **nuisances: str,
 ) -> Trials:
     """Return the trials of a published recording whose events are named by their classes."""
     recording = recording.pick(settings.channels or recording.channels)
     recording = replace(recording, events=recording.events.with_nuisances(nuisances))
-    return as_trials(cut(recording, settings.window, settings), recording.path.name, classes)
+    if isinstance(settings, SlidingSettings):
+        windows = sliding_windows(recording, settings.window, settings.step)
+        recording = replace(recording, events=windows)
+    return as_trials(
+        cut(recording, settings.window, settings), name or recording.path.name, classes
+    )
 
 
 def cut(recording: Recording, window: _Window | None, settings: SignalSettings) -> Recording:
@@ -45,15 +55,18 @@ def cut(recording: Recording, window: _Window | None, settings: SignalSettings) 
     return recording if window is None else _crop(recording, window)
 
 
-def sliding_windows(recording: Recording, window: _Window, step: float) -> Events:
-    """Repeat each event every ``step`` while it lasts. Too short a one stays, to be counted."""
+def sliding_windows(recording: Recording, window: _Window, step: float | None) -> Events:
+    """Repeat each event every ``step``, or every window's length, for as long as it lasts."""
     events, slack = recording.events, HALF_SAMPLE / recording.rate
+    step = step or window[1] - window[0]
     if step < slack:
         raise UserError(f"{recording.path}: a `step` of {step:g} is under one sample. Lengthen it.")
     counts = np.maximum(1, (events.duration - window[1] + slack) // step + 1).astype(int)
     windows = events.take(np.repeat(np.arange(len(events)), counts))
-    steps = np.arange(len(windows)) - np.repeat(counts.cumsum() - counts, counts)
-    return replace(windows, onset=windows.onset + step * steps)
+    offset = step * (np.arange(len(windows)) - np.repeat(counts.cumsum() - counts, counts))
+    outside = (offset + window[0] < -slack) | (offset + window[1] > windows.duration + slack)
+    windows = windows.flagged(outside, "windows that reach past their label")
+    return replace(windows, onset=windows.onset + offset)
 
 
 def as_trials(recording: Recording, name: str, classes: Sequence[str] | None = None) -> Trials:

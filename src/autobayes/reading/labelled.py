@@ -60,7 +60,7 @@ def labelled_trials(recording: Recording, row: Row, options: InputOptions) -> Fi
     if windows:
         start, end = span_of(recording, row)
         window = window or (0.0, end - start)
-        events = sliding_windows(recording, window, options.step or window[1] - window[0])
+        events = sliding_windows(recording, window, options.step)
         recording = replace(recording, events=events)
         recording = recording.noting(_WINDOWS_NOTE) if len(events) > 1 else recording
     classes = class_of(recording.events.name, row.classes or options.classes)

@@ -250,5 +250,4 @@ def _labelled(recording: Recording, row: Row, spec: InputSpec) -> Recording:
             "files, so they give no label. The column `classes` of a sample sheet can say which is "
             "meant."
         )
-    labels = np.array([classes[name] for name in recording.events.name.tolist()], dtype=str)
-    return replace(recording, events=replace(recording.events, name=labels))
+    return replace(recording, events=recording.events.renamed(classes))

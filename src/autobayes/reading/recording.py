@@ -38,6 +38,13 @@ class Events:
         name, flaw = np.array(names, dtype=str), np.full(count, "", dtype=object)
         return cls(name, next(times), next(times), flaw, {"subject": np.full(count, "")})
 
+    @classmethod
+    def of_runs(cls, labels: np.ndarray, rate: float, breaks: Any = ()) -> "Events":
+        """Return an event for each run of samples with one label. A break also ends a run."""
+        changes = np.flatnonzero(labels[1:] != labels[:-1]) + 1
+        first = np.unique([0, *changes, *breaks]).astype(int)
+        return cls.of(labels[first], first / rate, np.diff(first, append=len(labels)) / rate)
+
     def __len__(self) -> int:
         return len(self.name)
 
@@ -46,12 +53,16 @@ class Events:
         """A mask of those without a flaw."""
         return np.asarray(self.flaw == "")
 
-    def take(self, rows: np.ndarray) -> "Events":
+    def take(self, rows: Any) -> "Events":
         """Return the events that an index array or a mask selects."""
         nuisances = {name: values[rows] for name, values in self.nuisances.items()}
         return Events(
             self.name[rows], self.onset[rows], self.duration[rows], self.flaw[rows], nuisances
         )
+
+    def renamed(self, names: Mapping[str, str]) -> "Events":
+        """Return the same events under other names."""
+        return replace(self, name=np.array([names[name] for name in self.name.tolist()], dtype=str))
 
     def flagged(self, mask: np.ndarray, flaw: Any) -> "Events":
         """Give a flaw to the masked events that have none yet."""

@@ -84,6 +84,16 @@ def read_epochs(row: Row, settings: HowToRead) -> Recording:
     )
 
 
+def read_event_file(path: Path, recording: Recording) -> Events:
+    """Read the codes of an ``-eve.fif`` file, whose samples count from the device's start."""
+    import mne
+
+    with _read_by_mne(path):
+        first_sample = mne.io.read_raw(recording.path, verbose="error").first_samp
+        samples, _, codes = mne.read_events(path, verbose="warning").T
+    return Events.of(codes, (samples - first_sample) / recording.rate)
+
+
 def _triggers(signal: Any) -> tuple[str, ...]:
     kinds = zip(signal.ch_names, signal.get_channel_types(), strict=True)
     return tuple(name for name, kind in kinds if kind == "stim")
