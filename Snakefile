@@ -55,6 +55,12 @@ rule demo:
         lambda _: targets.final_files(RUNS.demo),
 
 
+rule new_people:
+    input:
+        lambda _: targets.new_people_files(RUNS.new_people),
+        lambda _: [f"{RUNS.main.root}/logs/partial"] if RUNS.new_people.unavailable() else [],
+
+
 include: "workflow/rules/data.smk"
 include: "workflow/rules/autobayes.smk"
 include: "workflow/rules/search.smk"

@@ -3,6 +3,7 @@
 
 datasets: [stress, mi, qmnist, msrc12, faces_basic, faces_noisy]
 models: [paper]
+quick: false
 preset: fast
 seed: 0
 device: auto
@@ -11,8 +12,10 @@ device: auto
 methods: null
 protocols: null
 baselines: null
+views: null
 refit: null
 
+frequencies: []
 nuisances: [subject]
 graphs: {}
 enumeration: {nuisances: 1, latents: 1, most_models: 500}

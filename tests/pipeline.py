@@ -2,7 +2,6 @@
 
 from autobayes.data.posteriors import Posteriors
 from autobayes.files import read_csv
-from autobayes.learners.plans import COMBINATIONS
 from autobayes.workflow import layout
 from autobayes.workflow.context import Job
 from autobayes.workflow.job import run_job
@@ -38,14 +37,15 @@ class Pipeline:
         return self
 
     def fit(self, order=list):
+        self.make(*self.job.views())
         if self.study.search:
             self.make("candidates.json")
         for fold in self.job.folds():
             for rung in range(len(fold.rungs) - 1 if self.study.search else 0):
                 self.make(*order(fold.rung_records(rung)))
             members = (*self.study.models, *self.study.partly_labelled, *self.study.baselines)
-            for names in (members, COMBINATIONS):
-                self.make(*order(fold.paths(layout.POSTERIORS, model=names)))
+            for names in ((*members, *self.study.heads), self.study.combinations):
+                self.make(*order(fold.posteriors(names)))
         return self
 
     def final(self):

@@ -28,6 +28,21 @@ rule align:
         "{JOB} {params.entry} --trials {input.trials:q} --out {output.trials:q} --log {log:q}"
 
 
+rule views:
+    input:
+        trials=per_job(Job.trials),
+    output:
+        index=VIEWS,
+    log:
+        f"{LOGS}/views.log",
+    resources:
+        **costs.sized(costs.COMBINING),
+    params:
+        **tracked(entry=entry_point("autobayes.features.views.catalogue:write_views")),
+    shell:
+        "{JOB} {params.entry} --trials {input.trials:q} --out {output.index:q} --log {log:q}"
+
+
 rule split:
     input:
         trials=per_job(Job.trials),
@@ -55,6 +70,7 @@ rule split:
 rule train:
     input:
         trials=per_job(Job.trials),
+        views=per_job(Job.views),
         splits=SPLITS,
     output:
         weights=f"{FOLD}/{{model}}/weights.safetensors",
@@ -72,14 +88,15 @@ rule train:
         **tracked(
             entry=entry_point("autobayes.learners.graph.jobs:train_model"),
             graph=lambda job: job.study.plans[job.graph].as_text(),
-            preset=lambda job: job.study.preset_recipes[job.protocol].changes_from(PAPER_RECIPE),
-            training=lambda job: job.recipe().changes_from(job.study.preset_recipes[job.protocol]),
+            preset=lambda job: job.preset_recipe().changes_from(PAPER_RECIPE),
+            training=lambda job: job.recipe().changes_from(job.preset_recipe()),
             nuisances=lambda job: job.study.nuisances,
             refit=Job.refit,
             seed=lambda job: job.seed(job.graph),
         ),
     shell:
-        "{JOB} {params.entry} --trials {input.trials:q} --splits {input.splits:q}"
+        "{JOB} {params.entry} --trials {input.trials:q} --views {input.views:q}"
+        " --splits {input.splits:q}"
         " --fold {wildcards.fold} --plan {params.graph:q} --recipe {params.preset:q}"
         " {params.training:q} --nuisances {params.nuisances:q} --refit {params.refit}"
         " --seed {params.seed} --code {params.entry.digest} --device {DEVICE} --threads {threads}"
@@ -87,7 +104,11 @@ rule train:
 
 
 def baseline_module(job):
-    return BASELINES[job.baseline][0]
+    return BASELINES[job.baseline].module
+
+
+def stimulus_frequencies(job):
+    return (job.study.frequencies or job.study.source.frequencies) if job.baseline == "cca" else ()
 
 
 rule baseline:
@@ -110,17 +131,46 @@ rule baseline:
                 "autobayes.learners.baselines.tuning:write_baseline", baseline_module
             ),
             refit=Job.refit,
+            frequencies=stimulus_frequencies,
             seed=lambda job: job.seed(job.baseline),
         ),
     shell:
         "{JOB} {params.entry} --name {wildcards.baseline}"
         " --trials {input.trials:q} --splits {input.splits:q} --fold {wildcards.fold}"
-        " --refit {params.refit} --seed {params.seed} --device {DEVICE} --out {output:q}"
-        " --log {log:q}"
+        " --refit {params.refit} --frequencies {params.frequencies:q} --seed {params.seed}"
+        " --device {DEVICE} --out {output:q} --log {log:q}"
+
+
+# The heads share their inner folds and take a second together, so one job fits them all.
+rule heads:
+    input:
+        trials=per_job(Job.trials),
+        views=VIEWS,
+        splits=SPLITS,
+    output:
+        index=HEADS,
+    log:
+        f"{FOLD_LOGS}/heads.log",
+    resources:
+        **costs.sized(costs.FITTING),
+    params:
+        **tracked(
+            entry=entry_point("autobayes.learners.linear.heads:write_heads"),
+            views=lambda job: job.study.views,
+            refit=Job.refit,
+        ),
+    shell:
+        "{JOB} {params.entry} --trials {input.trials:q} --views {input.views:q}"
+        " --splits {input.splits:q} --fold {wildcards.fold} --names {params.views:q}"
+        " --refit {params.refit} --out {output.index:q} --log {log:q}"
 
 
 def combined_baselines(job):
     return job.study.blended_baselines if job.combination == "ensemble" else ()
+
+
+def combined_heads(job):
+    return job.study.heads if job.combination == "ensemble" else ()
 
 
 rule combine:
@@ -129,6 +179,7 @@ rule combine:
         splits=SPLITS,
         models=per_job(lambda job: job.paths(POSTERIORS, model=job.study.models)),
         baselines=per_job(lambda job: job.paths(POSTERIORS, model=combined_baselines(job))),
+        heads=per_job(lambda job: job.posteriors(combined_heads(job))),
     output:
         posteriors=f"{FOLD}/{{combination}}/posteriors.npz",
     log:
@@ -142,6 +193,7 @@ rule combine:
             entry=entry_point("autobayes.model.jobs:write_combination"),
             models=lambda job: job.study.models,
             baselines=combined_baselines,
+            heads=combined_heads,
             stacking=lambda job: job.study.stacking if "meta" in job.combination else None,
             inner_folds=lambda job: (
                 job.study.stacking.inner_folds if "ensemble" in job.combination else None
@@ -152,7 +204,7 @@ rule combine:
     shell:
         "{JOB} {params.entry} --name {wildcards.combination} --trials {input.trials:q}"
         " --splits {input.splits:q} --fold {wildcards.fold} --folder {params.folder:q}"
-        " --models {params.models:q} --baselines {params.baselines:q}"
+        " --models {params.models:q} --baselines {params.baselines:q} --heads {params.heads:q}"
         " --stacking {params.stacking:q} --inner-folds {params.inner_folds} --seed {params.seed}"
         " --log {log:q}"
 
@@ -161,7 +213,9 @@ rule score:
     input:
         trials=per_job(Job.trials),
         splits=per_job(lambda job: job.fold_paths(SPLITS)),
-        posteriors=per_job(lambda job: job.fold_paths(POSTERIORS, model=dict(job.study.rows))),
+        posteriors=per_job(
+            lambda job: [f for fold in job.folds() for f in fold.posteriors(dict(job.study.rows))]
+        ),
     output:
         scores=f"{PROTOCOL}/scores.csv",
         subjects=f"{PROTOCOL}/subjects.csv",

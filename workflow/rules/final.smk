@@ -32,11 +32,40 @@ def member_files(job, pattern):
     return graphs + job.paths(pattern, model=job.study.blended_baselines, suffix=["npz"])
 
 
-rule final_ensemble:
+def fold_model(job):
+    """The files of a fold's ensemble."""
+    weights = member_files(job, f"{FOLD}/{{model}}/weights.{{suffix}}")
+    return weights + job.posteriors([*job.study.members, "ensemble"])
+
+
+rule final_model:
     input:
         trials=per_job(Job.trials),
+        views=per_job(Job.views),
         splits=f"{FINAL}/repeat0/splits.npz",
-        ensemble=f"{FINAL_FOLD}/ensemble/posteriors.npz",
+        members=per_job(lambda job: fold_model(job.at(protocol=FINAL_PROTOCOL, repeat=0, fold=0))),
+    output:
+        model=FINAL_MODEL,
+    log:
+        f"{LOGS}/final/model.log",
+    resources:
+        **costs.sized(costs.FITTING),
+    params:
+        **tracked(
+            entry=entry_point("autobayes.model.final:write_model"),
+            alignment=lambda job: job.study.alignment,
+            seed=lambda job: job.seed("final"),
+        ),
+        folder=FINAL_FOLD,
+    shell:
+        "{JOB} {params.entry} --trials {input.trials:q} --views {input.views:q}"
+        " --splits {input.splits:q} --folder {params.folder:q} --aligned {params.alignment}"
+        " --seed {params.seed} --out {output.model:q} --log {log:q}"
+
+
+rule final_ensemble:
+    input:
+        model=FINAL_MODEL,
         members=per_job(lambda job: member_files(job, f"{FINAL}/{{model}}.{{suffix}}")),
     output:
         ensemble=f"{FINAL}/ensemble.json",
@@ -44,24 +73,18 @@ rule final_ensemble:
     log:
         f"{LOGS}/final/ensemble.log",
     resources:
-        **costs.sized(costs.FITTING),
-    params:
-        **tracked(
-            entry=entry_point("autobayes.model.final:write_final"),
-            seed=lambda job: job.seed("final"),
-        ),
-        folder=subpath(input.ensemble, ancestor=2),
+        **costs.sized(costs.LIGHT),
     shell:
-        "{JOB} {params.entry} --trials {input.trials:q} --splits {input.splits:q}"
-        " --folder {params.folder:q} --seed {params.seed} --out {output:q} --log {log:q}"
+        "{JOB} autobayes.model.final:copy_ensemble --model {input.model:q} --out {output:q}"
+        " --log {log:q}"
 
 
 rule calibrate_fold:
     input:
         trials=per_job(Job.trials),
+        views=per_job(Job.views),
         splits=SPLITS,
-        ensemble=f"{FOLD}/ensemble/posteriors.npz",
-        members=per_job(lambda job: member_files(job, f"{FOLD}/{{model}}/weights.{{suffix}}")),
+        members=per_job(fold_model),
     output:
         curves=f"{FOLD}/calibration.csv",
     log:
@@ -76,8 +99,8 @@ rule calibrate_fold:
         ),
         folder=subpath(output.curves, parent=True),
     shell:
-        "{JOB} {params.entry} --trials {input.trials:q} --splits {input.splits:q}"
-        " --fold {wildcards.fold} --folder {params.folder:q}"
+        "{JOB} {params.entry} --trials {input.trials:q} --views {input.views:q}"
+        " --splits {input.splits:q} --fold {wildcards.fold} --folder {params.folder:q}"
         " --settings {params.calibration:q} --seed {params.seed} --out {output.curves:q}"
         " --log {log:q}"
 

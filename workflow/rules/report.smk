@@ -51,6 +51,30 @@ rule tables:
         " --out {output.tables:q} --log {log:q}"
 
 
+def on_new_people(function):
+    return [function(job) for job in targets.per_dataset(RUNS.new_people)]
+
+
+rule new_people_table:
+    input:
+        scores=lambda _: sum(on_new_people(targets.tabled_files), []),
+    output:
+        tables=[report(file, category="Tables") for file in NEW_PEOPLE],
+    log:
+        "{root}/logs/new_people.log",
+    resources:
+        **costs.sized(costs.LIGHT),
+    params:
+        **tracked(
+            entry=entry_point("autobayes.reporting.new_people:write_table"),
+            datasets=lambda _: on_new_people(targets.dataset_results),
+            not_run=lambda _: list(RUNS.new_people.unavailable()),
+        ),
+    shell:
+        "{JOB} {params.entry} --datasets {params.datasets:q} --not-run {params.not_run:q}"
+        " --out {output.tables:q} --log {log:q}"
+
+
 def drawn_plans(job):
     studies = (each.study for each in targets.per_dataset(job.run) if targets.per_protocol(each))
     plans = dict.fromkeys(plan for study in studies for plan in study.plans.values())

@@ -47,6 +47,7 @@ def records_below(job):
 
 SEARCH_INPUT = dict(
     trials=per_job(Job.trials),
+    views=per_job(Job.views),
     splits=SPLITS,
     candidates=CANDIDATES,
     below=per_job(records_below),
@@ -80,7 +81,8 @@ rule search_rung:
             share=lambda job: job.rungs[rung_number(job)].reached,
         ),
     shell:
-        "{JOB} {params.entry} --trials {input.trials:q} --splits {input.splits:q}"
+        "{JOB} {params.entry} --trials {input.trials:q} --views {input.views:q}"
+        " --splits {input.splits:q}"
         " --fold {wildcards.fold} --candidates {input.candidates:q} --below {input.below:q}"
         " --ranks {params.ranks:q} --share {params.share} --nuisances {params.nuisances:q}"
         " --seed {params.seed:q} --device {DEVICE} --threads {threads} --out {output.records:q}"
@@ -113,7 +115,8 @@ rule search_finalist:
             refit=Job.refit,
         ),
     shell:
-        "{JOB} {params.entry} --trials {input.trials:q} --splits {input.splits:q}"
+        "{JOB} {params.entry} --trials {input.trials:q} --views {input.views:q}"
+        " --splits {input.splits:q}"
         " --fold {wildcards.fold} --candidates {input.candidates:q} --below {input.below:q}"
         " --rank {params.rank} --nuisances {params.nuisances:q} --refit {params.refit}"
         " --seed {params.seed:q} --code {params.entry.digest} --device {DEVICE} --threads {threads}"

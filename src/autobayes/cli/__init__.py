@@ -12,7 +12,7 @@ from typing import Any
 from autobayes.errors import UserError
 from autobayes.version import __version__
 
-_FIT_FLAGS = ("models", "search", "device")
+_FIT_FLAGS = ("models", "quick", "search", "device")
 _READING_FLAGS = (
     "label",
     "subject",
@@ -23,6 +23,7 @@ _READING_FLAGS = (
     "step",
     "band",
     "sfreq",
+    "recorded_sfreq",
     "channels",
 )
 
@@ -91,6 +92,12 @@ def _add_fit(commands: Any) -> None:
         "--models", metavar="A,Ez", help="names, or the sets core (the default), paper and all"
     )
     fit.add_argument(
+        "--quick",
+        action="store_const",
+        const=True,
+        help="linear heads and the cheap baselines alone, with no network",
+    )
+    fit.add_argument(
         "--search",
         action="store_const",
         const={},
@@ -115,6 +122,7 @@ def _add_fit(commands: Any) -> None:
     reading.add_argument("--step", metavar="SECONDS", help="between windows of a labelled file")
     reading.add_argument("--band", nargs=2, metavar=("LOW", "HIGH"), help="a filter, in Hz")
     reading.add_argument("--sfreq", metavar="HZ", help="the rate to resample to")
+    reading.add_argument("--recorded-sfreq", metavar="HZ", help="the rate of files that lack it")
     reading.add_argument("--channels", metavar="C3,C4", help="the channels to use")
     fit.set_defaults(command=_fit)
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import textwrap
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +18,12 @@ from autobayes.data.trials import Trials, levels_of
 from autobayes.errors import UserError
 from autobayes.features.alignment import align
 from autobayes.files import copy_file, write_text
-from autobayes.model.core import SUBFOLDER, Model, load_head, read_description
-from autobayes.model.ensemble import Ensemble
+from autobayes.model.core import SUBFOLDER, Model, read_description
 from autobayes.reading.options import InputSpec
 from autobayes.reading.training import read_training
 from autobayes.reporting.verdict import verdict
 from autobayes.seeds import derive_seed
-from autobayes.workflow.layout import FINAL, REPORT
+from autobayes.workflow.layout import FINAL, FINAL_MODEL, REPORT
 from autobayes.workflow.run import Run
 from autobayes.workflow.targets import dataset_results, final_files, per_dataset
 
@@ -62,8 +62,7 @@ def fit(
         with FileLock(out / "results" / ".lock", blocking=False):
             run = _run_workflow(read.trials, values, out, cores, profile)
             final = Path(FINAL.format(root=run.root, dataset=DATASET))
-            aligned = run.studies[DATASET].alignment
-            Model(read.spec, Ensemble.load(final), load_head(final), aligned, origin).save(out)
+            replace(Model.load(final), spec=read.spec, origin=origin).save(out)
             copy_file(Path(REPORT.format(root=run.root)), out / "report.html")
     except Timeout:
         raise UserError(f"Another `autobayes fit` is writing to {out}. Wait for it.") from None
@@ -121,7 +120,8 @@ def _run_workflow(
         align(trials)
     # Paths are relative to `out`, so that a moved folder goes on where it stopped.
     write_text(out / "results/config.json", json.dumps(config(Path()), indent=1, default=str))
-    files = [*final_files(run), f"{FINAL.format(root=run.root, dataset=DATASET)}/ensemble.json"]
+    final = f"{FINAL}/ensemble.json" if study.plans else FINAL_MODEL
+    files = [*final_files(run), final.format(root=run.root, dataset=DATASET)]
     arguments = [Path(file).relative_to(out).as_posix() for file in files]
     # Our own lock ends with the process, where Snakemake's would outlast a kill.
     arguments += ["--cores", cores, "--nolock", "--configfile", "results/config.json"]

@@ -49,6 +49,8 @@ def fit_settings(
     # The flag turns a search on, and leaves its settings to the file.
     values |= {key: flag for key, flag in flags.items() if key != "search" or not values.get(key)}
     config = Config.parse(values)
+    if config.quick and ("models" in flags or config.search):
+        raise UserError("--quick trains no graph model. Leave out --models and --search, or it.")
     values = {"models": ["all"] if config.search else ["core", *config.graphs], **values}
     # A slip in a model's name is better told before the data is read.
     config = Config.parse({**values, "nuisances": nuisances})

@@ -1,7 +1,7 @@
 """What all settings share: strict keys, lax values and readable errors."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -11,6 +11,8 @@ Kind = Literal["table", "signal", "image"]
 Preset = Literal["fast", "paper"]
 Protocol = Literal["paper", "blocked", "cross_subject"]
 Device = Literal["auto", "cpu", "cuda"]
+View = Literal["stats", "waves", "spectrum", "covariance", "kernels", "peaks"]
+VIEWS: tuple[View, ...] = get_args(View)
 Method = Literal["autobayes", "hbnn"]
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]

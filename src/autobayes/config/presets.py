@@ -1,10 +1,12 @@
 """What ``preset`` stands for."""
 
+from collections.abc import Mapping
 from typing import Any
 
-from autobayes.config.base import Kind, Preset, Protocol
+from autobayes.config.base import VIEWS, Kind, Preset, Protocol
 from autobayes.config.recipe import Recipe
 from autobayes.config.stacking import StackingSettings
+from autobayes.seeds import derive_seed
 
 _FAST: dict[str, Any] = {
     "architecture": "compact",
@@ -29,6 +31,8 @@ _FAST_BY_KIND: dict[Kind, dict[str, Any]] = {
         "weight_decay": 0.7,
         "dropout": 0.5,
         "mixup": 0.2,
+        "mirror": "auto",
+        "epoch_trials": 1024,
     },
     "image": {
         "epochs": 10,
@@ -51,30 +55,55 @@ _TABLE_FOR_NEW_PEOPLE: dict[str, Any] = {
 }
 # Alignment removes people's offsets, so every column counts, and its curve can be learned.
 _ALIGNED_TABLE: dict[str, Any] = {"architecture": "additive", "lambda_inputs": 0, "weight_decay": 1}
-_FAST_BY_DATASET: dict[str, dict[str, Any]] = {
-    "mi": {"mirror": True},
-    # The demo has to fit 37 models into minutes, and its classes are easy to learn.
-    "simulated": {"epochs": 12, "width": 8},
+# What the graphs are shown of a signal, so that they differ. A twin is shown the same as its model.
+_INPUTS: dict[tuple[str, ...], tuple[str, ...]] = {
+    VIEWS: ("A", "Dz", "Gs", "Kz"),
+    ("trunk",): ("B", "Cy", "Ez", "Fs", "Hz", "Js"),
+    ("trunk", *VIEWS): ("Cs", "Gz", "Is"),
+    ("stats", "spectrum", "covariance", "peaks"): ("Ds", "Fz", "Iz", "Jz"),
+    ("stats", "waves", "kernels"): ("Es", "Hs", "Ks"),
 }
+_WITHOUT_TRUNK: dict[str, Any] = {
+    "epochs": 12,
+    "epoch_trials": 5120,
+    "batch_size": 256,
+    "learning_rate": 0.007,
+    "weight_decay": 0.5,
+    "dropout": 0.3,
+    "mixup": 0.4,
+}
+# Who sets one of these means the trunk.
+_OF_THE_TRUNK = frozenset(("architecture", "power_only"))
 
 
 def default_recipe(
     preset: Preset,
     kind: Kind,
     protocol: Protocol = "paper",
-    dataset: str = "",
+    model: str = "",
     aligned: bool = False,
     n_nuisances: int = 1,
+    overrides: Mapping[str, Any] | None = None,
 ) -> Recipe:
-    """Return the recipe that ``training`` overrides."""
+    """Return the recipe that ``overrides`` will be applied to. Without a ``model``, the trunk's."""
     if preset == "paper":
         return Recipe(mixed_precision=kind != "table")
-    values = _FAST | _FAST_BY_KIND[kind]
+    values, overrides = _FAST | _FAST_BY_KIND[kind], overrides or {}
     if (kind, protocol) == ("table", "cross_subject"):
         values |= _TABLE_FOR_NEW_PEOPLE | (_ALIGNED_TABLE if aligned else {})
     if n_nuisances > 1:
         values |= {"lambda_linear": 1.0}
-    return Recipe(**values | _FAST_BY_DATASET.get(dataset, {}))
+    if kind == "signal":
+        shown = _inputs_of(model) if model and _OF_THE_TRUNK.isdisjoint(overrides) else ("trunk",)
+        inputs = Recipe.parse({"inputs": overrides.get("inputs", shown)}, "training").inputs
+        values |= {"inputs": inputs} | ({} if "trunk" in inputs else _WITHOUT_TRUNK)
+    return Recipe(**values)
+
+
+def _inputs_of(model: str) -> tuple[str, ...]:
+    base = model.removesuffix("-var")
+    listed = (inputs for inputs, models in _INPUTS.items() if base in models)
+    return next(listed, [*_INPUTS][derive_seed(0, base) % len(_INPUTS)])
 
 
 def default_refit(preset: Preset, kind: Kind, protocol: Protocol) -> bool:

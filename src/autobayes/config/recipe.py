@@ -2,18 +2,29 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+)
 
-from autobayes.config.base import Probability, Settings, Share
+from autobayes.config.base import Probability, Settings, Share, View, as_list
+
+Input = Literal["trunk", View]
 
 
 class Recipe(Settings):
     """The defaults are the paper's. ``autobayes.config.presets`` has those of ``fast``."""
 
     architecture: Literal["paper", "compact", "linear", "additive"] = "paper"
+    inputs: Annotated[tuple[Input, ...], BeforeValidator(as_list), Field(min_length=1)] = ("trunk",)
     shared_trunk: bool = False
     power_only: bool | Literal["auto"] = False
     width: PositiveInt = 128
+    view_width: PositiveInt = 128
     latent_size: PositiveInt = 64
     dropout: Probability = 0.2
     mixed_precision: bool = False
@@ -34,6 +45,7 @@ class Recipe(Settings):
     epochs: PositiveInt = 100
     batch_size: Annotated[int, Field(ge=2)] = 32
     min_batches: PositiveInt = 1
+    epoch_trials: PositiveInt | None = None
     learning_rate: PositiveFloat = 1e-3
     weight_decay: NonNegativeFloat = 0.0
     schedule: Literal["plateau", "one_cycle"] = "plateau"
@@ -41,6 +53,6 @@ class Recipe(Settings):
 
     mixup: NonNegativeFloat = 0.0
     warp: Probability = 0.0
-    mirror: bool = False
+    mirror: bool | Literal["auto"] = False
 
     marginal_samples: NonNegativeInt = 0

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, field_validator
 
-from autobayes.config.base import Device, Names, Preset, Settings, Share, as_list
+from autobayes.config.base import Device, Names, Preset, Settings, Share, View, as_list
 from autobayes.config.calibration import CalibrationSettings
 from autobayes.config.downloads import DownloadSettings
 from autobayes.config.graphs import EnumerationSettings, UserGraph
@@ -13,6 +13,7 @@ from autobayes.config.search import SearchSettings
 from autobayes.config.split import SplitSettings
 
 OPEN_DATASETS = ("stress", "mi", "qmnist", "msrc12", "faces_basic", "faces_noisy")
+NEW_PEOPLE = ("myo", "emg_gestures", "hapt", "ssvep_exo", "stress", "mi")
 
 # A YAML key with nothing under it is None.
 Overrides = Annotated[dict[str, Any], BeforeValidator(lambda value: value or {})]
@@ -24,6 +25,9 @@ class StudyKeys(Settings):
 
     methods: Names | None = None
     models: Names = ("paper",)
+    quick: bool = False
+    views: Annotated[tuple[View, ...], BeforeValidator(as_list)] | None = None
+    frequencies: Annotated[tuple[PositiveFloat, ...], BeforeValidator(as_list)] = ()
     nuisances: Names = ("subject",)
     enumeration: EnumerationSettings = Field(default_factory=EnumerationSettings)
     search: SearchSettings | None = None

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from autobayes.data.splits import Split
+from autobayes.data.trials import Trials
 from autobayes.files import read_arrays, with_prefix, write_arrays
 
 FORMAT_VERSION = 1
@@ -50,8 +51,10 @@ class Posteriors:
 
     ``task`` is (trials, classes). ``error`` is the mean squared error of the reconstructed,
     standardised trial. ``choice`` says what a baseline or ensemble chose on validation data.
-    ``failure`` says why a model has no predictions, and then ``task`` is NaN.
+    ``failure`` says why a model has no predictions, and then ``task`` is NaN. It ``stood_down`` if
+    it does not suit the data.
     ``cross_fitted`` lists the training rows whose ``task`` comes from a fit without their subject.
+    ``inputs`` names what a network was shown.
     """
 
     task: np.ndarray
@@ -61,6 +64,20 @@ class Posteriors:
     choice: str = ""
     failure: str = ""
     cross_fitted: np.ndarray = field(default_factory=lambda: np.arange(0))
+    stood_down: bool = False
+    inputs: tuple[str, ...] = ()
+
+    @classmethod
+    def of_failure(cls, trials: Trials, failure: str, stood_down: bool = False) -> "Posteriors":
+        """Return those of a model that has no predictions."""
+        blank = np.full((len(trials), len(trials.classes)), np.nan)
+        return cls(blank, failure=failure, stood_down=stood_down)
+
+    @property
+    def status(self) -> str:
+        """``ok``, or else what happened."""
+        verb = "stood down" if self.stood_down else "failed"
+        return f"{verb}: {self.failure}" if self.failure else "ok"
 
     def with_task(self, rows: np.ndarray, task: np.ndarray, split: Split) -> "Posteriors":
         """Return a copy in which ``rows`` have the ``task`` of a fit that did not see them."""
@@ -88,6 +105,8 @@ class Posteriors:
             "choice": self.choice,
             "failure": self.failure,
             "cross_fitted": self.cross_fitted,
+            "inputs": np.array(self.inputs, dtype=str),
+            "stood_down": self.stood_down,
         }
         if self.error is not None:
             arrays["error"] = self.error
@@ -116,6 +135,8 @@ class Posteriors:
             choice=str(arrays["choice"]),
             failure=str(arrays["failure"]),
             cross_fitted=arrays.get("cross_fitted", np.arange(0)),
+            inputs=tuple(map(str, arrays.get("inputs", ()))),
+            stood_down=bool(arrays.get("stood_down", False)),
         )
 
 

@@ -28,15 +28,17 @@ def merit(y: np.ndarray, posterior: np.ndarray) -> tuple[float, float]:
     return round(float(balanced_accuracy), 12), -balanced_log_loss(y, posterior)
 
 
-def validation_units(trials: Trials, split: Split, min_subjects: int = 1) -> np.ndarray:
-    """Number the validation trials so that those with one number must stay in one inner fold.
+def held_out_units(
+    trials: Trials, split: Split, rows: np.ndarray, min_subjects: int = 1
+) -> np.ndarray:
+    """Number held-out ``rows`` so that those with one number must stay in one inner fold.
 
     Where ``min_subjects`` or more new people validate, the unit is the subject, as it is at test.
     """
-    names, codes = np.unique(trials.subject[split.validation], return_inverse=True)
+    names, codes = np.unique(trials.subject[rows], return_inverse=True)
     if len(names) >= min_subjects and split.is_unseen(trials, split.validation):
         return codes
-    return overlap_groups(trials)[split.validation]
+    return overlap_groups(trials)[rows]
 
 
 def inner_folds(units: np.ndarray, n_folds: int, seed: int) -> Iterator[np.ndarray]:

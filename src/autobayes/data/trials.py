@@ -39,7 +39,8 @@ class Trials:
     ``x`` is float32: (trials, features) for a table, (trials, channels, times) for a signal and
     (trials, height, width) for an image. ``y`` indexes ``classes``. Each nuisance, ``subject``
     first, holds a string per trial, or ``MISSING``. ``start`` and ``end`` are seconds into
-    ``recording``. ``reserved`` marks a test set that the publisher chose.
+    ``recording``. ``reserved`` marks a test set that the publisher chose. ``views`` keeps those of
+    ``x`` that are at hand, and ``replace`` forgets them.
     """
 
     kind: Kind
@@ -54,6 +55,7 @@ class Trials:
     channels: tuple[str, ...] = ()
     sfreq: float | None = None
     provenance: Provenance = field(default_factory=Provenance)
+    views: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if self.x.dtype != np.float32 or self.x.ndim != _RANK[self.kind]:
@@ -96,12 +98,18 @@ class Trials:
 
     def take(self, rows: np.ndarray) -> "Trials":
         """Return the trials that an index array or a mask selects."""
-        return replace(
+        taken = replace(
             self,
             x=self.x[rows],
             nuisances={name: values[rows] for name, values in self.nuisances.items()},
             **{name: getattr(self, name)[rows] for name in _PER_TRIAL},
         )
+        return taken.with_views({name: view[rows] for name, view in self.views.items()})
+
+    def with_views(self, views: Mapping[str, np.ndarray]) -> "Trials":
+        """Keep these views of ``x``, and return the same object."""
+        self.views.update(views)
+        return self
 
     def with_nuisances(self, names: Sequence[str]) -> "Trials":
         """Return the same trials with just these nuisances, in this order."""
@@ -110,7 +118,8 @@ class Trials:
                 raise UserError(
                     f"Config key 'nuisances': {unknown('nuisance', name, self.nuisances)}"
                 )
-        return replace(self, nuisances={name: self.nuisances[name] for name in names})
+        nuisances = {name: self.nuisances[name] for name in names}
+        return replace(self, nuisances=nuisances).with_views(self.views)
 
     def with_provenance(self, **changes: Any) -> "Trials":
         """Return the same trials with some fields of ``provenance`` replaced."""

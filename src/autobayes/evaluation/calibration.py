@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
 from autobayes.config.calibration import CalibrationSettings
 from autobayes.data.posteriors import Posteriors
@@ -19,7 +18,9 @@ from autobayes.data.trials import Trials, levels_of
 from autobayes.errors import UserError
 from autobayes.evaluation.statistics import Estimate
 from autobayes.features.maps import plain_features
+from autobayes.features.views.catalogue import load_with_views
 from autobayes.files import read_csv, write_csv
+from autobayes.learners.logistic import logistic
 from autobayes.model.core import Model
 from autobayes.model.head import Head, sample_rows
 from autobayes.seeds import derive_seed
@@ -46,6 +47,7 @@ def pool_and_scored(
 
 def write_fold_curves(
     trials: Path,
+    views: list[Path],
     splits: Path,
     fold: int,
     folder: Path,
@@ -54,7 +56,7 @@ def write_fold_curves(
     out: Path,
 ) -> None:
     """Calibrate one fold's ensemble to each of its test subjects."""
-    data, split = Trials.load(trials), read_split(splits, fold)
+    data, split = load_with_views(trials, views), read_split(splits, fold)
     model = Model.of_fold(folder, data, split, seed)
     head, known = model.adaptable_head, sample_rows(data.subject, split.known, seed)
     logger.info("People's weights spread by %.3g", head.posterior.groups[0].log_scale.mean.exp())
@@ -155,7 +157,7 @@ def _refitted_linear(trials: Trials, split: Split, known: np.ndarray) -> Refit:
         )
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", ConvergenceWarning)
-            model = LogisticRegression(C=c).fit(features[rows], trials.y[rows], shares * len(base))
+            model = logistic(c).fit(features[rows], trials.y[rows], shares * len(base))
         return model.predict_proba(features[scored]) @ np.eye(len(trials.classes))[model.classes_]
 
     def score(c: float) -> tuple[float, float]:

@@ -13,7 +13,7 @@ from autobayes.data.posteriors import Posteriors
 from autobayes.data.splits import Split
 from autobayes.data.trials import Trials, encode
 from autobayes.evaluation import metrics
-from autobayes.evaluation.probe import probe_subject
+from autobayes.evaluation.probe import probe_nonlinearly, probe_subject
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,16 @@ class Pooled:
     def failure(self) -> str:
         """Why the model has no score. Its other folds alone would flatter it."""
         return next((posteriors.failure for _, posteriors in self.folds if posteriors.failure), "")
+
+    @property
+    def status(self) -> str:
+        """``ok``, or else what happened."""
+        return next((p.status for _, p in self.folds if p.failure), "ok")
+
+    @property
+    def inputs(self) -> str:
+        """What a network was shown. A search's finalist may differ between folds."""
+        return "; ".join(dict.fromkeys(" ".join(posteriors.inputs) for _, posteriors in self.folds))
 
     @property
     def choice(self) -> str:
@@ -68,6 +78,16 @@ class Pooled:
                 columns = (f"probe_{what}{_suffix(name)}" for what in (node.lower(), "chance"))
                 scores.update(zip(columns, np.mean(usable, axis=0), strict=True))
         return scores
+
+    def nonlinear_probes(self) -> dict[str, float]:
+        """Return how well a kernel machine finds the subject in each latent, on the test trials."""
+        scores: dict[str, list[float]] = {}
+        for split, posteriors in self.folds:
+            subject, y = self.trials.subject[split.test], self.trials.y[split.test]
+            for node, latent in posteriors.latents.items():
+                if not math.isnan(score := probe_nonlinearly(latent[split.test], subject, y)):
+                    scores.setdefault(f"kernel_probe_{node.lower()}", []).append(score)
+        return {column: float(np.mean(values)) for column, values in scores.items()}
 
     def _side(self, side: str) -> tuple[np.ndarray, np.ndarray]:
         rows = [getattr(split, side) for split, _ in self.folds]

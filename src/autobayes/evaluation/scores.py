@@ -13,6 +13,7 @@ from autobayes.evaluation.metrics import accuracy, balanced_accuracy
 from autobayes.evaluation.pooling import Pooled
 from autobayes.evaluation.statistics import Estimate, holm
 from autobayes.files import write_csv
+from autobayes.model.blend import Blend
 
 FORMAT_VERSION = 1
 Row = dict[str, Any]
@@ -36,15 +37,18 @@ def write_scores(
     splits = [(read_split(path, number), folder) for path, number, folder in folds]
     rows: dict[str, Row] = {}
     counts: dict[str, np.ndarray] = {}
-    subjects = np.array([])
+    # Columns that came after the first release follow all of its own.
+    appended: dict[str, Row] = {}
+    subjects, weights = np.array([]), _mean_weights([folder for _, folder in splits])
     for name, role in models:
         pooled = Pooled(data, [(split, Posteriors.load(folder / name)) for split, folder in splits])
         rows[name] = {"model": name}
         if not pooled.failure:
             subjects, counts[name] = pooled.confusion
             rows[name] |= _model_scores(pooled, tuning_subjects)
-        status = f"failed: {pooled.failure}" if pooled.failure else "ok"
-        rows[name] |= {"role": role, "status": status, "choice": pooled.choice}
+        rows[name] |= {"role": role, "status": pooled.status, "choice": pooled.choice}
+        appended[name] = {"weight": weights.get(name), "inputs": pooled.inputs}
+        appended[name] |= {} if pooled.failure else pooled.nonlinear_probes()
     _compare(rows, counts, "A", "vs_a")
     baselines = [name for name, role in models if role == "baseline" and name in counts]
     if baselines:
@@ -61,7 +65,20 @@ def write_scores(
         ("scores.csv", _with_all_columns(list(rows.values()))),
     ):
         labelled = [row | made_by for row in table]
-        write_csv(out / file, [labelled[0] | {"notes": notes}, *labelled[1:]] if labelled else [])
+        labelled[:1] = [row | {"notes": notes} for row in labelled[:1]]
+        if file == "scores.csv":
+            labelled = [row | appended[row["model"]] for row in labelled]
+        write_csv(out / file, labelled)
+
+
+def _mean_weights(folders: Sequence[Path]) -> dict[str, float]:
+    """Return each member's weight in ``ensemble``, as a mean over folds."""
+    weights: dict[str, float] = {}
+    for folder in folders:
+        blend, files = Blend.load(folder / "ensemble" / "ensemble.json")
+        for name, weight in zip((Path(file).stem for file in files), blend.weights, strict=True):
+            weights[name] = weights.get(name, 0) + weight / len(folders)
+    return weights
 
 
 def _model_scores(pooled: Pooled, tuning_subjects: list[str]) -> Row:

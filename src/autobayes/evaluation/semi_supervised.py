@@ -45,7 +45,6 @@ def write_shares(
                 elif full:
                     row["vs_all_known"] = (estimate - full).value
                     row["vs_all_known_low"], row["vs_all_known_high"] = (estimate - full).interval()
-            status = f"failed: {pooled.failure}" if pooled.failure else "ok"
-            rows.append(row | {"status": status} | made_by)
+            rows.append(row | {"status": pooled.status} | made_by)
     rows[0]["notes"] = " ".join(data.provenance.notes)
     write_csv(out, rows)

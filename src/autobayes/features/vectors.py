@@ -4,7 +4,7 @@ import numpy as np
 
 from autobayes.data.scaling import Scaler, chunks
 from autobayes.data.trials import Trials
-from autobayes.features.maps import bin_means
+from autobayes.features.waves import bin_means
 
 N_FRAMES = 10
 # A pixel that is almost always blank in training would otherwise reach hundreds of deviations.

@@ -3,17 +3,19 @@
 import re
 from collections.abc import Mapping
 
+from autobayes.config.base import VIEWS
 from autobayes.config.graphs import UserGraph
 from autobayes.config.schema import StudyKeys
 from autobayes.errors import UserError
 from autobayes.graphs import catalogue
 from autobayes.graphs.enumeration import MOST_DAGS, count_dags
 from autobayes.graphs.plan import Plan
-from autobayes.learners.catalogue import BASELINES
+from autobayes.learners.catalogue import BASELINES, head_names
 from autobayes.seeds import derive_seed
 
 COMBINATIONS = ("best", "meta_lr", "meta_mlp", "ensemble_graphs", "ensemble")
-_TAKEN = (*catalogue.PAPER_PLANS, *catalogue.MODEL_SETS, catalogue.ALL, *BASELINES, *COMBINATIONS)
+_TAKEN = (*catalogue.PAPER_PLANS, *catalogue.MODEL_SETS, catalogue.ALL, *COMBINATIONS)
+_TAKEN += (*BASELINES, *head_names(VIEWS))
 _DRAWS = 500
 
 
@@ -42,6 +44,8 @@ def modelled_nuisances(keys: StudyKeys) -> tuple[str, ...]:
 
 def chosen_plans(keys: StudyKeys, user: Mapping[str, Plan], seed: int) -> dict[str, Plan]:
     """Return the plans of ``models``. Where a graph has one S, each nuisance gets its edges."""
+    if keys.quick:
+        return {}
     sizes = keys.enumeration.nuisances, keys.enumeration.latents
 
     def others() -> dict[str, Plan]:

@@ -3,7 +3,10 @@
 import math
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from autobayes.config.recipe import Recipe
+from autobayes.data.trials import Trials
 
 _WARM_UP = 0.15
 
@@ -13,6 +16,16 @@ def one_cycle(progress: float) -> float:
     if progress < _WARM_UP:
         return 0.04 + 0.96 * progress / _WARM_UP
     return (1 + math.cos(math.pi * (progress - _WARM_UP) / (1 - _WARM_UP))) / 2
+
+
+def epoch_size(trials: Trials, rows: np.ndarray, enough: int | None) -> int:
+    """Return how many of ``rows`` an epoch shows: ``enough``, or more if they are not near copies.
+
+    Consecutive trials of one class and person, such as the windows of one hold, count as two.
+    """
+    y, subject = trials.y[rows], trials.subject[rows]
+    n_runs = 1 + int(((y[1:] != y[:-1]) | (subject[1:] != subject[:-1])).sum())
+    return min(len(rows), max(enough or len(rows), 2 * n_runs, 2))
 
 
 def kept_epoch(curve: Sequence[Mapping[str, float]], recipe: Recipe) -> Mapping[str, float]:

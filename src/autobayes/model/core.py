@@ -47,6 +47,8 @@ class Model:
         cls, ensemble: Ensemble, posteriors: Posteriors, trials: Trials, split: Split, seed: int
     ) -> "Model":
         """Learn how people differ from an ensemble's out-of-fold ``posteriors``."""
+        if not hasattr(next(iter(ensemble.members.values())), "representation"):
+            return cls(describe(trials), ensemble)
         from autobayes.model.head import Head, sample_rows
 
         rows = sample_rows(trials.subject, posteriors.held_out(split), seed)

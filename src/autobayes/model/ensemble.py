@@ -24,8 +24,8 @@ class Ensemble:
 
     def predict_proba(self, trials: Trials) -> np.ndarray:
         """Return the (trials, classes) posterior."""
-        posteriors = [member.predict_proba(trials) for member in self.members.values()]
-        return self.blend.predict(np.stack(posteriors))
+        weighted = zip(self.members.values(), self.blend.weights, strict=True)
+        return self.blend.predict(np.stack([m.predict_proba(trials) for m, w in weighted if w > 0]))
 
     def representation(self, trials: Trials) -> np.ndarray:
         """Return the first graph model's features, which are empty where there is none."""
@@ -38,10 +38,6 @@ class Ensemble:
         """Write a file per member, and ``ensemble.json``."""
         for name, member in self.members.items():
             member.save(folder / (name + member.suffix))
-        self.describe(folder)
-
-    def describe(self, folder: Path) -> None:
-        """Write ``ensemble.json`` alone."""
         files = [name + member.suffix for name, member in self.members.items()]
         self.blend.save(folder / DESCRIPTION, files)
 
@@ -60,7 +56,9 @@ class Ensemble:
     def _load(cls, path: Path, locate: Callable[[Path], Path]) -> "Ensemble":
         blend, files = Blend.load(path)
         with readable(path):
-            if not all(re.fullmatch(r"[\w-]+\.(safetensors|npz|hbnn)", file) for file in files):
+            if not all(
+                re.fullmatch(r"[\w-]+\.(safetensors|npz|hbnn|ridge)", file) for file in files
+            ):
                 raise ValueError("a member is not a file of ours in this folder")
         return cls({file.stem: _load_member(locate(file)) for file in map(Path, files)}, blend)
 
@@ -75,6 +73,10 @@ def _load_member(path: Path) -> Predictor:
         from autobayes.learners.hbnn.learner import HierarchicalModel
 
         return HierarchicalModel.load(path)
+    if path.suffix == ".ridge":
+        from autobayes.learners.linear.heads import ViewHead
+
+        return ViewHead.load(path)
     from autobayes.learners.baselines.stored import FittedBaseline
 
     return FittedBaseline.load(path)

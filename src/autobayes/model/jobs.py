@@ -12,7 +12,7 @@ from autobayes.data.posteriors import Posteriors
 from autobayes.data.selection import merit
 from autobayes.data.splits import read_split
 from autobayes.data.trials import Trials
-from autobayes.errors import UserError
+from autobayes.errors import UserError, some
 from autobayes.model.blend import fit_blend
 from autobayes.model.stacking import Stacker, stack
 
@@ -27,19 +27,21 @@ def write_combination(
     folder: Path,
     models: list[str],
     baselines: list[str],
+    heads: list[str],
     stacking: StackingSettings | None,
     inner_folds: int | None,
     seed: int,
 ) -> None:
     """Stack with ``stacking``, blend with ``inner_folds``, or else pick the best model."""
     data, split = Trials.load(trials), read_split(splits, fold)
-    members = _working(folder, models + baselines)
+    members = _working(folder, models + baselines + heads)
     if stacking:
         stacker = cast(Stacker, name)
         posteriors = stack(stacker, list(members.values()), data, split, stacking, seed)
     elif inner_folds:
-        blend, posteriors = fit_blend(members, baselines, data, split, inner_folds, seed)
-        files = [each + (".npz" if each in baselines else ".safetensors") for each in members]
+        blend, posteriors = fit_blend(members, data, split, inner_folds, seed)
+        groups = {".safetensors": models, ".npz": baselines, ".ridge": heads}
+        files = [m + suffix for suffix, names in groups.items() for m in names if m in members]
         blend.save(folder / name / "ensemble.json", files)
     else:
         posteriors = _best(members, data.y, split.validation)
@@ -56,8 +58,12 @@ def _working(folder: Path, names: list[str]) -> dict[str, Posteriors]:
     members = {name: replace(Posteriors.load(folder / name), latents={}) for name in names}
     for name, member in members.items():
         if member.failure:
-            logger.warning("Going on without %s, which %s", name, member.failure)
+            logger.warning("Going on without %s, which %s", name, member.status)
     working = {name: member for name, member in members.items() if not member.failure}
     if not working:
-        raise UserError(f"Every model in {folder} diverged. Lower `training.learning_rate`.")
+        causes = some(f"{name} {member.status}" for name, member in members.items())
+        raise UserError(
+            f"No model in {folder} is left: {causes}. Name others, or if they diverged, lower "
+            "`training.learning_rate`."
+        )
     return working

@@ -7,15 +7,15 @@ from typing import Any, Literal
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
 from autobayes.config.stacking import StackingSettings
 from autobayes.data.posteriors import NuisancePosterior, Posteriors
 from autobayes.data.scaling import chunks
-from autobayes.data.selection import class_balance, out_of_fold, validation_units
+from autobayes.data.selection import class_balance, held_out_units, out_of_fold
 from autobayes.data.splits import Split
 from autobayes.data.trials import Trials, encode
+from autobayes.learners.logistic import logistic
 
 Stacker = Literal["meta_lr", "meta_mlp"]
 
@@ -71,7 +71,7 @@ def stack(
     if settings.fit_on == "validation":
         task[rows] = out_of_fold(
             lambda kept, held_out: fit(kept).predict(features[held_out])[0],
-            validation_units(trials, split, min_subjects=2),
+            held_out_units(trials, split, rows, min_subjects=2),
             settings.inner_folds,
             seed,
         )
@@ -108,7 +108,7 @@ def fit_meta_learner(
 
 def _classifier(learner: Stacker, n_rows: int, settings: StackingSettings, seed: int) -> Any:
     if learner == "meta_lr":
-        return LogisticRegression(C=1 / settings.penalty)
+        return logistic(1 / settings.penalty)
     batch = min(_MLP_BATCH, n_rows)
     return MLPClassifier(
         (settings.hidden,),

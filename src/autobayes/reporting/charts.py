@@ -25,6 +25,7 @@ _STYLE: Any = {
 _WIDTH = 5.2
 _INK = "#14406b"
 _ROLES = {"graph": ("o", _INK), "combination": ("D", "#000000"), "baseline": ("s", "#8a8a8a")}
+_ROLES |= {"head": ("^", "#2e7d6b"), "user": ("P", "#b3401e")}
 _FIGURE_2 = {
     "A": "Standard classifier (A)",
     "Ez-var": "A-CVAE (Ez-var)",
@@ -150,7 +151,9 @@ def _dots(axes: Axes, rows: Sequence[Row], score: str, paper: dict[str, float]) 
         axes.plot(value, tick, marker, color=colour, ms=4, label=row["role"])
         if row["model"] in paper:
             axes.plot(paper[row["model"]], tick, "x", color="#b3401e", ms=5, label="the paper")
-    labels = [row["model"] + ("" if row["status"] == "ok" else " (failed)") for row in rows]
+    labels = [
+        f"{row['model']} ({row['status'].split(':')[0]})".replace(" (ok)", "") for row in rows
+    ]
     axes.set_yticks(range(len(rows)), labels)
     axes.set_ylim(len(rows) - 0.4, -0.6)
     axes.grid(color="#e6e6e6")

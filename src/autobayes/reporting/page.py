@@ -74,7 +74,8 @@ def _section(
                 "note": PROTOCOL_NOTES[protocol],
                 "models": _chart(charts.across_models(results, protocol)),
                 "subjects": _chart(charts.by_subject(results, protocol)),
-                "curves": _chart(charts.learning_curves(results, protocol)),
+                "curves": "best" in results.scores(protocol)
+                and _chart(charts.learning_curves(results, protocol)),
                 "scores": _score_table(results.scores(protocol)),
                 **_experiment_tables(
                     [f for f in experiments if f.parent == results.folder / protocol]
@@ -128,7 +129,12 @@ def _score_table(scores: dict[str, Row]) -> Table:
         f"Against {baseline}": lambda row: paired(row, "vs_baseline"),
         "AUC": lambda row: formatted(row, "auc", ".3f"),
         "Calibration error": lambda row: formatted(row, "calibration_error"),
+        "Weight": lambda row: formatted(row, "weight", ".0%"),
+        "Shown": lambda row: row.get("inputs", ""),
         "Left in the latent": probes,
+        "The same, to a kernel machine": lambda row: ", ".join(
+            formatted(row, key, ".0%") for key in row if key.startswith("kernel_probe") and row[key]
+        ),
         "Chosen": lambda row: row["choice"],
     }
     filled = {name: cell for name, cell in columns.items() if any(map(cell, scores.values()))}

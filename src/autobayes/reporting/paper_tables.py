@@ -136,7 +136,8 @@ def table4(datasets: Sequence[DatasetResults], notes: Sequence[str]) -> Table:
     header += [f"{entry[0]}{twin}" for entry in _TABLE_4 for twin in ("", ", variational")]
     legend = [
         "Reconstruction is the mean squared error of standardised trials, as 10 log10(MSE). The "
-        "paper's scale is taken to be 20 log10(MSE / 32), which is our inference.",
+        "paper's scale is taken to be 20 log10(MSE / 32), which is our inference. A network "
+        "that is shown just the views reconstructs those.",
         "Nuisance accuracy is blank for a model that does not estimate S, and for unseen subjects.",
     ]
     all_notes = [*_method_notes(datasets), *legend, *notes]

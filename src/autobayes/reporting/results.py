@@ -68,6 +68,8 @@ def formatted(row: Row, column: str, shape: str = ".1%") -> str:
 
 def with_interval(row: Row, column: str, digits: int = 2, sign: str = "") -> str:
     """Return a fraction as a percentage, with its 95% interval if it has one."""
+    if not row.get(column):
+        return ""
     value, low, high = (100 * number(row, column + end) for end in ("", "_low", "_high"))
     shape = f"{sign}.{digits}f"
     return f"{value:{shape}}" + ("" if math.isnan(low) else f" [{low:{shape}}, {high:{shape}}]")

@@ -25,12 +25,16 @@ def verdict(results: DatasetResults) -> list[tuple[str, str]]:
 
 
 def _what_to_use(rows: dict[str, Row], protocol: str) -> str:
-    n_graphs = sum(row["role"] == "graph" and row["status"] == "ok" for row in rows.values())
-    blended = any(row["role"] == "baseline" and name != "majority" for name, row in rows.items())
+    roles = [row["role"] for name, row in rows.items() if row.get("weight") and name != "majority"]
+    # The first release wrote no weights.
+    roles = roles or [row["role"] for row in rows.values() if row["status"] == "ok"]
+    names = {"graph": "graph model", "head": "linear head", "baseline": "baseline"}
+    counts = [
+        f"{n} {name}{'s' * (n > 1)}" for role, name in names.items() if (n := roles.count(role))
+    ]
     return (
-        f"The ensemble, which blends {n_graphs} graph model{'s' * (n_graphs != 1)}"
-        f"{' with the baselines' * blended}. Its weights, and every other choice, come from "
-        f"validation data alone. It is judged here under the protocol {protocol}."
+        f"The ensemble, which blends {', '.join(counts)}. Its weights, and every other choice, are "
+        f"made without the test data. It is judged here under the protocol {protocol}."
     )
 
 
@@ -59,12 +63,11 @@ def _against_baselines(rows: dict[str, Row]) -> str:
     best = "The best baseline in hindsight, over the validation data of all folds,"
     if rows["ensemble"]["protocol"] != "cross_subject":
         best = "The baseline that is best on validation data"
-    return (
-        f"{best} is {baseline}, with "
-        f"{with_interval(rows[baseline], _SCORE, 1)}%. The ensemble "
-        f"{_standing(rows['ensemble'])}. Without the baselines in it, the blend of graph models "
-        f"{_standing(rows['ensemble_graphs'])}."
-    )
+    text = f"{best} is {baseline}, with {with_interval(rows[baseline], _SCORE, 1)}%. "
+    text += f"The ensemble {_standing(rows['ensemble'])}."
+    if "ensemble_graphs" in rows:
+        text += f" The ensemble of the graph models alone {_standing(rows['ensemble_graphs'])}."
+    return text
 
 
 def _standing(row: Row) -> str:

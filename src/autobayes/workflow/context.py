@@ -84,6 +84,26 @@ class Job:
         aligned = self.study.alignment and "autobayes" in self.study.methods
         return layout.trial_files(self.path(layout.ALIGNED if aligned else layout.TRIALS))
 
+    def views(self) -> list[str]:
+        """Return the index of the stored views, if the job's learners read any."""
+        if self.wildcards.get("model") in (*self.study.plans, *self.study.partly_labelled):
+            recipes = [self.recipe()]
+        else:
+            recipes = list(self.study.recipes.values())
+        by_heads = self.study.views and not {"model", "rung"} & self.wildcards.keys()
+        needed = by_heads or any(recipe.inputs != ("trunk",) for recipe in recipes)
+        return [self.path(layout.VIEWS)] if needed else []
+
+    def posteriors(self, rows: Iterable[str]) -> list[str]:
+        """Return the files that stand for these rows' predictions in the job's fold."""
+        files = (
+            self.at(model=name).path(
+                layout.HEADS if name in self.study.heads else layout.POSTERIORS
+            )
+            for name in rows
+        )
+        return list(dict.fromkeys(files))
+
     def split_settings(self) -> dict[str, Any]:
         """Return just the settings that the protocol uses."""
         return self.study.split.model_dump(include=_SPLIT_SETTINGS[self.protocol])
@@ -122,6 +142,10 @@ class Job:
         if self.model == self.graph:
             return recipe
         return recipe.updated({"known_nuisances": self.study.partly_labelled[self.model][1]})
+
+    def preset_recipe(self) -> Recipe:
+        """Return what that recipe is before the user's changes."""
+        return self.study.preset_recipes[self.protocol, self.graph]
 
     def known_shares(self) -> dict[str, list[tuple[float, str]]]:
         """Return each graph's runs as (share of known subjects, name), the usual one first."""

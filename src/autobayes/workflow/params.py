@@ -33,7 +33,8 @@ def per_job(runs: Runs, function: JobFunction) -> Callable[[Any], Any]:
     """Return a function of Snakemake's wildcards, for inputs, paths and resources."""
 
     def of_wildcards(wildcards: Any) -> Any:
-        return function(Job(runs.by_root[wildcards.root], dict(wildcards.items())))
+        values = dict(wildcards.items())
+        return function(Job(runs.of(values), values))
 
     # Snakemake reads the signature three times in each call, which would slow a dry run.
     vars(of_wildcards)["__signature__"] = inspect.signature(of_wildcards)

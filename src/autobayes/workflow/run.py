@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from autobayes.config.schema import Config
+from autobayes.config.schema import NEW_PEOPLE, OPEN_DATASETS, Config
 from autobayes.datasets.manifest import current_stamp
 from autobayes.datasets.source import Part
 from autobayes.errors import UserError
@@ -86,7 +86,7 @@ def with_empty_groups(merged: Mapping[str, Any], given: Mapping[str, Any]) -> di
 
 
 class Runs:
-    """The user's run and the demo. The wildcard ``root`` tells a rule which one a job is for."""
+    """The user's run, the demo, and the run on new people, which shares the user's folder."""
 
     def __init__(self, values: Mapping[str, Any]) -> None:
         try:
@@ -96,14 +96,32 @@ class Runs:
                 raise UserError("Config key 'calibration' needs cross_subject among `protocols`.")
             demo = {"datasets": ("simulated",), "results_dir": config.results_dir / "demo"}
             self.demo = Run(config.model_copy(update=demo))
+            self.new_people = Run(_on_new_people(config))
         except UserError as error:
             sys.exit(f"autobayes: {error}")
-        self.by_root = {run.root: run for run in (self.main, self.demo)}
-        studies = [*self.main.studies.values(), *self.demo.studies.values()]
+        runs = (self.main, self.demo, self.new_people)
+        studies = [study for run in runs for study in run.studies.values()]
         names: dict[str, set[str]] = {
-            "root": set(self.by_root),
+            "root": {run.root for run in runs},
             "dataset": {study.dataset for study in studies},
             "protocol": {FINAL_PROTOCOL, *(name for study in studies for name in study.protocols)},
             "model": {m for study in studies for m in (*study.models, *study.partly_labelled)},
         }
         self.constraints = {key: "|".join(map(re.escape, sorted(v))) for key, v in names.items()}
+
+    def of(self, wildcards: Mapping[str, str]) -> Run:
+        """Return the run that a job belongs to. Where two have the job, they agree on it."""
+        if wildcards["root"] == self.demo.root:
+            return self.demo
+        study = self.main.studies.get(wildcards.get("dataset", self.main.config.datasets[0]))
+        protocol = wildcards.get("protocol", FINAL_PROTOCOL)
+        is_main = study and protocol in (*study.protocols, FINAL_PROTOCOL)
+        return self.main if is_main else self.new_people
+
+
+def _on_new_people(config: Config) -> Config:
+    """Test on unseen subjects: those of six data sets, unless the user has named some."""
+    fixed = {"protocols": ("cross_subject",), "methods": ("autobayes",)}
+    per_dataset = {name: keys | fixed for name, keys in config.per_dataset.items()}
+    datasets = NEW_PEOPLE if config.datasets == OPEN_DATASETS else config.datasets
+    return config.model_copy(update=fixed | {"datasets": datasets, "per_dataset": per_dataset})

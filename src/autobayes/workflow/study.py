@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from typing import Any, TypeVar, get_args
 
@@ -21,7 +21,7 @@ from autobayes.datasets.source import Source
 from autobayes.errors import UserError, unknown
 from autobayes.graphs.catalogue import find_plan
 from autobayes.graphs.plan import Plan
-from autobayes.learners.catalogue import BASELINES, baselines_for
+from autobayes.learners.catalogue import chosen_baselines, head_names, views_for
 from autobayes.learners.plans import COMBINATIONS, chosen_plans, modelled_nuisances, user_plans
 from autobayes.learners.search.rungs import Rung, finalist_names, plan_rungs
 
@@ -33,7 +33,7 @@ class Study:
     """All that is run on one data set. ``source_name`` is the module that reads it.
 
     ``plans`` are the models asked for, and ``user_graphs`` names the user's. Recipes, ``refit`` and
-    ``rungs`` go by protocol. ``usual_recipes`` are the preset's with ``training`` applied.
+    ``rungs`` go by protocol. ``usual_recipes`` are the preset's for the trunk, with ``training``.
     """
 
     dataset: str
@@ -50,10 +50,12 @@ class Study:
     rungs: Mapping[str, list[Rung]]
     semi_supervised: tuple[float, ...]
     baselines: tuple[str, ...]
+    views: tuple[str, ...]
+    frequencies: tuple[float, ...]
     alignment: bool
     refit: Mapping[str, bool]
     split: SplitSettings
-    preset_recipes: Mapping[str, Recipe]
+    preset_recipes: Mapping[tuple[str, str], Recipe]
     usual_recipes: Mapping[str, Recipe]
     recipes: Mapping[tuple[str, str], Recipe]
     stacking: StackingSettings
@@ -77,15 +79,32 @@ class Study:
         return {f"{model}.known{share:g}": (model, share) for model, share in runs}
 
     @property
+    def heads(self) -> tuple[str, ...]:
+        """The rows of the linear heads."""
+        return head_names(self.views)
+
+    @property
+    def combinations(self) -> tuple[str, ...]:
+        """The rows that combine others. All but ``ensemble`` need graph models."""
+        return COMBINATIONS if self.plans else ("ensemble",)
+
+    @property
     def rows(self) -> list[tuple[str, str]]:
         """The name and role of each row of the scores."""
-        roles = {"graph": self.models, "combination": COMBINATIONS, "baseline": self.baselines}
+        roles = {"graph": self.models, "combination": self.combinations}
+        roles |= {"baseline": self.baselines, "head": self.heads}
         return [(name, role) for role, names in roles.items() for name in names]
 
     @property
     def blended_baselines(self) -> tuple[str, ...]:
-        """The baselines that ``ensemble`` may use."""
-        return tuple(name for name in self.baselines if name != "majority")
+        """The baselines that ``ensemble`` may use: ``cca`` only if the config sets it up."""
+        left_out = ("majority",) if self.frequencies else ("majority", "cca")
+        return tuple(name for name in self.baselines if name not in left_out)
+
+    @property
+    def members(self) -> tuple[str, ...]:
+        """All that ``ensemble`` blends."""
+        return (*self.models, *self.blended_baselines, *self.heads)
 
     @property
     def data_changes(self) -> str:
@@ -99,7 +118,9 @@ def resolve_studies(config: Config) -> dict[str, Study]:
     if not config.datasets:
         raise UserError("Config key 'datasets' is empty. Name at least one.")
     named = dict.fromkeys([*config.datasets, *config.data, *config.per_dataset])
-    studies = {name: _resolve(config, name) for name in named}
+    # A data set that is not run needs no recipe for each of its models.
+    unused = config.model_copy(update={"models": ("A",), "search": None})
+    studies = {n: _resolve(config if n in config.datasets else unused, n) for n in named}
     return {name: studies[name] for name in config.datasets}
 
 
@@ -113,23 +134,33 @@ def _resolve(config: Config, dataset: str) -> Study:
             raise UserError(f"Config key '{key}' is empty. Name at least one, or leave it out.")
     methods = _chosen("method", keys.methods or source.methods, get_args(Method))
     protocols = _chosen("protocol", keys.protocols or source.protocols, get_args(Protocol))
-    offered = baselines_for(source.kind)
-    wanted = offered if keys.baselines is None else keys.baselines
-    baselines = tuple(name for name in _chosen("baseline", wanted, [*BASELINES]) if name in offered)
+    baselines = chosen_baselines(keys, source.kind, bool(keys.frequencies or source.frequencies))
+    views = views_for(source.kind, "fast" if keys.quick else config.preset, keys.views)
+    if keys.quick and (keys.search or keys.semi_supervised):
+        raise UserError("Config key 'quick' trains no graph. Leave out `search` and its kind.")
+    if keys.quick and not views and not set(baselines) - {"majority"}:
+        raise UserError("Config key 'quick' needs `views` or `baselines`. Name one.")
     if keys.search and keys.semi_supervised:
         raise UserError("Config key 'semi_supervised' needs fixed models. Leave out `search`.")
     graphs, nuisances = user_plans(config.graphs), modelled_nuisances(keys)
     plans = chosen_plans(keys, graphs, config.seed)
+    per_model = {find_plan(name, graphs).name: changes for name, changes in keys.per_model.items()}
     presets, usual, recipes = {}, {}, {}
     for protocol in protocols:
-        presets[protocol] = default_recipe(
-            config.preset, source.kind, protocol, dataset, keys.alignment, len(nuisances)
+        preset = partial(
+            default_recipe,
+            config.preset,
+            source.kind,
+            protocol,
+            aligned=keys.alignment,
+            n_nuisances=len(nuisances),
         )
-        usual[protocol] = recipe = presets[protocol].updated(keys.training, "training")
-        recipes.update({(protocol, model): recipe for model in plans})
-        for model, changes in keys.per_model.items():
-            name = find_plan(model, graphs).name
-            recipes[protocol, name] = recipe.updated(changes, f"per_model.{model}")
+        usual[protocol] = preset(overrides=keys.training).updated(keys.training, "training")
+        for name in {**plans, **per_model}:
+            changes = per_model.get(name, {})
+            presets[protocol, name] = preset(name, overrides=keys.training | changes)
+            recipe = presets[protocol, name].updated(keys.training, "training")
+            recipes[protocol, name] = recipe.updated(changes, f"per_model.{name}")
     return Study(
         dataset=dataset,
         source_name=source_name,
@@ -149,6 +180,8 @@ def _resolve(config: Config, dataset: str) -> Study:
         },
         semi_supervised=tuple(sorted(set(keys.semi_supervised) - {1}, reverse=True)),
         baselines=baselines,
+        views=views,
+        frequencies=keys.frequencies,
         alignment=keys.alignment,
         refit={
             name: default_refit(config.preset, source.kind, name)

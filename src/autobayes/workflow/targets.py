@@ -15,10 +15,7 @@ from autobayes.workflow.run import Run, Runs
 @cache
 def final_files(run: Run) -> list[str]:
     """Return the files that a run ends with. Say which data sets it lacks, and stop if all."""
-    for reason in run.unavailable().values():
-        print(f"autobayes: {reason}", file=sys.stderr)
-    if not run.available():
-        sys.exit(1)
+    _check_available(run)
     files = [*layout.table_files(run.root), layout.REPORT.format(root=run.root)]
     for job in per_dataset(run):
         files += layout.table_files(job.path(layout.DATASET))
@@ -26,6 +23,20 @@ def final_files(run: Run) -> list[str]:
             files.append(job.path(layout.DATASET + "/cross_subject/calibration.csv"))
         files += hbnn_files(job, "csv", "png")
     return files
+
+
+@cache
+def new_people_files(run: Run) -> list[str]:
+    """Return the same for the run on new people."""
+    _check_available(run)
+    return [pattern.format(root=run.root) for pattern in layout.NEW_PEOPLE]
+
+
+def _check_available(run: Run) -> None:
+    for reason in run.unavailable().values():
+        print(f"autobayes: {reason}", file=sys.stderr)
+    if not run.available():
+        sys.exit(1)
 
 
 def per_dataset(run: Run) -> list[Job]:
@@ -84,14 +95,15 @@ def dataset_results(job: Job) -> DatasetResults:
 
 def conclude(runs: Runs, targets: Collection[str]) -> None:
     """Print the headline scores. A run that had to leave out a data set ends as a failure."""
-    for target, run in (("demo", runs.demo), ("all", runs.main), ("publish", runs.main)):
+    by_target = {"demo": runs.demo, "all": runs.main, "publish": runs.main}
+    for target, run in (by_target | {"new_people": runs.new_people}).items():
         if target in (targets or ["all"]):
-            print(headline(run), flush=True)
+            print(headline(run, with_report=target != "new_people"), flush=True)
             if reasons := run.unavailable():
                 sys.exit("\n".join(["autobayes: this run is partial.", *reasons.values()]))
 
 
-def headline(run: Run) -> str:
+def headline(run: Run, with_report: bool = True) -> str:
     """Return the main scores, and where the tables are."""
     lines = []
     for results in map(dataset_results, per_dataset(run)):
@@ -99,11 +111,14 @@ def headline(run: Run) -> str:
             scores = results.scores(protocol)
             lines += ["", f"{results.label}, protocol {protocol}, preset {results.preset}"]
             lines.append(f"  {'% on test data [95%]':<22}{'accuracy':<26}balanced accuracy")
-            for name in filter(None, (*COMBINATIONS, scores["best"].get("best_baseline"))):
+            for name in filter(
+                scores.get, (*COMBINATIONS, scores["ensemble"].get("best_baseline", ""))
+            ):
                 plain = with_interval(scores[name], "accuracy")
                 balanced = with_interval(scores[name], "balanced_accuracy")
                 lines.append(f"  {name:<22}{plain:<26}{balanced}")
         if "hbnn" in run.studies[results.name].methods:
             lines += ["", f"{results.label}, hierarchical networks: {results.folder}/hbnn/"]
-    lines += ["", f"Tables: {run.root}/tables/", f"Report: {layout.REPORT.format(root=run.root)}"]
+    lines += ["", f"Tables: {run.root}/tables/"]
+    lines += [f"Report: {layout.REPORT.format(root=run.root)}"] * with_report
     return "\n".join(lines)

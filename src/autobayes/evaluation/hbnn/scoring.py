@@ -1,11 +1,11 @@
 """What the three experiments share: groups, the linear baseline and the score."""
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
 from autobayes.data.trials import encode, levels_of
 from autobayes.errors import UserError
+from autobayes.learners.logistic import logistic
 
 _INVERSE_PENALTY = 0.1
 
@@ -21,7 +21,7 @@ def logistic_regression(x: np.ndarray, y: np.ndarray, new: np.ndarray) -> np.nda
     """Fit the baseline, and return its classes for the rows of ``new``."""
     if len(np.unique(y)) < 2:
         raise UserError("The training trials are all of one class. Give trials of two or more.")
-    return LogisticRegression(C=_INVERSE_PENALTY, max_iter=1000).fit(x, y).predict(new)
+    return logistic(_INVERSE_PENALTY, max_iter=1000).fit(x, y).predict(new)
 
 
 def macro_f1(y: np.ndarray, predicted: np.ndarray) -> float:

@@ -17,11 +17,12 @@ from autobayes.learners.baselines.stored import FittedBaseline
 from autobayes.learners.baselines.tuning import Candidates
 from autobayes.learners.device import claim_device, seeded
 from autobayes.learners.optimizer import Optimizer
-from autobayes.learners.schedules import one_cycle
+from autobayes.learners.schedules import epoch_size, one_cycle
 
 _TEMPORAL_FILTERS = 8
 _DEPTH = 2
 _EPOCHS = 30
+_EPOCH_TRIALS = 1024
 _BATCH = 32
 _RATE = 1e-2
 
@@ -86,12 +87,13 @@ def _fit(
     # Half a second, as published, and odd so that it keeps the length.
     length = min(round((trials.sfreq or 128) / 2), n_times, 128) | 1
     weights = 1 / torch.from_numpy(np.bincount(trials.y[train], minlength=n_classes)).clamp(min=1)
-    rng, n_steps = np.random.default_rng(seed), math.ceil(len(train) / _BATCH)
+    size = epoch_size(trials, train, _EPOCH_TRIALS)
+    rng, n_steps = np.random.default_rng(seed), math.ceil(size / _BATCH)
     with claim_device(device, trials.kind) as where, seeded(seed, where):
         network = EEGNet(n_chans, n_times, n_classes, length, dropout).to(where)
         adam = Optimizer(network.parameters())
         for epoch in range(_EPOCHS):
-            for step, rows in enumerate(np.array_split(rng.permutation(train), n_steps)):
+            for step, rows in enumerate(np.array_split(rng.permutation(train)[:size], n_steps)):
                 batch = scaler(np.asarray(trials.x[rows])), trials.y[rows]
                 x, y = (torch.from_numpy(array).to(where) for array in batch)
                 loss = functional.cross_entropy(network(x), y, weights.to(where))

@@ -9,34 +9,33 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
-from autobayes.data.scaling import Scaler
 from autobayes.data.trials import Trials
 from autobayes.features.maps import Features, plain_features
 from autobayes.learners.baselines.stored import FittedBaseline, from_scikit_learn
 from autobayes.learners.baselines.tuning import Candidates
+from autobayes.learners.logistic import logistic
 
 # Past this many feature values, a baseline tries fewer settings.
 _LARGE = 2 * 10**7
+# Windows of a signal are many, and much alike.
+_TRIALS_PER_TREE = 2048
 
 
 def majority(trials: Trials, train: np.ndarray, seed: int) -> Candidates:
     """Predict the training data's class frequencies."""
-    counts = np.bincount(trials.y[train], minlength=len(trials.classes))
-    features = Features("signal", Scaler.fit(trials, train[:1]))
-    return {"": lambda: FittedBaseline(features, "constant", {"prior": counts / counts.sum()})}
+    return {"": partial(FittedBaseline.guessing, trials, train)}
 
 
 def logistic_regression(trials: Trials, train: np.ndarray, seed: int) -> Candidates:
     """Fit a linear model on ``plain_features``, with a ridge penalty or, for a table, a lasso."""
     features = plain_features(trials, train)
     strengths = (1e-3, 1e-2, 1e-1) if _is_large(trials, features) else np.logspace(-4, 2, 7)
-    models = {f"C={c:g}": LogisticRegression(C=c, class_weight="balanced") for c in strengths}
+    models = {f"C={c:g}": logistic(c, class_weight="balanced") for c in strengths}
     if trials.kind == "table" and not _is_large(trials, features):
         models |= {
-            f"lasso {penalty}": LogisticRegression(
-                C=1 / (penalty * len(train)),
+            f"lasso {penalty}": logistic(
+                1 / (penalty * len(train)),
                 l1_ratio=1,
                 solver="saga",
                 tol=1e-3,
@@ -51,10 +50,11 @@ def logistic_regression(trials: Trials, train: np.ndarray, seed: int) -> Candida
 def extra_trees(trials: Trials, train: np.ndarray, seed: int) -> Candidates:
     """Fit extremely randomised trees on ``plain_features``."""
     features = plain_features(trials, train)
+    options: dict[str, Any] = {"class_weight": "balanced", "random_state": seed}
+    if trials.kind == "signal" and len(train) > _TRIALS_PER_TREE:
+        options |= {"bootstrap": True, "max_samples": _TRIALS_PER_TREE}
     models = {
-        f"leaves of {leaf}": ExtraTreesClassifier(
-            150, min_samples_leaf=leaf, class_weight="balanced", random_state=seed
-        )
+        f"leaves of {leaf}": ExtraTreesClassifier(150, min_samples_leaf=leaf, **options)
         for leaf in ((2,) if _is_large(trials, features) else (1, 5, 25, 125))
     }
     return candidates(models, lambda: features, trials, train)
@@ -68,7 +68,7 @@ def candidates(
     @cache
     def prepared() -> tuple[Features, np.ndarray]:
         features = estimate()
-        return features, features(trials.x)[train]
+        return features, features(trials.x, train)
 
     def fit(model: Any) -> FittedBaseline:
         features, seen = prepared()

@@ -13,7 +13,7 @@ from autobayes.data.trials import Trials
 from autobayes.features.maps import Features
 from autobayes.files import read_arrays, readable, with_prefix, write_arrays
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,13 @@ class FittedBaseline:
     features: Features
     rule: str
     weights: Mapping[str, np.ndarray]
+
+    @classmethod
+    def guessing(cls, trials: Trials, train: np.ndarray) -> "FittedBaseline":
+        """Predict the class frequencies of the rows ``train``."""
+        counts = np.bincount(trials.y[train], minlength=len(trials.classes))
+        features = Features("signal", Scaler.fit(trials, train[:1]))
+        return cls(features, "constant", {"prior": counts / counts.sum()})
 
     def predict_proba(self, trials: Trials) -> np.ndarray:
         """Classify trials."""

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from functools import lru_cache, partial
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from autobayes.config.base import Device
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.selection import merit
-from autobayes.data.splits import Split, read_split
+from autobayes.data.splits import INNER_FOLDS, Split, read_split
 from autobayes.data.trials import Trials
 from autobayes.features.maps import Features
 from autobayes.learners.baselines.stored import FittedBaseline
@@ -28,30 +29,40 @@ Baseline = Callable[[Trials, np.ndarray, int], Candidates]
 logger = logging.getLogger(__name__)
 
 
+class Unsuited(Exception):
+    """Why a baseline stands down."""
+
+
 @dataclass(frozen=True)
 class BaselineLearner:
     """Keeps the candidate that is best on validation. A ``refit`` of it predicts the test side."""
 
     candidates: Baseline
     refit: bool = False
+    n_inner_folds: int = INNER_FOLDS
 
     @classmethod
-    def named(cls, name: str, refit: bool, device: Device = "cpu") -> "BaselineLearner":
-        """Import one baseline alone. A network among them trains on ``device``."""
-        baseline = getattr(import_module(BASELINES[name][0]), name)
-        on_device = "device" in inspect.signature(baseline).parameters
-        return cls(partial(baseline, device=device) if on_device else baseline, refit)
+    def named(cls, name: str, refit: bool, **options: Any) -> "BaselineLearner":
+        """Import one baseline alone, and give it those of ``options`` that it takes."""
+        baseline = getattr(import_module(BASELINES[name].module), name)
+        taken = options.keys() & inspect.signature(baseline).parameters.keys()
+        baseline = partial(baseline, **{key: options[key] for key in taken})
+        return cls(baseline, refit, INNER_FOLDS * BASELINES[name].cross_fit)
 
     def fit(self, trials: Trials, split: Split, seed: int) -> Fit:
         """Tune, and predict every trial."""
-        choice, model = self._tune(trials, split, seed)
-        return with_refits(
-            Fit(model, Posteriors(model.predict_proba(trials), choice=choice)),
-            lambda rows: self.candidates(trials, rows, seed)[choice](),
-            split.refits(trials) if self.refit else [],
-            trials,
-            split,
-        )
+        try:
+            choice, model = self._tune(trials, split, seed)
+            return with_refits(
+                Fit(model, Posteriors(model.predict_proba(trials), choice=choice)),
+                lambda rows: self.candidates(trials, rows, seed)[choice](),
+                split.refits(trials, self.n_inner_folds) if self.refit else [],
+                trials,
+                split,
+            )
+        except Unsuited as reason:
+            posteriors = Posteriors.of_failure(trials, str(reason), stood_down=True)
+            return Fit(FittedBaseline.guessing(trials, split.train), posteriors)
 
     def _tune(self, trials: Trials, split: Split, seed: int) -> tuple[str, FittedBaseline]:
         held_out, y = trials.x[split.validation], trials.y[split.validation]
@@ -79,7 +90,8 @@ def write_baseline(
     seed: int,
     out: Path,
     device: Device = "cpu",
+    frequencies: tuple[float, ...] = (),
 ) -> None:
     """Tune a baseline on one fold, and store it with its posteriors."""
-    learner = BaselineLearner.named(name, refit, device)
+    learner = BaselineLearner.named(name, refit, device=device, frequencies=frequencies)
     learner.fit(Trials.load(trials), read_split(splits, fold), seed).save(out)

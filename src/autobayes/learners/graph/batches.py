@@ -10,9 +10,10 @@ from torch.nn import functional
 
 from autobayes.config.recipe import Recipe
 from autobayes.data.mirror import mirrored_channels, mirrored_classes
-from autobayes.data.scaling import Scaler
 from autobayes.data.trials import Trials
 from autobayes.graphs.dag import Y
+from autobayes.learners.graph.inputs import Inputs
+from autobayes.learners.schedules import epoch_size
 
 _SMALLEST_BATCH = 16
 
@@ -24,14 +25,16 @@ class Batches:
         self,
         trials: Trials,
         rows: np.ndarray,
-        scaler: Scaler,
+        inputs: Inputs,
         labels: Mapping[str, tuple[np.ndarray, int]],
         recipe: Recipe,
         seed: int,
         device: torch.device,
     ) -> None:
         self.x, self.kind = np.asarray(trials.x), trials.kind
-        self.rows, self.scaler, self.recipe, self.device = rows, scaler, recipe, device
+        self.rows, self.inputs, self.recipe, self.device = rows, inputs, recipe, device
+        self.epoch_size = epoch_size(trials, rows, recipe.epoch_trials)
+        self.reduced = inputs.reduced(trials, rows)
         self.codes = {node: torch.from_numpy(codes) for node, (codes, _) in labels.items()}
         # The extra last row, which code -1 selects, is all zeros.
         self.one_hot = {node: torch.eye(n + 1, n) for node, (_, n) in labels.items()}
@@ -41,21 +44,23 @@ class Batches:
 
     def __len__(self) -> int:
         # Batches are of nearly equal size, and never of one, which batch normalisation refuses.
-        n_rows = len(self.rows)
+        n_rows = self.epoch_size
         fewest = min(self.recipe.min_batches, n_rows // _SMALLEST_BATCH)
         return max(1, fewest, min(math.ceil(n_rows / self.recipe.batch_size), n_rows // 2))
 
     def __iter__(self) -> Iterator[tuple[Tensor, dict[str, Tensor]]]:
-        for rows in np.array_split(self.rng.permutation(self.rows), len(self)):
-            raw = self.x[rows]
+        order = self.rng.permutation(len(self.rows))[: self.epoch_size]
+        for at in np.array_split(order, len(self)):
+            rows = self.rows[at]
+            raw = self.x[rows] if self.inputs.scaler else None
             targets = {node: self.one_hot[node][codes[rows]] for node, codes in self.codes.items()}
-            if self.recipe.mirror and len(self.twin_channels):
+            if raw is not None and self.recipe.mirror and len(self.twin_channels):
                 half = len(rows) // 2
                 raw[:half] = raw[:half, self.twin_channels]
                 targets[Y][:half] = targets[Y][:half, self.twin_classes]
-            x = torch.from_numpy(self.scaler(raw)).to(self.device)
+            x = torch.from_numpy(self.inputs.pack(raw, self.reduced[at])).to(self.device)
             targets = {node: target.to(self.device) for node, target in targets.items()}
-            if self.recipe.warp and self.kind == "image":
+            if self.recipe.warp and self.kind == "image" and x.ndim == 3:
                 x = _warp(x, self.recipe.warp)
             if self.recipe.mixup:
                 share = float(self.rng.beta(self.recipe.mixup, self.recipe.mixup))

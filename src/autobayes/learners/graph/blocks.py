@@ -14,16 +14,26 @@ class Trunk(nn.Module):
 
     def __init__(self, shape: DataShape, n_side: int, recipe: Recipe) -> None:
         super().__init__()
-        self.condition = Condition(shape.x, n_side)
-        build = paper.trunk if recipe.architecture == "paper" else compact.trunk
-        self.layers, self.n_out = build(shape, self.condition.n_out, recipe)
-        self.mixed_precision = recipe.mixed_precision
+        self.shape, self.mixed_precision, self.n_out = shape, recipe.mixed_precision, 0
+        if shape.x:
+            self.condition = Condition(shape.x, n_side)
+            build = paper.trunk if recipe.architecture == "paper" else compact.trunk
+            self.layers, self.n_out = build(shape, self.condition.n_out, recipe)
+        if shape.n_views:
+            self.on_views, n_out = compact.view_layers(shape.n_views + n_side, recipe)
+            self.n_out += n_out
 
     def forward(self, x: Tensor, side: Tensor | None = None) -> Tensor:
         """Return (batch, features)."""
+        features = []
         mixed = self.mixed_precision and self.training and has_bfloat16(x.device)
         with torch.autocast(x.device.type, torch.bfloat16, enabled=mixed):
-            return self.layers(self.condition(x, side)).float()
+            if self.shape.x:
+                features.append(self.layers(self.condition(self.shape.unpack(x), side)).float())
+        if self.shape.n_views:
+            views = x[:, -self.shape.n_views :]
+            features.append(self.on_views(views if side is None else torch.cat([views, side], 1)))
+        return torch.cat(features, dim=1) if len(features) > 1 else features[0]
 
 
 class OwnTrunkBlock(nn.Module):

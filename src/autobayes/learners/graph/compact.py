@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 
 from autobayes.config.recipe import Recipe
+from autobayes.features.waves import WAVE_BINS
 from autobayes.learners.graph.layers import (
-    WAVE_BINS,
     ChannelsLast,
     DataShape,
     time_bins,
@@ -18,6 +18,7 @@ from autobayes.learners.graph.rhythms import WhitenedPower
 _POWER_BINS = 3
 _BIN_CENTRES = (-2.0, -1.0, 0.0, 1.0, 2.0)
 _DECODER_STEPS = 30
+_VIEW_FEATURES = 64
 
 
 def trunk(shape: DataShape, n_in: int, recipe: Recipe) -> tuple[nn.Sequential, int]:
@@ -38,6 +39,13 @@ def trunk(shape: DataShape, n_in: int, recipe: Recipe) -> tuple[nn.Sequential, i
     else:
         layers, n_out = _image_layers(shape, n_in, recipe.width)
     return nn.Sequential(*layers, nn.Dropout(recipe.dropout)), n_out
+
+
+def view_layers(n_in: int, recipe: Recipe) -> tuple[nn.Sequential, int]:
+    """Build the layers that read the views, and return them with their output's size."""
+    width = recipe.view_width
+    layers = [nn.Linear(n_in, width), nn.GELU(), nn.Dropout(recipe.dropout)]
+    return nn.Sequential(*layers, nn.Linear(width, _VIEW_FEATURES), nn.GELU()), _VIEW_FEATURES
 
 
 def decoder(shape: DataShape, n_in: int, recipe: Recipe) -> nn.Sequential:

@@ -17,6 +17,7 @@ from autobayes.config.recipe import Recipe
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.splits import Split, read_split
 from autobayes.data.trials import Trials
+from autobayes.features.views.catalogue import load_with_views
 from autobayes.files import file_hash, write_json
 from autobayes.graphs.plan import Plan
 from autobayes.learners.checkpoints import Checkpoint
@@ -54,15 +55,14 @@ class GraphLearner:
             (first, _), (last, _) = networks[0], networks[-1]
             if last.failure:
                 logger.warning("The model %s, and is marked as failed", last.failure)
-                blank = np.full((len(trials), len(trials.classes)), np.nan)
-                posteriors = Posteriors(blank, failure=last.failure)
+                posteriors = Posteriors.of_failure(trials, last.failure)
             else:
-                posteriors = first.model.predict(trials.x)
+                posteriors = first.model.predict(trials)
                 for fitted, rows in networks[1:-1]:
-                    task = fitted.model.predict(trials.x, rows).task
+                    task = fitted.model.predict(trials, rows).task
                     posteriors = posteriors.with_task(rows, task, split)
                 if self.refit and len(split.test):
-                    tested = last.model.predict(trials.x, split.test)
+                    tested = last.model.predict(trials, split.test)
                     posteriors = posteriors.with_rows(split.test, tested)
         last.model.network.cpu()
         self.timings.update(
@@ -73,7 +73,7 @@ class GraphLearner:
             device=device.type,
             epochs=len(first.curve),
         )
-        return Fit(last.model, posteriors, first.curve)
+        return Fit(last.model, replace(posteriors, inputs=last.model.inputs.names), first.curve)
 
     def _networks(
         self, trials: Trials, split: Split, seed: int, device: torch.device
@@ -103,6 +103,7 @@ def train_model(
     out: Path,
     *,
     nuisances: Sequence[str] = ("subject",),
+    views: list[Path] = [],  # noqa: B006 (it is only read)
     start: Path | None = None,
     choice: str = "",
     code: str = "",
@@ -112,7 +113,7 @@ def train_model(
 
     ``start`` is a search's checkpoint, and ``code`` a digest that a checkpoint must match.
     """
-    data, split = Trials.load(trials).with_nuisances(nuisances), read_split(splits, fold)
+    data, split = load_with_views(trials, views), read_split(splits, fold)
     identity = _identity([plan, fold, recipe, seed, list(nuisances), code], trials, splits)
 
     def checkpoint(number: int) -> Checkpoint:
@@ -122,7 +123,7 @@ def train_model(
         return Checkpoint(path, identity, _CHECKPOINT_SECONDS, None if number else start)
 
     learner = GraphLearner(Plan.parse(**plan), recipe, refit, device, checkpoint)
-    fit = learner.fit(data, split, seed)
+    fit = learner.fit(data.with_nuisances(nuisances), split, seed)
     write_json(out / "timings.json", learner.timings, _TIMINGS_VERSION)
     replace(fit, posteriors=replace(fit.posteriors, choice=choice)).save(out)
     for path in out.glob("*checkpoint.safetensors"):

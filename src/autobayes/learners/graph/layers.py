@@ -1,7 +1,7 @@
 """Pieces that both architectures use."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
@@ -9,17 +9,29 @@ from torch.nn import functional
 
 from autobayes.config.base import Kind
 
-WAVE_BINS = 15
-
 
 @dataclass(frozen=True)
 class DataShape:
-    """The sizes that a network takes from its data. ``n_levels`` has one entry per nuisance."""
+    """The sizes that a network takes from its data. ``n_levels`` has one entry per nuisance.
+
+    ``x`` is what the trunk reads, and is empty without one. With ``n_views`` directions of the
+    views, a trial is one flat vector, in which they come last.
+    """
 
     kind: Kind
     x: tuple[int, ...]
     n_classes: int
     n_levels: tuple[int, ...]
+    n_views: int = 0
+
+    @property
+    def decoded(self) -> "DataShape":
+        """What the decoder reconstructs: the trial, or the views of a network without a trunk."""
+        return self if self.x else replace(self, kind="table", x=(self.n_views,))
+
+    def unpack(self, x: Tensor) -> Tensor:
+        """Return that part of a batch."""
+        return x[:, : -self.n_views].unflatten(1, self.x) if self.x and self.n_views else x
 
 
 def mlp(n_in: int, n_hidden: int, n_out: int) -> nn.Sequential:

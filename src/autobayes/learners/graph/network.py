@@ -52,7 +52,7 @@ class GraphNetwork(nn.Module):
         self.trunk = Trunk(shape, 0, recipe) if recipe.shared_trunk else None
         self.blocks = nn.ModuleDict({_key(factor): self._block(factor) for factor in plan.factors})
         build_decoder = paper.decoder if recipe.architecture == "paper" else compact.decoder
-        self.decoder = build_decoder(shape, self._size(plan.decoder_inputs), recipe)
+        self.decoder = build_decoder(shape.decoded, self._size(plan.decoder_inputs), recipe)
         self.adversaries = nn.ModuleDict(
             {
                 latent + nuisance: mlp_head(self.sizes[latent], self.sizes[nuisance], recipe)
@@ -98,7 +98,7 @@ class GraphNetwork(nn.Module):
 
     def reconstruction_error(self, x: Tensor, values: Mapping[str, Tensor]) -> Tensor:
         """Return each trial's mean squared error, given values of X's parents."""
-        decoded = self.decoder(_gather(self.plan.decoder_inputs, values))
+        x, decoded = self.shape.unpack(x), self.decoder(_gather(self.plan.decoder_inputs, values))
         if decoded.shape == x.shape:
             return (decoded - x).square().flatten(1).mean(dim=1)
         # A coarse output stands for a step function. Its error is that on the bins' means, plus the

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -12,17 +12,18 @@ from torch import Tensor
 from autobayes.config.recipe import Recipe
 from autobayes.data.mirror import mirrored_classes
 from autobayes.data.posteriors import NuisancePosterior, Posteriors
-from autobayes.data.scaling import Scaler, chunks
+from autobayes.data.scaling import chunks
 from autobayes.data.trials import Trials
 from autobayes.files import readable
 from autobayes.graphs.dag import Y
 from autobayes.graphs.plan import Plan
 from autobayes.learners.device import CPU, seeded
+from autobayes.learners.graph.inputs import Inputs
 from autobayes.learners.graph.layers import DataShape
 from autobayes.learners.graph.network import GraphNetwork
 from autobayes.learners.tensors import read_tensors, write_tensors
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # Small batches stay in the cache, and Table 3 holds 50 activations for each input value.
 _BATCH_VALUES = 2**18
 
@@ -37,31 +38,34 @@ class GraphModel:
     suffix: ClassVar[str] = ".safetensors"
 
     network: GraphNetwork
-    scaler: Scaler
+    inputs: Inputs
     classes: tuple[str, ...]
     levels: Mapping[str, tuple[str, ...]]
     twin_channels: tuple[int, ...] = ()
 
-    def batches(self, x: np.ndarray, rows: np.ndarray, mirrored: bool = False) -> Iterator[Tensor]:
-        """Yield the standardised ``rows`` of ``x``, in order."""
-        device = next(self.network.parameters()).device
-        for chunk in chunks(rows, max(x[0].size, 64), _BATCH_VALUES):
-            raw = x[chunk][:, list(self.twin_channels)] if mirrored else np.asarray(x[chunk])
-            yield torch.from_numpy(self.scaler(raw)).to(device)
+    def batches(self, trials: Trials, rows: np.ndarray, mirrored: bool = False) -> Iterator[Tensor]:
+        """Yield what the network is shown of ``rows``, in order."""
+        device, inputs = next(self.network.parameters()).device, self.inputs
+        channels: Any = list(self.twin_channels) if mirrored else slice(None)
+        for chunk in chunks(
+            rows, max(trials.x[0].size, 64) if inputs.scaler else 256, _BATCH_VALUES
+        ):
+            raw = np.asarray(trials.x[chunk])[:, channels] if inputs.scaler else None
+            yield torch.from_numpy(inputs.pack(raw, inputs.reduced(trials, chunk))).to(device)
 
-    def predict(self, x: np.ndarray, rows: np.ndarray | None = None) -> Posteriors:
-        """Predict all of ``x``, or its ``rows``, from X alone."""
+    def predict(self, trials: Trials, rows: np.ndarray | None = None) -> Posteriors:
+        """Predict all of ``trials``, or their ``rows``, from X alone."""
         network = self.network.eval()
         plan, n_samples = network.plan, network.recipe.marginal_samples
         names = dict(zip(plan.dag.nuisances, self.levels, strict=True))
         estimated = [node for node in names if node in plan.inferred and self.levels[names[node]]]
-        rows = np.arange(len(x)) if rows is None else rows
+        rows = np.arange(len(trials)) if rows is None else rows
         task, twins, error = [], [], []
         latents: dict[str, list[Tensor]] = {node: [] for node in plan.dag.latents}
         nuisances: dict[str, list[NuisancePosterior]] = {names[node]: [] for node in estimated}
         # A fixed stream of samples makes marginal predictions repeatable.
         with torch.no_grad(), seeded(0, next(network.parameters()).device):
-            for batch in self.batches(x, rows):
+            for batch in self.batches(trials, rows):
                 values = network.infer(batch).values
                 task.append(network.marginal(batch, n_samples) if n_samples else values[Y])
                 error.append(network.reconstruction_error(batch, values))
@@ -70,7 +74,7 @@ class GraphModel:
                 for node in estimated:
                     name, dense = names[node], values[node].cpu().numpy()
                     nuisances[name].append(NuisancePosterior.compress(self.levels[name], dense))
-            for batch in self.batches(x, rows, mirrored=True) if self.twin_channels else ():
+            for batch in self.batches(trials, rows, mirrored=True) if self.twin_channels else ():
                 twins.append(
                     network.marginal(batch, n_samples)
                     if n_samples
@@ -88,20 +92,19 @@ class GraphModel:
 
     def predict_proba(self, trials: Trials) -> np.ndarray:
         """Return the task posterior alone."""
-        return self.predict(trials.x).task
+        return self.predict(trials).task
 
     @torch.no_grad()
     def representation(self, trials: Trials) -> np.ndarray:
         """Return the features that the network's first block sees."""
         network = self.network.eval()
-        batches = self.batches(trials.x, np.arange(len(trials)))
+        batches = self.batches(trials, np.arange(len(trials)))
         return _joined([network.features(batch) for batch in batches])
 
     def save(self, path: Path) -> None:
         """Write one safetensors file, whose metadata describes the network."""
         tensors = dict(self.network.state_dict())
-        tensors["scaler.mean"] = torch.from_numpy(self.scaler.mean)
-        tensors["scaler.deviation"] = torch.from_numpy(self.scaler.deviation)
+        tensors |= {name: torch.tensor(array) for name, array in self.inputs.to_arrays().items()}
         description = {
             "plan": self.network.plan.as_text(),
             "shape": asdict(self.network.shape),
@@ -118,12 +121,9 @@ class GraphModel:
         tensors, about = read_tensors(path, FORMAT_VERSION)
         with readable(path):
             sizes = about["shape"]
-            shape = DataShape(
-                sizes["kind"], tuple(sizes["x"]), sizes["n_classes"], tuple(sizes["n_levels"])
-            )
-            scaler = Scaler(
-                *(tensors.pop(f"scaler.{key}").numpy() for key in ("mean", "deviation"))
-            )
+            shape = DataShape(**sizes | {key: tuple(sizes[key]) for key in ("x", "n_levels")})
+            before = [name for name in tensors if name.startswith(("scaler.", "reduction."))]
+            inputs = Inputs.from_arrays({name: tensors.pop(name).numpy() for name in before})
             plan, recipe = Plan.parse(**about["plan"]), Recipe.parse(about["recipe"])
             levels = {name: tuple(values) for name, values in about["levels"].items()}
         # Building a network draws its first weights, which must not move the caller's generator.
@@ -131,7 +131,7 @@ class GraphModel:
             network = GraphNetwork(plan, shape, recipe)
         network.load_state_dict(tensors)
         twins = tuple(about.get("twin_channels", ()))
-        return cls(network, scaler, tuple(about["classes"]), levels, twins)
+        return cls(network, inputs, tuple(about["classes"]), levels, twins)
 
 
 def _joined(pieces: list[Tensor]) -> np.ndarray:

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from autobayes.features.alignment import whitening
-from autobayes.learners.graph.layers import WAVE_BINS, time_bins, time_filters
+from autobayes.learners.graph.layers import time_filters
 
 _MIXTURES_PER_WIDTH = 3
 _SHRINKAGE = 0.01
@@ -33,14 +33,6 @@ class WhitenedPower(nn.Module):
         mixed = functional.linear(x.transpose(1, 2), self.mix.weight @ self.whitening)
         filtered = self.filters(mixed.transpose(1, 2).unsqueeze(2)).squeeze(2)
         return self.norm((filtered.square().mean(dim=2) + 1e-6).log())
-
-
-def lacks_slow_waves(sample: Tensor) -> bool:
-    """Tell whether the means in time bins keep under half the power that white noise's would."""
-    if sample.ndim != 3 or sample.shape[2] < 2 * WAVE_BINS:
-        return False
-    kept = time_bins(sample, WAVE_BINS).square().mean() / sample.square().mean()
-    return bool(kept < 0.5 * WAVE_BINS / sample.shape[2])
 
 
 def set_whitening(network: nn.Module, sample: Tensor) -> None:

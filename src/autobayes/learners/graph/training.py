@@ -11,15 +11,16 @@ import torch
 from torch import Tensor
 
 from autobayes.config.recipe import Recipe
-from autobayes.data.mirror import mirrored_channels
-from autobayes.data.scaling import Scaler
+from autobayes.data.mirror import has_mirror_image, mirrored_channels
 from autobayes.data.trials import Trials, encode, levels_of
+from autobayes.features.waves import lacks_slow_waves, sample_trials
 from autobayes.files import with_prefix
 from autobayes.graphs.dag import Y
 from autobayes.graphs.plan import Plan
 from autobayes.learners.checkpoints import Checkpoint
 from autobayes.learners.device import CPU, seeded
 from autobayes.learners.graph.batches import Batches
+from autobayes.learners.graph.inputs import Inputs
 from autobayes.learners.graph.layers import DataShape
 from autobayes.learners.graph.network import GraphNetwork
 from autobayes.learners.graph.objective import (
@@ -29,12 +30,10 @@ from autobayes.learners.graph.objective import (
     training_pass,
 )
 from autobayes.learners.graph.predictor import GraphModel
-from autobayes.learners.graph.rhythms import lacks_slow_waves, set_whitening
+from autobayes.learners.graph.rhythms import set_whitening
 from autobayes.learners.optimizer import Optimizer
 from autobayes.learners.schedules import Schedule
 from autobayes.learners.tensors import State
-
-_SAMPLED_VALUES = 2**22
 
 logger = logging.getLogger(__name__)
 
@@ -117,20 +116,29 @@ class Trainer:
             )
             for node, name in names.items()
         }
-        n_classes, scaler = len(trials.classes), Scaler.fit(trials, rows)
-        n_levels = tuple(count for _, count in labels.values())
-        shape = DataShape(trials.kind, trials.x.shape[1:], n_classes, n_levels)
-        step = 1 + len(rows) * trials.x[0].size // _SAMPLED_VALUES
-        sample = torch.from_numpy(scaler(np.asarray(trials.x[rows[::step]])))
+        n_classes, inputs = len(trials.classes), Inputs.fit(trials, rows, recipe)
+        shape = DataShape(
+            trials.kind,
+            trials.x.shape[1:] if inputs.scaler else (),
+            n_classes,
+            tuple(count for _, count in labels.values()),
+            inputs.reduction.width if inputs.reduction else 0,
+        )
+        sample = inputs.scaler(sample_trials(trials, rows)) if inputs.scaler else np.empty(0)
         if recipe.power_only == "auto":
             recipe = recipe.model_copy(update={"power_only": lacks_slow_waves(sample)})
+        # The views are not mirrored.
+        mirror = not inputs.reduction and (
+            has_mirror_image(trials) if recipe.mirror == "auto" else recipe.mirror
+        )
+        recipe = recipe.model_copy(update={"mirror": mirror})
         network = GraphNetwork(plan, shape, recipe)
-        set_whitening(network, sample)
+        set_whitening(network, torch.from_numpy(sample))
         self.trials, self.recipe, self.schedule = trials, recipe, Schedule(recipe)
         twins = tuple(mirrored_channels(trials.channels).tolist()) if recipe.mirror else ()
-        self.model = GraphModel(network.to(device), scaler, trials.classes, levels, twins)
+        self.model = GraphModel(network.to(device), inputs, trials.classes, levels, twins)
         labels[Y] = (trials.y.astype(np.int64), n_classes)
-        self.batches = Batches(trials, rows, scaler, labels, recipe, seed, device)
+        self.batches = Batches(trials, rows, inputs, labels, recipe, seed, device)
         counts = torch.from_numpy(np.bincount(trials.y[rows], minlength=n_classes)).clamp(min=1)
         weights = counts.max() / counts if recipe.balance_classes else torch.ones(1)
         self.class_weights = weights.to(device)
@@ -190,7 +198,7 @@ class Trainer:
     def validate(self, rows: np.ndarray) -> dict[str, float]:
         """Score the task on ``rows``."""
         network = self.model.network.eval()
-        batches = self.model.batches(self.trials.x, rows)
+        batches = self.model.batches(self.trials, rows)
         logits = torch.cat([network.infer(x).logits[Y] for x in batches]).cpu()
         y = torch.from_numpy(self.trials.y[rows])
         target = torch.eye(logits.shape[1])[y] * self.class_weights.cpu()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from autobayes.config.base import Device
 from autobayes.data.splits import read_split
-from autobayes.data.trials import Trials
+from autobayes.features.views.catalogue import load_with_views
 from autobayes.learners.checkpoints import Checkpoint
 from autobayes.learners.device import claim_device
 from autobayes.learners.graph import training
@@ -22,6 +22,7 @@ def run_rung(
     ranks: list[int],
     share: float,
     trials: Path,
+    views: list[Path],
     nuisances: list[str],
     splits: Path,
     fold: int,
@@ -34,7 +35,7 @@ def run_rung(
     ``seed`` is the run's, the repeat and the fold. A candidate with no drawn values then trains
     exactly as its model does outside a search.
     """
-    data, split = Trials.load(trials).with_nuisances(nuisances), read_split(splits, fold)
+    data, split = load_with_views(trials, views).with_nuisances(nuisances), read_split(splits, fold)
     listed, ranked, records = read_candidates(candidates), ranking(below), []
     out.with_suffix("").mkdir(parents=True, exist_ok=True)
     with claim_device(device, data.kind) as where:
@@ -67,6 +68,7 @@ def train_finalist(
     below: list[Path],
     rank: int,
     trials: Path,
+    views: list[Path],
     nuisances: list[str],
     splits: Path,
     fold: int,
@@ -89,6 +91,7 @@ def train_finalist(
         derive_seed(seed[0], candidate.label, *seed[1:]),
         out,
         nuisances=nuisances,
+        views=views,
         start=start,
         choice=candidate.label,
         code=code,

@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Self
 
-import torch
-
 from autobayes.config.base import Protocol
 from autobayes.config.presets import default_recipe
 from autobayes.config.schema import Config
@@ -17,10 +15,10 @@ from autobayes.data.splits import Split, validation_split
 from autobayes.data.trials import Trials
 from autobayes.errors import UserError, unknown
 from autobayes.learners.baselines.tuning import BaselineLearner
-from autobayes.learners.catalogue import baselines_for
-from autobayes.learners.graph.jobs import GraphLearner
+from autobayes.learners.catalogue import baselines_for, chosen_baselines, views_for
+from autobayes.learners.linear.heads import HeadLearner
 from autobayes.learners.plans import chosen_plans, user_plans
-from autobayes.learners.protocol import Learner
+from autobayes.learners.protocol import Fit, Learner
 from autobayes.model.blend import fit_blend
 from autobayes.model.core import Model
 from autobayes.model.ensemble import Ensemble
@@ -29,7 +27,7 @@ from autobayes.seeds import derive_seed
 
 
 class AutoBayesClassifier(GroupedClassifier):
-    """Trains graph models and baselines, and blends them: the workflow's row ``ensemble``.
+    """Trains graph models, heads and baselines, and blends them: the workflow's row ``ensemble``.
 
     With three or more ``groups``, the blend is chosen on held-out subjects, and the recipe is that
     for new people. Every member is then refitted on all trials. Prediction sees X alone, so
@@ -40,9 +38,12 @@ class AutoBayesClassifier(GroupedClassifier):
     models : "core", "paper", "all", or names such as ["A", "Ez-var"]
     graphs : your own, as under ``graphs`` in the config. Name them in ``models``
     baselines : names such as ["logistic_regression"], or None for all that fit the data
+    views : those that get a linear head, such as ["covariance"], or None for the preset's
+    quick : train no graph model, and just the cheap baselines
+    frequencies : those of an SSVEP's stimuli in Hz, for the baseline ``cca``
     preset : "fast" or "paper"
     training : changes to the preset, as under ``training`` in the config
-    sfreq : a signal's rate in Hz, which the baselines' filters use
+    sfreq : a signal's rate in Hz, which the views and baselines use
     device : "auto", "cpu" or "cuda", for training. The fitted model is on the CPU
     random_state : int, RandomState or None
 
@@ -60,6 +61,9 @@ class AutoBayesClassifier(GroupedClassifier):
         *,
         graphs: Mapping[str, Any] | None = None,
         baselines: Sequence[str] | None = None,
+        views: Sequence[str] | None = None,
+        quick: bool = False,
+        frequencies: Sequence[float] = (),
         preset: str = "fast",
         training: Mapping[str, Any] | None = None,
         sfreq: float | None = None,
@@ -69,6 +73,9 @@ class AutoBayesClassifier(GroupedClassifier):
         self.models = models
         self.graphs = graphs
         self.baselines = baselines
+        self.views = views
+        self.quick = quick
+        self.frequencies = frequencies
         self.preset = preset
         self.training = training
         self.sfreq = sfreq
@@ -82,25 +89,17 @@ class AutoBayesClassifier(GroupedClassifier):
         """
         trials, seed = self._training_trials(X, y, groups, nuisances)
         trials = replace(trials, sfreq=self.sfreq)
-        keys = ("models", "graphs", "baselines", "preset", "training", "device")
-        config = Config.parse(
-            {key: getattr(self, key) for key in keys} | {"nuisances": list(trials.nuisances)}
-        )
+        settings = {k: v for k, v in self.get_params().items() if k in Config.model_fields}
+        config = Config.parse(settings | {"nuisances": list(trials.nuisances)})
         split = validation_split(trials, config.split, seed)
         if not len(split.validation):
             raise UserError("Every class has one sample, which leaves none to validate on.")
-        baselines = _baseline_names(config.baselines, trials)
-        learners = _graph_learners(config, trials, split, seed)
-        learners |= {name: BaselineLearner.named(name, True, config.device) for name in baselines}
         with _denormals_restored():
-            fits = {
-                n: each.fit(trials, split, derive_seed(seed, n)) for n, each in learners.items()
-            }
+            fits = _fit_members(config, trials, split, seed)
         members = {name: fit.posteriors for name, fit in fits.items() if not fit.posteriors.failure}
-        if not members.keys() - baselines:
+        if not members or not (config.quick or any(each.inputs for each in members.values())):
             raise UserError("No graph model was trained. Name one, or lower `learning_rate`.")
-        n_folds = StackingSettings().inner_folds
-        blend, posteriors = fit_blend(members, baselines, trials, split, n_folds, seed)
+        blend, posteriors = fit_blend(members, trials, split, StackingSettings().inner_folds, seed)
         ensemble = Ensemble({name: fits[name].predictor for name in members}, blend)
         with _denormals_restored():
             self.model_ = Model.assemble(ensemble, posteriors, trials, split, seed)
@@ -112,12 +111,34 @@ class AutoBayesClassifier(GroupedClassifier):
         return self
 
 
+def _fit_members(config: Config, trials: Trials, split: Split, seed: int) -> dict[str, Fit]:
+    views = views_for(trials.kind, "fast" if config.quick else config.preset, config.views)
+    # This computes the views, which the graph models then share.
+    heads = HeadLearner(views, refit=True).fit_each(trials, split)
+    learners = {} if config.quick else _graph_learners(config, trials, split, seed)
+    for name in config.baselines or ():
+        if name not in (offered := baselines_for(trials.kind, True)):
+            raise unknown("baseline", name, offered)
+    options = {"device": config.device, "frequencies": config.frequencies}
+    for name in chosen_baselines(config, trials.kind, bool(config.frequencies)):
+        if name != "majority":
+            learners[name] = BaselineLearner.named(name, True, **options)
+    return {
+        n: each.fit(trials, split, derive_seed(seed, n)) for n, each in learners.items()
+    } | heads
+
+
 def _graph_learners(config: Config, trials: Trials, split: Split, seed: int) -> dict[str, Learner]:
+    from autobayes.learners.graph.jobs import GraphLearner
+
     protocol: Protocol = "cross_subject" if split.is_unseen(trials, split.validation) else "paper"
-    recipe = default_recipe(config.preset, trials.kind, protocol, n_nuisances=len(trials.nuisances))
-    recipe = recipe.updated(config.training, "training")
-    plans = chosen_plans(config, user_plans(config.graphs), seed)
-    return {name: GraphLearner(plan, recipe, True, config.device) for name, plan in plans.items()}
+    options: dict[str, Any] = {"n_nuisances": len(trials.nuisances), "overrides": config.training}
+    learners: dict[str, Learner] = {}
+    for name, plan in chosen_plans(config, user_plans(config.graphs), seed).items():
+        recipe = default_recipe(config.preset, trials.kind, protocol, name, **options)
+        recipe = recipe.updated(config.training, "training")
+        learners[name] = GraphLearner(plan, recipe, True, config.device)
+    return learners
 
 
 @contextmanager
@@ -127,12 +148,5 @@ def _denormals_restored() -> Iterator[None]:
     try:
         yield
     finally:
-        torch.set_flush_denormal(flushing)
-
-
-def _baseline_names(names: Sequence[str] | None, trials: Trials) -> list[str]:
-    offered = baselines_for(trials.kind)
-    for name in names or ():
-        if name not in offered:
-            raise unknown("baseline", name, offered)
-    return [name for name in offered if name != "majority" and (names is None or name in names)]
+        if torch := sys.modules.get("torch"):
+            torch.set_flush_denormal(flushing)

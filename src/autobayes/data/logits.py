@@ -1,0 +1,41 @@
+"""Class scores as probabilities, and their calibration."""
+
+import numpy as np
+
+_NEWTON_STEPS = 12
+# Scores that separate the classes would have no best sharpness without it.
+_LABEL_SMOOTHING = 1e-3
+
+
+def log_softmax(logits: np.ndarray, axis: int = -1) -> np.ndarray:
+    """Return log probabilities. SciPy's would add its import to every prediction."""
+    shifted = logits - logits.max(axis=axis, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis=axis, keepdims=True))
+
+
+def fit_sharpness(
+    scores: np.ndarray, y: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the inverse temperature with the least weighted log loss, and that loss.
+
+    ``scores`` is (candidates, trials, classes), and each candidate is calibrated by itself. One
+    that does no better than guessing gets 0.
+    """
+    # With the short axis of classes last, every sum over it is slow.
+    centred = np.ascontiguousarray(scores.mT, dtype=np.float32)
+    centred = centred - centred.mean(axis=1, keepdims=True)
+    spread = centred.std(axis=(1, 2)) + np.float32(1e-20)
+    centred /= spread[:, None, None]
+    weights = (weights / weights.sum()).astype(np.float32)
+    target = (1 - _LABEL_SMOOTHING) * centred[:, y, np.arange(len(y))] @ weights
+    sharpness = np.zeros(len(scores), dtype=np.float32)
+    for _ in range(_NEWTON_STEPS):
+        weighted = np.exp(log_softmax(sharpness[:, None, None] * centred, axis=1)) * centred
+        mean = weighted.sum(axis=1)
+        curvature = ((weighted * centred).sum(axis=1) - mean**2) @ weights
+        step = (target - mean @ weights) / (curvature + 1e-6)
+        previous, sharpness = sharpness, np.clip(sharpness + step, sharpness / 2, 2 * sharpness + 1)
+        if np.allclose(previous, sharpness, rtol=0.01):
+            break
+    logs = log_softmax(sharpness[:, None, None] * centred, axis=1)
+    return sharpness / spread, -logs[:, y, np.arange(len(y))] @ weights

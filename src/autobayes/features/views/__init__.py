@@ -1,0 +1,1 @@
+"""Views: fixed functions of one trial, and what is fitted on them without labels."""

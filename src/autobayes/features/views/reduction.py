@@ -1,0 +1,102 @@
+"""The views side by side, each reduced to its principal directions on the training rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from autobayes.config.base import VIEWS
+from autobayes.data.scaling import chunks
+from autobayes.features.views.scaling import View, ViewScaler, sample_rows
+from autobayes.files import with_prefix
+
+_MOST_ROWS = 4096
+_WHITENING = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Reduction:
+    """For each view, a scaler and a (features, directions) matrix, strongest direction first."""
+
+    scalers: Mapping[str, ViewScaler]
+    directions: Mapping[str, np.ndarray]
+
+    @classmethod
+    def fit(
+        cls,
+        views: Mapping[str, View],
+        rows: np.ndarray,
+        n_directions: int = 96,
+        y: np.ndarray | None = None,
+    ) -> "Reduction":
+        """Estimate from a sample of ``rows``. The output's mean square there is 1.
+
+        Without ``y`` the views count alike. With it, which has a label for each of ``rows``, a
+        feature counts by how much of it the class explains, so that views of noise fade.
+        """
+        at = sample_rows(np.arange(len(rows)), _MOST_ROWS)
+        scalers, directions, variances = {}, {}, []
+        for name, view in ((name, views[name]) for name in VIEWS if name in views):
+            scalers[name] = ViewScaler.fit(view, rows)
+            z = scalers[name](view[rows[at]])
+            weights = np.ones(z.shape[1], np.float32) if y is None else _relevance(z, y[at])
+            values, vectors = _principal(z * weights, n_directions)
+            gains = (values + 1e-3 * values[0] + 1e-12) ** (-_WHITENING / 2)
+            variance = values * gains**2
+            gains *= (np.mean(weights**2) / (variance.sum() + 1e-12)) ** 0.5
+            directions[name] = weights[:, None] * vectors * gains
+            variances.append(values * gains**2)
+        size = np.sqrt(np.concatenate(variances).mean()) + 1e-12
+        return cls(scalers, {name: (d / size).astype(np.float32) for name, d in directions.items()})
+
+    @property
+    def width(self) -> int:
+        """The number of directions in all."""
+        return sum(matrix.shape[1] for matrix in self.directions.values())
+
+    def __call__(self, views: Mapping[str, View], rows: np.ndarray | None = None) -> np.ndarray:
+        """Return float32 (rows, directions), of all rows by default."""
+        if rows is None:
+            rows = np.arange(views[next(iter(self.scalers))].shape[0])
+        width = sum(len(matrix) for matrix in self.directions.values())
+        return np.concatenate([self._reduce(views, at) for at in chunks(rows, width)])
+
+    def _reduce(self, views: Mapping[str, View], rows: np.ndarray) -> np.ndarray:
+        parts = [
+            self.scalers[name](views[name][rows]) @ matrix
+            for name, matrix in self.directions.items()
+        ]
+        return np.concatenate(parts, axis=1)
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        """Return the fitted state as named arrays."""
+        arrays = {}
+        for name, matrix in self.directions.items():
+            arrays[f"{name}:directions"] = matrix
+            arrays |= self.scalers[name].to_arrays(f"{name}:scaler:")
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Reduction":
+        """Rebuild from ``to_arrays``."""
+        names = [name for name in VIEWS if f"{name}:directions" in arrays]
+        return cls(
+            {name: ViewScaler(**with_prefix(arrays, f"{name}:scaler:")) for name in names},
+            {name: arrays[f"{name}:directions"] for name in names},
+        )
+
+
+def _relevance(z: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Return each standardised feature's correlation ratio with the class."""
+    means = np.stack([z[y == label].mean(axis=0) for label in np.unique(y)])
+    return means.std(axis=0)
+
+
+def _principal(z: np.ndarray, n_directions: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the largest variances of centred features, and their directions."""
+    from scipy.linalg import eigh
+
+    width = z.shape[1]
+    leading = (width - min(n_directions, *z.shape), width - 1)
+    values, vectors = eigh(z.T @ z / len(z), subset_by_index=leading, check_finite=False)
+    return values[::-1].clip(min=0).astype(np.float64), vectors[:, ::-1]

@@ -1,0 +1,1 @@
+"""A linear head on each view."""

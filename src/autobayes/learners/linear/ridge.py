@@ -1,0 +1,162 @@
+"""One view's ridge head. Sums of squares are formed once, and serve every inner fold and penalty.
+
+Classes count alike. The penalty is on the within-class covariance, as in shrinkage LDA, and is
+heavier on the features that the class explains little of.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from autobayes.data.logits import fit_sharpness
+from autobayes.data.selection import class_balance
+from autobayes.features.views.scaling import View, ViewScaler, sample_rows
+from autobayes.files import with_prefix
+
+NEVER_HELD_OUT = -1
+_PENALTIES = (0.003, 0.03, 0.3, 3.0, 30.0)
+_LINKS = ("discriminant", "regression")
+_MOST_SELECTION_ROWS = 4096
+# The logit of a class that training lacks.
+_UNSEEN = -30.0
+
+
+@dataclass(frozen=True, eq=False)
+class Ridge:
+    """Calibrated class logits, linear in a standardised view."""
+
+    scaler: ViewScaler
+    coef: np.ndarray
+    intercept: np.ndarray
+
+    def __call__(self, view: np.ndarray) -> np.ndarray:
+        """Return (trials, classes) logits."""
+        return self.scaler(view) @ self.coef + self.intercept
+
+    def to_arrays(self, prefix: str) -> dict[str, np.ndarray]:
+        """Return the fitted state as arrays whose names start with ``prefix``."""
+        weights = {f"{prefix}coef": self.coef, f"{prefix}intercept": self.intercept}
+        return weights | self.scaler.to_arrays(f"{prefix}scaler:")
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Ridge":
+        """Rebuild from ``to_arrays``, less the prefix."""
+        scaler = ViewScaler(**with_prefix(arrays, "scaler:"))
+        return cls(scaler, arrays["coef"], arrays["intercept"])
+
+
+@dataclass(frozen=True, eq=False)
+class RidgeFit:
+    """A head, each row's out-of-fold logits, their gain in nats over guessing, and the choice."""
+
+    ridge: Ridge
+    out_of_fold: np.ndarray
+    gain: float
+    choice: str
+
+
+@dataclass(frozen=True, eq=False)
+class _Moments:
+    """Weighted sums over rows: of 1 and of the features by class, and of their products."""
+
+    mass: np.ndarray
+    first: np.ndarray
+    second: np.ndarray
+
+    def __add__(self, other: "_Moments") -> "_Moments":
+        return _Moments(
+            self.mass + other.mass, self.first + other.first, self.second + other.second
+        )
+
+
+def fit_ridge(
+    view: View,
+    rows: np.ndarray,
+    y: np.ndarray,
+    folds: np.ndarray,
+    n_classes: int,
+    refit: bool = True,
+) -> RidgeFit:
+    """Choose the penalty and temperature out of fold, then fit on all ``rows``.
+
+    ``y`` and ``folds`` have a value for each of ``rows``. Those in the fold ``NEVER_HELD_OUT`` only
+    train, and their out-of-fold logits are NaN. Without ``refit``, the head learns from them alone.
+    """
+    classes, y = np.unique(y, return_inverse=True)
+    scaler = ViewScaler.fit(view, rows if refit else rows[folds == NEVER_HELD_OUT])
+    targets = np.eye(len(classes), dtype=np.float32)[y]
+    weights = class_balance(y).astype(np.float32)
+    masks = {fold: folds == fold for fold in np.unique(folds)}
+    moments = {
+        fold: _moments(view, scaler, rows[mask], targets[mask], weights[mask])
+        for fold, mask in masks.items()
+    }
+    candidates = [(penalty, link) for penalty in _PENALTIES for link in _LINKS]
+    scores = np.full((len(rows), len(candidates) * len(classes)), np.nan, dtype=np.float32)
+    for fold in masks.keys() - {NEVER_HELD_OUT}:
+        others = [sums for other, sums in moments.items() if other != fold]
+        coef, intercept = map(np.hstack, _solve(sum(others[1:], others[0]), _PENALTIES))
+        held_out = np.flatnonzero(masks[fold])
+        for at, z in scaler.stream(view, rows[held_out]):
+            scores[held_out[at]] = z @ coef + intercept
+    scores = scores.reshape(len(rows), len(candidates), -1).swapaxes(0, 1)
+
+    judged = sample_rows(np.flatnonzero(folds != NEVER_HELD_OUT), _MOST_SELECTION_ROWS)
+    sharpness, losses = fit_sharpness(scores[:, judged], y[judged], class_balance(y[judged]))
+    best = int(losses.argmin())
+    penalty, link = candidates[best]
+    kept = list(moments.values()) if refit else [moments[NEVER_HELD_OUT]]
+    coefs, intercepts = _solve(sum(kept[1:], kept[0]), (penalty,))
+    spread = sharpness[best] * np.eye(n_classes, dtype=np.float32)[classes]
+    unseen = np.where(np.isin(np.arange(n_classes), classes), 0, _UNSEEN).astype(np.float32)
+    at = _LINKS.index(link)
+    head = Ridge(scaler, coefs[at] @ spread, intercepts[at] @ spread + unseen)
+    choice = f"{link}, penalty {penalty:g}"
+    gain = max(0.0, float(np.log(len(classes)) - losses[best]))
+    return RidgeFit(head, scores[best] @ spread + unseen, gain, choice)
+
+
+def _moments(
+    view: View, scaler: ViewScaler, rows: np.ndarray, targets: np.ndarray, weights: np.ndarray
+) -> _Moments:
+    width = view.shape[1]
+    first, second = np.zeros((targets.shape[1], width)), np.zeros((width, width))
+    for at, z in scaler.stream(view, rows):
+        root = np.sqrt(weights[at, None])
+        z *= root
+        first += (targets[at] * root).T @ z
+        second += z.T @ z
+    return _Moments(weights.astype(np.float64) @ targets, first, second)
+
+
+def _solve(
+    moments: _Moments, penalties: tuple[float, ...]
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """Return the coefficients and the intercepts of each penalty under each of ``_LINKS``."""
+    from scipy.linalg import cho_factor, cho_solve
+
+    present = moments.mass > 0
+    means = moments.first / np.where(present, moments.mass, 1)[:, None]
+    within = (moments.second - means.T @ moments.first) / moments.mass.sum()
+    centre = means[present].mean(axis=0)
+    means = (means - centre) * present[:, None]
+    between = (means**2).sum(axis=0) / present.sum()
+    explained = between / (between + within.diagonal().clip(min=0) + 1e-9)
+    relevance = explained / (explained.mean() + 1e-12) + 1e-3
+    coefs, intercepts = [], []
+    for penalty in penalties:
+        matrix = within.copy()
+        matrix.flat[:: len(matrix) + 1] += penalty / relevance
+        factor = cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
+        discriminant = cho_solve(factor, means.T, check_finite=False)
+        products = means @ discriminant
+        # By Woodbury's identity, regression on the class indicators is a mix of the discriminants.
+        regression = discriminant @ np.linalg.inv(present.sum() * np.eye(len(means)) + products)
+        bias = {"discriminant": -products.diagonal() / 2, "regression": 0}
+        for link in _LINKS:
+            coef = discriminant if link == "discriminant" else regression
+            intercept = bias[link] - centre @ coef
+            coefs.append((coef - coef.mean(axis=1, keepdims=True)).astype(np.float32))
+            intercepts.append((intercept - intercept.mean()).astype(np.float32))
+    return coefs, intercepts

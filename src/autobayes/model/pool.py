@@ -1,0 +1,106 @@
+"""Fits a logarithmic opinion pool: a weighted mean of the members' calibrated log probabilities.
+
+Members are (members, trials, classes) posteriors, with NaN where one has no held-out prediction.
+"""
+
+import numpy as np
+
+from autobayes.data.logits import fit_sharpness, log_softmax
+from autobayes.features.views.scaling import sample_rows
+
+_MOST_ROWS = 4096
+# No member can rule a class out further than this, however sure it is.
+_FLOOR = 1e-4
+# The prior on the weights counts as this many independent units, such as new people.
+_PRIOR_UNITS = 0.5
+_SCALE_PRIOR = 0.05
+# A member that keeps less of its prior weight than this is not worth its time in a prediction.
+_NEGLIGIBLE = 0.2
+# Nor is one that gains less than this share of what the best gains over guessing.
+_UNINFORMATIVE = 0.1
+
+
+def pooled(members: np.ndarray, weights: np.ndarray, sharpness: np.ndarray) -> np.ndarray:
+    """Return the (trials, classes) posterior. A missing member's weight goes to the others."""
+    logs, present = _centred_logs(members)
+    total = (weights @ present).clip(min=1e-9)[:, None]
+    return np.exp(log_softmax(np.einsum("m,mnk->nk", weights * sharpness, logs) / total))
+
+
+def fit_pool(
+    members: np.ndarray, y: np.ndarray, units: np.ndarray, prior: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the members' weights, which sum to 1, and each one's inverse temperature.
+
+    They minimise the log loss under a Dirichlet prior around ``prior``. So on few ``units`` the
+    pool stays near an average, and on many it follows the best members.
+    """
+    rows = sample_rows(np.arange(len(y)), _MOST_ROWS)
+    logs, present = _centred_logs(members[:, rows])
+    y, units = y[rows], np.unique(units[rows], return_inverse=True)[1]
+    balance = _balance(y, units)
+    sharpness, gains = np.zeros((2, len(logs)))
+    for n in np.flatnonzero(present.any(axis=1)):
+        at = present[n]
+        (sharpness[n],), (loss,) = fit_sharpness(logs[n][None, at], y[at], balance[at])
+        gains[n] = max(0, np.log(logs.shape[2]) - loss)
+    calibrated = np.ascontiguousarray((logs * sharpness[:, None, None]).mT, dtype=np.float32)
+    bar = _UNINFORMATIVE * gains[present.sum(axis=1) == present.sum(axis=1).max()].max()
+    prior = prior * (gains >= bar)
+    kept, weights = prior > 0, np.zeros(len(prior))
+    prior /= prior.sum()
+    data = calibrated[kept], present[kept], y, balance
+    scale, weights[kept] = _minimise(*data, prior[kept], units.max() + 1)
+    weights *= weights >= _NEGLIGIBLE * prior
+    return weights / weights.sum(), scale * sharpness
+
+
+def _minimise(
+    logs: np.ndarray,
+    present: np.ndarray,
+    y: np.ndarray,
+    balance: np.ndarray,
+    prior: np.ndarray,
+    n_units: int,
+) -> tuple[float, np.ndarray]:
+    """Return the common scale and the weights. ``logs`` is (members, classes, trials)."""
+    from scipy.optimize import minimize
+
+    strength, trials = _PRIOR_UNITS / n_units, np.arange(len(y))
+
+    def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        log_scale, log_weights = parameters[0], log_softmax(parameters[1:])
+        weights = np.exp(log_weights)
+        total = (weights @ present).clip(min=1e-9)
+        mean = np.tensordot(weights.astype(np.float32), logs, 1) / total
+        error = np.exp(log_softmax(np.exp(log_scale) * mean, axis=0))
+        likelihood = error[y, trials] + 1e-30
+        error[y, trials] -= 1
+        error *= np.exp(log_scale) * balance
+        along_mean = (error * mean).sum(axis=0)
+        by_weight = np.tensordot(logs, (error / total).astype(np.float32), 2)
+        by_weight = by_weight - present @ (along_mean / total)
+        penalty = _SCALE_PRIOR * log_scale**2 - prior @ log_weights
+        by_scale = along_mean.sum() + 2 * strength * _SCALE_PRIOR * log_scale
+        gradient = np.append(by_scale, weights * by_weight + strength * (weights - prior))
+        return strength * penalty - balance @ np.log(likelihood), gradient
+
+    start = np.append(0, np.log(prior).clip(min=-20))
+    limits = {"bounds": [(-20, 5)] * len(start), "options": {"ftol": 1e-6, "maxiter": 100}}
+    best = minimize(loss, start, jac=True, method="L-BFGS-B", **limits).x
+    return float(np.exp(best[0])), np.exp(log_softmax(best[1:]))
+
+
+def _centred_logs(members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return log probabilities that sum to zero, and a mask of those that are there."""
+    present = ~np.isnan(members[..., 0])
+    logs = np.log(np.fmax(members, _FLOOR))
+    return logs - logs.mean(axis=2, keepdims=True), present
+
+
+def _balance(y: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """Weigh the classes alike, and within a class the units."""
+    _, cell, sizes = np.unique(units * (y.max() + 1) + y, return_inverse=True, return_counts=True)
+    weights = 1 / sizes[cell]
+    weights /= np.bincount(y, weights)[y]
+    return weights / weights.sum()
