@@ -23,6 +23,7 @@ search: null
 semi_supervised: []
 
 alignment: false
+adaptation: true
 calibration: null
 split:
   test_fraction: 0.3

@@ -5,21 +5,32 @@ The public interface is the command line, the config keys, the stored formats an
 """
 
 from importlib import import_module
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from autobayes.version import __version__
 
 if TYPE_CHECKING:
+    from autobayes.model.core import Model
     from autobayes.model.estimators.graphs import AutoBayesClassifier
     from autobayes.model.estimators.hierarchical import HBNNClassifier
 
-__all__ = ["AutoBayesClassifier", "HBNNClassifier", "__version__"]
+__all__ = ["AutoBayesClassifier", "HBNNClassifier", "Model", "__version__", "load"]
 
-_ESTIMATORS = {"AutoBayesClassifier": "graphs", "HBNNClassifier": "hierarchical"}
+_MODULES = {
+    "AutoBayesClassifier": "estimators.graphs",
+    "HBNNClassifier": "estimators.hierarchical",
+    "Model": "core",
+}
+
+
+def load(folder: str | PathLike[str]) -> "Model":
+    """Open the model that ``autobayes fit``, ``autobayes calibrate`` or ``Model.save`` wrote."""
+    return __getattr__("Model").load(folder)
 
 
 def __getattr__(name: str) -> Any:
-    # The estimators import torch, which parsing the Snakefile must not.
-    if name in _ESTIMATORS:
-        return getattr(import_module(f"autobayes.model.estimators.{_ESTIMATORS[name]}"), name)
+    # Parsing the Snakefile must import neither torch nor scikit-learn.
+    if name in _MODULES:
+        return getattr(import_module(f"autobayes.model.{_MODULES[name]}"), name)
     raise AttributeError(f"module 'autobayes' has no attribute '{name}'")

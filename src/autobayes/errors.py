@@ -1,6 +1,7 @@
 """The error that users see as one message, without a traceback."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 _MOST_CHOICES_LISTED = 24
@@ -8,6 +9,15 @@ _MOST_CHOICES_LISTED = 24
 
 class UserError(ValueError):
     """Bad input. The message names the file or key, the cause and the fix."""
+
+
+@contextmanager
+def naming(place: object) -> Iterator[None]:
+    """Start any message from the block with the file or key that it is about."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{place}: {error}") from None
 
 
 def unknown(what: str, name: str, choices: Iterable[str]) -> UserError:

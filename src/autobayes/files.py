@@ -9,8 +9,9 @@ import shutil
 import uuid
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -108,13 +109,18 @@ def with_prefix(arrays: Mapping[str, Array], prefix: str) -> dict[str, Array]:
     return {name.removeprefix(prefix): v for name, v in arrays.items() if name.startswith(prefix)}
 
 
-def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
-    """Write rows as UTF-8 CSV. None and NaN are blank, and no text can run as a formula."""
-    columns = list(dict.fromkeys(column for row in rows for column in row))
+def write_csv(path: Path, rows: Iterable[Mapping[str, Any]], same_columns: bool = False) -> None:
+    """Write rows as UTF-8 CSV. None and NaN are blank, and no text can run as a formula.
+
+    Rows with the ``same_columns`` are written as they come, and not held in memory.
+    """
+    rows = iter(rows)
+    seen = list(islice(rows, 1 if same_columns else None))
+    columns = list(dict.fromkeys(column for row in seen for column in row))
     with atomic(path) as scratch, scratch.open("w", encoding="utf-8", newline="") as stream:
         writer = csv.writer(stream, lineterminator="\n")
         writer.writerow(_cell(column) for column in columns)
-        writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+        writer.writerows([_cell(row.get(name)) for name in columns] for row in chain(seen, rows))
 
 
 def read_csv(path: Path) -> list[dict[str, str]]:

@@ -127,3 +127,52 @@ rule calibration_curves:
         "{JOB} {params.entry} --trials {input.trials:q} --folds {input.folds:q}"
         " --tuning-subjects {params.tuning_subjects:q} --labels {params.labels:q}"
         " --out {output.curves:q} --log {log:q}"
+
+
+rule adapt_fold:
+    input:
+        trials=per_job(Job.trials),
+        views=per_job(Job.views),
+        splits=SPLITS,
+        members=per_job(fold_model),
+    output:
+        records=f"{FOLD}/adaptation.json",
+    log:
+        f"{FOLD_LOGS}/adaptation.log",
+    resources:
+        **costs.sized(costs.FITTING),
+    params:
+        **tracked(
+            entry=entry_point("autobayes.evaluation.adaptation:write_fold"),
+            seed=lambda job: job.seed("adaptation"),
+        ),
+        folder=subpath(output.records, parent=True),
+    shell:
+        "{JOB} {params.entry} --trials {input.trials:q} --views {input.views:q}"
+        " --splits {input.splits:q} --fold {wildcards.fold} --folder {params.folder:q}"
+        " --seed {params.seed} --out {output.records:q} --log {log:q}"
+
+
+rule adaptation_curves:
+    input:
+        trials=per_job(Job.trials),
+        folds=per_job(lambda job: job.fold_paths(f"{FOLD}/adaptation.json")),
+    output:
+        means=f"{PROTOCOL}/adaptation.csv",
+        by_subject=f"{PROTOCOL}/adaptation_by_subject.csv",
+    log:
+        f"{LOGS}/{{protocol}}/adaptation.log",
+    wildcard_constraints:
+        protocol="cross_subject",
+    resources:
+        **costs.sized(costs.LIGHT),
+    params:
+        **tracked(
+            entry=entry_point("autobayes.evaluation.adaptation:write_curves"),
+            tuning_subjects=lambda job: job.study.source.tuning_subjects,
+            labels=Job.labels,
+        ),
+    shell:
+        "{JOB} {params.entry} --trials {input.trials:q} --folds {input.folds:q}"
+        " --tuning-subjects {params.tuning_subjects:q} --labels {params.labels:q}"
+        " --out {output:q} --log {log:q}"

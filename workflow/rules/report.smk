@@ -58,6 +58,7 @@ def on_new_people(function):
 rule new_people_table:
     input:
         scores=lambda _: sum(on_new_people(targets.tabled_files), []),
+        curves=lambda _: sum(on_new_people(targets.all_experiment_files), []),
     output:
         tables=[report(file, category="Tables") for file in NEW_PEOPLE],
     log:
@@ -84,9 +85,7 @@ def drawn_plans(job):
 rule html_report:
     input:
         results=from_datasets(targets.reported_files),
-        experiments=from_datasets(
-            lambda job: [f for p in targets.per_protocol(job) for f in targets.experiment_files(p)]
-        ),
+        experiments=from_datasets(targets.all_experiment_files),
     output:
         page=report(REPORT, category="Report"),
     log:

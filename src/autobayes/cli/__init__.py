@@ -73,9 +73,11 @@ def _parser() -> argparse.ArgumentParser:
     suggest = _add_applied(commands, "suggest", "list the trials most worth labelling", "FILE.csv")
     suggest.add_argument("-n", type=int, required=True, help="how many")
     calibrate = _add_applied(commands, "calibrate", "adapt a model to one person", "DIR2")
-    calibrate.add_argument(
+    labels = calibrate.add_mutually_exclusive_group()
+    labels.add_argument(
         "--labels", type=Path, metavar="FILE.csv", help="from `suggest`; without it, INPUT's own"
     )
+    labels.add_argument("--no-labels", action="store_true", help="ignore INPUT's labels")
     return parser
 
 
@@ -199,4 +201,5 @@ def _apply(arguments: argparse.Namespace) -> None:
     elif arguments.name == "suggest":
         apply.suggest(arguments.model, arguments.input, arguments.n, *shared)
     else:
-        apply.calibrate(arguments.model, arguments.input, arguments.labels, *shared)
+        labels = arguments.labels, arguments.no_labels
+        apply.calibrate(arguments.model, arguments.input, *labels, *shared)

@@ -1,6 +1,5 @@
 """``autobayes predict``, ``suggest`` and ``calibrate``: a fitted model on new data."""
 
-from dataclasses import replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -8,33 +7,43 @@ from typing import Any
 import numpy as np
 
 from autobayes.cli.labels import read_labels
-from autobayes.data.trials import MISSING, Trials, levels_of
-from autobayes.errors import UserError, some
-from autobayes.features.alignment import Reference
+from autobayes.data.selection import class_balance
+from autobayes.data.trials import encode, levels_of
+from autobayes.errors import UserError, naming, some
 from autobayes.files import write_csv
-from autobayes.model.core import SUBFOLDER, Model
+from autobayes.model.core import Model
+from autobayes.model.folder import DESCRIPTION, SUBFOLDER
+from autobayes.model.person.inference import UNLABELLED
 from autobayes.reading.new import NewInput, read_new
-
-_SEED = 0
 
 
 def predict(folder: Path, source: Path, out: Path, step: float | None, overwrite: bool) -> None:
     """Write a row per trial, with its predicted class and a probability for each."""
     _check_file(out, source, overwrite)
     model, new = _open(folder, source, step)
-    if model.n_labels or model.reference is not None:
+    if model.calibration or model.reference is not None:
         _check_one_person(new, source)
     classes = model.spec.classes
-    posterior = np.full((len(new.x), len(classes)), np.nan)
-    posterior[new.usable] = model.probabilities(_usable(new))
-    rows = [
+    posterior = np.full((len(new), len(classes)), np.nan)
+    posterior[new.usable] = np.concatenate([model.probabilities(each) for each in new.chunks()])
+    predicted = np.where(new.usable, np.array(classes)[posterior.argmax(axis=1)], "")
+    has_labels = any(new.label)
+    rows = (
         _position(new, row)
-        | {"prediction": classes[probabilities.argmax()] if new.usable[row] else ""}
+        | {"prediction": str(predicted[row])}
         | {f"p_{name}": value for name, value in zip(classes, probabilities, strict=True)}
+        | ({"label": str(new.label[row])} if has_labels else {})
         for row, probabilities in enumerate(posterior)
-    ]
-    write_csv(out, rows)
+    )
+    write_csv(out, rows, same_columns=True)
     print(f"Wrote {new.usable.sum()} predictions to {out}")
+    y = encode(new.label, classes)
+    if (scored := new.usable & (y >= 0)).any():
+        right = (predicted == new.label)[scored]
+        print(
+            f"On the {scored.sum():,} with a label: {right.mean():.1%} accuracy, and "
+            f"{class_balance(y[scored]) @ right:.1%} balanced accuracy."
+        )
 
 
 def suggest(
@@ -47,41 +56,45 @@ def suggest(
     rows = np.flatnonzero(new.usable)
     if not 0 < count <= len(rows):
         raise UserError(f"{source} has {len(rows)} usable trials. Give -n from 1 to that.")
-    inputs = _with_reference(model, new, source).head_inputs(_usable(new))
-    picked = rows[model.adaptable_head.suggest(inputs, count, _SEED)]
+    picked = rows[model.picks(new.trials(), count)]
     write_csv(out, [_position(new, row) | {"label": ""} for row in picked])
     print(f"Wrote {count} trials to {out}. Fill in `label` with: {some(model.spec.classes)}")
 
 
 def calibrate(
-    folder: Path, source: Path, labels: Path | None, out: Path, step: float | None, overwrite: bool
+    folder: Path,
+    source: Path,
+    labels: Path | None,
+    no_labels: bool,
+    out: Path,
+    step: float | None,
+    overwrite: bool,
 ) -> None:
     """Write a model that is adapted to the person in ``source``."""
     if out.exists() and not out.is_dir():
         raise UserError(f"{out} is a file. Give --out a folder.")
-    if (out / SUBFOLDER).exists() and not (
-        overwrite and (out / SUBFOLDER / "model.json").is_file()
-    ):
+    if (out / SUBFOLDER).exists() and not (overwrite and (out / SUBFOLDER / DESCRIPTION).is_file()):
         raise UserError(
             f"{out / SUBFOLDER} exists. Choose another --out, or add --overwrite if it is a model."
         )
     model, new = _open(folder, source, step)
     _check_one_person(new, source)
-    y = read_labels(labels, new, model.spec.classes, source)
-    rows = np.flatnonzero((y >= 0) & new.usable)
-    if not len(rows) and not model.aligned:
+    y = np.full(len(new), UNLABELLED)
+    if not no_labels:
+        y = read_labels(labels, new, model.spec.classes, source)
+    if labels and (y[new.usable] == UNLABELLED).all() and not model.aligned:
         raise UserError(
-            f"{labels or source} has no label on a usable trial. Fill in the `label` column of "
-            "the file that `autobayes suggest` wrote, and pass it as --labels."
+            f"{labels} has no label on a usable trial. Fill in its `label` column, or leave out "
+            "--labels."
         )
-    model = _with_reference(replace(model, reference=None, n_labels=len(rows)), new, source)
-    if len(rows):
-        head = model.adaptable_head.calibrated(
-            model.head_inputs(_usable(new)), y[new.usable], _SEED
+    if model.aligned:
+        print(
+            f"Aligning on all {new.usable.sum()} trials of {source}. They must cover the classes."
         )
-        model = replace(model, head=head)
-    replace(model, origin=f"{model.origin}, calibrated").save(out)
-    print(f"Calibrated with {len(rows)} labels. Model: {out}")
+    with naming(source):
+        model = model.calibrated(new.trials(), y[new.usable])
+    model.save(out)
+    print(f"{model.calibration}\nCalibrated with {model.n_labels} labels. Model: {out}")
 
 
 def _open(folder: Path, source: Path, step: float | None) -> tuple[Model, NewInput]:
@@ -89,10 +102,6 @@ def _open(folder: Path, source: Path, step: float | None) -> tuple[Model, NewInp
     new = read_new(source, model.spec, step)
     print("\n".join(new.summary), flush=True)
     return model, new
-
-
-def _usable(new: NewInput) -> Trials:
-    return Trials.from_arrays(new.x[new.usable], subject=new.subject[new.usable])
 
 
 def _position(new: NewInput, row: int) -> dict[str, Any]:
@@ -116,18 +125,3 @@ def _check_one_person(new: NewInput, source: Path) -> None:
             f"{source} holds {len(people)} subjects ({some(people, 5)}), and calibration is for "
             "one person. Give one person's data."
         )
-
-
-def _with_reference(model: Model, new: NewInput, source: Path) -> Model:
-    """Estimate the person's alignment from all of ``new``, if the model needs one."""
-    if not model.aligned or model.reference is not None:
-        return model
-    known = levels_of(new.label[new.usable])
-    if len(known) == 1 and MISSING not in new.label[new.usable]:
-        raise UserError(
-            f"Every trial of {source} is '{known[0]}'. Aligning on one class would erase it. Give "
-            "a recording that covers the classes."
-        )
-    print(f"Aligning on all {new.usable.sum()} trials of {source}. They must cover the classes.")
-    trials = _usable(new)
-    return replace(model, reference=Reference.fit(trials, np.arange(len(trials))))

@@ -18,7 +18,8 @@ from autobayes.data.trials import Trials, levels_of
 from autobayes.errors import UserError
 from autobayes.features.alignment import align
 from autobayes.files import copy_file, write_text
-from autobayes.model.core import SUBFOLDER, Model, read_description
+from autobayes.model.core import Model
+from autobayes.model.folder import SUBFOLDER, read_description
 from autobayes.reading.options import InputSpec
 from autobayes.reading.training import read_training
 from autobayes.reporting.verdict import verdict

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from autobayes.errors import UserError, unknown
+from autobayes.errors import UserError
+from autobayes.reading.given import class_code
 from autobayes.reading.new import NewInput
 from autobayes.reading.tables import read_table
-from autobayes.reading.text import name_or_blank, plain
 
 # A spreadsheet may round an onset when it saves the file.
 _ONSET_TOLERANCE = 0.051
@@ -20,9 +20,9 @@ def read_labels(
 ) -> np.ndarray:
     """Return each trial's class number, or -1 where it has no label."""
     if path is None:
-        return np.array([_code(str(label), classes, str(source)) for label in new.label])
+        return np.array([class_code(str(label), classes, str(source)) for label in new.label])
     table = read_table(path, ["trial", "label"])
-    y = np.full(len(new.x), -1)
+    y = np.full(len(new), -1)
     columns = (
         table.numbers("trial"),
         table.texts("label"),
@@ -42,22 +42,8 @@ def read_labels(
                 f"{place}: trial {at + 1} of {source} has another file or onset. Give the same "
                 "input and --step as to `autobayes suggest`."
             )
-        code = _code(label, classes, place)
+        code = class_code(label, classes, place)
         if code >= 0 and y[at] not in (-1, code):
             raise UserError(f"{place}: trial {at + 1} has two different labels. Keep one.")
         y[at] = max(code, y[at])
     return y
-
-
-def _code(label: str, classes: Sequence[str], place: str) -> int:
-    if not label:
-        return -1
-    for spelling in (label, label.removeprefix("'")):
-        if spelling in classes:
-            return classes.index(spelling)
-        alike = [code for code, name in enumerate(classes) if plain(name) == plain(spelling)]
-        if len(alike) == 1:
-            return alike[0]
-    if not name_or_blank(label):
-        return -1
-    raise UserError(f"{place}: {unknown('class', label, classes)}")

@@ -40,6 +40,7 @@ class StudyKeys(Settings):
     training: Overrides = Field(default_factory=dict)
     per_model: OverridesByName = Field(default_factory=dict)
     calibration: CalibrationSettings | None = None
+    adaptation: bool = True
     stacking: Overrides = Field(default_factory=dict)
     hbnn: Overrides = Field(default_factory=dict)
 

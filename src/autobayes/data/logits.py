@@ -3,6 +3,8 @@
 import numpy as np
 
 _NEWTON_STEPS = 12
+# No learner can rule a class out further than this, however sure it is.
+_FLOOR = 1e-4
 # Scores that separate the classes would have no best sharpness without it.
 _LABEL_SMOOTHING = 1e-3
 
@@ -11,6 +13,12 @@ def log_softmax(logits: np.ndarray, axis: int = -1) -> np.ndarray:
     """Return log probabilities. SciPy's would add its import to every prediction."""
     shifted = logits - logits.max(axis=axis, keepdims=True)
     return shifted - np.log(np.exp(shifted).sum(axis=axis, keepdims=True))
+
+
+def centred_logs(posterior: np.ndarray) -> np.ndarray:
+    """Return log probabilities that sum to zero over the classes. NaN gives zeros."""
+    logs = np.log(np.fmax(posterior, _FLOOR))
+    return logs - logs.mean(axis=-1, keepdims=True)
 
 
 def fit_sharpness(

@@ -1,6 +1,7 @@
 """The protocols: which trials train, which validate and which test."""
 
 import math
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from autobayes.config.base import Protocol
 from autobayes.config.split import SplitSettings
-from autobayes.data.trials import MISSING, Trials, levels_of
+from autobayes.data.trials import MISSING, Trials, encode, levels_of
 from autobayes.errors import UserError, some
 from autobayes.files import read_arrays, write_arrays
 
@@ -124,6 +125,19 @@ def in_time_order(trials: Trials) -> np.ndarray:
     return np.lexsort((trials.start, first[recording]))
 
 
+def later_sessions(trials: Trials) -> np.ndarray:
+    """Mask the trials of each subject's sessions after the first. Session 2 comes before 10."""
+    session = trials.nuisances.get("session", np.full(len(trials), MISSING))
+    names = sorted(
+        levels_of(session), key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name)
+    )
+    rank, later = encode(session, names), np.zeros(len(trials), dtype=bool)
+    for subject in levels_of(trials.subject[rank >= 0]):
+        rows = (trials.subject == subject) & (rank >= 0)
+        later[rows] = rank[rows] > rank[rows].min()
+    return later
+
+
 def validation_split(trials: Trials, settings: SplitSettings, seed: int) -> Split:
     """Set aside validation data and no test data: whole subjects if three or more allow it."""
     rng = np.random.default_rng(seed)
@@ -154,6 +168,8 @@ def _roles(
         folds = _cross_subject(trials, settings, rng)
     elif protocol == "blocked":
         folds = [_blocked(trials, settings)]
+    elif protocol == "cross_session":
+        folds = [_cross_session(trials, settings)]
     else:
         folds = [_paper(trials, settings, rng)]
     for roles in folds:
@@ -194,19 +210,42 @@ def _share(count: int, fraction: float) -> int:
 
 def _blocked(trials: Trials, settings: SplitSettings) -> np.ndarray:
     roles = np.full(len(trials), _TRAIN, dtype=np.int8)
-    in_time = in_time_order(trials)
-    for subject in np.unique(trials.subject):
-        person = in_time[trials.subject[in_time] == subject]
-        for label in np.unique(trials.y[person]):
-            rows = person[trials.y[person] == label]
-            before_test = len(rows) - _share(len(rows), settings.test_fraction)
-            n_train = before_test - _share(before_test, settings.validation_fraction)
-            roles[rows[n_train:before_test]] = _VALIDATION
-            roles[rows[before_test:]] = _TEST
+    roles[_latest(trials, roles == _TRAIN, settings.test_fraction)] = _TEST
+    return _with_latest_validating(trials, roles, settings)
+
+
+def _cross_session(trials: Trials, settings: SplitSettings) -> np.ndarray:
+    later = later_sessions(trials)
+    if not later.any():
+        raise UserError(
+            "cross_session needs subjects with two or more values of the nuisance `session`. Name "
+            "that column `session` and list it under `nuisances`, or use the protocol `blocked`."
+        )
+    roles = np.where(later, _TEST, _TRAIN).astype(np.int8)
+    # A trial that lacks either might be from a later session.
+    roles[(trials.nuisances["session"] == MISSING) | (trials.subject == MISSING)] = _UNUSED
+    return _with_latest_validating(trials, roles, settings)
+
+
+def _with_latest_validating(
+    trials: Trials, roles: np.ndarray, settings: SplitSettings
+) -> np.ndarray:
+    roles[_latest(trials, roles == _TRAIN, settings.validation_fraction)] = _VALIDATION
     for later in (_TEST, _VALIDATION):
         too_close = near(trials, roles == later, settings.gap)
         roles[too_close & (roles < later)] = _UNUSED
     return roles
+
+
+def _latest(trials: Trials, free: np.ndarray, fraction: float) -> np.ndarray:
+    """Mask the last ``fraction`` of each subject's free trials of each class."""
+    in_time, latest = in_time_order(trials), np.zeros(len(trials), dtype=bool)
+    in_time = in_time[free[in_time]]
+    for subject in np.unique(trials.subject[free]):
+        person = in_time[trials.subject[in_time] == subject]
+        for rows in (person[trials.y[person] == label] for label in np.unique(trials.y[person])):
+            latest[rows[len(rows) - _share(len(rows), fraction) :]] = True
+    return latest
 
 
 def near(trials: Trials, marked: np.ndarray, gap: float) -> np.ndarray:
@@ -268,6 +307,7 @@ def _check(trials: Trials, protocol: Protocol, roles: np.ndarray) -> None:
     fix = {
         "paper": "Add trials. Overlapping windows stay together, so for those use `blocked`.",
         "blocked": "Add trials, or lower `split.gap`.",
+        "cross_session": "Add trials to the first sessions, or lower `split.gap`.",
         "cross_subject": "Record each class from more subjects, or raise `split.folds`.",
     }[protocol]
     for side, name in _SIDES.items():

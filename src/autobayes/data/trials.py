@@ -73,8 +73,9 @@ class Trials:
         y: np.ndarray | None = None,
         classes: tuple[str, ...] = ("",),
         subject: np.ndarray | None = None,
+        sfreq: float | None = None,
     ) -> "Trials":
-        """Wrap a table or signals that come with no times, names or rate."""
+        """Wrap a table or signals that come with no times or names."""
         moments = np.arange(len(x), dtype=np.float64)
         return cls(
             kind="table" if x.ndim == 2 else "signal",
@@ -86,6 +87,7 @@ class Trials:
             start=moments,
             end=moments,
             reserved=np.zeros(len(x), dtype=bool),
+            sfreq=sfreq,
         )
 
     def __len__(self) -> int:

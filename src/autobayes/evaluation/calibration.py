@@ -1,36 +1,32 @@
-"""The experiment that measures what calibration gains on subjects who were not in training."""
+"""The experiment that sets the picks of ``suggest`` beside random ones, on unseen subjects."""
 
-import logging
-import warnings
 from collections.abc import Callable, Iterator
-from itertools import groupby, product
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from autobayes.config.calibration import CalibrationSettings
-from autobayes.data.posteriors import Posteriors
 from autobayes.data.selection import class_balance, merit
 from autobayes.data.splits import Split, in_time_order, near, read_split
 from autobayes.data.trials import Trials, levels_of
 from autobayes.errors import UserError
-from autobayes.evaluation.statistics import Estimate
+from autobayes.evaluation.curves import summarise
 from autobayes.features.maps import plain_features
 from autobayes.features.views.catalogue import load_with_views
 from autobayes.files import read_csv, write_csv
-from autobayes.learners.logistic import logistic
+from autobayes.learners.logistic import logistic, quietly
+from autobayes.model.assembly import of_fold, sample_people
 from autobayes.model.core import Model
-from autobayes.model.head import Head, sample_rows
+from autobayes.model.person.features import Observed
+from autobayes.model.person.inference import UNLABELLED
 from autobayes.seeds import derive_seed
 
 FORMAT_VERSION = 1
 Row = dict[str, Any]
 # From the labelled rows and the rows to score, to the latter's probabilities.
 Refit = Callable[[np.ndarray, np.ndarray], np.ndarray]
-
-logger = logging.getLogger(__name__)
 
 
 def pool_and_scored(
@@ -57,11 +53,7 @@ def write_fold_curves(
 ) -> None:
     """Calibrate one fold's ensemble to each of its test subjects."""
     data, split = load_with_views(trials, views), read_split(splits, fold)
-    model = Model.of_fold(folder, data, split, seed)
-    head, known = model.adaptable_head, sample_rows(data.subject, split.known, seed)
-    logger.info("People's weights spread by %.3g", head.posterior.groups[0].log_scale.mean.exp())
-    probabilities = Posteriors.load(folder / "ensemble").task
-    inputs = head.inputs(model.ensemble.representation(data), probabilities)
+    model, known = of_fold(folder, data, split, seed), sample_people(data, split.known, seed)
     linear = _refitted_linear(data, split, known)
     rows = []
     for subject in levels_of(data.subject[split.test]):
@@ -71,12 +63,17 @@ def write_fold_curves(
                 f"Subject {subject} has no trial left to score. Lower `calibration.pool_per_class` "
                 "or `calibration.gap`."
             )
-        part_seed = derive_seed(seed, subject)
-        for row, posterior in _curves(
-            head, linear, inputs, data.y, pool, scored, settings, part_seed
+        observed = model.observe(data.take(pool)), model.observe(data.take(scored))
+        for row, picked, posterior in _curves(
+            model, *observed, data.y[pool], settings, derive_seed(seed, subject)
         ):
-            score = merit(data.y[scored], posterior)[0]
-            rows.append({"subject": subject, **row, "balanced_accuracy": score})
+            posteriors = {
+                "ensemble": posterior,
+                "logistic_regression": linear(pool[picked], scored),
+            }
+            for name, task in posteriors.items():
+                score = {"balanced_accuracy": merit(data.y[scored], task)[0]}
+                rows.append({"subject": subject, "model": name, **row, **score})
     write_csv(out, rows)
 
 
@@ -84,64 +81,45 @@ def write_curves(
     trials: Path, folds: list[Path], tuning_subjects: list[str], labels: dict[str, str], out: Path
 ) -> None:
     """Average over subjects, and give each budget's paired gain over no labels."""
-
-    def setting(row: dict[str, str]) -> tuple[str, str, int]:
-        return row["model"], row["picks"], int(row["examples_per_class"])
-
-    records = sorted((row for path in folds for row in read_csv(path)), key=setting)
-    subjects = sorted({row["subject"] for row in records})
-    untuned = ~np.isin(subjects, tuning_subjects)
-    provenance, rows, before = Trials.load(trials).provenance, [], np.zeros(len(subjects))
-    for (model, picks, budget), group in groupby(records, key=setting):
-        by_subject: dict[str, list[float]] = {subject: [] for subject in subjects}
-        for record in group:
-            by_subject[record["subject"]].append(float(record["balanced_accuracy"]))
-        scores = np.array([np.mean(values) for values in by_subject.values()])
-        before = before if budget else scores
-        row: Row = {"model": model, "picks": picks, "examples_per_class": budget}
-        for name, estimate in (
-            ("balanced_accuracy", Estimate.mean(scores)),
-            ("gain", Estimate.mean(scores - before)),
-        ):
-            low, high = estimate.interval()
-            row |= {name: estimate.value, f"{name}_low": low, f"{name}_high": high}
-        if tuning_subjects and untuned.any():
-            row["untuned_balanced_accuracy"] = scores[untuned].mean()
-        made_by = {**labels, "scope": provenance.scope, "format_version": FORMAT_VERSION}
-        rows.append(row | {"subjects": len(subjects)} | made_by)
+    keys = ("model", "picks", "examples_per_class")
+    records = [row | {keys[2]: int(row[keys[2]])} for path in folds for row in read_csv(path)]
+    rows, _ = summarise(records, keys, lambda key: (*key[:2], 0), tuning_subjects)
+    provenance = Trials.load(trials).provenance
+    made_by = {**labels, "scope": provenance.scope, "format_version": FORMAT_VERSION}
+    rows = [row | made_by for row in rows]
     rows[0]["notes"] = " ".join(provenance.notes)
     write_csv(out, rows)
 
 
 def _curves(
-    head: Head,
-    linear: Refit,
-    inputs: np.ndarray,
+    model: Model,
+    pool: Observed,
+    scored: Observed,
     y: np.ndarray,
-    pool: np.ndarray,
-    scored: np.ndarray,
     settings: CalibrationSettings,
     seed: int,
-) -> Iterator[tuple[Row, np.ndarray]]:
-    """Yield each setting's probabilities. Each budget is a round of suggesting and calibrating."""
-    n_classes = len(np.unique(y[pool]))
+) -> Iterator[tuple[Row, np.ndarray, np.ndarray]]:
+    """Yield each setting's picks and probabilities. A budget is a round of suggest and calibrate.
+
+    The picks of ``suggest`` keep the name ``bald``, under which they were released.
+    """
+    rows, n_classes = np.arange(len(y)), len(np.unique(y))
     for picks, repeat in product(("bald", "random"), range(settings.repeats)):
-        person, picked = head, pool[:0]
+        person, picked = model, rows[:0]
         for count in (0, *sorted(set(settings.examples_per_class))):
-            part_seed, waiting = derive_seed(seed, repeat, count), np.setdiff1d(pool, picked)
-            wanted = min(count * n_classes - len(picked), len(waiting))
-            if wanted:
+            rng, waiting = (
+                np.random.default_rng(derive_seed(seed, repeat, count)),
+                np.setdiff1d(rows, picked),
+            )
+            if wanted := min(count * n_classes - len(picked), len(waiting)):
                 if picks == "bald":
-                    chosen = person.suggest(inputs[waiting], wanted, part_seed)
+                    chosen = person.picks_of(pool.take(waiting), wanted)
                 else:
-                    chosen = np.random.default_rng(part_seed).permutation(len(waiting))[:wanted]
+                    chosen = rng.permutation(len(waiting))[:wanted]
                 picked = np.append(picked, waiting[chosen])
-                person = head.calibrated(
-                    inputs[pool], np.where(np.isin(pool, picked), y[pool], -1), part_seed
-                )
+                person = model.adapted(pool, np.where(np.isin(rows, picked), y, UNLABELLED))
             row = {"picks": picks, "examples_per_class": count, "repeat": repeat}
-            yield {"model": "ensemble", **row}, person.probabilities(inputs[scored])
-            yield {"model": "logistic_regression", **row}, linear(picked, scored)
+            yield row, picked, person.probabilities_of(scored)
 
 
 def _refitted_linear(trials: Trials, split: Split, known: np.ndarray) -> Refit:
@@ -155,8 +133,7 @@ def _refitted_linear(trials: Trials, split: Split, known: np.ndarray) -> Refit:
             class_balance(trials.y[base]),
             np.ones(len(labelled)) / max(1, len(labelled)) / n_subjects,
         )
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)
+        with quietly():
             model = logistic(c).fit(features[rows], trials.y[rows], shares * len(base))
         return model.predict_proba(features[scored]) @ np.eye(len(trials.classes))[model.classes_]
 

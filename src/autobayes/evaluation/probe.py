@@ -1,10 +1,8 @@
 """How much of a nuisance, such as the subject, a fresh classifier can still find in a latent."""
 
 import math
-import warnings
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -14,7 +12,7 @@ from sklearn.svm import SVC
 from autobayes.data.trials import levels_of
 from autobayes.features.alignment import whitening
 from autobayes.features.views.scaling import sample_rows
-from autobayes.learners.logistic import logistic
+from autobayes.learners.logistic import logistic, quietly
 
 _MOST_SUBJECTS = 20
 _MOST_TRIALS_EACH = 100
@@ -60,8 +58,7 @@ def probe_subject(latent: np.ndarray, subject: np.ndarray) -> tuple[float, float
     rows = np.concatenate([rng.permutation(rows)[:_MOST_TRIALS_EACH] for rows in by_subject])
     features = np.nan_to_num(latent[rows]).astype(np.float64)
     probe = make_pipeline(StandardScaler(), logistic(class_weight="balanced"))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
+    with quietly():
         scores = cross_val_score(
             probe, features, subject[rows], cv=StratifiedKFold(2), scoring="balanced_accuracy"
         )

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from autobayes.config.base import VIEWS
 from autobayes.config.graphs import UserGraph
 from autobayes.config.schema import StudyKeys
-from autobayes.errors import UserError
+from autobayes.errors import UserError, naming
 from autobayes.graphs import catalogue
 from autobayes.graphs.enumeration import MOST_DAGS, count_dags
 from autobayes.graphs.plan import Plan
@@ -24,15 +24,13 @@ def user_plans(graphs: Mapping[str, UserGraph]) -> dict[str, Plan]:
     # Some file systems ignore letter case.
     taken, plans = {name.lower() for name in _TAKEN}, []
     for name, graph in graphs.items():
-        try:
+        with naming(f"Config key 'graphs.{name}'"):
             if not re.fullmatch(r"[A-Za-z]\w{0,63}", name, re.ASCII):
                 raise UserError("A name is a letter, then up to 63 letters, digits and _.")
             if name.lower() in taken or re.fullmatch(r"search\d*|head|calibration", name.lower()):
                 raise UserError("That name is taken. Choose another.")
             plans.append(Plan.parse(name, graph.edges, graph.order))
             plans[-1].check_trainable()
-        except UserError as error:
-            raise UserError(f"Config key 'graphs.{name}': {error}") from None
         taken.add(name.lower())
     return catalogue.with_twins(plans)
 

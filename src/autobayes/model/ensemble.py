@@ -1,7 +1,7 @@
 """Fitted learners with the blend that joins them, ready to predict."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,8 +24,16 @@ class Ensemble:
 
     def predict_proba(self, trials: Trials) -> np.ndarray:
         """Return the (trials, classes) posterior."""
-        weighted = zip(self.members.values(), self.blend.weights, strict=True)
-        return self.blend.predict(np.stack([m.predict_proba(trials) for m, w in weighted if w > 0]))
+        return self.predict_each(trials)["ensemble"]
+
+    def predict_each(self, trials: Trials, also: Sequence[str] = ()) -> dict[str, np.ndarray]:
+        """Return the posteriors of ``ensemble``, its weighted members, and those in ``also``."""
+        used = [
+            name for name, weight in zip(self.members, self.blend.weights, strict=True) if weight
+        ]
+        wanted = (name for name in self.members if name in used or name in also)
+        tasks = {name: self.members[name].predict_proba(trials) for name in wanted}
+        return tasks | {"ensemble": self.blend.predict(np.stack([tasks[name] for name in used]))}
 
     def representation(self, trials: Trials) -> np.ndarray:
         """Return the first graph model's features, which are empty where there is none."""

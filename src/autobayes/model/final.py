@@ -7,14 +7,14 @@ from autobayes.data.splits import read_split
 from autobayes.errors import UserError
 from autobayes.features.views.catalogue import load_with_views
 from autobayes.files import copy_file
-from autobayes.model.core import Model
+from autobayes.model.assembly import of_fold
 
 
 def write_model(
     trials: Path, views: list[Path], splits: Path, folder: Path, aligned: bool, seed: int, out: Path
 ) -> None:
     """Store the model of the fold in ``folder``. ``out`` is its ``model.json``."""
-    model = Model.of_fold(folder, load_with_views(trials, views), read_split(splits, 0), seed)
+    model = of_fold(folder, load_with_views(trials, views), read_split(splits, 0), seed)
     replace(model, aligned=aligned).save(out.parents[1])
 
 

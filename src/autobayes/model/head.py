@@ -14,6 +14,7 @@ import numpy as np
 import torch
 
 from autobayes.config.hbnn import Recipe
+from autobayes.data.logits import centred_logs
 from autobayes.files import read_arrays, readable, write_arrays
 from autobayes.learners.hbnn.network import logits
 from autobayes.learners.hbnn.personalization import bald, personalize
@@ -25,16 +26,15 @@ FORMAT_VERSION = 1
 # Tempered, as in the preset `fast` of the hierarchical networks.
 _KL_WEIGHT = 0.3
 _DIRECTIONS = 32
-_MOST_TRIALS_EACH = 256
-_MOST_SUBJECTS = 100
-_RECIPE = Recipe(hidden=(), epochs=100, learning_rate=0.2, kl_weight=_KL_WEIGHT)
+_TRAINING_STEPS = 1000
+_EPOCHS = (30, 100)
+_RECIPE = Recipe(hidden=(), learning_rate=0.2, kl_weight=_KL_WEIGHT)
 # The share of the learned spread that a new person starts with, times √directions. With all of it,
 # a few labels of noisy trials overrule the ensemble, and the more easily the more directions.
 _TRUST = 2 / 3
 _STEPS = 100
 # As a share of the spread between people.
 _RATE = 0.05
-_SMALLEST_PROBABILITY = 1e-4
 
 
 @dataclass(frozen=True)
@@ -54,14 +54,16 @@ class Head:
         subject: np.ndarray,
         seed: int,
     ) -> "Head":
-        """Learn from the training subjects' trials, as ``sample_rows`` picks them."""
+        """Learn from some of the training subjects' trials, with out-of-fold ``probabilities``."""
         mean = representation.mean(axis=0)
         _, spread, directions = np.linalg.svd(representation - mean, full_matrices=False)
         kept = min(_DIRECTIONS, max(1, int((spread > 1e-4 * spread[0]).sum())))
         projection = directions[:kept].T * math.sqrt(len(y)) / spread[:kept].clip(min=1e-6)
         x = _inputs((representation - mean) @ projection, probabilities)
         n_classes = probabilities.shape[1]
-        learned = fit(x, y, np.unique(subject, return_inverse=True)[1], n_classes, _RECIPE, seed)
+        names, groups = np.unique(subject, return_inverse=True)
+        epochs = int(np.clip(_TRAINING_STEPS // len(names), *_EPOCHS))
+        learned = fit(x, y, groups, n_classes, _RECIPE.updated({"epochs": epochs}), seed)
         through = math.sqrt(x.shape[1] + 1) * torch.eye(x.shape[1] + 1, n_classes).flatten()
         shared = Gaussian(through, learned.shared.log_variance)
         prior = learned.new_group()
@@ -130,19 +132,7 @@ class Head:
             return cls(arrays["mean"], arrays["projection"], posterior)
 
 
-def sample_rows(subject: np.ndarray, rows: np.ndarray, seed: int) -> np.ndarray:
-    """Pick enough of ``rows`` to learn how people differ."""
-    rng = np.random.default_rng(seed)
-    names = rng.permutation(np.unique(subject[rows]))[:_MOST_SUBJECTS]
-    by_subject = [
-        rng.permutation(rows[subject[rows] == name])[:_MOST_TRIALS_EACH] for name in names
-    ]
-    return np.sort(np.concatenate(by_subject))
-
-
 def _inputs(directions: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    log = np.log(probabilities.clip(min=_SMALLEST_PROBABILITY))
-    centred = log - log.mean(axis=1, keepdims=True)
     # At one length, an outlier can neither draw the picks nor swing the weights.
     length = np.sqrt(np.square(directions).mean(axis=1, keepdims=True) + 1e-6)
-    return np.hstack([centred, directions / length], dtype=np.float32)
+    return np.hstack([centred_logs(probabilities), directions / length], dtype=np.float32)

@@ -5,12 +5,10 @@ Members are (members, trials, classes) posteriors, with NaN where one has no hel
 
 import numpy as np
 
-from autobayes.data.logits import fit_sharpness, log_softmax
+from autobayes.data.logits import centred_logs, fit_sharpness, log_softmax
 from autobayes.features.views.scaling import sample_rows
 
 _MOST_ROWS = 4096
-# No member can rule a class out further than this, however sure it is.
-_FLOOR = 1e-4
 # The prior on the weights counts as this many independent units, such as new people.
 _PRIOR_UNITS = 0.5
 _SCALE_PRIOR = 0.05
@@ -22,7 +20,7 @@ _UNINFORMATIVE = 0.1
 
 def pooled(members: np.ndarray, weights: np.ndarray, sharpness: np.ndarray) -> np.ndarray:
     """Return the (trials, classes) posterior. A missing member's weight goes to the others."""
-    logs, present = _centred_logs(members)
+    logs, present = centred_logs(members), ~np.isnan(members[..., 0])
     total = (weights @ present).clip(min=1e-9)[:, None]
     return np.exp(log_softmax(np.einsum("m,mnk->nk", weights * sharpness, logs) / total))
 
@@ -36,7 +34,7 @@ def fit_pool(
     pool stays near an average, and on many it follows the best members.
     """
     rows = sample_rows(np.arange(len(y)), _MOST_ROWS)
-    logs, present = _centred_logs(members[:, rows])
+    logs, present = centred_logs(members[:, rows]), ~np.isnan(members[:, rows, 0])
     y, units = y[rows], np.unique(units[rows], return_inverse=True)[1]
     balance = _balance(y, units)
     sharpness, gains = np.zeros((2, len(logs)))
@@ -89,13 +87,6 @@ def _minimise(
     limits = {"bounds": [(-20, 5)] * len(start), "options": {"ftol": 1e-6, "maxiter": 100}}
     best = minimize(loss, start, jac=True, method="L-BFGS-B", **limits).x
     return float(np.exp(best[0])), np.exp(log_softmax(best[1:]))
-
-
-def _centred_logs(members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return log probabilities that sum to zero, and a mask of those that are there."""
-    present = ~np.isnan(members[..., 0])
-    logs = np.log(np.fmax(members, _FLOOR))
-    return logs - logs.mean(axis=2, keepdims=True), present
 
 
 def _balance(y: np.ndarray, units: np.ndarray) -> np.ndarray:

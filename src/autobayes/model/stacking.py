@@ -1,12 +1,10 @@
 """Stacked generalisation with a logistic regression or a shallow MLP (appendix A.5)."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
 
 from autobayes.config.stacking import StackingSettings
@@ -15,7 +13,7 @@ from autobayes.data.scaling import chunks
 from autobayes.data.selection import class_balance, held_out_units, out_of_fold
 from autobayes.data.splits import Split
 from autobayes.data.trials import Trials, encode
-from autobayes.learners.logistic import logistic
+from autobayes.learners.logistic import logistic, quietly
 
 Stacker = Literal["meta_lr", "meta_mlp"]
 
@@ -99,9 +97,7 @@ def fit_meta_learner(
     targets = [(features, y, weights)]
     if len(np.unique(s[s >= 0])) > 1:
         targets.append((features[s >= 0], s[s >= 0], None))
-    with warnings.catch_warnings():
-        # Both learners run to a fixed budget of steps.
-        warnings.simplefilter("ignore", ConvergenceWarning)
+    with quietly():
         models = [_classifier(learner, len(y), settings, seed).fit(*data) for data in targets]
     return MetaLearner(models, n_classes)
 

@@ -2,12 +2,15 @@
 
 import math
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from autobayes.config.data import SignalSettings
+from autobayes.data.scaling import chunks
+from autobayes.data.trials import Trials
 from autobayes.errors import UserError, some
 from autobayes.reading import forms, limits
 from autobayes.reading.channels import check_present, lacking, numbered
@@ -41,6 +44,18 @@ class NewInput:
     subject: np.ndarray
     usable: np.ndarray
     summary: list[str]
+
+    def __len__(self) -> int:
+        return len(self.usable)
+
+    def trials(self) -> Trials:
+        """Return the usable trials."""
+        return Trials.from_arrays(self.x[self.usable], subject=self.subject[self.usable])
+
+    def chunks(self) -> Iterator[Trials]:
+        """Yield the usable trials, some at a time."""
+        for rows in chunks(np.flatnonzero(self.usable), self.x[0].size):
+            yield Trials.from_arrays(self.x[rows], subject=self.subject[rows])
 
 
 def read_new(path: Path, spec: InputSpec, step: float | None = None) -> NewInput:
@@ -77,6 +92,14 @@ def read_new(path: Path, spec: InputSpec, step: float | None = None) -> NewInput
         usable=usable,
         summary=describe_new(source, x[usable], labels, spec, unusable, notes),
     )
+
+
+def as_in_training(recording: Recording, spec: InputSpec) -> Recording:
+    """Pick, filter, resample and crop trials that came ready cut."""
+    if spec.kind != "signal":
+        raise UserError(f"{recording.path} holds signals, and the model takes {trial_shape(spec)}.")
+    recording, settings = _preparation(_matched(recording, spec), spec)
+    return _cut_trials(recording, spec, settings)
 
 
 def _rows(path: Path, spec: InputSpec) -> list[Row]:

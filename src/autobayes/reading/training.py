@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from autobayes.data.trials import Trials, levels_of
-from autobayes.errors import UserError, some, unknown
+from autobayes.errors import UserError, naming, some, unknown
 from autobayes.reading import forms, limits
 from autobayes.reading.channels import join, lacking, numbered
 from autobayes.reading.columns import nuisance_columns
@@ -197,10 +197,8 @@ def _reviewed(trials: Trials, path: Path, options: InputOptions) -> Trials:
             f"{path} has {len(trials.classes):,} different labels in {len(trials):,} trials, such "
             f"as {some(trials.classes, 3)}. Name a column of classes with --label."
         )
-    try:
+    with naming(path):
         return review_nuisances(review_classes(trials, options))
-    except UserError as error:
-        raise UserError(f"{path}: {error}") from None
 
 
 def _spec(trials: Trials, files: Sequence[FileTrials], options: InputOptions) -> InputSpec:

@@ -19,6 +19,8 @@ def write_table(datasets: list[DatasetResults], not_run: list[str], out: Path) -
         f"Preset {presets}. {PROTOCOL_NOTES[_PROTOCOL]}",
         "In square brackets: the 95% interval over subjects. The lead is paired. The best baseline "
         "is the best in hindsight. The untuned subjects are those on whom no recipe was tuned.",
+        "Calibration adapts on the earlier half of each subject's trials of each class, and is "
+        "scored on the later half, as a mean over subjects.",
         *run_notes(datasets, not_run),
     ]
     title = "Balanced accuracy on new people, %"
@@ -30,6 +32,7 @@ def _row(results: DatasetResults) -> Row:
     scores = results.scores(_PROTOCOL)
     ensemble = scores["ensemble"]
     baseline = scores.get(ensemble.get("best_baseline", ""), {})
+    curves = {(row["model"], row["labels_per_class"]): row for row in results.curves("later_half")}
     return {
         "Dataset": results.label,
         "Modality": results.modality,
@@ -40,4 +43,11 @@ def _row(results: DatasetResults) -> Row:
         "Best baseline": baseline.get("model", ""),
         "Its score": with_interval(baseline, _SCORE, 1),
         "Lead of ensemble": with_interval(ensemble, "vs_baseline", 1, "+"),
+        "Later half: as fitted": with_interval(curves.get(("as_fitted", "0"), {}), _SCORE, 1),
+        **{
+            f"Calibrated, {n} labels per class": with_interval(
+                curves.get(("calibrated", n), {}), _SCORE, 1
+            )
+            for n in "015"
+        },
     }

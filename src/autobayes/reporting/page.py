@@ -97,7 +97,7 @@ def _experiment_tables(files: list[Path]) -> dict[str, Any]:
         "semi_supervised": known_shares,
     }
     return {
-        "experiments": [builders[stem](table) for stem, table in rows.items()],
+        "experiments": [builders[stem](table) for stem, table in rows.items() if stem in builders],
         "candidates": search_candidates(rows["search"]) if "search" in rows else None,
     }
 

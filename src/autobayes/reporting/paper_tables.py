@@ -22,6 +22,8 @@ PROTOCOL_NOTES = {
     "paper": "Protocol paper tests on random trials of subjects who are also in training, unless "
     "the data set has a test set of its own. It does not show how a new person would fare.",
     "blocked": "Protocol blocked tests on the later trials of subjects who are also in training.",
+    "cross_session": "Protocol cross_session tests on later sessions of subjects whose first is in "
+    "training.",
     "cross_subject": "Protocol cross_subject tests on subjects who were never in training.",
 }
 # Heading, our column, its factor, and the paper's column.

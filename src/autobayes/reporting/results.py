@@ -24,6 +24,7 @@ class DatasetResults:
     protocols: tuple[str, ...]
     folder: Path
     trials_folder: Path
+    adaptation: bool = False
 
     @cached_property
     def trials(self) -> Trials:
@@ -50,6 +51,13 @@ class DatasetResults:
         """Return one model's rows of ``subjects.csv``."""
         rows = read_csv(self.folder / protocol / "subjects.csv")
         return [row for row in rows if row["model"] == model]
+
+    def curves(self, scenario: str, by_subject: bool = False) -> list[Row]:
+        """Return one scenario's rows of what calibration gives, which are none if it is not run."""
+        if not self.adaptation or "cross_subject" not in self.protocols:
+            return []
+        rows = read_csv(self.folder / f"cross_subject/adaptation{'_by_subject' * by_subject}.csv")
+        return [row for row in rows if row["scenario"] == scenario]
 
     def curve_file(self, protocol: str, model: str) -> Path:
         """Return a model's learning curve in the first fold."""

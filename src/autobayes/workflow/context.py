@@ -15,6 +15,7 @@ from autobayes.workflow.study import Study
 _SPLIT_SETTINGS = {
     "paper": {"test_fraction", "validation_fraction"},
     "blocked": {"test_fraction", "validation_fraction", "gap"},
+    "cross_session": {"validation_fraction", "gap"},
     "cross_subject": {"folds", "validation_fraction"},
 }
 # Some sources, such as QMNIST, know their subjects only once their files are read.

@@ -107,6 +107,8 @@ class Runs:
             "protocol": {FINAL_PROTOCOL, *(name for study in studies for name in study.protocols)},
             "model": {m for study in studies for m in (*study.models, *study.partly_labelled)},
         }
+        # An empty constraint would match anything.
+        names["model"] = names["model"] or {"A"}
         self.constraints = {key: "|".join(map(re.escape, sorted(v))) for key, v in names.items()}
 
     def of(self, wildcards: Mapping[str, str]) -> Run:

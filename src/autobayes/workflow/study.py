@@ -61,6 +61,7 @@ class Study:
     stacking: StackingSettings
     hbnn: HbnnSettings
     calibration: CalibrationSettings | None
+    adaptation: bool
 
     @property
     def finalists(self) -> tuple[str, ...]:
@@ -134,6 +135,8 @@ def _resolve(config: Config, dataset: str) -> Study:
             raise UserError(f"Config key '{key}' is empty. Name at least one, or leave it out.")
     methods = _chosen("method", keys.methods or source.methods, get_args(Method))
     protocols = _chosen("protocol", keys.protocols or source.protocols, get_args(Protocol))
+    if "cross_session" in protocols and getattr(data, "later_sessions", False) is None:
+        data = data.updated({"later_sessions": True})
     baselines = chosen_baselines(keys, source.kind, bool(keys.frequencies or source.frequencies))
     views = views_for(source.kind, "fast" if keys.quick else config.preset, keys.views)
     if keys.quick and (keys.search or keys.semi_supervised):
@@ -191,6 +194,7 @@ def _resolve(config: Config, dataset: str) -> Study:
         },
         split=keys.split,
         calibration=keys.calibration if "cross_subject" in protocols else None,
+        adaptation=keys.adaptation,
         preset_recipes=presets,
         usual_recipes=usual,
         recipes=recipes,

@@ -58,10 +58,17 @@ def hbnn_files(job: Job, *suffixes: str) -> list[str]:
 
 
 def experiment_files(job: Job) -> list[str]:
-    """Return the files of a protocol's search or semi-supervised experiment."""
+    """Return the files of a protocol's further experiments."""
     stems = ["search", "search_edges"] if job.study.search else []
     stems += ["semi_supervised"] if job.study.semi_supervised else []
+    if job.protocol == "cross_subject" and job.study.adaptation:
+        stems += ["adaptation", "adaptation_by_subject"]
     return job.paths(layout.PROTOCOL + "/{stem}.csv", stem=stems)
+
+
+def all_experiment_files(job: Job) -> list[str]:
+    """Return those of every protocol."""
+    return [file for protocol in per_protocol(job) for file in experiment_files(protocol)]
 
 
 def tabled_files(job: Job) -> list[str]:
@@ -90,6 +97,7 @@ def dataset_results(job: Job) -> DatasetResults:
         protocols=tuple(each.protocol for each in per_protocol(job)),
         folder=Path(job.path(layout.DATASET)),
         trials_folder=Path(job.trials()[0]).parent,
+        adaptation=job.study.adaptation,
     )
 
 

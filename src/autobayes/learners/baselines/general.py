@@ -1,6 +1,5 @@
 """Baselines for any kind of data."""
 
-import warnings
 from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
@@ -8,13 +7,12 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 from sklearn.ensemble import ExtraTreesClassifier
-from sklearn.exceptions import ConvergenceWarning
 
 from autobayes.data.trials import Trials
 from autobayes.features.maps import Features, plain_features
 from autobayes.learners.baselines.stored import FittedBaseline, from_scikit_learn
 from autobayes.learners.baselines.tuning import Candidates
-from autobayes.learners.logistic import logistic
+from autobayes.learners.logistic import logistic, quietly
 
 # Past this many feature values, a baseline tries fewer settings.
 _LARGE = 2 * 10**7
@@ -72,9 +70,7 @@ def candidates(
 
     def fit(model: Any) -> FittedBaseline:
         features, seen = prepared()
-        with warnings.catch_warnings():
-            # Stopping early only regularises further, and validation judges the result.
-            warnings.simplefilter("ignore", ConvergenceWarning)
+        with quietly():
             fitted = clone(model).fit(seen, trials.y[train])
         return from_scikit_learn(fitted, features, len(trials.classes))
 

@@ -21,7 +21,7 @@ from autobayes.features.views.catalogue import (
 from autobayes.files import read_arrays, readable, with_prefix, write_arrays, write_json
 from autobayes.learners.catalogue import JOINT, head_name
 from autobayes.learners.linear.radial import RadialBasis
-from autobayes.learners.linear.ridge import NEVER_HELD_OUT, Ridge, RidgeFit, fit_ridge
+from autobayes.learners.linear.ridge import NEVER_HELD_OUT, Ridge, fit_ridge
 from autobayes.learners.protocol import Fit
 
 FORMAT_VERSION = 1
@@ -87,7 +87,8 @@ class HeadLearner:
         rows, folds = split.known, held_out_folds(trials, split, self.refit)
         targets = trials.y[rows], folds, len(trials.classes), self.refit
         fits = {name: fit_ridge(view, rows, *targets) for name, view in views.items()}
-        informative = {name: views[name] for name in informative_views(fits)}
+        gains = {name: fit.gain for name, fit in fits.items()}
+        informative = {name: views[name] for name in informative_views(gains)}
         basis = RadialBasis.fit(informative, rows if self.refit else split.train)
         fits[JOINT] = fit_ridge(basis(views, rows), np.arange(len(rows)), *targets)
         results, held_out = {}, folds != NEVER_HELD_OUT
@@ -108,10 +109,9 @@ def held_out_folds(trials: Trials, split: Split, refit: bool) -> np.ndarray:
     return folds[split.known]
 
 
-def informative_views(fits: Mapping[str, RidgeFit]) -> list[str]:
+def informative_views(gains: Mapping[str, float]) -> list[str]:
     """Return the views whose heads come near the best one, out of fold."""
-    best = max(fit.gain for fit in fits.values())
-    return [name for name, fit in fits.items() if fit.gain >= _INFORMATIVE * best]
+    return [name for name, gain in gains.items() if gain >= _INFORMATIVE * max(gains.values())]
 
 
 def write_heads(

@@ -19,8 +19,8 @@ from autobayes.learners.catalogue import baselines_for, chosen_baselines, views_
 from autobayes.learners.linear.heads import HeadLearner
 from autobayes.learners.plans import chosen_plans, user_plans
 from autobayes.learners.protocol import Fit, Learner
+from autobayes.model.assembly import assemble
 from autobayes.model.blend import fit_blend
-from autobayes.model.core import Model
 from autobayes.model.ensemble import Ensemble
 from autobayes.model.estimators.validation import GroupedClassifier
 from autobayes.seeds import derive_seed
@@ -102,7 +102,9 @@ class AutoBayesClassifier(GroupedClassifier):
         blend, posteriors = fit_blend(members, trials, split, StackingSettings().inner_folds, seed)
         ensemble = Ensemble({name: fits[name].predictor for name in members}, blend)
         with _denormals_restored():
-            self.model_ = Model.assemble(ensemble, posteriors, trials, split, seed)
+            self.model_ = assemble(
+                ensemble, members | {"ensemble": posteriors}, trials, split, seed
+            )
         rows = split.validation
         self.weights_ = dict(zip(members, blend.weights.tolist(), strict=True))
         self.validation_scores_ = {

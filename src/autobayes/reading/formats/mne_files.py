@@ -64,23 +64,29 @@ def read_epochs(row: Row, settings: HowToRead) -> Recording:
     if settings.label and isinstance(settings, InputOptions):
         label = find_column(columns, settings.label, row.file, "label")
     subject = None if row.subject else role_column(columns, "subject", settings, row.file)
-    name_of = {code: name for name, code in epochs.event_id.items()}
-    names = metadata[label] if label else [name_of[code] for code in epochs.events[:, 2]]
+    recording = from_epochs(epochs, row.file)
+    events = Events.of(as_names(metadata[label])) if label else recording.events
     # One file may lack a nuisance that the others have.
     nuisances = {name: column_named(columns, name) for name in settings.nuisances}
     nuisances["subject"] = subject
     values = {name: as_names(metadata[column]) for name, column in nuisances.items() if column}
+    events = events.with_nuisances(dict.fromkeys(nuisances, "") | values)
+    recording = replace(recording, events=events, metadata=tuple(columns))
+    return replace(recording, label_column=label, subject_column=subject)
+
+
+def from_epochs(epochs: Any, path: Path) -> Recording:
+    """Wrap ``mne.Epochs``, which messages will call ``path``."""
+    x = epochs.get_data(copy=False, verbose="warning")
+    name_of = {code: name for name, code in epochs.event_id.items()}
     return Recording(
-        path=row.file,
-        x=epochs.get_data(copy=False),
+        path=path,
+        x=x,
         channels=tuple(epochs.ch_names),
-        events=Events.of(as_names(names)).with_nuisances(dict.fromkeys(nuisances, "") | values),
+        events=Events.of(as_names(name_of[code] for code in epochs.events[:, 2])),
         sfreq=float(epochs.info["sfreq"]),
         tmin=float(epochs.tmin),
         triggers=_triggers(epochs),
-        label_column=label,
-        subject_column=subject,
-        metadata=tuple(columns),
     )
 
 

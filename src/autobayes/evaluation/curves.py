@@ -1,0 +1,57 @@
+"""Curves over budgets of labels: means over subjects, with paired gains."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from autobayes.evaluation.statistics import Estimate
+
+Row = dict[str, Any]
+_SCORE = "balanced_accuracy"
+
+
+def summarise(
+    records: Sequence[Row],
+    keys: Sequence[str],
+    reference: Callable[[tuple], tuple],
+    tuning_subjects: Sequence[str],
+    detailed: bool = False,
+) -> tuple[list[Row], list[Row]]:
+    """Return a row for each value of ``keys``, and one for each subject in it.
+
+    A gain is over the key that ``reference`` gives. ``detailed`` adds the worst subject's score,
+    and how often each way of calibrating was taken.
+    """
+    groups: dict[tuple, dict[str, list[Row]]] = {}
+    for record in records:
+        group = groups.setdefault(tuple(record[key] for key in keys), {})
+        group.setdefault(record["subject"], []).append(record)
+    scores = {
+        key: {name: np.mean([float(r[_SCORE]) for r in group[name]]) for name in sorted(group)}
+        for key, group in sorted(groups.items())
+    }
+    means, by_subject = [], []
+    for key, of_subject in scores.items():
+        named, values = dict(zip(keys, key, strict=True)), np.array([*of_subject.values()])
+        before = np.array([scores[reference(key)][name] for name in of_subject])
+        row = dict(named)
+        for name, estimate in (
+            (_SCORE, Estimate.mean(values)),
+            ("gain", Estimate.mean(values - before)),
+        ):
+            low, high = np.clip(estimate.interval(), 0 if name == _SCORE else -1, 1)
+            row |= {name: estimate.value, f"{name}_low": low, f"{name}_high": high}
+        if tuning_subjects and (untuned := ~np.isin(list(of_subject), tuning_subjects)).any():
+            row[f"untuned_{_SCORE}"] = values[untuned].mean()
+        row["subjects"] = len(values)
+        if detailed:
+            ways = Counter(r["way"] for rows in groups[key].values() for r in rows if r["way"])
+            row |= {
+                "worst": values.min(),
+                "ways": "; ".join(f"{w} ({n})" for w, n in ways.most_common()),
+            }
+        means.append(row)
+        by_subject += [named | {"subject": name, _SCORE: v} for name, v in of_subject.items()]
+    return means, by_subject

@@ -1,0 +1,49 @@
+"""The order of trials as evidence: a Markov chain that keeps its class, or draws one afresh.
+
+It has no transitions between particular classes, so it cannot learn an experiment's script.
+"""
+
+import numpy as np
+
+_STICKINESS = np.array([0, 0.3, 0.6, 0.8, 0.9, 0.95, 0.98])
+# How many trials each way a trial hears from.
+_REACH = 5
+# In nats, what a chain must gain over independent trials.
+_MIN_EVIDENCE = 3.0
+
+
+def label_stickiness(y: np.ndarray, subject: np.ndarray) -> float:
+    """Return how much more often than by chance a person's next trial keeps the class, 0 to 1."""
+    kept = (y[1:] == y[:-1])[subject[1:] == subject[:-1]]
+    chance = np.square(np.bincount(y) / len(y)).sum()
+    return max(0.0, float((kept.mean() - chance) / (1 - chance))) if len(kept) and chance < 1 else 0
+
+
+def responsibilities(likelihood: np.ndarray, shares: np.ndarray, limit: float) -> np.ndarray:
+    """Return each trial's class posterior, from (trials, classes) likelihoods in time order.
+
+    The stickiness is the recording's own, up to ``limit``. So shuffled trials count as independent.
+    """
+    alone = _normalised(likelihood * shares)
+    stickiness = _stickiness(alone, limit)
+    if not stickiness:
+        return alone
+    # Forward and backward messages, passed by all trials at once.
+    evidence = np.stack([likelihood, likelihood[::-1]])
+    messages = np.broadcast_to(shares, evidence.shape).copy()
+    for _ in range(_REACH):
+        belief = _normalised(messages * evidence)
+        messages[:, 1:] = stickiness * belief[:, :-1] + (1 - stickiness) * shares
+    return _normalised(messages[0] * messages[1, ::-1] * likelihood / shares)
+
+
+def _stickiness(posterior: np.ndarray, limit: float) -> float:
+    """Maximise the likelihood of neighbouring pairs."""
+    agreement = (posterior[1:] * posterior[:-1]) @ (1 / (posterior.mean(axis=0) + 1e-12))
+    candidates = _STICKINESS[limit >= _STICKINESS]
+    evidence = np.log1p(np.outer(candidates, agreement - 1)).sum(axis=1)
+    return float(candidates[evidence.argmax()]) if evidence.max() > _MIN_EVIDENCE else 0.0
+
+
+def _normalised(values: np.ndarray) -> np.ndarray:
+    return values / (values @ np.ones(values.shape[-1]))[..., None]
