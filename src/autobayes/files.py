@@ -89,10 +89,13 @@ def read_json(path: Path, version: int, fix: str = _REMAKE) -> dict[str, Any]:
     return content
 
 
-def write_arrays(path: Path, arrays: Mapping[str, Any], version: int) -> None:
+def write_arrays(
+    path: Path, arrays: Mapping[str, Any], version: int, compress: bool = True
+) -> None:
     """Write named arrays as an ``.npz`` file, with its format version and no pickles."""
     with atomic(path) as scratch, scratch.open("wb") as stream:
-        np.savez_compressed(stream, allow_pickle=False, format_version=version, **arrays)
+        save = np.savez_compressed if compress else np.savez
+        save(stream, allow_pickle=False, format_version=version, **arrays)
 
 
 def read_arrays(path: Path, version: int) -> dict[str, np.ndarray]:

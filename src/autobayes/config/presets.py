@@ -32,6 +32,7 @@ _FAST_BY_KIND: dict[Kind, dict[str, Any]] = {
         "dropout": 0.5,
         "mixup": 0.2,
         "mirror": "auto",
+        "turn": 0.15,
         "epoch_trials": 1024,
     },
     "image": {

@@ -53,6 +53,7 @@ class Recipe(Settings):
 
     mixup: NonNegativeFloat = 0.0
     warp: Probability = 0.0
+    turn: Probability = 0.0
     mirror: bool | Literal["auto"] = False
 
     marginal_samples: NonNegativeInt = 0

@@ -115,7 +115,7 @@ class Posteriors:
             arrays[f"index:{name}"] = nuisance.index
             arrays[f"probability:{name}"] = nuisance.probability
         arrays.update({f"latent:{name}": values for name, values in self.latents.items()})
-        write_arrays(folder / FILE_NAME, arrays, FORMAT_VERSION)
+        write_arrays(folder / FILE_NAME, arrays, FORMAT_VERSION, compress=bool(self.nuisances))
 
     @classmethod
     def load(cls, folder: Path) -> "Posteriors":

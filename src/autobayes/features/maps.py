@@ -8,10 +8,12 @@ import numpy as np
 from autobayes.data.scaling import Scaler, chunks
 from autobayes.data.trials import Trials
 from autobayes.features.alignment import whitening
+from autobayes.features.views.scaling import sample_rows
 from autobayes.features.waves import WAVE_BINS, bin_means, sample_trials
 
 _COVARIANCE_SHRINKAGE = 0.01
 _MOST_REFERENCE_TRIALS = 256
+_MOST_SCALED_TRIALS = 1024
 # The cost of LDA and of the tangent space grows with the cube of the channels.
 _MOST_CHANNELS = 32
 _XDAWN_FILTERS = 8
@@ -85,7 +87,7 @@ def xdawn_features(trials: Trials, train: np.ndarray) -> Features:
 
 def hudgins_features(trials: Trials, train: np.ndarray) -> Features:
     """Use the four time-domain features of Hudgins et al. (1993), the two sizes as logarithms."""
-    return Features("hudgins", Scaler.fit(trials, train))
+    return Features("hudgins", _scaler(trials, train))
 
 
 def cca_features(trials: Trials, train: np.ndarray, frequencies: Sequence[float]) -> Features:
@@ -96,11 +98,15 @@ def cca_features(trials: Trials, train: np.ndarray, frequencies: Sequence[float]
     return _on_few_channels("cca", trials, train, references=references.astype(np.float32))
 
 
+def _scaler(trials: Trials, train: np.ndarray) -> Scaler:
+    return Scaler.fit(trials, sample_rows(train, _MOST_SCALED_TRIALS))
+
+
 def _on_few_channels(
     name: str, trials: Trials, train: np.ndarray, **arguments: np.ndarray
 ) -> Features:
     """Replace many channels with their leading principal components."""
-    scaler = Scaler.fit(trials, train)
+    scaler = _scaler(trials, train)
     if trials.x.shape[1] > _MOST_CHANNELS:
         x = scaler(sample_trials(trials, train))
         components = np.linalg.eigh(np.tensordot(x, x, ((0, 2), (0, 2))))[1]

@@ -7,6 +7,9 @@ from autobayes.data.trials import Trials
 WAVE_BINS = 15
 _SAMPLED_VALUES = 2**22
 _OCCUPIED = 0.95
+_FEWEST_IN_A_RING = 6
+_FEWEST_FOR_A_RING = 100
+_RING_CORRELATION = 0.2
 
 
 def sample_trials(trials: Trials, rows: np.ndarray) -> np.ndarray:
@@ -36,3 +39,21 @@ def upper_edge(sample: np.ndarray) -> float:
     slope = np.diff(sample, prepend=sample[..., :1])
     power = (np.abs(np.fft.rfft(slope * np.hanning(slope.shape[2]))) ** 2).sum(axis=(0, 1)).cumsum()
     return max(1, int(np.searchsorted(power, _OCCUPIED * power[-1]))) / len(power)
+
+
+def forms_a_ring(trials: Trials, rows: np.ndarray) -> bool:
+    """Tell an armband: each channel's amplitude follows both its neighbours', the last the first's.
+
+    It has to follow them more closely than it does the channels opposite.
+    """
+    if trials.x.shape[1] < _FEWEST_IN_A_RING or len(rows) < _FEWEST_FOR_A_RING:
+        return False
+    sample = sample_trials(trials, rows)
+    sizes = np.abs(np.diff(sample, prepend=sample[..., :1])).mean(axis=2)
+    sizes = np.log(sizes / (sizes.mean() or 1) + 1e-3)
+    sizes -= sizes.mean(axis=1, keepdims=True)
+    sizes = (sizes - sizes.mean(axis=0)) / (sizes.std(axis=0) + 1e-9)
+    next_door, opposite = (
+        (sizes * np.roll(sizes, step, axis=1)).mean(axis=0) for step in (1, sizes.shape[1] // 2)
+    )
+    return bool(next_door.min() > opposite.max() and next_door.mean() > _RING_CORRELATION)

@@ -57,7 +57,7 @@ def _best(members: dict[str, Posteriors], y: np.ndarray, rows: np.ndarray) -> Po
 def _working(folder: Path, names: list[str]) -> dict[str, Posteriors]:
     members = {name: replace(Posteriors.load(folder / name), latents={}) for name in names}
     for name, member in members.items():
-        if member.failure:
+        if member.failure and not member.stood_down:
             logger.warning("Going on without %s, which %s", name, member.status)
     working = {name: member for name, member in members.items() if not member.failure}
     if not working:

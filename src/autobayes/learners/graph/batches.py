@@ -10,6 +10,7 @@ from torch.nn import functional
 
 from autobayes.config.recipe import Recipe
 from autobayes.data.mirror import mirrored_channels, mirrored_classes
+from autobayes.data.scaling import chunks
 from autobayes.data.trials import Trials
 from autobayes.graphs.dag import Y
 from autobayes.learners.graph.inputs import Inputs
@@ -39,8 +40,27 @@ class Batches:
         # The extra last row, which code -1 selects, is all zeros.
         self.one_hot = {node: torch.eye(n + 1, n) for node, (_, n) in labels.items()}
         self.rng = np.random.default_rng(seed)
+        self.turns = np.zeros(len(rows), dtype=np.int64)
+        if recipe.turn:
+            self._turn(trials, np.random.default_rng([seed, 2]))
         self.twin_channels = mirrored_channels(trials.channels)
         self.twin_classes = torch.from_numpy(mirrored_classes(trials.classes))
+
+    def _turn(self, trials: Trials, rng: np.random.Generator) -> None:
+        """Show some trials as if the ring of electrodes had been put on one place further round."""
+        share = self.recipe.turn
+        self.turns = rng.choice([-1, 0, 1], len(self.rows), p=[share / 2, 1 - share, share / 2])
+        for at in (
+            chunks(np.flatnonzero(self.turns), self.x[0].size) if self.inputs.reduction else ()
+        ):
+            turned = Trials.from_arrays(self._raw(at), sfreq=trials.sfreq)
+            self.reduced[at] = self.inputs.reduced(turned, np.arange(len(at)))
+
+    def _raw(self, at: np.ndarray) -> np.ndarray:
+        if not self.recipe.turn:
+            return self.x[self.rows[at]]
+        channels = (np.arange(self.x.shape[1]) + self.turns[at, None]) % self.x.shape[1]
+        return self.x[self.rows[at, None], channels]
 
     def __len__(self) -> int:
         # Batches are of nearly equal size, and never of one, which batch normalisation refuses.
@@ -52,7 +72,7 @@ class Batches:
         order = self.rng.permutation(len(self.rows))[: self.epoch_size]
         for at in np.array_split(order, len(self)):
             rows = self.rows[at]
-            raw = self.x[rows] if self.inputs.scaler else None
+            raw = self._raw(at) if self.inputs.scaler else None
             targets = {node: self.one_hot[node][codes[rows]] for node, codes in self.codes.items()}
             if raw is not None and self.recipe.mirror and len(self.twin_channels):
                 half = len(rows) // 2

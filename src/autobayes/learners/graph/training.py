@@ -13,7 +13,7 @@ from torch import Tensor
 from autobayes.config.recipe import Recipe
 from autobayes.data.mirror import has_mirror_image, mirrored_channels
 from autobayes.data.trials import Trials, encode, levels_of
-from autobayes.features.waves import lacks_slow_waves, sample_trials
+from autobayes.features.waves import forms_a_ring, lacks_slow_waves, sample_trials
 from autobayes.files import with_prefix
 from autobayes.graphs.dag import Y
 from autobayes.graphs.plan import Plan
@@ -131,7 +131,8 @@ class Trainer:
         mirror = not inputs.reduction and (
             has_mirror_image(trials) if recipe.mirror == "auto" else recipe.mirror
         )
-        recipe = recipe.model_copy(update={"mirror": mirror})
+        is_ring = recipe.turn and trials.kind == "signal" and forms_a_ring(trials, rows)
+        recipe = recipe.model_copy(update={"mirror": mirror, "turn": recipe.turn * is_ring})
         network = GraphNetwork(plan, shape, recipe)
         set_whitening(network, torch.from_numpy(sample))
         self.trials, self.recipe, self.schedule = trials, recipe, Schedule(recipe)

@@ -54,7 +54,7 @@ class ViewHead:
         arrays = self.ridge.to_arrays("ridge:") | (
             self.basis.to_arrays("basis:") if self.basis else {}
         )
-        write_arrays(path, {"view": self.view, **arrays}, FORMAT_VERSION)
+        write_arrays(path, {"view": self.view, **arrays}, FORMAT_VERSION, compress=False)
 
     @classmethod
     def load(cls, path: Path) -> "ViewHead":

@@ -1,0 +1,5 @@
+# Does it still work tomorrow? For people in training, and for new ones who calibrate on one session.
+datasets: [myo, emg_gestures, ssvep_exo]
+quick: true
+protocols: [cross_session, cross_subject]
+results_dir: results/sessions
