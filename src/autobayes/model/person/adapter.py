@@ -18,6 +18,9 @@ from autobayes.model.person.population import GAUSSIAN_WAYS, Person, Population,
 from autobayes.model.person.rehearsal import Plan
 
 FORMAT_VERSION = 1
+# People differ, so a way is refuted only below this share of its accuracy, at this level.
+_MARGIN, _LEVEL = 0.9, 0.03
+_TRUSTING = Plan("person", trust=0.95, sharpness=0.5)
 _WORDS = {
     "none": "Left the model as it was fitted",
     "centring": "Centred the person's features",
@@ -97,19 +100,28 @@ class Adapter:
         inferred = self.population.infer(observed.features, y)
         usual = self.usual or Coverage(1 / n_classes, 0)
         ways, caveat = allowed_ways(Coverage.of(observed.logs, inferred), usual, y, n_classes)
-        if self.plans:
-            budgets = [p.budget for p in self.plans if p.budget * n_classes <= len(anchors)]
-            budget = max(budgets, default=0)
-            offered = [plan for plan in self.plans if plan.budget == budget and plan.way in ways]
-            plan = max([Plan("none"), *offered], key=lambda each: each.merit)
-        else:
+
+        def carried_out(plan: Plan, caveat: str = caveat) -> Calibration:
+            if plan.way not in GAUSSIAN_WAYS:
+                return Calibration(plan, caveat, None, anchors)
+            person = self.population.adapt(plan.way, observed.features, y, inferred)
+            return Calibration(plan, caveat, person, anchors)
+
+        if not self.plans:
             way: Way = "head" if has_head else "person"
             plan = Plan(way if len(anchors) and way in ways else "none")
-            caveat = caveat or "Too few new people were at hand to rehearse on, so it takes labels."
-        if plan.way not in GAUSSIAN_WAYS:
-            return Calibration(plan, caveat, None, anchors)
-        person = self.population.adapt(plan.way, observed.features, y, inferred)
-        return Calibration(plan, caveat, person, anchors)
+            return carried_out(plan, caveat or "There were too few new people to rehearse on.")
+        budget = max(p.budget for p in self.plans if p.budget * n_classes <= len(anchors))
+        rehearsed = [plan for plan in self.plans if plan.budget == budget]
+        nothing = Plan("none", accuracy=rehearsed[0].accuracy - rehearsed[0].gain)
+        offered = [nothing, *(plan for plan in rehearsed if plan.way in ways)]
+        labelled = observed.take(np.flatnonzero(y != UNLABELLED)), y[y != UNLABELLED]
+        # The rehearsal speaks for the usual person. One whose labels refute a way is not that.
+        for plan in sorted(offered, key=lambda each: -each.merit):
+            calibration = carried_out(plan)
+            if len(offered) == 1 or not _refuted(calibration, *labelled):
+                return calibration
+        return carried_out(_TRUSTING, "Their labels contradict the rehearsed ways, and prevail.")
 
     def suggest(
         self, observed: Observed, posterior: np.ndarray, anchors: np.ndarray, count: int
@@ -152,3 +164,14 @@ class Adapter:
                 [Plan(**plan) for plan in about["plans"]],
                 about["usual"] and Coverage(**about["usual"]),
             )
+
+
+def _refuted(calibration: Calibration, labelled: Observed, y: np.ndarray) -> bool:
+    """Tell whether far more of the labels are missed than the rehearsal leads one to expect.
+
+    The head is judged by the blend that it starts from, since a few labels move it little.
+    """
+    from scipy.special import bdtr
+
+    hits = (calibration.probabilities(labelled).argmax(axis=1) == y).sum()
+    return bool(len(y) and bdtr(hits, len(y), _MARGIN * calibration.plan.accuracy) < _LEVEL)

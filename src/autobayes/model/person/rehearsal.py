@@ -31,7 +31,8 @@ class Plan:
     """A way of calibrating with ``budget`` labels per class, and what it gained in rehearsal.
 
     The person's log likelihood gets the share ``trust`` and the blend the rest, and ``sharpness``
-    calibrates their sum. ``error`` is the standard error of ``gain``, over ``n_people``.
+    calibrates their sum. ``error`` is the standard error of ``gain``, over ``n_people``,
+    and ``accuracy`` what they reached.
     """
 
     way: Way
@@ -41,6 +42,7 @@ class Plan:
     gain: float = 0.0
     error: float = 0.0
     n_people: int = 0
+    accuracy: float = 0.0
 
     @property
     def merit(self) -> float:
@@ -141,7 +143,8 @@ def _plan(way: Way, budget: int, attempts: Sequence[_Attempt]) -> Plan:
     mixed = np.concatenate([attempt.mixed(candidates[best]) for attempt in attempts])
     sharpness = max(float(fit_sharpness(mixed[None], y, class_balance(y))[0][0]), 1e-3)
     gain, error = float(gains[best].mean()), float(errors[best])
-    return Plan(way, budget, candidates[best], sharpness, gain, error, len(attempts))
+    accuracy = float(class_balance(y) @ (mixed.argmax(axis=1) == y))
+    return Plan(way, budget, candidates[best], sharpness, gain, error, len(attempts), accuracy)
 
 
 def _head_leads(
