@@ -59,7 +59,7 @@ def epoch(dataset: str, folder: Path, times: int) -> None:
     trials = Trials.load(folder / f"{dataset}_{times}")
     rows = np.random.default_rng(0).permutation(len(trials))
     train, validation = np.split(rows, [int(0.85 * len(rows))])
-    recipe = default_recipe("fast", trials.kind, dataset=dataset).updated({"epochs": 1})
+    recipe = default_recipe("fast", trials.kind).updated({"epochs": 1, "epoch_trials": None})
     training.fit(find_plan("Ez-var"), trials, train, validation, recipe, 0)
 
 

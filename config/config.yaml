@@ -15,6 +15,9 @@ baselines: null
 views: null
 refit: null
 
+learners: {}
+learners_dir: .
+about: {}
 frequencies: []
 nuisances: [subject]
 graphs: {}

@@ -24,5 +24,5 @@ def one_batch(trials: Trials) -> tuple[Tensor, Tensor]:
 def our_encoder(preset: Preset, x: Tensor, n_classes: int) -> nn.Sequential:
     """Build a preset's encoder for MI, with a unit per class as its last layer."""
     shape = DataShape("signal", tuple(x.shape[1:]), n_classes, ())
-    trunk = Trunk(shape, 0, default_recipe(preset, "signal", dataset="mi"))
+    trunk = Trunk(shape, 0, default_recipe(preset, "signal"))
     return nn.Sequential(trunk, nn.Linear(trunk.n_out, n_classes))

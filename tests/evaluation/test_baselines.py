@@ -84,4 +84,4 @@ def test_a_refit_changes_the_test_side_alone_and_is_what_is_stored(tmp_path, pre
         assert not np.allclose(first[test], second[test], rtol=1e-6)
     model = GraphModel.load(twice.folder / "repeat0/fold0/Cs/weights.safetensors")
     stored_task = twice.posteriors()["Cs"].task[test]
-    np.testing.assert_array_equal(model.predict(trials.x[test]).task, stored_task)
+    np.testing.assert_array_equal(model.predict(trials, test).task, stored_task)

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from pipeline import Pipeline
+from scipy.special import softmax
 from support import make_trials, random_split
 
 from autobayes.config.split import SplitSettings
@@ -10,7 +11,7 @@ from autobayes.config.stacking import StackingSettings
 from autobayes.data.posteriors import NuisancePosterior, Posteriors
 from autobayes.data.splits import make_splits
 from autobayes.data.trials import encode, levels_of
-from autobayes.model.blend import Evidence, choose_blend, fit_blend
+from autobayes.model.blend import fit_blend
 from autobayes.model.stacking import fit_meta_learner, stack
 
 HELD_OUT = StackingSettings(fit_on="validation", use_subjects=False)
@@ -62,24 +63,52 @@ def test_many_subjects_are_stored_as_their_likeliest_few():
     np.testing.assert_allclose(posterior.dense(np.arange(50)), dense, atol=0.01)
 
 
+def blended(tasks, trials, split, cross_fitted=True):
+    rows = split.train if cross_fitted else split.train[:0]
+    members = {str(n): Posteriors(task, cross_fitted=rows) for n, task in enumerate(tasks)}
+    return fit_blend(members, trials, split, 5, seed=0)
+
+
+def new_people(n_subjects, folds=3):
+    trials = make_trials(n_subjects=n_subjects, per_class=30)
+    return trials, make_splits(trials, "cross_subject", SplitSettings(folds=folds), seed=0)[0]
+
+
+def noisy(trials, strength, seed):
+    logits = np.random.default_rng(seed).normal(size=(len(trials), 3))
+    return softmax(logits + strength * np.eye(3)[trials.y], axis=1)
+
+
 def test_the_blend_finds_the_one_useful_member():
-    trials = make_trials(per_class=30)
-    members = noise(trials, 10)
-    members[7] = 0.3 * members[7] + 0.7 * np.eye(3)[trials.y]
-    blend = choose_blend(
-        Evidence(members, np.zeros(10, int), trials.y, np.arange(len(trials))), 5, seed=0
-    )
-    assert blend.weights[7] > 0.5
-    assert (blend.predict(members).argmax(axis=1) == trials.y).all()
+    trials, split = new_people(9)
+    tasks = noise(trials, 10)
+    tasks[7] = 0.3 * tasks[7] + 0.7 * np.eye(3)[trials.y]
+    blend, posteriors = blended(tasks, trials, split)
+    assert blend.weights.tolist() == np.eye(10)[7].tolist()
+    assert accuracy(posteriors, trials, split.test) == 1
 
 
-def test_three_validation_subjects_are_too_few_to_do_more_than_drop_a_misleading_baseline():
-    trials = make_trials(n_subjects=3)
-    right, (poor_graph, misleading) = np.eye(3)[trials.y], noise(trials, 2)
-    members = np.stack([right, poor_graph, 0.3 + 0.1 * right, right, misleading])
-    families = np.array([0, 0, 1, 2, 3])
-    blend = choose_blend(Evidence(members, families, trials.y, trials.subject), 5, seed=0)
-    assert blend.weights.tolist() == [0.25, 0.25, 0.25, 0.25, 0]
+@pytest.mark.parametrize("strengths", [(2, 1, 0.5), (1, 1, 1), (3, 0.3, 0.3)])
+def test_the_blend_does_not_lose_to_its_best_member(strengths):
+    trials, split = new_people(24, folds=2)
+    tasks = [noisy(trials, strength, seed) for seed, strength in enumerate(strengths)]
+    best = max(accuracy(Posteriors(task), trials, split.test) for task in tasks)
+    assert accuracy(blended(tasks, trials, split)[1], trials, split.test) >= best - 0.005
+
+
+def test_a_member_gets_no_credit_for_the_trials_that_it_learnt_by_heart():
+    trials, split = new_people(9)
+    by_heart = noisy(trials, 0, seed=1)
+    by_heart[split.train] = np.eye(3)[trials.y[split.train]]
+    honest = Posteriors(noisy(trials, 2, seed=2), cross_fitted=split.train)
+    blend, _ = fit_blend({"a": Posteriors(by_heart), "b": honest}, trials, split, 5, seed=0)
+    assert blend.weights.tolist() == [0, 1]
+
+
+def test_a_blend_of_noise_scores_at_chance_on_the_trials_that_it_was_fitted_on():
+    trials, split = new_people(9)
+    posteriors = blended(noise(trials, 60), trials, split)[1]
+    assert accuracy(posteriors, trials, split.known) == pytest.approx(1 / 3, abs=0.06)
 
 
 def test_best_is_chosen_on_validation_and_a_diverged_model_is_left_out(tmp_path):
@@ -97,14 +126,14 @@ def test_best_is_chosen_on_validation_and_a_diverged_model_is_left_out(tmp_path)
     assert float(scores["ensemble"]["accuracy"]) > 0.8
 
 
-def test_one_validation_subject_gets_the_cautious_blend():
-    trials = make_trials(n_subjects=3, per_class=30)
-    split = make_splits(trials, "cross_subject", SplitSettings(folds=3), seed=0)[0]
+def test_one_validation_subject_moves_the_blend_less_than_as_many_trials_of_known_people():
+    trials, split = new_people(3)
     assert len(levels_of(trials.subject[split.validation])) == 1
-    tasks = noise(trials, 4)
-    tasks[0] = 0.5 * tasks[0] + 0.5 * np.eye(3)[trials.y]
-    members = {name: Posteriors(task) for name, task in zip("ABCD", tasks, strict=True)}
-    assert fit_blend(members, [], trials, split, 5, seed=0)[0].weights.tolist() == [0.25] * 4
+    tasks = [noisy(trials, strength, seed) for seed, strength in enumerate((2, 1, 1, 1))]
+    tasks[2:] = tasks[1:2] * 2
+    known = replace(trials, nuisances={"subject": np.full(len(trials), "p")})
+    cautious, bold = (blended(tasks, t, split, False)[0].weights[0] for t in (trials, known))
+    assert 0.25 < cautious < 0.45 < bold
 
 
 def test_the_papers_mlp_predicts_two_categorical_labels():

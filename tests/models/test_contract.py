@@ -50,7 +50,7 @@ def test_trains_predicts_and_reloads(plan, preset, kind, tmp_path):
     assert not fitted.failure
     assert fitted.curve[-1]["task_loss"] < fitted.curve[0]["task_loss"]
 
-    posteriors = fitted.model.predict(trials.x)
+    posteriors = fitted.model.predict(trials)
     assert posteriors.task.shape == (len(trials), 3)
     np.testing.assert_allclose(posteriors.task.sum(axis=1), 1, rtol=1e-5)
     names = zip(plan.dag.nuisances, trials.nuisances, strict=False)
@@ -58,19 +58,19 @@ def test_trains_predicts_and_reloads(plan, preset, kind, tmp_path):
     with torch.no_grad():
         marginal = fitted.model.network.marginal(torch.from_numpy(trials.x[:2]), 1)
     np.testing.assert_allclose(marginal.sum(dim=1), 1, rtol=1e-4)
-    alone = fitted.model.predict(trials.x[:1]).task
+    alone = fitted.model.predict(trials, np.arange(1)).task
     np.testing.assert_allclose(alone, posteriors.task[:1], atol=1e-4)
 
     fitted.model.save(tmp_path / "weights.safetensors")
     reloaded = GraphModel.load(tmp_path / "weights.safetensors")
-    np.testing.assert_array_equal(reloaded.predict(trials.x).task, posteriors.task)
+    np.testing.assert_array_equal(reloaded.predict(trials).task, posteriors.task)
     assert_blocks_read_their_parents_alone(reloaded, trials)
 
 
 @torch.no_grad()
 def assert_blocks_read_their_parents_alone(model, trials):
     network = model.network.eval()
-    x = torch.from_numpy(model.scaler(trials.x[:16]))
+    x = torch.from_numpy(model.inputs.scaler(trials.x[:16]))
     values = {node: torch.randn(len(x), size) for node, size in network.sizes.items()} | {X: x}
 
     def run(factor, given):

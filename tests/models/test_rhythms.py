@@ -36,7 +36,7 @@ def test_whitening_finds_a_weak_rhythm_and_mirroring_is_exact(tmp_path):
     model, test = trained(trials, epochs=8, mirror=True)
     model.save(tmp_path / "weights")
     model = GraphModel.load(tmp_path / "weights")
-    found = model.predict(trials.x[test]).task
+    found = model.predict(trials, test).task
     assert (found.argmax(axis=1) == trials.y[test]).mean() > 0.9
-    mirrored = model.predict(trials.x[test][:, [1, 0, 2, 3]]).task
+    mirrored = model.predict(replace(trials, x=trials.x[:, [1, 0, 2, 3]]), test).task
     np.testing.assert_allclose(mirrored, found[:, ::-1], atol=1e-5)

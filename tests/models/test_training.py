@@ -74,7 +74,7 @@ def test_censoring_leaves_less_of_the_subject(name):
             learning_rate=0.01,
             lambda_a=weight,
         )
-        posteriors = fitted.model.predict(trials.x[test])
+        posteriors = fitted.model.predict(trials, test)
         found[weight], _ = probe_subject(posteriors.latents["Z"], trials.subject[test])
         assert (posteriors.task.argmax(axis=1) == trials.y[test]).mean() > 0.85
     assert found[1.0] < found[0.0] - 0.05
@@ -107,7 +107,7 @@ def test_trains_with_no_subject_labels_at_all(preset):
     trials = make_trials()
     trials = replace(trials, nuisances={"subject": np.full(len(trials), "")})
     fitted = train("Es-var", trials, preset=preset, epochs=15, width=32, learning_rate=0.02)
-    posteriors = fitted.model.predict(trials.x)
+    posteriors = fitted.model.predict(trials)
     assert not posteriors.nuisances
     assert (posteriors.task.argmax(axis=1) == trials.y).mean() > 0.8
 
@@ -127,10 +127,10 @@ def test_marginal_is_the_sum_over_subjects():
 def test_marginal_prediction_samples_z_repeatably():
     trials = make_trials()
     plain, marginal = (train("Gz-var", trials, marginal_samples=n).model for n in (0, 8))
-    task = marginal.predict(trials.x).task
-    np.testing.assert_array_equal(task, marginal.predict(trials.x).task)
+    task = marginal.predict(trials).task
+    np.testing.assert_array_equal(task, marginal.predict(trials).task)
     np.testing.assert_allclose(task.sum(axis=1), 1, rtol=1e-5)
-    assert not np.allclose(task, plain.predict(trials.x).task, atol=1e-3)
+    assert not np.allclose(task, plain.predict(trials).task, atol=1e-3)
 
 
 def test_temperature_anneals_and_the_rate_halves_on_a_plateau():
@@ -151,7 +151,7 @@ def test_early_stopping_goes_back_to_the_best_epoch():
     losses = [row["val_task_loss"] for row in fitted.curve]
     assert len(losses) == np.argmin(losses) + 1 + 4
     rows = random_split(trials).validation
-    right = fitted.model.predict(trials.x[rows]).task[np.arange(len(rows)), trials.y[rows]]
+    right = fitted.model.predict(trials, rows).task[np.arange(len(rows)), trials.y[rows]]
     assert -np.log(right).mean() == pytest.approx(min(losses), rel=1e-4)
 
 
@@ -175,7 +175,7 @@ def test_adam_steps_like_torchs():
 def test_the_seed_alone_decides_the_weights():
     trials = make_trials("signal")
     first, other, again = (
-        train("Js-var", trials, seed).model.predict(trials.x) for seed in (1, 2, 1)
+        train("Js-var", trials, seed).model.predict(trials) for seed in (1, 2, 1)
     )
     np.testing.assert_array_equal(first.task, again.task)
     assert not np.allclose(first.task, other.task)

@@ -3,6 +3,7 @@
 from autobayes.config.recipe import Recipe
 from autobayes.learners.catalogue import BASELINES
 from autobayes.learners.plans import COMBINATIONS
+from autobayes.workflow.digest import user_digest
 
 PAPER_RECIPE = Recipe()
 TRAINING_RESOURCES = {
@@ -163,6 +164,36 @@ rule heads:
         "{JOB} {params.entry} --trials {input.trials:q} --views {input.views:q}"
         " --splits {input.splits:q} --fold {wildcards.fold} --names {params.views:q}"
         " --refit {params.refit} --out {output.index:q} --log {log:q}"
+
+
+rule learner:
+    input:
+        trials=per_job(Job.trials),
+        splits=SPLITS,
+    output:
+        posteriors=f"{FOLD}/{{learner}}/posteriors.npz",
+    log:
+        f"{FOLD_LOGS}/{{learner}}.log",
+    wildcard_constraints:
+        learner=RUNS.constraints["learner"],
+    resources:
+        **costs.sized(costs.FITTING),
+    params:
+        **tracked(
+            entry=entry_point("autobayes.learners.user:write_user_learner"),
+            factory=lambda job: job.study.learners[job.learner],
+            factory_code=lambda job: user_digest(
+                job.study.learners[job.learner].split(":")[0], job.run.config.learners_dir
+            ),
+            refit=Job.refit,
+            seed=lambda job: job.seed(job.learner),
+        ),
+        **untracked(path=lambda job: job.run.config.learners_dir),
+    shell:
+        "{JOB} {params.entry} --factory {params.factory:q} --path {params.path:q}"
+        " --trials {input.trials:q} --splits {input.splits:q} --fold {wildcards.fold}"
+        " --refit {params.refit} --seed {params.seed} --out {output.posteriors:q}"
+        " --log {log:q}"
 
 
 def combined_baselines(job):

@@ -176,3 +176,28 @@ rule adaptation_curves:
         "{JOB} {params.entry} --trials {input.trials:q} --folds {input.folds:q}"
         " --tuning-subjects {params.tuning_subjects:q} --labels {params.labels:q}"
         " --out {output:q} --log {log:q}"
+
+
+rule importance:
+    input:
+        trials=per_job(Job.trials),
+        splits=per_job(lambda job: job.fold_paths(SPLITS)),
+        members=per_job(lambda job: [file for fold in job.folds() for file in fold_model(fold)]),
+    output:
+        importance=f"{PROTOCOL}/importance.csv",
+        reliability=f"{PROTOCOL}/reliability.csv",
+    log:
+        f"{LOGS}/{{protocol}}/importance.log",
+    resources:
+        **costs.sized(costs.FITTING),
+    params:
+        **tracked(
+            entry=entry_point("autobayes.evaluation.importance:write_importance"),
+            folds=Job.fold_table,
+            # The paper's networks take too long to predict once for every channel.
+            permute=lambda job: job.study.preset == "fast" or job.study.source.kind == "table",
+            seed=lambda job: job.seed("importance"),
+        ),
+    shell:
+        "{JOB} {params.entry} --trials {input.trials:q} --folds {params.folds:q}"
+        " --permute {params.permute} --seed {params.seed} --out {output:q} --log {log:q}"

@@ -93,8 +93,8 @@ rule html_report:
     resources:
         **costs.sized(costs.LIGHT),
     params:
-        **ALL_DATASETS,
         **tracked(
+            datasets=lambda job: list(map(targets.reported_results, targets.per_dataset(job.run))),
             entry=entry_point(
                 "autobayes.reporting.page:write_report", "reporting/report.html.j2", *PAPER_TABLES
             ),
@@ -106,6 +106,7 @@ rule html_report:
             # A mirror's address may hold a password, and the report is made to be passed on.
             config=lambda job: job.run.config.model_dump(exclude={"downloads", "device"}),
         ),
+        not_run=ALL_DATASETS["not_run"],
     shell:
         "{JOB} {params.entry} --datasets {params.datasets:q} --not-run {params.not_run:q}"
         " --pictures {params.pictures:q} --experiments {input.experiments:q}"

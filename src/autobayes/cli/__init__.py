@@ -90,6 +90,7 @@ def _add_fit(commands: Any) -> None:
         help="a table, .npz, sample sheet, epochs or BIDS folder",
     )
     fit.add_argument("--out", type=Path, required=True, metavar="DIR")
+    fit.add_argument("--name", help="what the report calls the study (default: DIR's name)")
     fit.add_argument(
         "--models", metavar="A,Ez", help="names, or the sets core (the default), paper and all"
     )
@@ -183,6 +184,7 @@ def _fit(arguments: argparse.Namespace) -> None:
         cores=arguments.cores,
         profile=arguments.profile,
         overwrite=arguments.overwrite,
+        name=arguments.name,
     )
 
 

@@ -22,6 +22,7 @@ from autobayes.model.core import Model
 from autobayes.model.folder import SUBFOLDER, read_description
 from autobayes.reading.options import InputSpec
 from autobayes.reading.training import read_training
+from autobayes.reporting.methods import preparation
 from autobayes.reporting.verdict import verdict
 from autobayes.seeds import derive_seed
 from autobayes.workflow.layout import FINAL, FINAL_MODEL, REPORT
@@ -30,6 +31,7 @@ from autobayes.workflow.targets import dataset_results, final_files, per_dataset
 
 DATASET = "data"
 _INPUT = "results/input"
+_NOT_IN_THE_MODEL = ("device", "learners", "learners_dir", "adaptation")
 
 
 def fit(
@@ -42,6 +44,7 @@ def fit(
     cores: str,
     profile: str | None,
     overwrite: bool,
+    name: str | None = None,
 ) -> None:
     """Evaluate on ``source``, and leave a model, a report and ``results/`` in ``out``."""
     values, options = fit_settings(config_file, flags, reading_flags)
@@ -58,6 +61,15 @@ def fit(
             f"{out} holds a model of other data or settings. Choose another --out, or add "
             "--overwrite."
         )
+    window = read.spec.window if read.spec.sfreq else None
+    about = {
+        "title": name or out.absolute().name,
+        "preparation": preparation(read.spec.band, window),
+    }
+    values["about"] = {DATASET: about}
+    if "learners" in values:
+        # The workflow runs in `out`.
+        values["learners_dir"] = str(Path(values.get("learners_dir", "")).expanduser().absolute())
     (out / _INPUT).mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(out / "results" / ".lock", blocking=False):
@@ -94,7 +106,7 @@ def _with_feasible_folds(values: dict[str, Any], trials: Trials) -> dict[str, An
 
 def _origin(trials: Trials, values: Mapping[str, Any], spec: InputSpec) -> str:
     """Digest what a model depends on. It may be begun on one device, and finished on another."""
-    science = {key: value for key, value in values.items() if key != "device"}
+    science = {key: value for key, value in values.items() if key not in _NOT_IN_THE_MODEL}
     settings = [science, spec.model_dump(mode="json", exclude={"nuisances"})]
     digest = hashlib.sha256(json.dumps(settings, sort_keys=True, default=str).encode())
     for array in (trials.x, trials.y, *trials.nuisances.values()):
@@ -110,9 +122,10 @@ def _run_workflow(
 
     def config(base: Path) -> dict[str, Any]:
         data = {DATASET: {"trials": (base / _INPUT).as_posix()}}
-        return values | {"datasets": [DATASET], "data": data, "results_dir": str(base / "results")}
+        return values | {"datasets": [DATASET], "data": data, "results_dir": "results"}
 
-    run = Run(Config.parse(config(out)))
+    # Snakemake never sees `out`, so it may hold the braces that `results_dir` may not.
+    run = Run(Config.parse(config(out)).model_copy(update={"results_dir": out / "results"}))
     study = run.studies[DATASET]
     # What would fail in the first jobs is said now, once.
     for protocol in study.protocols:

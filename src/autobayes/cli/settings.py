@@ -13,7 +13,7 @@ from autobayes.learners.plans import chosen_plans, user_plans
 from autobayes.reading.options import InputOptions
 from autobayes.reading.text import read_text
 
-_FIXED_KEYS = ("datasets", "data", "per_dataset", "methods", "raw_dir", "results_dir")
+_FIXED_KEYS = ("datasets", "data", "per_dataset", "methods", "raw_dir", "results_dir", "about")
 _GUESSED = re.compile(r"0\d+|\d[\d:_-]*[:_-][\d.]+|yes|no|on|off|=", re.IGNORECASE)
 
 

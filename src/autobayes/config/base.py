@@ -12,7 +12,7 @@ Preset = Literal["fast", "paper"]
 Protocol = Literal["paper", "blocked", "cross_session", "cross_subject"]
 Device = Literal["auto", "cpu", "cuda"]
 View = Literal["stats", "waves", "spectrum", "covariance", "kernels", "peaks"]
-VIEWS: tuple[View, ...] = get_args(View)
+VIEWS: tuple[str, ...] = get_args(View)
 Method = Literal["autobayes", "hbnn"]
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]

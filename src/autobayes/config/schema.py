@@ -34,6 +34,9 @@ class StudyKeys(Settings):
     semi_supervised: Annotated[tuple[Share, ...], BeforeValidator(as_list)] = ()
     protocols: Names | None = None
     baselines: Names | None = None
+    learners: Annotated[dict[str, str], BeforeValidator(lambda value: value or {})] = Field(
+        default_factory=dict
+    )
     alignment: bool = False
     refit: bool | None = None
     split: SplitSettings = Field(default_factory=SplitSettings)
@@ -43,6 +46,13 @@ class StudyKeys(Settings):
     adaptation: bool = True
     stacking: Overrides = Field(default_factory=dict)
     hbnn: Overrides = Field(default_factory=dict)
+
+
+class About(Settings):
+    """What the report calls a data set, and a sentence on how its trials were made."""
+
+    title: str | None = None
+    preparation: str | None = None
 
 
 class Config(StudyKeys):
@@ -57,6 +67,8 @@ class Config(StudyKeys):
     )
     raw_dir: Path = Path("data/raw")
     results_dir: Path = Path("results")
+    learners_dir: Path = Path()
+    about: dict[str, About] = Field(default_factory=dict)
     download: bool = True
     downloads: DownloadSettings = Field(default_factory=DownloadSettings)
     data: OverridesByName = Field(default_factory=dict)

@@ -8,17 +8,22 @@ import numpy as np
 from autobayes.data.trials import Trials
 
 _ELECTRODE = re.compile(r"([A-Za-z]+)([1-9]\d?)")
-_SCALP = re.compile(r"(Fp|AF|FC|FT|CP|TP|PO|[FCTPO])\d\d?", re.IGNORECASE)
+_SCALP = re.compile(r"(Fp|AF|FC|FT|CP|TP|PO|[FCTPO])(\d\d?|z)\.*", re.IGNORECASE)
 _SIDE = re.compile("left|right")
+
+
+def on_scalp(channel: str) -> bool:
+    """Tell a name of the 10-20 system and its extensions."""
+    return bool(_SCALP.fullmatch(channel))
 
 
 def has_mirror_image(trials: Trials) -> bool:
     """Tell a task with a left and a right class, on electrodes that come in pairs on the scalp."""
     twins = mirrored_channels(trials.channels) != np.arange(len(trials.channels))
-    on_scalp = np.array([bool(_SCALP.fullmatch(name)) for name in trials.channels], dtype=bool)
+    electrodes = np.array(list(map(on_scalp, trials.channels)), dtype=bool)
     sided = mirrored_classes(trials.classes) != np.arange(len(trials.classes))
     return bool(
-        trials.kind == "signal" and sided.any() and 2 * (twins & on_scalp).sum() > len(twins)
+        trials.kind == "signal" and sided.any() and 2 * (twins & electrodes).sum() > len(twins)
     )
 
 

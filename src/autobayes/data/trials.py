@@ -14,6 +14,8 @@ from autobayes.files import atomic, read_arrays, read_json, readable, write_arra
 
 FORMAT_VERSION = 1
 MISSING = ""
+# The verdict repeats the notes that start so.
+WARNING = "Warning: "
 _RANK = {"table": 2, "signal": 3, "image": 3}
 _PER_TRIAL = ("y", "recording", "start", "end", "reserved")
 

@@ -68,6 +68,7 @@ def person_curves(
     """Score each scenario on one person's trials, in time order. ``later`` marks later sessions."""
     earlier, rest = halves(y)
     every = np.arange(len(y))
+    scenarios: list[tuple[str, np.ndarray, np.ndarray, tuple[int, ...]]]
     scenarios = [("later_half", earlier, rest, _BUDGETS)]
     scenarios += [("later_session", every[~later], every[later], _BUDGETS)]
     scenarios += [("whole_recording", every, every, _BUDGETS[:1])]

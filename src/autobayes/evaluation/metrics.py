@@ -30,11 +30,15 @@ def balanced_accuracy(confusion: np.ndarray) -> float:
     return float(np.mean(confusion.diagonal()[present] / confusion.sum(axis=1)[present]))
 
 
+def confidence_bins(posterior: np.ndarray) -> np.ndarray:
+    """Return which tenth each trial's highest probability lies in."""
+    return (posterior.max(axis=1) * _CALIBRATION_BINS).astype(int).clip(max=_CALIBRATION_BINS - 1)
+
+
 def calibration_error(y: np.ndarray, posterior: np.ndarray) -> float:
     """Return the expected gap between confidence and accuracy, over ten bins of confidence."""
     confidence, right = posterior.max(axis=1), posterior.argmax(axis=1) == y
-    bins = np.minimum((confidence * _CALIBRATION_BINS).astype(int), _CALIBRATION_BINS - 1)
-    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(y))
+    return float(np.abs(np.bincount(confidence_bins(posterior), confidence - right)).sum() / len(y))
 
 
 def task_scores(y: np.ndarray, posterior: np.ndarray) -> dict[str, float]:

@@ -17,6 +17,7 @@ from autobayes.model.blend import Blend
 
 FORMAT_VERSION = 1
 Row = dict[str, Any]
+_ENDS = ("", "_low", "_high", "_p")
 _POOLED = {"accuracy": accuracy, "balanced_accuracy": balanced_accuracy}
 
 
@@ -53,8 +54,14 @@ def write_scores(
     baselines = [name for name, role in models if role == "baseline" and name in counts]
     if baselines:
         strongest = max(baselines, key=lambda name: rows[name]["val_balanced_accuracy"])
-        _compare(rows, counts, strongest, "vs_baseline")
+        for name, p_value in _compare(rows, counts, strongest, "vs_baseline").items():
+            appended[name]["vs_baseline_p"] = p_value
         labels = {"best_baseline": strongest, **labels}
+    for name in (name for name, role in models if role == "user" and name in counts):
+        ours, theirs = (Estimate.of(balanced_accuracy, counts[n]) for n in ("ensemble", name))
+        lead = theirs - ours
+        values = (lead.value, *lead.interval(), lead.p_value())
+        appended[name] |= {f"vs_ensemble{end}": v for end, v in zip(_ENDS, values, strict=True)}
     first = splits[0][0]
     labels = {"test_subjects": "unseen" if first.is_unseen(data, first.test) else "seen", **labels}
     made_by = {**labels, "scope": data.provenance.scope, "format_version": FORMAT_VERSION}
@@ -64,7 +71,7 @@ def write_scores(
         ("confusion.csv", _confusion_rows(data.classes, counts)),
         ("scores.csv", _with_all_columns(list(rows.values()))),
     ):
-        labelled = [row | made_by for row in table]
+        labelled: list[Row] = [row | made_by for row in table]
         labelled[:1] = [row | {"notes": notes} for row in labelled[:1]]
         if file == "scores.csv":
             labelled = [row | appended[row["model"]] for row in labelled]
@@ -97,10 +104,10 @@ def _model_scores(pooled: Pooled, tuning_subjects: list[str]) -> Row:
 
 def _compare(
     rows: Mapping[str, Row], counts: Mapping[str, np.ndarray], reference: str, prefix: str
-) -> None:
-    """Add each other row's paired difference in balanced accuracy from ``reference``."""
+) -> dict[str, float]:
+    """Add each other row's paired difference from ``reference``. Return the plain p values."""
     if reference not in counts:
-        return
+        return {}
     base = Estimate.of(balanced_accuracy, counts[reference])
     differences = {
         name: Estimate.of(balanced_accuracy, confusions) - base
@@ -112,6 +119,7 @@ def _compare(
         low, high = difference.interval()
         columns = {"": difference.value, "_low": low, "_high": high, "_p_holm": p_value}
         rows[name].update({prefix + suffix: value for suffix, value in columns.items()})
+    return {name: difference.p_value() for name, difference in differences.items()}
 
 
 def _with_all_columns(rows: list[Row]) -> list[Row]:

@@ -1,7 +1,7 @@
 """From the keys ``models``, ``graphs``, ``enumeration`` and ``nuisances`` to plans."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from autobayes.config.base import VIEWS
 from autobayes.config.graphs import UserGraph
@@ -25,14 +25,30 @@ def user_plans(graphs: Mapping[str, UserGraph]) -> dict[str, Plan]:
     taken, plans = {name.lower() for name in _TAKEN}, []
     for name, graph in graphs.items():
         with naming(f"Config key 'graphs.{name}'"):
-            if not re.fullmatch(r"[A-Za-z]\w{0,63}", name, re.ASCII):
-                raise UserError("A name is a letter, then up to 63 letters, digits and _.")
-            if name.lower() in taken or re.fullmatch(r"search\d*|head|calibration", name.lower()):
-                raise UserError("That name is taken. Choose another.")
+            _check_name(name, taken)
             plans.append(Plan.parse(name, graph.edges, graph.order))
             plans[-1].check_trainable()
         taken.add(name.lower())
     return catalogue.with_twins(plans)
+
+
+def user_learners(keys: StudyKeys, models: Iterable[str]) -> dict[str, str]:
+    """Return the user's estimators, whose names no other row may have."""
+    taken = {name.lower() for name in (*_TAKEN, *models)}
+    for name, factory in keys.learners.items():
+        with naming(f"Config key 'learners.{name}'"):
+            _check_name(name, taken)
+            if not re.fullmatch(r"\w+(\.\w+)*:\w+", factory) or ".py:" in factory:
+                raise UserError(f"'{factory}' must be package.module:factory, with no .py.")
+        taken.add(name.lower())
+    return keys.learners
+
+
+def _check_name(name: str, taken: set[str]) -> None:
+    if not re.fullmatch(r"[A-Za-z]\w{0,63}", name, re.ASCII):
+        raise UserError("A name is a letter, then up to 63 letters, digits and _.")
+    if name.lower() in taken or re.fullmatch(r"search\d*|head|calibration", name.lower()):
+        raise UserError("That name is taken. Choose another.")
 
 
 def modelled_nuisances(keys: StudyKeys) -> tuple[str, ...]:

@@ -79,15 +79,22 @@ class Model:
         """Return the indices of the ``n`` trials that are most worth labelling, the best first."""
         return self.picks(self._trials(X), n)
 
-    def stream(self, step: float, smooth: float = 0, reject: float | None = None) -> "Stream":
+    def stream(
+        self,
+        step: float,
+        smooth: float = 0,
+        reject: float | None = None,
+        *,
+        sfreq: float | None = None,
+    ) -> "Stream":
         """Return a decoder that decides every ``step`` seconds on the samples pushed into it.
 
         It averages the probabilities of the last ``smooth`` seconds. Where the highest is under
-        ``reject``, the label is None.
+        ``reject``, the label is None. ``sfreq`` is the samples' rate, if it is not the model's.
         """
         from autobayes.model.stream import Stream
 
-        return Stream(self.probabilities, self.spec, step, smooth, reject)
+        return Stream(self.probabilities, self.spec, step, smooth, reject, sfreq)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write ``folder/model/``. A model that is there stays until the new one is whole."""

@@ -106,6 +106,8 @@ def _disagreement(fields: Mapping[str, Any], about: Mapping[str, Any], inner: Pa
     files = [*ours, "trained.json", *(name + m.suffix for name, m in ensemble.members.items())]
     if unlisted := [n for n in files if (inner / n).exists() and n not in about["files"]]:
         return f"`files` lacks {unlisted[0]}"
+    if fields["n_labels"] and not {"head.npz", "person.json"} & set(about["files"]):
+        return "`n_labels` counts labels, and the model is not calibrated"
     if len(set(spec.classes)) < len(spec.classes):
         return "it names a class twice"
     if not isinstance(fields["aligned"], bool) or ("reference" in fields and not fields["aligned"]):

@@ -1,7 +1,8 @@
 """The report's charts. Series differ by marker or line style, so that they read in grey."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
@@ -14,7 +15,7 @@ from autobayes.reporting.paper_tables import published
 from autobayes.reporting.results import DatasetResults, Row, number
 
 # Users' names may hold dollar signs, which are not mathematics.
-_STYLE: Any = {
+STYLE: Any = {
     "text.parse_math": False,
     "font.size": 9,
     "axes.spines.top": False,
@@ -22,9 +23,9 @@ _STYLE: Any = {
     "svg.hashsalt": "autobayes",
     "figure.constrained_layout.use": True,
 }
-_WIDTH = 5.2
-_INK = "#14406b"
-_ROLES = {"graph": ("o", _INK), "combination": ("D", "#000000"), "baseline": ("s", "#8a8a8a")}
+WIDTH = 5.2
+INK = "#14406b"
+_ROLES = {"graph": ("o", INK), "combination": ("D", "#000000"), "baseline": ("s", "#8a8a8a")}
 _ROLES |= {"head": ("^", "#2e7d6b"), "user": ("P", "#b3401e")}
 _FIGURE_2 = {
     "A": "Standard classifier (A)",
@@ -36,46 +37,58 @@ _FIGURE_2 = {
 }
 
 
-@matplotlib.rc_context(_STYLE)
-def as_svg(figure: Figure) -> bytes:
-    """Render a figure."""
-    stream = io.BytesIO()
-    figure.savefig(stream, format="svg", metadata={"Date": None, "Creator": None})
-    return stream.getvalue()
+@dataclass(frozen=True)
+class Chart:
+    """A figure, and the numbers that it shows."""
+
+    figure: Figure
+    rows: Sequence[Mapping[str, Any]]
+
+    @matplotlib.rc_context(STYLE)
+    def svg(self) -> bytes:
+        """Render the figure."""
+        stream = io.BytesIO()
+        self.figure.savefig(stream, format="svg", metadata={"Date": None, "Creator": None})
+        return stream.getvalue()
 
 
-@matplotlib.rc_context(_STYLE)
-def across_datasets(datasets: Sequence[DatasetResults]) -> Figure:
+@matplotlib.rc_context(STYLE)
+def across_datasets(datasets: Sequence[DatasetResults]) -> Chart:
     """Draw the paper's Figure 2: the main models on each data set."""
     studies = [(results, protocol) for results in datasets for protocol in results.protocols]
-    figure = Figure(figsize=(_WIDTH, 0.4 + 1.75 * len(studies)))
+    figure = Figure(figsize=(WIDTH, 0.4 + 1.75 * len(studies)))
     panels = figure.subplots(len(studies), squeeze=False)[:, 0]
+    shown: list[dict[str, Any]] = []
     for axes, (results, protocol) in zip(panels, studies, strict=True):
         scores = results.scores(protocol)
         rows = [scores[name] for name in _FIGURE_2 if name in scores]
-        _dots(axes, rows, "accuracy", _papers_accuracy(results, protocol))
+        dots = _dots(axes, rows, "accuracy", _papers_accuracy(results, protocol))
+        shown += [{"dataset": results.label, "protocol": protocol, **dot} for dot in dots]
         axes.set_yticks(range(len(rows)), [_FIGURE_2[row["model"]] for row in rows])
         axes.set_title(f"{results.label}, {protocol}", fontsize=9, loc="right", wrap=True)
     panels[-1].set_xlabel("Test accuracy, %, with 95% interval")
-    _legend(figure)
-    return figure
+    legend(figure)
+    return Chart(figure, shown)
 
 
-@matplotlib.rc_context(_STYLE)
-def across_models(results: DatasetResults, protocol: str) -> Figure:
+@matplotlib.rc_context(STYLE)
+def across_models(results: DatasetResults, protocol: str) -> Chart:
     """Draw the paper's Figure 8: every model on one data set."""
     # The majority class would squeeze all other rows into a corner.
     rows = [row for name, row in results.scores(protocol).items() if name != "majority"]
-    figure = Figure(figsize=(_WIDTH, 1 + 0.17 * len(rows)))
+    rows = [row for row in rows if not row["status"].startswith("stood down")]
+    figure = Figure(figsize=(WIDTH, 1 + 0.17 * len(rows)))
     axes = figure.subplots()
-    _dots(axes, rows, "accuracy", _papers_accuracy(results, protocol))
-    axes.set_xlabel("Test accuracy, %, with 95% interval")
-    _legend(figure)
-    return figure
+    # The paper gives plain accuracy.
+    paper = _papers_accuracy(results, protocol)
+    shown = _dots(axes, rows, "accuracy" if paper else "balanced_accuracy", paper)
+    axes.set_xlabel(f"{'Accuracy' if paper else 'Balanced accuracy'}, %, with 95% interval")
+    legend(figure)
+    return Chart(figure, shown)
 
 
-@matplotlib.rc_context(_STYLE)
-def by_subject(results: DatasetResults, protocol: str) -> Figure:
+@matplotlib.rc_context(STYLE)
+def by_subject(results: DatasetResults, protocol: str) -> Chart:
     """Draw each subject's score, from the worst."""
     baseline = results.scores(protocol)["ensemble"].get("best_baseline")
     ranked = sorted(
@@ -83,12 +96,14 @@ def by_subject(results: DatasetResults, protocol: str) -> Figure:
     )
     names = [row["subject"] for row in ranked]
     named = len(names) <= 40
-    figure = Figure(figsize=(_WIDTH, 1 + 0.17 * len(names) if named else 4))
+    figure = Figure(figsize=(WIDTH, 1 + 0.17 * len(names) if named else 4))
     axes = figure.subplots()
+    shown: list[dict[str, Any]] = [{"subject": name} for name in names]
     for model, role in ((baseline, "baseline"), ("ensemble", "combination")):
         if model:
             rows = {row["subject"]: row for row in results.subjects(protocol, model)}
             values = [100 * number(rows[name], "balanced_accuracy") for name in names]
+            shown = [row | {model: value} for row, value in zip(shown, values, strict=True)]
             marker, colour = _ROLES[role]
             axes.plot(
                 values, range(len(names)), marker, color=colour, ms=4 if named else 2, label=model
@@ -99,27 +114,29 @@ def by_subject(results: DatasetResults, protocol: str) -> Figure:
         axes.set_ylabel("Subjects, by rank")
     axes.grid(color="#e6e6e6")
     axes.set_xlabel("Balanced accuracy, %")
-    _legend(figure)
-    return figure
+    legend(figure)
+    return Chart(figure, shown)
 
 
-@matplotlib.rc_context(_STYLE)
-def learning_curves(results: DatasetResults, protocol: str) -> Figure:
+@matplotlib.rc_context(STYLE)
+def learning_curves(results: DatasetResults, protocol: str) -> Chart:
     """Draw each graph model's task loss in the first fold, in a panel of its own."""
     models = [name for name, row in results.scores(protocol).items() if row["role"] == "graph"]
     n_columns = min(5, len(models))
     n_rows = -(-len(models) // n_columns)
-    figure = Figure(figsize=(_WIDTH, 1.1 + 0.8 * n_rows))
+    figure = Figure(figsize=(WIDTH, 1.1 + 0.8 * n_rows))
     panels = figure.subplots(n_rows, n_columns, sharex=True, sharey=True, squeeze=False).ravel()
+    shown: list[dict[str, Any]] = []
     for axes, model in zip(panels, models, strict=False):
         curve = read_csv(results.curve_file(protocol, model))
+        shown += [{"model": model} | {key: number(row, key) for key in row} for row in curve]
         epochs = [number(row, "epoch") for row in curve]
         for column, label, style in (
             ("task_loss", "training", ":"),
             ("val_task_loss", "validation", "-"),
         ):
             axes.plot(
-                epochs, [number(row, column) for row in curve], style, color=_INK, lw=1, label=label
+                epochs, [number(row, column) for row in curve], style, color=INK, lw=1, label=label
             )
         axes.set_title(model, fontsize=8, pad=2)
         axes.tick_params(labelsize=7)
@@ -128,8 +145,8 @@ def learning_curves(results: DatasetResults, protocol: str) -> Figure:
     panels[0].set_ylim(0, 1.5 * np.log(len(results.trials.classes)))
     figure.supxlabel("Epoch", fontsize=9)
     figure.supylabel("Task loss", fontsize=9)
-    _legend(figure)
-    return figure
+    legend(figure)
+    return Chart(figure, shown)
 
 
 def _papers_accuracy(results: DatasetResults, protocol: str) -> dict[str, float]:
@@ -143,9 +160,14 @@ def _papers_accuracy(results: DatasetResults, protocol: str) -> dict[str, float]
     }
 
 
-def _dots(axes: Axes, rows: Sequence[Row], score: str, paper: dict[str, float]) -> None:
+def _dots(
+    axes: Axes, rows: Sequence[Row], score: str, paper: dict[str, float]
+) -> list[dict[str, Any]]:
+    shown = []
     for tick, row in enumerate(rows):
         value, low, high = (100 * number(row, score + end) for end in ("", "_low", "_high"))
+        shown.append({"model": row["model"], score: value, "low": low, "high": high})
+        shown[-1] |= {"paper": paper.get(row["model"])} if paper else {}
         marker, colour = _ROLES[row["role"]]
         axes.plot([low, high], [tick, tick], color=colour, lw=1)
         axes.plot(value, tick, marker, color=colour, ms=4, label=row["role"])
@@ -157,11 +179,15 @@ def _dots(axes: Axes, rows: Sequence[Row], score: str, paper: dict[str, float]) 
     axes.set_yticks(range(len(rows)), labels)
     axes.set_ylim(len(rows) - 0.4, -0.6)
     axes.grid(color="#e6e6e6")
+    return shown
 
 
-def _legend(figure: Figure) -> None:
+def legend(figure: Figure, n_columns: int = 4) -> None:
+    """Name every series once, above the panels."""
     entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
-    figure.legend(entries.values(), entries, loc="outside upper right", ncols=4, frameon=False)
+    figure.legend(
+        entries.values(), entries, loc="outside upper right", ncols=n_columns, frameon=False
+    )

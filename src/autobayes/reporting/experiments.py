@@ -3,8 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from autobayes.reporting.results import Row, formatted, number, with_interval
+from autobayes.reporting.results import DatasetResults, Row, formatted, number, with_interval
 from autobayes.reporting.table import Table
+
+_PEERS = {"nearest_centroid": "Nearest centroid", "logistic_regression": "Logistic regression"}
 
 
 def search_rungs(rows: Sequence[Row]) -> Table:
@@ -83,3 +85,28 @@ def known_shares(rows: Sequence[Row]) -> Table:
         for row in rows
     ]
     return Table("With the subjects of only some training trials known", header, cells)
+
+
+def calibration_gains(results: DatasetResults) -> Table:
+    """Show ``adaptation.csv``."""
+    scenarios = {
+        "later_half": "The earlier half, for the later",
+        "later_session": "The first session, for the later ones",
+        "whole_recording": "The scored trials (transductive)",
+        "one_class": "One class alone, for the later half",
+    }
+    cells = []
+    for scenario, text in scenarios.items():
+        rows = {(row["model"], row["labels_per_class"]): row for row in results.curves(scenario)}
+        for (model, budget), row in rows.items():
+            if model == "calibrated":
+                peers = (rows.get((name, budget), {}) for name in _PEERS)
+                scores = (with_interval(each, "balanced_accuracy", 1) for each in (row, *peers))
+                gain, worst = with_interval(row, "gain", 1, "+"), formatted(row, "worst", ".0%")
+                cells.append([text, budget, next(scores), gain, worst, *scores])
+    header = ["Adapted on", "Labels per class", "Ensemble", "Gain, points", "Worst subject"]
+    note = (
+        "Balanced accuracy in %, as a mean over subjects who were never in training. Labels are "
+        "drawn at random. The last two columns learn from the same labels and features alone."
+    )
+    return Table("What calibration gives", [*header, *_PEERS.values()], cells, [note])

@@ -4,6 +4,7 @@ import math
 from pathlib import Path
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -55,8 +56,8 @@ def draw(scores: Path, with_paper: bool, out: Path) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", color="#e5e5e5")
     figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=9)
-    with atomic(out) as scratch:
-        figure.savefig(scratch)
+    with atomic(out) as scratch, rc_context({"svg.hashsalt": "autobayes"}):
+        figure.savefig(scratch, metadata={"Date": None} if out.suffix == ".svg" else None)
 
 
 def _draw_comparison(axes: Axes, rows: Rows, paper: Rows) -> None:

@@ -1,28 +1,32 @@
 """The job that writes ``report.html``: one page that needs no other file and no network."""
 
-import base64
 import json
 import re
+import textwrap
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from matplotlib.figure import Figure
 
+from autobayes.config.base import VIEWS
 from autobayes.datasets.manifest import FORMAT_VERSION as MANIFEST_VERSION
 from autobayes.files import read_csv, read_json, write_text
 from autobayes.graphs.plan import Plan
-from autobayes.reporting import charts
+from autobayes.reporting import charts, insights
 from autobayes.reporting.drawings import draw_plan
 from autobayes.reporting.experiments import (
+    calibration_gains,
     known_shares,
     search_candidates,
     search_edges,
     search_rungs,
 )
-from autobayes.reporting.paper_tables import PROTOCOL_NOTES, run_notes, table1, table2
-from autobayes.reporting.results import DatasetResults, Row, formatted, with_interval
+from autobayes.reporting.gallery import Gallery
+from autobayes.reporting.methods import methods
+from autobayes.reporting.paper_tables import PROTOCOL_NOTES, published, run_notes, table1, table2
+from autobayes.reporting.results import DatasetResults, Row, formatted, number, with_interval
 from autobayes.reporting.table import Table
 from autobayes.reporting.verdict import verdict
 from autobayes.reporting.versions import versions
@@ -43,39 +47,56 @@ def write_report(
         loader=PackageLoader("autobayes.reporting", "."), autoescape=True, undefined=StrictUndefined
     )
     scored = any(results.protocols for results in datasets)
+    beside_paper = any((results.name,) in published(1, "dataset") for results in datasets)
+    software, gallery = {"autobayes": __version__} | versions(), Gallery(out.with_name("figures"))
     page = environment.get_template("report.html.j2").render(
+        title=datasets[0].title if len(datasets) == 1 else "",
         datasets=[
-            _section(results, pictures.get(results.name, []), experiments) for results in datasets
+            _section(results, pictures.get(results.name, []), experiments, software, gallery)
+            for results in datasets
         ],
         not_run=not_run,
-        figure2=_chart(charts.across_datasets(datasets)) if scored else None,
+        beside_paper=beside_paper,
+        figure2=scored
+        and beside_paper
+        and gallery.chart("figure2", charts.across_datasets(datasets)),
         tables=[
             table1(datasets, []),
-            *([table2(datasets, run_notes(datasets, not_run))] if scored else []),
+            *([table2(datasets, run_notes(datasets, not_run))] if scored and beside_paper else []),
         ],
-        drawings=_drawings([Plan.parse(**plan) for plan in plans]),
+        drawings=_drawings([Plan.parse(**plan) for plan in plans], gallery),
         config=json.dumps(config, indent=1, ensure_ascii=False),
-        versions={"autobayes": __version__} | versions(),
+        versions=software,
     )
+    gallery.remove_others()
     write_text(out, page)
 
 
 def _section(
-    results: DatasetResults, pictures: list[Path], experiments: list[Path]
+    results: DatasetResults,
+    pictures: list[Path],
+    experiments: list[Path],
+    software: dict[str, str],
+    gallery: Gallery,
 ) -> dict[str, Any]:
+    has_curves = results.curves("later_half")
     return {
         "label": results.label,
         "preset": results.preset,
         "notes": results.notes,
         "verdict": verdict(results),
+        "methods": results.protocols and methods(results, software),
+        "calibration": has_curves
+        and gallery.chart(f"{results.name}/calibration", insights.calibration(results)),
+        "calibration_table": has_curves and calibration_gains(results),
         "protocols": [
             {
                 "name": protocol,
                 "note": PROTOCOL_NOTES[protocol],
-                "models": _chart(charts.across_models(results, protocol)),
-                "subjects": _chart(charts.by_subject(results, protocol)),
-                "curves": "best" in results.scores(protocol)
-                and _chart(charts.learning_curves(results, protocol)),
+                **{
+                    name: chart and gallery.chart(f"{results.name}/{protocol}/{name}", chart)
+                    for name, chart in _charts(results, protocol).items()
+                },
                 "scores": _score_table(results.scores(protocol)),
                 **_experiment_tables(
                     [f for f in experiments if f.parent == results.folder / protocol]
@@ -84,8 +105,36 @@ def _section(
             }
             for protocol in results.protocols
         ],
-        "pictures": {path.stem: _address(path.read_bytes(), "png") for path in pictures},
+        "pictures": {path.stem: gallery.picture(results.name, path) for path in pictures},
         "hashes": read_json(results.folder / "raw.json", MANIFEST_VERSION)["files"],
+    }
+
+
+def _charts(results: DatasetResults, protocol: str) -> dict[str, charts.Chart | None]:
+    scores, column = results.scores(protocol), "probability_lost"
+    channels, bands = (
+        {
+            r["name"]: number(r, column)
+            for r in results.rows(protocol, "importance")
+            if r["kind"] == kind
+        }
+        for kind in ("channel", "band")
+    )
+    weights: defaultdict[str, float] = defaultdict(float)
+    for name, row in scores.items():
+        if number(row, "weight") > 0:
+            shown = f"graphs on {row['inputs']}".replace(" ".join(VIEWS), "all views")
+            weights[textwrap.shorten(shown, 44) if row["inputs"] else name] += number(row, "weight")
+    lost = "Points of probability lost without it"
+    return {
+        "models": charts.across_models(results, protocol),
+        "subjects": charts.by_subject(results, protocol),
+        "curves": charts.learning_curves(results, protocol) if "best" in scores else None,
+        "reliability": insights.reliability(results, protocol),
+        "weights": insights.bars(weights, "member", "weight", "Weight in the ensemble, %"),
+        "channels": insights.bars(channels, "channel", column, lost) if channels else None,
+        "bands": insights.bars(bands, "band", column, lost) if bands else None,
+        "scalp": insights.scalp(channels, lost),
     }
 
 
@@ -107,7 +156,7 @@ def _score_table(scores: dict[str, Row]) -> Table:
         if not row.get(column):
             return ""
         p_value = formatted(row, f"{column}_p_holm", ".2g") or "–"
-        return f"{with_interval(row, column, 1, '+')}, p={p_value}"
+        return f"{with_interval(row, column, 1, '+')}, corrected p={p_value}"
 
     def probes(row: Row) -> str:
         matches = (re.fullmatch(r"probe_(z\d*)(_.*|)", key, re.DOTALL) for key in row if row[key])
@@ -127,6 +176,7 @@ def _score_table(scores: dict[str, Row]) -> Table:
         "On validation": lambda row: formatted(row, "val_balanced_accuracy"),
         "Against A": lambda row: paired(row, "vs_a"),
         f"Against {baseline}": lambda row: paired(row, "vs_baseline"),
+        "Against ensemble": lambda row: with_interval(row, "vs_ensemble", 1, "+"),
         "AUC": lambda row: formatted(row, "auc", ".3f"),
         "Calibration error": lambda row: formatted(row, "calibration_error"),
         "Weight": lambda row: formatted(row, "weight", ".0%"),
@@ -164,16 +214,11 @@ def _confusions(results: DatasetResults, protocol: str) -> list[Table]:
     ]
 
 
-def _drawings(plans: list[Plan]) -> dict[str, str]:
+def _drawings(plans: list[Plan], gallery: Gallery) -> dict[str, str]:
     twins: dict[Plan, list[str]] = {}
     for plan in plans:
         twins.setdefault(replace(plan, name="", variational=False), []).append(plan.name)
-    return {", ".join(names): _address(draw_plan(plan), "svg+xml") for plan, names in twins.items()}
-
-
-def _chart(figure: Figure) -> str:
-    return _address(charts.as_svg(figure), "svg+xml")
-
-
-def _address(image: bytes, kind: str) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
+    return {
+        ", ".join(names): gallery.image(f"graphs/{names[0]}", draw_plan(plan))
+        for plan, names in twins.items()
+    }

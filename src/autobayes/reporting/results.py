@@ -1,7 +1,7 @@
 """Stored results, opened for tables and reports."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -25,6 +25,9 @@ class DatasetResults:
     folder: Path
     trials_folder: Path
     adaptation: bool = False
+    preparation: str = ""
+    n_folds: dict[str, int] = field(default_factory=dict)
+    refit: dict[str, bool] = field(default_factory=dict)
 
     @cached_property
     def trials(self) -> Trials:
@@ -58,6 +61,10 @@ class DatasetResults:
             return []
         rows = read_csv(self.folder / f"cross_subject/adaptation{'_by_subject' * by_subject}.csv")
         return [row for row in rows if row["scenario"] == scenario]
+
+    def rows(self, protocol: str, stem: str) -> list[Row]:
+        """Return the rows of one of a protocol's files that are not blank."""
+        return [r for r in read_csv(self.folder / protocol / f"{stem}.csv") if any(r.values())]
 
     def curve_file(self, protocol: str, model: str) -> Path:
         """Return a model's learning curve in the first fold."""

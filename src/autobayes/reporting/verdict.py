@@ -2,6 +2,7 @@
 
 import math
 
+from autobayes.data.trials import WARNING
 from autobayes.reporting.results import DatasetResults, Row, number, with_interval
 
 _SCORE = "balanced_accuracy"
@@ -16,12 +17,18 @@ def verdict(results: DatasetResults) -> list[tuple[str, str]]:
     # The last protocol is the strictest.
     protocol = (unseen or results.protocols)[-1]
     rows = scores[protocol]
-    return [
-        ("What to use", _what_to_use(rows, protocol)),
-        ("On a new person", _new_person(results, protocol, rows["ensemble"])),
-        ("Against the baselines", _against_baselines(rows)),
-        ("Does the paper's split flatter it?", _flattery(scores)),
-    ]
+    warnings = (note for note in results.trials.provenance.notes if note.startswith(WARNING))
+    answers = {
+        "Check this first": " ".join(note.removeprefix(WARNING) for note in warnings),
+        "What to use": _what_to_use(rows, protocol),
+        "On a new person": _new_person(results, protocol, rows["ensemble"]),
+        "Against the baselines": _against_baselines(rows),
+        "Your own learners": " ".join(_own(row) for row in rows.values() if row["role"] == "user"),
+        "What would calibration give me?": _calibration(results),
+        "In a later session": _later_session(results, scores),
+        "Does the paper's split flatter it?": _flattery(scores),
+    }
+    return [(question, answer) for question, answer in answers.items() if answer]
 
 
 def _what_to_use(rows: dict[str, Row], protocol: str) -> str:
@@ -42,16 +49,16 @@ def _new_person(results: DatasetResults, protocol: str, ensemble: Row) -> str:
     score = f"{with_interval(ensemble, _SCORE, 1)}% balanced accuracy"
     if ensemble["test_subjects"] != "unseen":
         return (
-            f"Not measured: every test subject was also in training. On them it scores {score}. "
+            f"Not measured: everyone who was tested was also in training. They score {score}. "
             "Run the protocol cross_subject to find out."
         )
     each = [100 * number(row, _SCORE) for row in results.subjects(protocol, "ensemble")]
     text = (
         f"Expect {score}, where chance is {100 / len(results.trials.classes):.1f}%. "
-        f"The {len(each)} test subjects range from {min(each):.0f}% to {max(each):.0f}%."
+        f"The {len(each)} people range from {min(each):.0f}% to {max(each):.0f}%."
     )
     if not math.isnan(untuned := number(ensemble, f"untuned_{_SCORE}")):
-        text += f" The subjects on whom no recipe was tuned score {100 * untuned:.1f}%."
+        text += f" The people on whom no recipe was tuned score {100 * untuned:.1f}%."
     return text
 
 
@@ -70,17 +77,57 @@ def _against_baselines(rows: dict[str, Row]) -> str:
     return text
 
 
-def _standing(row: Row) -> str:
-    """Say "beats" only when the paired interval excludes zero."""
-    points = f"{with_interval(row, 'vs_baseline', 1, '+')} points"
-    if math.isnan(number(row, "vs_baseline_low")):
-        return f"differs from it by {points}, and one test subject allows no interval"
-    corrected = f"{points}, p = {number(row, 'vs_baseline_p_holm'):.2g} corrected for all models"
-    if number(row, "vs_baseline_low") > 0:
-        return f"beats it ({corrected})"
-    if number(row, "vs_baseline_high") < 0:
-        return f"loses to it ({corrected})"
-    return f"does not beat it ({points}, which is within the noise)"
+def _standing(row: Row, column: str = "vs_baseline", other: str = "it") -> str:
+    """Say "beats" only when the paired interval excludes zero, which is when p is under 0.05."""
+    points = f"{with_interval(row, column, 1, '+')} points"
+    if math.isnan(number(row, f"{column}_low")):
+        return f"differs from {other} by {points}, and one person allows no interval"
+    if not math.isnan(p_value := number(row, f"{column}_p")):
+        # Rounding must not carry it across the line.
+        points += f", p = {p_value:.{4 if 0.045 < p_value < 0.055 else 2}g}"
+    if number(row, f"{column}_low") > 0:
+        return f"beats {other} ({points})"
+    if number(row, f"{column}_high") < 0:
+        return f"loses to {other} ({points})"
+    return f"does not beat {other} ({points}, which is within the noise)"
+
+
+def _own(row: Row) -> str:
+    if row["status"] != "ok":
+        return f"{row['model']} {row['status'].rstrip('.')}."
+    standing = _standing(row, "vs_ensemble", "the ensemble")
+    return f"{row['model']} scores {with_interval(row, _SCORE, 1)}%, and {standing}."
+
+
+def _calibration(results: DatasetResults, scenario: str = "later_half") -> str:
+    rows = {(row["model"], row["labels_per_class"]): row for row in results.curves(scenario)}
+    if not rows:
+        return ""
+
+    def percent(model: str, budget: str, column: str = _SCORE) -> str:
+        return f"{100 * number(rows.get((model, budget), {}), column):.1f}%"
+
+    text = (
+        f"from {percent('as_fitted', '0')} to {percent('calibrated', '0')} with no labels, "
+        f"{percent('calibrated', '1')} with 1 per class and {percent('calibrated', '5')} with 5"
+    )
+    if scenario != "later_half":
+        return f"Calibrating on their first session takes new people {text}."
+    return (
+        f"Adapting on the earlier half of a new person's trials takes the later half {text}, on "
+        f"average. The worst person goes from {percent('as_fitted', '0', 'worst')} to "
+        f"{percent('calibrated', '5', 'worst')}. On the same 5 labels, the nearest centroid gets "
+        f"{percent('nearest_centroid', '5')} and a logistic regression "
+        f"{percent('logistic_regression', '5')}."
+    )
+
+
+def _later_session(results: DatasetResults, scores: dict[str, dict[str, Row]]) -> str:
+    text = _calibration(results, "later_session")
+    if "cross_session" in scores:
+        score = with_interval(scores["cross_session"]["ensemble"], _SCORE, 1)
+        text = f"People whose first session was in training score {score}%. {text}"
+    return text.strip()
 
 
 def _flattery(scores: dict[str, dict[str, Row]]) -> str:
@@ -90,4 +137,4 @@ def _flattery(scores: dict[str, dict[str, Row]]) -> str:
         return "Not measured. Run both of the protocols paper and cross_subject to find out."
     seen, unseen = (100 * number(scores[p]["ensemble"], _SCORE) for p in ("paper", "cross_subject"))
     answer = f"Yes, by {seen - unseen:.1f} points" if seen - unseen >= 0.05 else "No"
-    return f"{answer}: {seen:.1f}% on subjects seen in training, and {unseen:.1f}% on new people."
+    return f"{answer}: {seen:.1f}% on people who were in training, and {unseen:.1f}% on new people."

@@ -4,8 +4,10 @@ import ast
 import gc
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parents[1]
@@ -91,3 +93,36 @@ def _is_our_module(name: str) -> bool:
 
 def _file_of(module: str) -> Path:
     return _PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py")
+
+
+@cache
+def user_digest(module: str, folder: Path) -> str:
+    """Hash a user's module with those that it imports from beside it. Nothing is imported."""
+    top = module.partition(".")[0]
+    spec = PathFinder.find_spec(top, [str(folder)]) or find_spec(top)
+    homes = spec and (spec.submodule_search_locations or [spec.origin or ""])
+    root = Path(next(iter(homes))).parent if homes else folder
+    # In a folder of installed packages, the others are not the user's.
+    prefix = top if root.name in ("site-packages", "dist-packages") else ""
+    digests: dict[str, str] = {}
+    waiting = [module]
+    while waiting:
+        name = waiting.pop()
+        stem = root.joinpath(*name.split("."))
+        file = next(filter(Path.is_file, [stem / "__init__.py", Path(f"{stem}.py")]), None)
+        if file and name not in digests and name.startswith(prefix):
+            digests[name] = hashlib.sha256(file.read_bytes()).hexdigest()
+            waiting += [name.rpartition(".")[0], *_imports(file, name)]
+    return hashlib.sha256(repr(sorted(digests.items())).encode()).hexdigest()[:16]
+
+
+def _imports(file: Path, module: str) -> Iterator[str]:
+    """A file that cannot be parsed has none, and its job will say what is wrong."""
+    package = module if file.name == "__init__.py" else module.rpartition(".")[0]
+    with suppress(SyntaxError, ValueError, ImportError):
+        for node in _statements(ast.parse(file.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                base = resolve_name("." * node.level + (node.module or ""), package)
+                yield from (base, *(f"{base}.{alias.name}" for alias in node.names))

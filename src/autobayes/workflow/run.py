@@ -108,7 +108,8 @@ class Runs:
             "model": {m for study in studies for m in (*study.models, *study.partly_labelled)},
         }
         # An empty constraint would match anything.
-        names["model"] = names["model"] or {"A"}
+        names["learner"] = {name for study in studies for name in study.learners} or {"-"}
+        names["model"] = names["model"] or {"-"}
         self.constraints = {key: "|".join(map(re.escape, sorted(v))) for key, v in names.items()}
 
     def of(self, wildcards: Mapping[str, str]) -> Run:

@@ -22,7 +22,13 @@ from autobayes.errors import UserError, unknown
 from autobayes.graphs.catalogue import find_plan
 from autobayes.graphs.plan import Plan
 from autobayes.learners.catalogue import chosen_baselines, head_names, views_for
-from autobayes.learners.plans import COMBINATIONS, chosen_plans, modelled_nuisances, user_plans
+from autobayes.learners.plans import (
+    COMBINATIONS,
+    chosen_plans,
+    modelled_nuisances,
+    user_learners,
+    user_plans,
+)
 from autobayes.learners.search.rungs import Rung, finalist_names, plan_rungs
 
 Choice = TypeVar("Choice", bound=str)
@@ -50,6 +56,7 @@ class Study:
     rungs: Mapping[str, list[Rung]]
     semi_supervised: tuple[float, ...]
     baselines: tuple[str, ...]
+    learners: Mapping[str, str]
     views: tuple[str, ...]
     frequencies: tuple[float, ...]
     alignment: bool
@@ -93,7 +100,7 @@ class Study:
     def rows(self) -> list[tuple[str, str]]:
         """The name and role of each row of the scores."""
         roles = {"graph": self.models, "combination": self.combinations}
-        roles |= {"baseline": self.baselines, "head": self.heads}
+        roles |= {"baseline": self.baselines, "head": self.heads, "user": tuple(self.learners)}
         return [(name, role) for role, names in roles.items() for name in names]
 
     @property
@@ -183,6 +190,7 @@ def _resolve(config: Config, dataset: str) -> Study:
         },
         semi_supervised=tuple(sorted(set(keys.semi_supervised) - {1}, reverse=True)),
         baselines=baselines,
+        learners=user_learners(keys, [*plans, *graphs]),
         views=views,
         frequencies=keys.frequencies,
         alignment=keys.alignment,

@@ -2,10 +2,13 @@
 
 import sys
 from collections.abc import Collection
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from autobayes.config.schema import About
 from autobayes.learners.plans import COMBINATIONS
+from autobayes.reporting.methods import preparation
 from autobayes.reporting.results import DatasetResults, with_interval
 from autobayes.workflow import layout
 from autobayes.workflow.context import Job
@@ -80,7 +83,8 @@ def reported_files(job: Job) -> list[str]:
     """Return what a data set's part of the report is made from."""
     files = [*tabled_files(job), job.path(layout.MANIFEST), *hbnn_files(job, "png")]
     for protocol in per_protocol(job):
-        files += protocol.paths(layout.PROTOCOL + "/{stem}.csv", stem=["subjects", "confusion"])
+        stems = ["subjects", "confusion", "importance", "reliability"]
+        files += protocol.paths(layout.PROTOCOL + "/{stem}.csv", stem=stems)
         files += protocol.folds()[0].paths(layout.FOLD + "/{m}/curve.csv", m=job.study.models)
     return files
 
@@ -98,6 +102,19 @@ def dataset_results(job: Job) -> DatasetResults:
         folder=Path(job.path(layout.DATASET)),
         trials_folder=Path(job.trials()[0]).parent,
         adaptation=job.study.adaptation,
+    )
+
+
+def reported_results(job: Job) -> DatasetResults:
+    """Add what the report alone says. The tables keep the names that their columns have."""
+    about, study = job.run.config.about.get(job.dataset, About()), job.study
+    data = study.data.model_dump()
+    return replace(
+        dataset_results(job),
+        title=about.title or study.source.title,
+        preparation=about.preparation or preparation(data.get("band"), data.get("window")),
+        n_folds={each.protocol: len(each.folds()) for each in per_protocol(job)},
+        refit=dict(study.refit),
     )
 
 

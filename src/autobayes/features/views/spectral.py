@@ -2,6 +2,7 @@
 
 from functools import lru_cache
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -110,7 +111,7 @@ def _taper(n_times: int) -> np.ndarray:
 @lru_cache(maxsize=8)
 def _covariance_design(
     n_chans: int, n_times: int, sfreq: float | None
-) -> tuple[list[tuple[slice, tuple[np.ndarray, ...]]], np.ndarray]:
+) -> tuple[list[tuple[slice, Any]], np.ndarray]:
     """Return each block's channels with its upper triangle, and the bands' edges."""
     affordable = 2 * _COVARIANCE_WIDTH // (_COVARIANCE_BANDS[0] * n_chans)
     n_blocks = -(-n_chans // np.clip(affordable, *_BLOCK_CHANNELS))

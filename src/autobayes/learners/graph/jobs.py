@@ -79,7 +79,7 @@ class GraphLearner:
         self, trials: Trials, split: Split, seed: int, device: torch.device
     ) -> Iterator[tuple[training.Fitted, np.ndarray]]:
         """Yield each network with the rows that it predicts, and stop at one that diverges."""
-        shared = {"recipe": self.recipe, "seed": seed, "device": device}
+        shared: dict[str, Any] = {"recipe": self.recipe, "seed": seed, "device": device}
         fit, refit = (
             partial(f, self.plan, trials, **shared) for f in (training.fit, training.refit)
         )

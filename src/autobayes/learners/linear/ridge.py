@@ -93,7 +93,9 @@ def fit_ridge(
         for fold, mask in masks.items()
     }
     candidates = [(penalty, link) for penalty in _PENALTIES for link in _LINKS]
-    scores = np.full((len(rows), len(candidates) * len(classes)), np.nan, dtype=np.float32)
+    scores: np.ndarray = np.full(
+        (len(rows), len(candidates) * len(classes)), np.nan, dtype=np.float32
+    )
     for fold in masks.keys() - {NEVER_HELD_OUT}:
         others = [sums for other, sums in moments.items() if other != fold]
         coef, intercept = map(np.hstack, _solve(sum(others[1:], others[0]), _PENALTIES))
@@ -110,8 +112,8 @@ def fit_ridge(
     coefs, intercepts = _solve(sum(kept[1:], kept[0]), (penalty,))
     spread = sharpness[best] * np.eye(n_classes, dtype=np.float32)[classes]
     unseen = np.where(np.isin(np.arange(n_classes), classes), 0, _UNSEEN).astype(np.float32)
-    at = _LINKS.index(link)
-    head = Ridge(scaler, coefs[at] @ spread, intercepts[at] @ spread + unseen)
+    linked = _LINKS.index(link)
+    head = Ridge(scaler, coefs[linked] @ spread, intercepts[linked] @ spread + unseen)
     choice = f"{link}, penalty {penalty:g}"
     gain = max(0.0, float(np.log(len(classes)) - losses[best]))
     return RidgeFit(head, scores[best] @ spread + unseen, gain, choice)

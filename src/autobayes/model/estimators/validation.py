@@ -1,5 +1,6 @@
 """One validator for both estimators."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -58,6 +59,13 @@ class GroupedClassifier(ClassifierMixin, BaseEstimator):
         if len(classes) < 2:
             raise ValueError("y has only one class, and two are needed.")
         trials = Trials.from_arrays(x, codes, tuple(map(str, classes)), _subjects(groups, x))
+        if groups is None:
+            warnings.warn(
+                f"{type(self).__name__}.fit got no `groups`, so it takes all trials for one "
+                "person's, and cannot learn how people differ. Pass each trial's subject.",
+                UserWarning,
+                stacklevel=3,
+            )
         trials = _with_nuisances(trials, nuisances)
         self.classes_, self.trial_shape_ = classes, x.shape[1:]
         return trials, int(check_random_state(self.random_state).randint(2**31 - 1))

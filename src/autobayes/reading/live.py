@@ -1,0 +1,76 @@
+"""Cuts samples into a model's trials as they arrive, with nothing from the future."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from autobayes.errors import UserError
+from autobayes.reading.options import InputSpec
+
+
+class LiveWindows:
+    """Keeps the last window, and as much before it as the model's filter reaches.
+
+    Training filtered both ways in time. A causal filter would delay and distort the waves that the
+    model learnt. So the same zero-phase filter is used, and the future is the past in a mirror.
+    """
+
+    def __init__(self, spec: InputSpec, step: float, sfreq: float | None = None) -> None:
+        if sfreq is not None and not (spec.sfreq and 0 < sfreq < math.inf):
+            raise UserError("`sfreq` is a rate above 0, for a model that knows its own.")
+        self._spec, self._rate = spec, sfreq or spec.sfreq or 1.0
+        if not 1 - 1e-6 <= step * self._rate < math.inf:
+            raise UserError(f"`step` must be a sample or more, which is {1 / self._rate:g} here.")
+        self._ratio = (spec.sfreq or 1.0) / self._rate
+        self._length = math.ceil(math.prod(spec.shape[1:]) / self._ratio - 1e-6)
+        self._step, self._taps = step * self._rate, _taps(spec, self._rate)
+        # Resampling rings at the ends of what it is given, so it gets a margin.
+        self._margin = self._length * (self._ratio != 1)
+        self._reach = len(self._taps) // 2 + self._margin
+        self._kept = np.empty((spec.shape[0], 0), dtype=np.float32)
+        self._n_samples = self._n_windows = 0
+
+    def push(self, samples: np.ndarray) -> Iterator[tuple[float, np.ndarray | None]]:
+        """Yield each window that has now ended: its time, and a trial or, for a gap, None."""
+        held, size = np.hstack([self._kept, samples]), self._length + self._reach
+        self._kept = held[:, -size:].copy()
+        self._n_samples += samples.shape[1]
+        while (end := self._length + round(self._n_windows * self._step)) <= self._n_samples:
+            self._n_windows += 1
+            last = held.shape[1] - (self._n_samples - end)
+            yield end / self._rate, self._trial(held[:, max(0, last - size) : last])
+
+    def _trial(self, past: np.ndarray) -> np.ndarray | None:
+        if not np.isfinite(past[:, -self._length :]).all():
+            return None
+        if self._reach:
+            past = self._prepared(past)
+        return np.ascontiguousarray(past, dtype=np.float32).reshape(1, *self._spec.shape)
+
+    def _prepared(self, past: np.ndarray) -> np.ndarray:
+        from scipy.signal import fftconvolve
+
+        # The filter must not reach back over a gap.
+        gaps = np.flatnonzero(~np.isfinite(past).all(axis=0))
+        past = past[:, gaps.max(initial=-1) + 1 :].astype(np.float64)
+        widths = (self._length + self._reach - past.shape[1], self._reach)
+        padded = np.pad(past, ((0, 0), widths), mode="reflect")
+        signal = fftconvolve(padded, self._taps[None], mode="valid", axes=1)
+        if not self._margin:
+            return signal
+        from mne.filter import resample
+
+        signal = resample(signal, self._ratio, npad="auto", verbose="error")
+        first = round(self._margin * self._ratio)
+        return signal[:, first : first + self._spec.shape[1]]
+
+
+def _taps(spec: InputSpec, rate: float) -> np.ndarray:
+    if spec.band is None or not any(spec.band):
+        return np.ones(1)
+    from mne.filter import create_filter
+
+    if max(edge or 0 for edge in spec.band) >= rate / 2:
+        raise UserError(f"At {rate:g} Hz the stream lacks part of the model's band. Raise `sfreq`.")
+    return create_filter(None, rate, *spec.band, verbose="error")

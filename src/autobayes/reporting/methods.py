@@ -1,0 +1,110 @@
+"""A paragraph on the methods of one run, with its references, to start a paper's from."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from autobayes.data.trials import levels_of
+from autobayes.reporting.results import DatasetResults, Row
+
+_REFERENCES = {
+    "autobayes": "Demir, Koike-Akino, Wang and Erdoğmuş (2021). AutoBayes: automated Bayesian "
+    "graph exploration for nuisance-robust inference. IEEE Access 9.",
+    "hierarchy": "Joshi, Ghosh, Betke, Sclaroff and Pfister (2017). Personalizing gesture "
+    "recognition using hierarchical Bayesian neural networks. CVPR.",
+    "alignment": "He and Wu (2020). Transfer learning for brain-computer interfaces: a Euclidean "
+    "space data alignment approach. IEEE Transactions on Biomedical Engineering 67(2).",
+    "kernels": "Dempster, Schmidt and Webb (2021). MiniRocket: a very fast (almost) deterministic "
+    "transform for time series classification. KDD.",
+    "extra_trees": "Geurts, Ernst and Wehenkel (2006). Extremely randomized trees. Machine "
+    "Learning 63(1).",
+    "tangent_space": "Barachant, Bonnet, Congedo and Jutten (2012). Multiclass brain-computer "
+    "interface classification by Riemannian geometry. IEEE Transactions on Biomedical Engineering "
+    "59(4).",
+    "eegnet": "Lawhern et al. (2018). EEGNet: a compact convolutional neural network for EEG-based "
+    "brain-computer interfaces. Journal of Neural Engineering 15(5).",
+    "hudgins": "Hudgins, Parker and Scott (1993). A new strategy for multifunction myoelectric "
+    "control. IEEE Transactions on Biomedical Engineering 40(1).",
+    "xdawn": "Rivet, Souloumiac, Attina and Gibert (2009). xDAWN algorithm to enhance evoked "
+    "potentials. IEEE Transactions on Biomedical Engineering 56(8).",
+    "cca": "Lin, Zhang, Wu and Gao (2007). Frequency recognition based on canonical correlation "
+    "analysis for SSVEP-based BCIs. IEEE Transactions on Biomedical Engineering 54(6).",
+}
+_TESTED = {
+    "paper": "held-out trials of subjects who were also in training",
+    "blocked": "the later trials of subjects who were also in training",
+    "cross_session": "the later sessions of subjects whose first was in training",
+}
+
+
+def preparation(band: Sequence[float | None] | None, window: Sequence[float] | None) -> str:
+    """Say how recordings were filtered and cut."""
+    low, high = band or (None, None)
+    edges = [f"{side} {hz:g} Hz" for side, hz in (("above", low), ("below", high)) if hz]
+    done = [f"filtered to keep what lies {' and '.join(edges)} (zero-phase FIR)"] * bool(edges)
+    done += [f"cut into windows of {window[1] - window[0]:g} s"] if window else []
+    return f"Signals were {', and '.join(done)}." if done else ""
+
+
+def methods(results: DatasetResults, versions: Mapping[str, str]) -> tuple[str, list[str]]:
+    """Return the paragraph for the strictest protocol, and the references that it numbers."""
+    cited: list[str] = []
+
+    def cite(key: str) -> str:
+        if key in _REFERENCES and _REFERENCES[key] not in cited:
+            cited.append(_REFERENCES[key])
+        return f" [{cited.index(_REFERENCES[key]) + 1}]" if key in _REFERENCES else ""
+
+    protocol, trials = results.protocols[-1], results.trials
+    scores = {name: row for name, row in results.scores(protocol).items() if row["status"] == "ok"}
+    shape = " × ".join(map(str, trials.x.shape[1:]))
+    unit = {"table": "features", "signal": "channels × samples", "image": "pixels"}[trials.kind]
+    sentences = [
+        f"The data ({results.label}) comprised {len(trials):,} trials of {len(trials.classes)} "
+        f"classes from {len(levels_of(trials.subject))} subjects, each of {shape} {unit}"
+        + (f" at {trials.sfreq:g} Hz." if trials.sfreq else "."),
+        results.preparation,
+    ]
+    if results.trials_folder.name == "aligned":
+        how = f"whitened{cite('alignment')}" if trials.kind == "signal" else "standardised"
+        sentences.append(
+            f"Each subject was {how} on all of their own unlabelled trials, so the scores are "
+            "transductive."
+        )
+    sentences += [_learners(scores, results.preset, cite), _evaluation(results, protocol, scores)]
+    if results.curves("later_half"):
+        sentences.append(
+            f"Calibration used a hierarchical model of the person{cite('hierarchy')}, in the way "
+            "that did best on held-out training subjects. It adapted on the earlier half of each "
+            "test subject's trials of each class, with no gap, and was scored on the later half."
+        )
+    software = ", ".join(f"{name} {number}" for name, number in versions.items())
+    return " ".join(filter(None, [*sentences, f"Software: {software}."])), cited
+
+
+def _learners(scores: Mapping[str, Row], preset: str, cite: Callable[[str], str]) -> str:
+    def named(role: str) -> list[str]:
+        return [name for name, row in scores.items() if row["role"] == role]
+
+    parts = []
+    if graphs := named("graph"):
+        parts.append(f"{len(graphs)} AutoBayes graph models{cite('autobayes')} (preset {preset})")
+    if views := [name.removeprefix("ridge_") for name in named("head") if name != "ridge_joint"]:
+        listed = ", ".join(view + cite(view) for view in views)
+        parts.append(f"ridge classifiers on fixed features ({listed}) and on their radial basis")
+    if blended := [name for name in named("baseline") if scores[name].get("weight")]:
+        parts.append(f"the baselines {', '.join(name + cite(name) for name in blended)}")
+    return (
+        f"The decoder was an ensemble of {'; '.join(parts)}. It took a weighted mean of their log "
+        "probabilities, with weights fitted on predictions for held-out training data."
+    )
+
+
+def _evaluation(results: DatasetResults, protocol: str, scores: Mapping[str, Row]) -> str:
+    unseen = scores["ensemble"]["test_subjects"] == "unseen"
+    tested = "subjects who were never in training" if unseen else _TESTED[protocol]
+    n_folds = results.n_folds.get(protocol, 1)
+    refit = " Members were then refitted with the validation data." * results.refit.get(protocol, 0)
+    return (
+        f"It was tested on {tested}, in {n_folds} split{'s' * (n_folds > 1)}. Every setting was "
+        f"chosen without the test data.{refit} Balanced accuracy pools all test trials. Its 95% "
+        "intervals, and the paired tests, come from the jackknife over subjects and Student's t."
+    )

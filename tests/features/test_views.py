@@ -1,0 +1,162 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import make_trials, tiny_recipe
+
+from autobayes.config.base import VIEWS
+from autobayes.config.split import SplitSettings
+from autobayes.data.mirror import has_mirror_image
+from autobayes.data.splits import make_splits
+from autobayes.data.trials import Trials
+from autobayes.features import maps
+from autobayes.features.views import catalogue
+from autobayes.features.views.catalogue import load_with_views, suited_views, views_of, write_views
+from autobayes.features.waves import forms_a_ring, upper_edge
+from autobayes.graphs.catalogue import find_plan
+from autobayes.learners.baselines.tuning import BaselineLearner
+from autobayes.learners.graph import training
+from autobayes.learners.linear.heads import HeadLearner
+
+TIME = np.arange(128) / 128
+
+
+def signals(n_chans=4, n_times=128, sfreq=128.0):
+    trials = make_trials("signal", n_subjects=6, per_class=20)
+    x = np.random.default_rng(0).normal(size=(len(trials), n_chans, n_times))
+    return replace(trials, x=x.astype(np.float32), channels=(), sfreq=sfreq)
+
+
+def scores(trials, learner=None):
+    split = make_splits(trials, "cross_subject", SplitSettings(folds=2), seed=0)[0]
+    fits = (
+        {"": learner.fit(trials, split, 0)}
+        if learner
+        else HeadLearner(VIEWS, True).fit_each(trials, split)
+    )
+    right = {name: fit.posteriors.task.argmax(axis=1) == trials.y for name, fit in fits.items()}
+    return {
+        name: (hits[split.test].mean(), hits[split.known].mean()) for name, hits in right.items()
+    }
+
+
+def flickering():
+    trials, rng = signals(), np.random.default_rng(1)
+    phase = rng.uniform(0, 7, (len(trials), 1, 1))
+    frequency = np.array([13, 17, 21])[trials.y, None, None]
+    wave = rng.normal(size=(len(trials), 4, 1)) * np.sin(2 * np.pi * frequency * TIME + phase)
+    return replace(trials, x=(trials.x + 0.6 * wave).astype(np.float32))
+
+
+def planted(view):
+    trials = signals()
+    x, y = trials.x.copy(), trials.y
+    if view == "stats":
+        x[:, 0] *= 1.5 ** y[:, None]
+    elif view == "waves":
+        x[:, 1] += np.exp(-(((TIME - 0.2 - 0.3 * y[:, None]) / 0.05) ** 2)) * 1.5
+    elif view in ("covariance", "kernels"):
+        x[:, 1] = (x[:, 1] + (y[:, None] - 1) * x[:, 0]) / np.sqrt(1 + (y[:, None] - 1) ** 2)
+    else:
+        return flickering()
+    return replace(trials, x=x)
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_each_view_carries_its_kind_of_signal(view):
+    assert scores(planted(view))[f"ridge_{view}"][0] > 0.75
+
+
+def test_noise_scores_at_chance_on_new_people_and_out_of_fold():
+    by_head = scores(signals())
+    assert len(by_head) == 7
+    # Three and a half standard errors of 180 trials.
+    np.testing.assert_allclose(list(by_head.values()), 1 / 3, atol=0.125)
+
+
+@pytest.mark.parametrize(
+    ("shape", "sfreq", "expected"),
+    [
+        ((4, 128), None, VIEWS),
+        ((1, 128), 128, ("stats", "waves", "spectrum", "kernels", "peaks")),
+        ((4, 128), 1000, VIEWS[:5]),
+        ((3, 5), 10, ("stats", "waves")),
+        ((9,), None, ("stats",)),
+        ((5000,), None, ()),
+    ],
+)
+def test_views_follow_the_shape_and_the_rate(shape, sfreq, expected):
+    x = np.random.default_rng(0).normal(size=(5, *shape)).astype(np.float32)
+    trials = Trials.from_arrays(x, sfreq=sfreq)
+    assert suited_views(trials) == expected
+    assert all(np.isfinite(view).all() for view in views_of(trials, expected).values())
+
+
+def test_a_view_depends_on_its_own_trial_alone_and_is_stored_as_it_is_computed(
+    tmp_path, monkeypatch
+):
+    trials = signals().take(np.arange(20))
+    whole = views_of(trials, VIEWS)
+    trials.save(tmp_path)
+    monkeypatch.setattr(catalogue, "_CHUNK_VALUES", 1)
+    write_views(tmp_path, tmp_path / "views/views.json")
+    for name, view in load_with_views(tmp_path, [tmp_path / "views/views.json"]).views.items():
+        np.testing.assert_allclose(view, whole[name], rtol=1e-3, atol=1e-4)
+    assert trials.take(np.arange(3)).views.keys() == set(VIEWS)
+    assert replace(trials, x=2 * trials.x).views == {}
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e6])
+def test_the_unit_and_a_flat_channel_change_no_score(unit):
+    trials = planted("stats")
+    trials.x[:, 3] = 7
+    plain, scaled = scores(trials), scores(replace(trials, x=unit * trials.x))
+    assert plain["ridge_stats"][0] > 0.75
+    assert scaled["ridge_stats"] == pytest.approx(plain["ridge_stats"], abs=0.02)
+
+
+def test_cca_finds_the_frequencies_that_it_is_told_and_stands_down_without_a_rate():
+    learner = BaselineLearner.named("cca", True, frequencies=(13, 17, 21))
+    assert scores(flickering(), learner)[""][0] > 0.9
+    trials = replace(flickering(), sfreq=None)
+    split = make_splits(trials, "paper", SplitSettings(), seed=0)[0]
+    assert learner.fit(trials, split, 0).posteriors.status.startswith(
+        "stood down: needs a sampling"
+    )
+
+
+def test_the_baselines_band_follows_the_signal_and_their_width_is_bounded():
+    spectrum = np.fft.rfft(signals().x)
+    spectrum[..., 20:] = 0
+    assert upper_edge(np.fft.irfft(spectrum)) == pytest.approx(20 / 64, abs=0.03)
+    trials, rows = signals(n_chans=160, n_times=64), np.arange(40)
+    assert maps.binned_features(trials, rows, 15)(trials.x, rows).shape == (40, 32 * 15)
+    assert maps.tangent_features(trials, rows, None)(trials.x, rows).shape == (40, 32 * 33 // 2)
+
+
+def armband():
+    trials, rng = signals(n_chans=8, n_times=32), np.random.default_rng(0)
+    angle = 2 * np.pi * (np.arange(8) / 8 - rng.random((len(trials), 1)))
+    return replace(trials, x=(trials.x * np.exp(np.cos(angle))[..., None]).astype(np.float32))
+
+
+def test_only_a_ring_of_electrodes_is_turned():
+    ring, rows = armband(), np.arange(300)
+    recipe = tiny_recipe(kind="signal", epochs=1, turn=0.5)
+    for trials in (signals(n_chans=8), replace(ring, x=ring.x[:, [0, 4, 1, 5, 2, 6, 3, 7]])):
+        assert not forms_a_ring(trials, rows)
+    model = training.refit(find_plan("A"), ring, rows, [1.0], recipe, 0).model
+    assert model.network.recipe.turn == 0.5
+
+
+@pytest.mark.parametrize(
+    ("channels", "classes", "expected"),
+    [
+        (("C3", "C4", "Cz"), ("left_hand", "right_hand", "feet"), True),
+        (("emg1", "emg2", "emg3"), ("left", "right", "rest"), False),
+        (("C3", "C4", "Cz"), ("face", "house", "car"), False),
+    ],
+)
+def test_mirroring_follows_the_names_of_electrodes_and_classes(channels, classes, expected):
+    trials = replace(make_trials("signal"), channels=channels, classes=classes)
+    assert has_mirror_image(trials) is expected
