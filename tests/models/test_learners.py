@@ -17,7 +17,7 @@ from autobayes.learners.hbnn.learner import HierarchicalLearner
 from autobayes.learners.linear.heads import HeadLearner
 
 RECIPE = tiny_recipe(kind="signal", epochs=4)
-ON_VIEWS = {"inputs": ["stats", "waves"]}
+ON_VIEWS = {"inputs": ["stats", "waves"], "epochs": 10, "weight_decay": 0}
 ON_BOTH = {"inputs": ["trunk", "waves"], "shared_trunk": False}
 LEARNERS = {
     "graph": GraphLearner(find_plan("Ez-var"), RECIPE, refit=True),
@@ -45,7 +45,7 @@ def test_it_gives_probabilities_for_every_trial_and_learns(fitted):
     task = fit.posteriors.task
     assert task.shape == (len(trials), 3)
     np.testing.assert_allclose(task.sum(axis=1), 1, rtol=1e-5)
-    assert (task.argmax(axis=1) == trials.y)[split.test].mean() > 0.7
+    assert (task.argmax(axis=1) == trials.y)[split.test].mean() > 0.8
 
 
 def test_the_stored_predictor_is_the_one_that_was_scored(fitted, tmp_path):

@@ -99,7 +99,8 @@ def test_a_quick_model_works_without_torch(quick, tmp_path):
     code = (
         "import sys; sys.modules['torch'] = None; import autobayes, numpy;"
         "x = numpy.random.default_rng(0).normal(size=(30, 4, 40));"
-        "model = autobayes.load(sys.argv[1]); print(len(model.predict(x)), 'sklearn' in sys.modules)"
+        "model = autobayes.load(sys.argv[1]);"
+        "print(len(model.predict(x)), 'sklearn' in sys.modules)"
     )
     done = subprocess.run([sys.executable, "-c", code, tmp_path], capture_output=True, text=True)
     assert done.stdout.split() == ["30", "False"], done.stderr

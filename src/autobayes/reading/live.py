@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from fractions import Fraction
 
 import numpy as np
 
@@ -49,7 +50,7 @@ class LiveWindows:
         return np.ascontiguousarray(past, dtype=np.float32).reshape(1, *self._spec.shape)
 
     def _prepared(self, past: np.ndarray) -> np.ndarray:
-        from scipy.signal import fftconvolve
+        from scipy.signal import fftconvolve, resample_poly
 
         # The filter must not reach back over a gap.
         gaps = np.flatnonzero(~np.isfinite(past).all(axis=0))
@@ -59,9 +60,8 @@ class LiveWindows:
         signal = fftconvolve(padded, self._taps[None], mode="valid", axes=1)
         if not self._margin:
             return signal
-        from mne.filter import resample
-
-        signal = resample(signal, self._ratio, npad="auto", verbose="error")
+        ratio = Fraction(self._ratio).limit_denominator(1000)
+        signal = resample_poly(signal, ratio.numerator, ratio.denominator, axis=1, padtype="mean")
         first = round(self._margin * self._ratio)
         return signal[:, first : first + self._spec.shape[1]]
 
