@@ -14,15 +14,24 @@ from autobayes.datasets.source import load_source
 _SIZES: dict[str, tuple[tuple[int, ...], int, int, float | None]] = {
     "stress": ((24_000, 7), 4, 20, None),
     "mi": ((1_080, 64, 480), 4, 12, 160.0),
+    "myo": ((19_584, 8, 52), 7, 37, 200.0),
+    "emg_gestures": ((6_136, 8, 200), 6, 33, 1000.0),
+    "hapt": ((5_409, 6, 128), 6, 30, 50.0),
+    "ssvep_exo": ((864, 8, 256), 4, 12, 128.0),
     "msrc12": ((6_230, 600), 12, 30, None),
 }
 
 
+def raw_folder(dataset: str) -> Path:
+    """Return where a data set's raw files would be."""
+    return Path(os.environ.get("AUTOBAYES_RAW_DIR", "data/raw"), dataset)
+
+
 def load(dataset: str) -> tuple[Trials, str]:
     """Return a data set's trials, and the words that say which data they are."""
-    source, raw = load_source(dataset), os.environ.get("AUTOBAYES_RAW_DIR")
-    if raw and Path(raw, dataset).is_dir():
-        trials = read_dataset(source, Path(raw, dataset), source.settings())
+    source = load_source(dataset)
+    if raw_folder(dataset).is_dir():
+        trials = read_dataset(source, raw_folder(dataset), source.settings())
         return trials, describe(source.title, trials)
     print(f"AUTOBAYES_RAW_DIR has no {dataset}/, so the data are generated and scores say little.")
     return generated(dataset), f"generated, in the shape of {source.title}"
@@ -33,10 +42,17 @@ def describe(title: str, trials: Trials) -> str:
     return "; ".join(filter(None, (title, f"{len(trials)} trials", trials.provenance.scope)))
 
 
-def generated(dataset: str) -> Trials:
+def as_npz(trials: Trials, path: Path) -> Path:
+    """Save trials as a user would for ``fit``."""
+    y, sfreq = np.array(trials.classes)[trials.y], trials.sfreq or 1
+    np.savez(path, x=trials.x, y=y, subject=trials.subject, sfreq=sfreq)
+    return path
+
+
+def generated(dataset: str, n_trials: int | None = None) -> Trials:
     """Return noise around a mean for each class and each subject."""
     shape, n_classes, n_subjects, sfreq = _SIZES[dataset]
-    rng = np.random.default_rng(0)
+    shape, rng = (n_trials or shape[0], *shape[1:]), np.random.default_rng(0)
     y, subject = rng.integers(n_classes, size=shape[0]), rng.integers(n_subjects, size=shape[0])
     x = rng.standard_normal(shape, dtype=np.float32)
     # The distance between classes is then the same for any number of features.

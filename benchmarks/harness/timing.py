@@ -26,17 +26,25 @@ def cpu_seconds(work: Callable[[], object]) -> float:
     return time.process_time() - start
 
 
-def run_python(arguments: Sequence[object], folder: Path) -> tuple[float, str]:
+def run_python(
+    arguments: Sequence[object], folder: Path, python: object = sys.executable, **variables: str
+) -> tuple[float, str]:
     """Return the user and system time of a Python process, from start to exit, and its output."""
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    command = [sys.executable, *map(str, arguments)]
+    command = list(map(str, (python, *arguments)))
     done = subprocess.run(
-        command, cwd=folder, env=os.environ | ONE_THREAD, capture_output=True, text=True
+        command, cwd=folder, env=os.environ | ONE_THREAD | variables, capture_output=True, text=True
     )
     if done.returncode:
         sys.exit(f"{' '.join(command)} failed:\n{done.stderr}")
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, done.stdout
+
+
+def run_autobayes(arguments: Sequence[object], folder: Path, **variables: str) -> float:
+    """Return the CPU seconds of a command, with those of its jobs."""
+    main = "import sys; from autobayes.cli import main; sys.exit(main())"
+    return run_python(["-c", main, *arguments], folder, sys.executable, **variables)[0]
 
 
 def in_turn(sides: Mapping[str, Callable[[], float]], rounds: int) -> dict[str, list[float]]:
