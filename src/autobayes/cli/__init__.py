@@ -24,6 +24,7 @@ _READING_FLAGS = (
     "band",
     "sfreq",
     "recorded_sfreq",
+    "variable",
     "channels",
 )
 
@@ -122,10 +123,11 @@ def _add_fit(commands: Any) -> None:
     reading.add_argument(
         "--window", nargs=2, metavar=("START", "END"), help="seconds from an event"
     )
-    reading.add_argument("--step", metavar="SECONDS", help="between windows of a labelled file")
+    reading.add_argument("--step", metavar="SECONDS", help="between windows of a label that lasts")
     reading.add_argument("--band", nargs=2, metavar=("LOW", "HIGH"), help="a filter, in Hz")
     reading.add_argument("--sfreq", metavar="HZ", help="the rate to resample to")
     reading.add_argument("--recorded-sfreq", metavar="HZ", help="the rate of files that lack it")
+    reading.add_argument("--variable", help="the signal in a .mat file, or its stream in XDF")
     reading.add_argument("--channels", metavar="C3,C4", help="the channels to use")
     fit.set_defaults(command=_fit)
 

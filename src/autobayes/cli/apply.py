@@ -20,12 +20,11 @@ from autobayes.reading.new import NewInput, read_new
 def predict(folder: Path, source: Path, out: Path, step: float | None, overwrite: bool) -> None:
     """Write a row per trial, with its predicted class and a probability for each."""
     _check_file(out, source, overwrite)
-    model, new = _open(folder, source, step)
+    model, new = _open(folder, source, step, classify=True)
     if model.calibration or model.reference is not None:
         _check_one_person(new, source)
     classes = model.spec.classes
-    posterior = np.full((len(new), len(classes)), np.nan)
-    posterior[new.usable] = np.concatenate([model.probabilities(each) for each in new.chunks()])
+    posterior = np.where(new.usable[:, None], new.x, np.nan)
     predicted = np.where(new.usable, np.array(classes)[posterior.argmax(axis=1)], "")
     has_labels = any(new.label)
     rows = (
@@ -97,9 +96,11 @@ def calibrate(
     print(f"{model.calibration}\nCalibrated with {model.n_labels} labels. Model: {out}")
 
 
-def _open(folder: Path, source: Path, step: float | None) -> tuple[Model, NewInput]:
+def _open(
+    folder: Path, source: Path, step: float | None, classify: bool = False
+) -> tuple[Model, NewInput]:
     model = Model.load(folder)
-    new = read_new(source, model.spec, step)
+    new = read_new(source, model.spec, step, model.probabilities if classify else None)
     print("\n".join(new.summary), flush=True)
     return model, new
 

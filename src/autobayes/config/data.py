@@ -80,6 +80,7 @@ class SlidingSettings(EpochSettings):
 class ReadingSettings(SignalSettings):
     """How a user's files are read and cut. ``classes`` maps events to classes."""
 
+    label: str | None = None
     classes: Classes | None = None
     nuisances: Annotated[Names, AfterValidator(_check_distinct)] = ()
     window: Window | None = None

@@ -26,12 +26,14 @@ class Provenance:
 
     ``scope`` is a few words that stand beside the data set's name in every table, such as
     "simulated" or "subset: 16 of 106 subjects". It is empty for a whole real data set. ``notes``
-    are sentences that go under the tables. ``dropped`` counts what was left out, by reason.
+    are sentences that go under the tables. ``dropped`` counts what was left out, by reason, and
+    ``left_out`` names the channels that are no signals.
     """
 
     scope: str = ""
     notes: tuple[str, ...] = ()
     dropped: Mapping[str, int] = field(default_factory=dict)
+    left_out: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -157,7 +159,9 @@ class Trials:
         index = read_arrays(folder / "index.npz", FORMAT_VERSION)
         with readable(folder / "x.npy"):
             x = np.load(folder / "x.npy", mmap_mode="r", allow_pickle=False)
-        provenance = about["provenance"]
+        provenance = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in about["provenance"].items()
+        }
         return cls(
             kind=about["kind"],
             x=x,
@@ -165,7 +169,7 @@ class Trials:
             nuisances=dict(zip(about["nuisances"], index["nuisances"], strict=True)),
             channels=tuple(about["channels"]),
             sfreq=about["sfreq"],
-            provenance=Provenance(**provenance | {"notes": tuple(provenance["notes"])}),
+            provenance=Provenance(**provenance),
             **{name: index[name] for name in _PER_TRIAL},
         )
 
@@ -199,6 +203,7 @@ def concatenate(parts: Sequence[Trials], into: Path | None = None) -> Trials:
     for part in parts:
         dropped.update(part.provenance.dropped)
     notes = dict.fromkeys(note for part in parts for note in part.provenance.notes)
+    left_out = dict.fromkeys(name for part in parts for name in part.provenance.left_out)
     return replace(
         first,
         x=_stacked([part.x for part in filled], into),
@@ -207,7 +212,7 @@ def concatenate(parts: Sequence[Trials], into: Path | None = None) -> Trials:
             name: np.concatenate([part.nuisances[name] for part in filled])
             for name in first.nuisances
         },
-        provenance=Provenance(first.provenance.scope, tuple(notes), dict(dropped)),
+        provenance=Provenance(first.provenance.scope, tuple(notes), dict(dropped), tuple(left_out)),
         **columns,
     )
 

@@ -44,8 +44,9 @@ def locate(folder: Path, settings: SheetSettings) -> list[Part]:
 def read(part: Part, settings: SheetSettings) -> Trials:
     """Read one subject's rows, in the sheet's order."""
     options = _options(settings)
-    listed = read_sheet(part.files[0], options).rows
-    files = read_subject([row for row in listed if row.subject in part.subjects], options)
+    sheet = read_sheet(part.files[0], options)
+    rows = [row for row in sheet.rows if row.subject in part.subjects]
+    files = read_subject(rows, options, sheet.label is not None)
     return join([file.trials for file in files])
 
 

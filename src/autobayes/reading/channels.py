@@ -68,6 +68,11 @@ def flat_note(channel: str) -> str:
     return f"Channel {channel} is flat in at least one recording, and was kept."
 
 
+def blank_unit_note(file: str) -> str:
+    """Return the note about a file that names no unit."""
+    return f"The unit in {file} is blank, so its numbers were taken as they are."
+
+
 def left_out_notes(what: str, reasons: Mapping[str, str]) -> list[str]:
     """Return a sentence for each reason for which channels or columns are left out."""
     by_reason: dict[str, list[str]] = {}
@@ -78,8 +83,19 @@ def left_out_notes(what: str, reasons: Mapping[str, str]) -> list[str]:
 
 def join(parts: Sequence[Trials], into: Path | None = None) -> Trials:
     """Concatenate trials whose channels may differ in order and spelling. The first part's hold."""
+    # A marker may be silent in one file, and so pass for a flat signal there.
+    left_out = [name for part in parts for name in part.provenance.left_out]
+    parts = [_without(part, left_out) for part in parts]
     channels = next((part.channels for part in parts if len(part)), ())
     return concatenate([_arranged(part, channels) for part in parts], into)
+
+
+def _without(trials: Trials, left_out: Sequence[str]) -> Trials:
+    kept = lacking(trials.channels, left_out)
+    if len(kept) == len(trials.channels):
+        return trials
+    x = trials.x[:, [trials.channels.index(name) for name in kept]]
+    return replace(trials, x=x, channels=tuple(kept))
 
 
 def _arranged(trials: Trials, channels: tuple[str, ...]) -> Trials:

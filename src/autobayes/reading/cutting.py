@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from autobayes.config.data import EpochSettings, SignalSettings, SlidingSettings
-from autobayes.data.trials import Provenance, Trials, encode
+from autobayes.data.trials import WARNING, Provenance, Trials, encode
 from autobayes.errors import UserError, some
 from autobayes.reading import limits
 from autobayes.reading.channels import flat_note
@@ -61,12 +61,39 @@ def sliding_windows(recording: Recording, window: _Window, step: float | None) -
     step = step or window[1] - window[0]
     if step < slack:
         raise UserError(f"{recording.path}: a `step` of {step:g} is under one sample. Lengthen it.")
+    # A last label may run far past the end.
+    events = replace(
+        events, duration=events.duration.clip(max=(recording.duration - events.onset).clip(0))
+    )
     counts = np.maximum(1, (events.duration - window[1] + slack) // step + 1).astype(int)
     windows = events.take(np.repeat(np.arange(len(events)), counts))
     offset = step * (np.arange(len(windows)) - np.repeat(counts.cumsum() - counts, counts))
     outside = (offset + window[0] < -slack) | (offset + window[1] > windows.duration + slack)
-    windows = windows.flagged(outside, "windows that reach past their label")
+    # An event with no duration marks one trial, as ever.
+    windows = windows.flagged(
+        outside & (windows.duration > 3 * slack), "windows that reach past their label"
+    )
     return replace(windows, onset=windows.onset + offset)
+
+
+def overlapping(
+    start: np.ndarray, end: np.ndarray, firsts: np.ndarray, lasts: np.ndarray
+) -> np.ndarray:
+    """Mask the spans from ``start`` to ``end`` that overlap any from ``firsts`` to ``lasts``."""
+    begun, over = (
+        np.searchsorted(np.sort(firsts), end),
+        np.searchsorted(np.sort(lasts), start, "right"),
+    )
+    return begun > over
+
+
+def filter_seconds(sfreq: float, settings: SignalSettings) -> float:
+    """Return the length of the filter."""
+    if not any(settings.band or ()) or max(edge or 0 for edge in settings.band or ()) >= sfreq / 2:
+        return 0.0
+    from mne.filter import create_filter
+
+    return len(create_filter(None, sfreq, *settings.band or (), verbose="error")) / sfreq
 
 
 def as_trials(recording: Recording, name: str, classes: Sequence[str] | None = None) -> Trials:
@@ -129,14 +156,15 @@ def _cut_at_events(recording: Recording, window: _Window, settings: SignalSettin
     events, slack = recording.events, HALF_SAMPLE / recording.rate
     signal, gaps = _bridge_gaps(recording)
     start, end = events.onset + window[0] + slack, events.onset + window[1] - slack
-    spoilt = {"trials in a stretch that is annotated as bad": recording.bad, MISSING_VALUES: gaps}
+    borders = recording.segments()
+    spoilt = {
+        "trials in a stretch that is annotated as bad": np.reshape(recording.bad, (-1, 2)),
+        "trials that span a break": np.repeat(borders[1:-1], 2).reshape(-1, 2) / recording.rate,
+        MISSING_VALUES: gaps,
+    }
     for flaw, spans in spoilt.items():
-        for first, last in spans:
-            events = events.flagged((start < last) & (end > first), flaw)
-    borders = np.round(np.array(recording.breaks) * recording.rate).clip(0, signal.shape[1])
-    for first, last in pairwise(np.unique([0, *borders, signal.shape[1]]).astype(int)):
-        signal[:, first:last] = _filter(signal[:, first:last], recording, settings)
-    signal = _resample(signal, recording, settings).astype(np.float32)
+        events = events.flagged(overlapping(start, end, *spans.T), flaw)
+    signal = _prepared(signal, borders, recording, settings)
     recording = replace(recording, sfreq=settings.sfreq or recording.sfreq, continuous=False)
     n_times = round((window[1] - window[0]) * recording.rate)
     if not n_times:
@@ -155,6 +183,25 @@ def _cut_at_events(recording: Recording, window: _Window, settings: SignalSettin
     for row in rows:
         x[row] = signal[:, firsts[row] : firsts[row] + n_times]
     return replace(recording, x=x, events=events)
+
+
+def _prepared(
+    signal: np.ndarray, borders: np.ndarray, recording: Recording, settings: SignalSettings
+) -> np.ndarray:
+    """Filter and resample each stretch between breaks on its own."""
+    ratio = (settings.sfreq or recording.rate) / recording.rate
+    new_borders = np.round(borders * ratio).astype(int)
+    prepared = np.empty((len(signal), new_borders[-1]), dtype=np.float32)
+    for old, (first, last) in zip(pairwise(borders), pairwise(new_borders), strict=True):
+        if last > first:
+            piece = _resample(
+                _filter(signal[:, slice(*old)], recording, settings), recording, settings
+            )
+            # Rounding may leave a piece one sample short or long.
+            short = max(0, last - first - piece.shape[1])
+            piece = np.pad(piece, ((0, 0), (0, short)), "edge") if short else piece
+            prepared[:, first:last] = piece[:, : last - first]
+    return prepared
 
 
 def _bridge_gaps(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
@@ -187,6 +234,12 @@ def _filter_trials(recording: Recording, settings: SignalSettings) -> Recording:
     recording = replace(recording, events=recording.events.flagged(missing, MISSING_VALUES))
     if settings.band is None and settings.sfreq in (None, recording.sfreq):
         return recording
+    if (seconds := filter_seconds(recording.rate, settings)) > recording.duration:
+        recording = recording.noting(
+            f"{WARNING}the filter spans {seconds:.3g} s, and trials that came ready cut last "
+            f"{recording.duration:.3g} s. So it distorts them, and does not keep to its band. "
+            "Filter before cutting and leave out --band, or raise the band's lower edge."
+        )
     chunks = []
     for first in range(0, len(x), _TRIALS_AT_ONCE):
         rows = slice(first, first + _TRIALS_AT_ONCE)

@@ -21,7 +21,9 @@ from autobayes.reading.tables import (
 from autobayes.reading.text import plain
 
 ARRAY_SUFFIXES = (".mat", ".npy", *TEXT_SUFFIXES)
-_RECORDING = re.compile(r"\.(edf|bdf|gdf|vhdr|set|cnt|fif|fif\.gz|snirf|nxe|cdt)$", re.IGNORECASE)
+_RECORDING = re.compile(
+    r"\.(edf|bdf|gdf|vhdr|set|cnt|fif|fif\.gz|snirf|nxe|cdt|xdf)$", re.IGNORECASE
+)
 _LATER_PART = re.compile(r"-\d+\.fif(\.gz)?$", re.IGNORECASE)
 _OTHER_WORKBOOKS = (".xls", ".xlsm", ".xlsb", ".ods", ".numbers")
 _PICKLES = (".pkl", ".pickle", ".joblib", ".pt")
@@ -81,6 +83,22 @@ def sheet_in(folder: Path) -> Path | None:
             "the path of the one to use."
         )
     return sheets[0] if sheets else None
+
+
+def may_be_sheet(header: set[str], options: InputOptions) -> bool:
+    """Tell from its header whether a table may list recordings, under any name."""
+    if "file" in header:
+        return "file" not in map(plain, options.ignore)
+    return (
+        bool(header & {"filename", "file_name", "file name", "path", "files", "recording"})
+        and len(header) < 5
+    )
+
+
+def is_plain_sheet(header: set[str], options: InputOptions) -> bool:
+    """Tell a table that names files, and has no room for features."""
+    others = [name for name in header - set(COLUMNS) if not is_obvious(name, "subject")]
+    return may_be_sheet(header, options) and len(others) < 2
 
 
 def is_sheet(table: Table, options: InputOptions) -> bool:

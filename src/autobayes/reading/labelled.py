@@ -8,7 +8,16 @@ import numpy as np
 from autobayes.data.trials import Trials
 from autobayes.errors import UserError
 from autobayes.reading.channels import join, lacking, left_out_notes
-from autobayes.reading.cutting import as_trials, cut, no_trials, nothing_left, sliding_windows
+from autobayes.reading.cutting import (
+    HALF_SAMPLE,
+    as_trials,
+    cut,
+    no_trials,
+    nothing_left,
+    overlapping,
+    sliding_windows,
+)
+from autobayes.reading.events import no_events
 from autobayes.reading.loading import load, span_of, within_row
 from autobayes.reading.options import InputOptions
 from autobayes.reading.recording import Recording
@@ -19,6 +28,9 @@ _WINDOWS_NOTE = (
     "Several trials are windows of one labelled recording, so for subjects who were seen in "
     "training, recognising the recording can be enough."
 )
+
+_UNUSED_STEP = "`step` was not applied to recordings in which no event lasts as long as a window."
+_LASTING = "Some events last for several windows, and give one trial each. --step cuts them all."
 
 
 @dataclass(frozen=True)
@@ -35,10 +47,13 @@ class FileTrials:
     windows: bool = False
 
 
-def read_subject(rows: Sequence[Row], options: InputOptions) -> list[FileTrials]:
+def read_subject(
+    rows: Sequence[Row], options: InputOptions, label_in_sheet: bool
+) -> list[FileTrials]:
     """Read one subject's rows of a sheet."""
     # These name columns of the sheet, not of its files.
-    options = options.model_copy(update={"label": None, "subject": None, "nuisances": ()})
+    label = None if label_in_sheet else options.label
+    options = options.model_copy(update={"label": label, "subject": None, "nuisances": ()})
     files = [labelled_trials(load(row, options), row, options) for row in rows]
     if not any(len(file.trials) for file in files):
         whose = f"subject {rows[0].subject} ({rows[0].place})"
@@ -51,36 +66,58 @@ def labelled_trials(recording: Recording, row: Row, options: InputOptions) -> Fi
     _check_rate(recording, options)
     source = replace(recording, x=np.empty(0))
     recording, window = select_channels(recording, options.channels, options.ignore), options.window
-    windows = recording.continuous and row.label is not None
     is_bare_array = not (recording.continuous or row.events or any(recording.events.name))
+    if row.events and not len(recording.events):
+        raise UserError(f"{row.place}: {row.events} has no events. Give it a label or events.")
     if not len(recording.events) or (row.subject and is_bare_array):
-        raise UserError(
-            f"{row.place}: {row.events or row.file} has no events. Give it a label or events."
-        )
-    if windows:
-        start, end = span_of(recording, row)
-        window = window or (0.0, end - start)
-        events = sliding_windows(recording, window, options.step)
-        recording = replace(recording, events=events)
-        recording = recording.noting(_WINDOWS_NOTE) if len(events) > 1 else recording
+        raise no_events(source, row.place)
     classes = class_of(recording.events.name, row.classes or options.classes)
-    if options.subjects and not row.subject:
-        chosen = np.isin(recording.events.nuisances["subject"], options.subjects)
-        recording = replace(recording, x=recording.x[chosen], events=recording.events.take(chosen))
-        if not chosen.any():
-            return FileTrials(no_trials({}), source, classes)
-    recording = _classified(recording, classes)
+    recording, windows = _classified(recording, classes), False
     if recording.continuous:
+        start, end = span_of(recording, row)
+        window = window or ((0.0, end - start) if row.label else None)
         if window is None:
             raise UserError(
                 f"{row.place}: set `window` to the seconds that a trial spans around its event, "
                 "such as [0, 2]."
             )
+        recording, windows = _windowed(recording, row, window, options.step)
         recording = within_row(recording, row, window)
+    if options.subjects and not row.subject:
+        chosen = np.isin(recording.events.nuisances["subject"], options.subjects)
+        x = recording.x if recording.continuous else recording.x[chosen]
+        recording = replace(recording, x=x, events=recording.events.take(chosen))
+        if not chosen.any():
+            return FileTrials(no_trials({}), source, classes)
     trials = as_trials(cut(recording, window, options), row.name)
+    left_out = () if options.channels else tuple(source.excluded)
+    trials = trials.with_provenance(left_out=left_out)
     if not row.subject:
         trials = replace(trials, recording=np.char.add(f"{row.name}: ", trials.subject))
     return FileTrials(trials, source, classes, windows)
+
+
+def _windowed(
+    recording: Recording, row: Row, window: tuple[float, float], step: float | None
+) -> tuple[Recording, bool]:
+    """Cut labels that last into windows, where a step or their kind asks for it."""
+    events, slack = recording.events, HALF_SAMPLE / recording.rate
+    longest = events.duration[events.usable].max(initial=0) + slack
+    if not (row.label or recording.per_sample or (step and longest >= window[1] > 2 * slack)):
+        if step:
+            return recording.noting(_UNUSED_STEP), False
+        return recording.noting(*[_LASTING] * bool(longest >= 2 * window[1] - window[0])), False
+    lasting = events.take(events.usable & (events.duration > 3 * slack))
+    # What has no class is dropped once, not once for each window.
+    events = replace(events, duration=np.where(events.usable, events.duration, 0))
+    windows = sliding_windows(replace(recording, events=events), window, step)
+    start, end = windows.onset + window[0] + slack, windows.onset + window[1] - slack
+    for name in np.unique(lasting.name):
+        spans = lasting.take(lasting.name == name)
+        mixed = overlapping(start, end, spans.onset, spans.onset + spans.duration)
+        windows = windows.flagged(mixed & (windows.name != name), "windows under two labels")
+    notes = [_WINDOWS_NOTE] * (len(windows) > len(events))
+    return replace(recording, events=windows).noting(*notes), True
 
 
 def select_channels(

@@ -30,7 +30,18 @@ class Limit:
         self.check(str(path), path.stat().st_size if path.is_file() else 0)
 
 
-LIST = Limit(50 * 10**6, "too large for a list of files, events or labels. Is it the right file?")
+SHEET = Limit(10 * 10**6, "too large for a sample sheet. Is it the right file?")
+LIST = Limit(50 * 10**6, "too large for a list of events or labels. Is it the right file?")
 TABLE = Limit(250 * 10**6, "too large for a table. Save it as .npz.")
 RECORDING = Limit(16 * 10**9, "too large to read. Split it.")
 TRIALS = Limit(RECORDING.size, "so lengthen `step`.")
+MOST_CLASSES = 200
+
+
+def check_classes(count: int) -> None:
+    """Refuse more classes than are trained and reported in reasonable time and memory."""
+    if count > MOST_CLASSES:
+        raise UserError(
+            f"There are {count:,} classes, and the limit is {MOST_CLASSES}. Choose some with "
+            "--classes, or name another column with --label."
+        )

@@ -1,55 +1,74 @@
 """Opens a file of any format, and applies what its row of a sheet says."""
 
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from autobayes.data.trials import WARNING
 from autobayes.errors import UserError
 from autobayes.reading import limits
 from autobayes.reading.cutting import HALF_SAMPLE
+from autobayes.reading.events import read_events, with_own_events
 from autobayes.reading.formats.arrays import read_array, read_npz
 from autobayes.reading.formats.bids import with_sidecars
 from autobayes.reading.formats.delimited import read_delimited
-from autobayes.reading.formats.mne_files import EPOCHS_ENDING, read_epochs, read_raw
+from autobayes.reading.formats.eeglab import read_eeglab
+from autobayes.reading.formats.mne_files import EPOCHS_ENDING, read_continuous, read_epochs
+from autobayes.reading.formats.xdf import read_xdf
+from autobayes.reading.markers import with_non_signals
 from autobayes.reading.options import HowToRead, InputOptions
 from autobayes.reading.recording import Events, Recording
 from autobayes.reading.sheet import Row
-from autobayes.reading.tables import TEXT_SUFFIXES, read_table
+from autobayes.reading.tables import TEXT_SUFFIXES
 from autobayes.reading.text import as_names
 
-_READERS = {".npz": read_npz, ".npy": read_array, ".mat": read_array}
-_READERS |= dict.fromkeys(TEXT_SUFFIXES, read_delimited)
-# Where one of these sums up the trigger lines, MNE reads it alone.
-_SUM_CHANNELS = ("STI101", "STI 014")
+_READERS = {".npz": read_npz, ".npy": read_array, ".mat": read_array, ".set": read_eeglab}
+_READERS |= {".xdf": read_xdf} | dict.fromkeys(TEXT_SUFFIXES, read_delimited)
 
 
 def load(row: Row, settings: HowToRead) -> Recording:
     """Return a row's recording with its events, before any channel is left out."""
     limits.RECORDING.check_file(row.file)
-    reader = (
-        read_epochs if EPOCHS_ENDING.search(row.name) else _READERS.get(row.file.suffix.lower())
-    )
-    recording = reader(row, settings) if reader else read_raw(row.file)
-    if recording.sfreq is None and recording.x.ndim == 3 and settings.recorded_sfreq:
-        recording = replace(recording, sfreq=settings.recorded_sfreq, sfreq_assumed=True)
+    reader = _READERS.get(row.file.suffix.lower(), read_continuous)
+    recording = (read_epochs if EPOCHS_ENDING.search(row.name) else reader)(row, settings)
+    if recording.x.ndim == 3:
+        recording = with_non_signals(_with_rate(recording, settings))
     if not recording.continuous:
         return describe(replace(recording, events=_trial_events(recording, row, settings)), row)
-    recording = with_sidecars(recording, settings)
+    classes = row.wanted(settings)
+    recording = with_sidecars(recording, settings, classes)
     start, end = span_of(recording, row)
     if row.label is not None:
         recording = replace(recording, events=Events.of([row.label], start, end - start))
     elif row.events is not None:
-        events = _read_events(row.events, settings, timed=True)
-        recording = replace(recording, events=events.take(np.argsort(events.onset, kind="stable")))
-    elif not len(recording.events):
-        recording = recording.annotated(_trigger_events(recording))
+        recording = recording.annotated(read_events(row.events, recording, settings), classes)
+    else:
+        recording = with_own_events(recording, settings, classes)
     return describe(recording, row)
 
 
+def _with_rate(recording: Recording, settings: HowToRead) -> Recording:
+    given = settings.recorded_sfreq
+    if recording.sfreq is None and given:
+        breaks = tuple(sample / given for sample in recording.breaks)
+        return replace(recording, sfreq=given, sfreq_assumed=True, breaks=breaks)
+    if given and recording.sfreq != given and isinstance(settings, InputOptions):
+        return recording.noting(
+            f"{WARNING}`recorded_sfreq` says {given:g} Hz, but files that give their own rate, "
+            f"such as {recording.sfreq:g} Hz, keep it. To resample, set `sfreq`."
+        )
+    return recording
+
+
 def describe(recording: Recording, row: Row) -> Recording:
-    """Give every event the row's subject, if it names one, and its further nuisances."""
-    values = {name: value for name, value in row.nuisances.items() if value or name != "subject"}
+    """Give every event its subject and further nuisances: the row's, or else its first sample's."""
+    values: dict[str, Any] = {}
+    if recording.continuous:
+        first = np.round(recording.events.onset * recording.rate).astype(int)
+        first = first.clip(0, recording.x.shape[2] - 1)
+        values = {name: as_names(column[first]) for name, column in recording.nuisances.items()}
+    values |= {name: value for name, value in row.nuisances.items() if value or name != "subject"}
     return replace(recording, events=recording.events.with_nuisances(values))
 
 
@@ -79,34 +98,10 @@ def _trial_events(recording: Recording, row: Row, settings: HowToRead) -> Events
         raise UserError(f"{row.place}: {row.name} is cut into trials. Remove start and end.")
     if row.events is None:
         return replace(events, name=np.full(len(events), row.label)) if row.label else events
-    names = _read_events(row.events, settings, timed=False).name
+    names = read_events(row.events, recording, settings).name
     if len(names) != len(events):
         raise UserError(
             f"{row.events} has {len(names)} labels for the {len(events)} trials in {row.file}. "
             "Give a row per trial, with n/a where it has no label."
         )
     return replace(events, name=names)
-
-
-def _read_events(path: Path, settings: HowToRead, timed: bool) -> Events:
-    """Read a table of events. In new data, onsets need no labels."""
-    table = read_table(path, ["onset"] if timed else [])
-    column = next((name for name in ("label", "trial_type") if name in table.columns), None)
-    if column is None and (isinstance(settings, InputOptions) or not timed):
-        raise UserError(f"{path} needs a header with the column label. Add it.")
-    onsets = table.numbers("onset") if timed else np.nan
-    if timed and np.isnan(onsets).any():
-        place = table.place(int(np.isnan(onsets).argmax()))
-        raise UserError(f"{place} has no onset. Give it in seconds.")
-    return Events.of(as_names(table.texts(column)), onsets)
-
-
-def _trigger_events(recording: Recording) -> Events:
-    """Return an event wherever a trigger channel steps to a code, as ``mne.find_events`` does."""
-    summed = [name for name in _SUM_CHANNELS if name in recording.triggers][:1]
-    steps: dict[tuple[int, int], None] = {}
-    for name in summed or recording.triggers:
-        codes = np.abs(np.nan_to_num(recording.pick([name]).x[0, 0])).astype(np.int64)
-        onsets = np.flatnonzero((np.diff(codes, prepend=codes[0]) != 0) & (codes != 0))
-        steps |= dict.fromkeys(zip(onsets.tolist(), codes[onsets].tolist(), strict=True))
-    return Events.of([code for _, code in steps], [n / recording.rate for n, _ in steps])

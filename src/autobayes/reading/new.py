@@ -2,29 +2,31 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from autobayes.config.data import SignalSettings
-from autobayes.data.scaling import chunks
 from autobayes.data.trials import Trials
 from autobayes.errors import UserError, some
 from autobayes.reading import forms, limits
 from autobayes.reading.channels import check_present, lacking, numbered
-from autobayes.reading.cutting import cut, sliding_windows, why_none_left
+from autobayes.reading.cutting import HALF_SAMPLE, cut, sliding_windows, why_none_left
 from autobayes.reading.formats.bids import bids_rows
 from autobayes.reading.formats.features import read_features
 from autobayes.reading.labelled import class_of, select_channels
 from autobayes.reading.loading import describe, load, span_of, within_row
 from autobayes.reading.options import InputSpec
 from autobayes.reading.recording import Events, Recording
+from autobayes.reading.sections import cut_in_sections
 from autobayes.reading.sheet import Row, read_sheet
-from autobayes.reading.summary import band_text, describe_new, trial_shape
+from autobayes.reading.summary import amplitude_of, band_text, describe_new, trial_shape
 from autobayes.reading.tables import TABLE_SUFFIXES, read_table
 from autobayes.reading.text import name_key
+
+Reduce = Callable[[Trials], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -52,45 +54,54 @@ class NewInput:
         """Return the usable trials."""
         return Trials.from_arrays(self.x[self.usable], subject=self.subject[self.usable])
 
-    def chunks(self) -> Iterator[Trials]:
-        """Yield the usable trials, some at a time."""
-        for rows in chunks(np.flatnonzero(self.usable), self.x[0].size):
-            yield Trials.from_arrays(self.x[rows], subject=self.subject[rows])
 
+def read_new(
+    path: Path, spec: InputSpec, step: float | None = None, reduce: Reduce | None = None
+) -> NewInput:
+    """Read any form that ``fit`` reads, one recording, or a folder of them.
 
-def read_new(path: Path, spec: InputSpec, step: float | None = None) -> NewInput:
-    """Read any form that ``fit`` reads, one recording, or a folder of them."""
+    With ``reduce``, ``x`` holds its row for each trial, and the trials are never all in memory.
+    """
     if step is not None and not 0 < step < math.inf:
         raise UserError(
             f"The step is the time from one window to the next, so it cannot be {step}."
         )
     path = forms.checked(path)
     rows = _rows(path, spec)
-    recordings = [_labelled(_read(row, spec, step), row, spec) for row in rows]
-    events = [recording.events for recording in recordings]
+    pieces, files, amplitudes = [], [], []
+    for row, piece in ((each, part) for each in rows for part in _read(each, spec, step)):
+        with np.errstate(over="ignore"):
+            x, kept = piece.x.astype(np.float32), piece.events.usable
+        x[~kept] = 0
+        if kept.any() and spec.amplitude:
+            amplitudes.append(amplitude_of(x[kept]) or 0)
+        if reduce:
+            results = np.zeros((len(x), len(spec.classes)))
+            results[kept] = reduce(Trials.from_arrays(x[kept])) if kept.any() else 0
+        pieces.append(_labelled(replace(piece, x=results if reduce else x), row, spec))
+        files += [row.name] * len(x)
+    events = [piece.events for piece in pieces]
     flaws = np.concatenate([each.flaw for each in events])
     usable = flaws == ""
-    unusable = sum((r.dropped for r in recordings), Counter(flaws[~usable].tolist()))
-    notes = [note for recording in recordings for note in recording.notes]
+    unusable = sum((piece.dropped for piece in pieces), Counter(flaws[~usable].tolist()))
+    notes = [note for piece in pieces for note in piece.notes]
     if not usable.any():
         raise UserError(
             f"{path} has no usable trial, only {why_none_left(unusable, notes)} The model needs "
             f"whole trials of {trial_shape(spec)}."
         )
-    with np.errstate(over="ignore"):
-        x = np.concatenate([recording.x for recording in recordings], dtype=np.float32)
-    x[~usable] = 0
     labels = np.concatenate([each.name for each in events])
     n_files = len({row.name for row in rows})
     source = f"{n_files} files by way of {path}" if n_files > 1 else str(path)
+    amplitude = float(np.median(amplitudes or [0]))
     return NewInput(
-        x=x,
-        file=np.repeat([row.name for row in rows], list(map(len, events))),
+        x=np.concatenate([piece.x for piece in pieces]),
+        file=np.array(files),
         onset=np.concatenate([each.onset for each in events]),
         label=labels,
         subject=np.concatenate([each.nuisances["subject"] for each in events]),
         usable=usable,
-        summary=describe_new(source, x[usable], labels, spec, unusable, notes),
+        summary=describe_new(source, amplitude, labels, spec, unusable, notes),
     )
 
 
@@ -122,8 +133,8 @@ def _rows(path: Path, spec: InputSpec) -> list[Row]:
     return [Row.of(file, path) for file in files]
 
 
-def _read(row: Row, spec: InputSpec, step: float | None) -> Recording:
-    """Return a file's trials, in the shape that the model was fitted on."""
+def _read(row: Row, spec: InputSpec, step: float | None) -> Iterator[Recording]:
+    """Yield a file's trials, in the shape that the model was fitted on, in one piece or several."""
     path, suffix = row.file, row.file.suffix.lower()
     if spec.kind == "table" and suffix in TABLE_SUFFIXES:
         expected = [*(spec.channels or ()), spec.label, spec.subject]
@@ -137,19 +148,21 @@ def _read(row: Row, spec: InputSpec, step: float | None) -> Recording:
         )
     if step is not None and not recording.continuous:
         raise UserError(f"{path} is cut into trials already, so a step does not apply.")
+    pieces: Iterable[Recording] = [recording]
     if recording.x.ndim == len(spec.shape) + 1:
         recording, settings = _preparation(_matched(recording, spec), spec)
         if recording.continuous:
-            recording = _cut_continuous(recording, row, spec, step, settings)
+            pieces = cut_in_sections(*_with_trials(recording, row, spec, step), settings)
         else:
-            recording = _cut_trials(recording, spec, settings)
-    if recording.x.shape[1:] != spec.shape:
-        raise UserError(
-            f"{path} gives trials of {' × '.join(map(str, recording.x.shape[1:]))} values, and the "
-            f"model takes {trial_shape(spec)}. Cut them as for training, with trials on the first "
-            "axis."
-        )
-    return recording
+            pieces = [_cut_trials(recording, spec, settings)]
+    for piece in pieces:
+        if piece.x.shape[1:] != spec.shape:
+            raise UserError(
+                f"{path} gives trials of {' × '.join(map(str, piece.x.shape[1:]))} values, and the "
+                f"model takes {trial_shape(spec)}. Cut them as for training, with trials on the "
+                "first axis."
+            )
+        yield piece
 
 
 def _matched(recording: Recording, spec: InputSpec) -> Recording:
@@ -159,7 +172,8 @@ def _matched(recording: Recording, spec: InputSpec) -> Recording:
     if spec.channels is not None and not (unnamed and lacking(spec.channels, recording.channels)):
         check_present(spec.channels, recording.channels, recording.path, what)
         return recording.pick(spec.channels)
-    recording = select_channels(recording)
+    if len(recording.channels) != spec.shape[0]:
+        recording = select_channels(recording)
     if len(recording.channels) != spec.shape[0]:
         raise UserError(
             f"{recording.path} has {len(recording.channels)} {what}, and the model takes "
@@ -214,10 +228,10 @@ def _cut_trials(recording: Recording, spec: InputSpec, settings: SignalSettings)
     return cut(recording.noting(note), spec.window, settings)
 
 
-def _cut_continuous(
-    recording: Recording, row: Row, spec: InputSpec, step: float | None, settings: SignalSettings
-) -> Recording:
-    """Cut at the events that marked trials in training, or else into sliding windows."""
+def _with_trials(
+    recording: Recording, row: Row, spec: InputSpec, step: float | None
+) -> tuple[Recording, tuple[float, float]]:
+    """Return a window, at the events that marked trials in training, or else sliding."""
     # A model without a rate counts samples.
     unit, units = (1.0, "s") if spec.sfreq else (1 / recording.rate, "samples")
     length = spec.shape[1] / (spec.sfreq or 1.0)
@@ -225,7 +239,8 @@ def _cut_continuous(
     events, how = Events.of(), ""
     if step is None and row.label is None:
         how = "The model was fitted on windows. "
-        if spec.step is None or row.events or row.classes:
+        lasting = recording.events.duration.max(initial=0) >= length * unit
+        if spec.step is None or ((row.events or row.classes) and not lasting):
             events = _known_events(recording, row, spec)
             how = f"{row.name} has none of the events {some(row.classes or spec.events, 8)}. "
     if len(events):
@@ -236,14 +251,29 @@ def _cut_continuous(
         # Windows of labelled files began this far into each.
         lead = max(first, 0.0) * unit if spec.step else 0.0
         window, step = (0.0, length * unit), step or length
-        start, end = span_of(recording, row)
-        whole = replace(recording, events=Events.of([row.label or ""], start, end - start))
-        events = sliding_windows(describe(whole, row), (lead, lead + window[1]), step * unit)
+        borders = np.unique((recording.segments() / recording.rate).clip(*span_of(recording, row)))
+        stretches = Events.of(
+            [row.label or ""] * (len(borders) - 1), borders[:-1], np.diff(borders)
+        )
+        whole = describe(replace(recording, events=stretches), row)
+        events = sliding_windows(whole, (lead, lead + window[1]), step * unit)
         events = replace(events, onset=lead + events.onset)
+        if row.label is None:
+            events = replace(events, name=_covering(recording, events.onset, window[1], row, spec))
         how += f"Cut into sliding windows of {length:g} {units}, one every {step:g} {units}."
-    recording = within_row(replace(recording, events=events).noting(how), row, window)
-    recording = cut(recording, window, settings)
-    return replace(recording, events=replace(recording.events, onset=events.onset))
+    return within_row(replace(recording, events=events).noting(how), row, window), window
+
+
+def _covering(
+    recording: Recording, onsets: np.ndarray, length: float, row: Row, spec: InputSpec
+) -> np.ndarray:
+    """Return the label that lasts through each window, or blank. Windows are in time order."""
+    names, slack = np.full(len(onsets), "", dtype=object), HALF_SAMPLE / recording.rate
+    known = _known_events(recording, replace(row, events=None, start=None, end=None), spec)
+    for name, start, duration in zip(known.name, known.onset, known.duration, strict=True):
+        first, last = np.searchsorted(onsets, [start - slack, start + duration - length + slack])
+        names[first:last] = name
+    return names.astype(str)
 
 
 def _known_events(recording: Recording, row: Row, spec: InputSpec) -> Events:

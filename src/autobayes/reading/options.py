@@ -23,9 +23,8 @@ def parse_classes(text: str, what: str) -> dict[str, str]:
 
 
 class InputOptions(ReadingSettings):
-    """The sample sheet's settings, and the columns that hold labels, subjects or nothing of use."""
+    """The sample sheet's settings, and the columns that hold subjects or nothing of use."""
 
-    label: str | None = None
     subject: str | None = None
     ignore: Names = ()
 

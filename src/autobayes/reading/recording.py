@@ -2,18 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from autobayes.errors import some
 from autobayes.reading.channels import find_channels, numbered
+from autobayes.reading.text import name_key
 
-_BAD = re.compile(r"bad($|[\W_])", re.IGNORECASE)
-_EDGE = re.compile(r"EDGE|BAD_ACQ_SKIP")
-_BOOKKEEPING = re.compile(r"EDGE|New Segment|boundary$")
+# MNE's joins and skips, EEGLAB's boundaries, and BrainVision's segments.
+_BREAK = re.compile(r"(EDGE|BAD)[ _]boundary|BAD_ACQ_SKIP|boundary|-99(\.0)?|New Segment.*", re.I)
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,8 @@ class Recording:
     sample, if the file tells it. ``excluded`` maps the channels that are no signals to the reason,
     and ``triggers`` names those that hold event codes. ``bad`` holds the start and end of spoilt
     stretches, and ``breaks`` the times that no filter may span. ``metadata`` names the columns that
-    describe an epochs file's trials.
+    describe an epochs file's trials. ``vectors`` and ``nuisances`` have a value per sample, beside
+    the signal. ``per_sample`` says that the events are runs of one of the ``vectors``.
     """
 
     path: Path
@@ -101,6 +103,9 @@ class Recording:
     label_column: str | None = None
     subject_column: str | None = None
     metadata: tuple[str, ...] = ()
+    vectors: Mapping[str, np.ndarray] = field(default_factory=dict)
+    nuisances: Mapping[str, np.ndarray] = field(default_factory=dict)
+    per_sample: bool = False
     notes: tuple[str, ...] = ()
     dropped: Counter[str] = field(default_factory=Counter)
 
@@ -133,17 +138,40 @@ class Recording:
         """Add sentences for the summary."""
         return replace(self, notes=(*self.notes, *notes))
 
-    def annotated(self, events: Events) -> "Recording":
-        """Replace the events. Those that mark a bad stretch or a break are added to these."""
-        bad, edge, bookkeeping = (
-            np.array([bool(pattern.match(name)) for name in events.name], dtype=bool)
-            for pattern in (_BAD, _EDGE, _BOOKKEEPING)
+    def annotated(self, events: Events, classes: Collection[str] = ()) -> "Recording":
+        """Replace the events. Those that mark a bad stretch or a break are added to these.
+
+        As in MNE, all that starts with "bad" is bad, unless it is among ``classes``.
+        """
+        wanted, names = set(map(name_key, classes)), events.name.tolist()
+        marks = [name for name in set(names) if name_key(name) not in wanted]
+        is_break = np.isin(names, [name for name in marks if _BREAK.fullmatch(name)])
+        bad = [name for name in marks if name.lower().startswith("bad")]
+        # The duration of EEGLAB's boundary is that of what was cut out.
+        is_bad, end = np.isin(names, bad), events.onset + events.duration
+        kept = events.take(~is_bad & ~is_break)
+        unsure = sorted(name for name in bad if name[3:4].islower() and not name[:3].isupper())
+        note = f"{some(unsure)} marks a bad stretch. If it is a class, list it in --classes."
+        return replace(
+            self.noting(*[note] * bool(unsure)),
+            events=kept.take(np.argsort(kept.onset, kind="stable")),
+            bad=(*self.bad, *zip(events.onset[is_bad], end[is_bad], strict=True)),
+            breaks=(*self.breaks, *events.onset[is_break], *end[is_break & is_bad]),
         )
-        start, end = events.onset, events.onset + events.duration
-        marks = events.take(~bad & ~bookkeeping)
+
+    def section(self, first: int, last: int) -> "Recording":
+        """Return these samples of a continuous recording, with times that count from the first."""
+        shift = first / self.rate
         return replace(
             self,
-            events=marks.take(np.argsort(marks.onset, kind="stable")),
-            bad=(*self.bad, *zip(start[bad], end[bad], strict=True)),
-            breaks=(*self.breaks, *start[edge], *end[edge]),
+            x=self.x[:, :, first:last],
+            events=replace(self.events, onset=self.events.onset - shift),
+            bad=tuple((start - shift, end - shift) for start, end in self.bad),
+            breaks=tuple(time - shift for time in self.breaks),
         )
+
+    def segments(self) -> np.ndarray:
+        """Return the first sample of each stretch between breaks, and the end of the last."""
+        # EEGLAB puts a boundary halfway between two samples.
+        borders = np.floor(np.array(self.breaks) * self.rate + 0.501).clip(0, self.x.shape[2])
+        return np.unique([0, *borders, self.x.shape[2]]).astype(int)

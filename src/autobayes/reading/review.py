@@ -1,17 +1,23 @@
 """Checks a study's classes and nuisances, once all its trials are read."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from autobayes.config.data import ReadingSettings
-from autobayes.data.trials import MISSING, Trials, encode, levels_of
+from autobayes.data.trials import MISSING, WARNING, Trials, encode, levels_of
 from autobayes.errors import UserError, some
-from autobayes.reading.copies import noting_copies
+from autobayes.reading import limits
+from autobayes.reading.channels import blank_unit_note
 from autobayes.reading.cutting import with_dropped
+from autobayes.reading.leaks import leak_warnings
+from autobayes.reading.summary import amplitude_of
 from autobayes.reading.text import check_distinct
 
 MANY_LEVELS = 20
+# People and gestures differ by less than this, and units by a thousand or more.
+_ODD_SCALE = 300
 
 
 def review_classes(trials: Trials, settings: ReadingSettings) -> Trials:
@@ -21,11 +27,12 @@ def review_classes(trials: Trials, settings: ReadingSettings) -> Trials:
         raise UserError(
             f"Every trial has the class '{classes[0]}'. Check the labels, and `classes`."
         )
+    limits.check_classes(len(classes))
     if settings.classes is None:
         check_distinct(classes, "The classes", " Or map each under `classes`.")
     elif absent := sorted(set(settings.classes.values()) - set(classes)):
         trials = with_dropped(trials, {}, [f"No trial was found of these classes: {some(absent)}."])
-    trials = noting_copies(trials)
+    trials = with_dropped(trials, {}, [*leak_warnings(trials), *_scale_warnings(trials)])
     return replace(trials, y=encode(np.array(trials.classes), classes)[trials.y], classes=classes)
 
 
@@ -50,9 +57,32 @@ def review_nuisances(trials: Trials) -> Trials:
         pairs = set(zip(values[known].tolist(), trials.y[known].tolist(), strict=True))
         if len(pairs) == len(levels):
             notes.append(
-                f"Warning: each value of {name} has one class, so a model that censors it loses "
+                f"{WARNING}each value of {name} has one class, so a model that censors it loses "
                 "the class too."
             )
     return with_dropped(
         replace(trials, nuisances={"subject": trials.subject, **further}), {}, notes
     )
+
+
+def _scale_warnings(trials: Trials) -> list[str]:
+    """Name the recordings whose signals are far larger or smaller than most others'."""
+    if trials.kind != "signal":
+        return []
+    names, codes = np.unique(trials.recording, return_inverse=True)
+    groups = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+    sizes = np.array(
+        [amplitude_of(trials.x[rows[:: len(rows) // 20 + 1]]) or np.nan for rows in groups]
+    )
+    known = np.sort(sizes[~np.isnan(sizes)])
+    ratios = sizes / (known[(len(known) - 1) // 2] if len(known) else np.nan)
+    odd = [
+        f"{name} is about {float(f'{max(ratio, 1 / ratio):.1g}'):,.0f} times "
+        f"{'larger' if ratio > 1 else 'smaller'}"
+        + " and its unit is blank"
+        * (blank_unit_note(Path(name).name) in trials.provenance.notes)
+        for name, ratio in zip(names.tolist(), ratios, strict=True)
+        if max(ratio, 1 / ratio) >= _ODD_SCALE
+    ]
+    fix = "Their unit probably differs: convert them, or leave them out."
+    return [f"{WARNING}beside the other recordings, {some(odd, 8)}. {fix}"] * bool(odd)

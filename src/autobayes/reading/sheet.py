@@ -8,6 +8,7 @@ from pathlib import Path
 
 from autobayes.errors import UserError, some
 from autobayes.files import walk
+from autobayes.reading import limits
 from autobayes.reading.channels import lacking
 from autobayes.reading.columns import column_named, likely_column, nuisance_columns, role_column
 from autobayes.reading.options import HowToRead, InputOptions, parse_classes
@@ -44,6 +45,11 @@ class Row:
         """Who was recorded, or blank."""
         return self.nuisances.get("subject", "")
 
+    def wanted(self, settings: HowToRead) -> list[str]:
+        """Return the events that are asked for by name, if any are."""
+        known = settings.classes if isinstance(settings, InputOptions) else settings.events
+        return list(self.classes or known or ())
+
     def raw_files(self) -> list[Path]:
         """Return every file that the row's trials depend on."""
         if self.file.is_dir():
@@ -65,13 +71,16 @@ class Sheet:
 
 def read_sheet(path: Path, settings: HowToRead) -> Sheet:
     """Read and check a sheet. One of new data needs to name nothing but files."""
-    table = read_table(path, ["file"], [*COLUMNS, settings.label, settings.subject])
+    table = read_table(path, ["file"], [*COLUMNS, settings.label, settings.subject], limits.SHEET)
     is_training = isinstance(settings, InputOptions)
     subject = role_column(table.names, "subject", settings, path, "column")
     label = column_named(table.names, "label")
-    if column_named(table.names, settings.label) or (is_training and settings.label):
+    # A `label` that the sheet lacks is looked for in its files.
+    if column_named(table.names, settings.label) or (is_training and settings.label and label):
         label = role_column(table.names, "label", settings, path)
-    elif not any(table.texts("events") + table.texts("classes")):
+    elif not any(table.texts("events") + table.texts("classes")) and not (
+        is_training and settings.label
+    ):
         label = likely_column(lacking(table.names, settings.nuisances), "label", "label")
     extra = nuisance_columns(table.names, settings, label, path)
     extra = {name: column for name, column in extra.items() if column != subject}

@@ -42,13 +42,13 @@ def describe_training(opening: str, trials: Trials, spec: InputSpec) -> list[str
 
 def describe_new(
     source: str,
-    usable: np.ndarray,
+    amplitude: float,
     labels: np.ndarray,
     spec: InputSpec,
     unusable: Mapping[str, int],
     notes: Sequence[str],
 ) -> list[str]:
-    """Return what was read of new data, given its ``usable`` trials and the labels of all."""
+    """Return what was read of new data, given its signals' amplitude and all the labels."""
     lines = [f"Read {len(labels):,} trials of {trial_shape(spec)} from {source}."]
     per_label = Counter(sorted(filter(None, labels.tolist())))
     if known := {name: per_label.pop(name) for name in spec.classes if name in per_label}:
@@ -58,7 +58,7 @@ def describe_new(
     lines += [*filter(None, [flat]), *others]
     if per_label:
         lines.append(f"Labels that the model does not know: {_counts(per_label)}.")
-    if spec.amplitude and (amplitude := amplitude_of(usable)):
+    if spec.amplitude and amplitude:
         ratio = max(amplitude / spec.amplitude, spec.amplitude / amplitude)
         if ratio >= _ODD_AMPLITUDE_RATIO:
             lines.append(

@@ -120,7 +120,7 @@ def read_header(path: Path, expected: Collection[str]) -> set[str]:
         if path.suffix.lower() == ".xlsx":
             table = read_cells(path)
         else:
-            opening = read_text(path, _BYTES_SAMPLED).rsplit("\n", 1)[0]
+            opening = without_terminators(read_text(path, _BYTES_SAMPLED).rsplit("\n", 1)[0])
             table = split_cells(path, opening, find_delimiter(opening))
     except UserError:
         return set()  # If the file is needed, its own reader will say what is wrong.
@@ -133,8 +133,16 @@ def read_cells(path: Path, limit: Limit = LIST) -> Table:
     limit.check_file(path)
     if path.suffix.lower() == ".xlsx":
         return _read_workbook(path)
-    text = read_text(path)
+    text = without_terminators(read_text(path))
     return split_cells(path, text, find_delimiter(text))
+
+
+def without_terminators(text: str) -> str:
+    """Remove the semicolon that ends each line of some comma-separated files, such as WISDM's."""
+    lines = list(filter(str.strip, text.split("\n", LINES_SAMPLED)[1:LINES_SAMPLED]))
+    if lines and all(re.fullmatch(r"([^;,]*,){2,}[^;,]*;\s*", line) for line in lines):
+        return re.sub(r",?;[ \t]*$", "", text, flags=re.MULTILINE)
+    return text
 
 
 def split_cells(path: Path, text: str, delimiter: str) -> Table:

@@ -32,6 +32,8 @@ def decode(content: bytes) -> str:
     """Decode bytes as their byte-order mark says, or as UTF-8, or else as Windows-1252."""
     from bs4 import UnicodeDammit
 
+    if not content:
+        return ""
     return UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 

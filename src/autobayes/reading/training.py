@@ -24,7 +24,7 @@ from autobayes.reading.recording import Recording
 from autobayes.reading.review import MANY_LEVELS, review_classes, review_nuisances
 from autobayes.reading.sheet import COLUMNS, Row, read_sheet
 from autobayes.reading.summary import amplitude_of, describe_training
-from autobayes.reading.tables import TABLE_SUFFIXES, read_table
+from autobayes.reading.tables import TABLE_SUFFIXES, TEXT_SUFFIXES, read_header, read_table
 from autobayes.reading.text import tidy_text
 
 _FOR_SIGNALS = ("band", "sfreq", "window", "step", "recorded_sfreq", "variable", "axes")
@@ -59,23 +59,44 @@ def _read(path: Path, options: InputOptions) -> tuple[str, list[FileTrials]]:
         form, files = "arrays", [_ready_cut(load(Row.of(path, path), options), options)]
     elif suffix in TABLE_SUFFIXES:
         expected = [*COLUMNS, options.label, options.subject, *options.nuisances]
-        table = read_table(path, expected=expected, limit=limits.TABLE)
-        if not forms.is_sheet(table, options):
-            # Its reader has chosen the columns.
-            chosen = options.model_copy(update={"channels": None, "ignore": ()})
-            return "a table with a row per trial", [
-                _ready_cut(read_features(table, options), chosen)
-            ]
-        form, files = "a sample sheet", _sheet(path, options)
+        header = read_header(path, [name for name in expected if name])
+        if (
+            options.window
+            and suffix in TEXT_SUFFIXES
+            and header
+            and not forms.may_be_sheet(header, options)
+        ):
+            form, files = "a table with a row per sample", [_per_sample(path, options)]
+        else:
+            limit = limits.SHEET if forms.is_plain_sheet(header, options) else limits.TABLE
+            table = read_table(path, expected=expected, limit=limit)
+            if not forms.is_sheet(table, options):
+                # Its reader has chosen the columns.
+                chosen = options.model_copy(update={"channels": None, "ignore": ()})
+                features = read_features(table, options)
+                return "a table with a row per trial", [_ready_cut(features, chosen)]
+            form, files = "a sample sheet", _sheet(path, options)
     elif forms.is_bids_root(path):
         form, files = "a BIDS data set", _bids(path, options)
     else:
         form, files = "MNE epochs", _epochs(path, options)
     # The channel that a misspelt name meant would stay.
-    offered = list(dict.fromkeys(name for file in files for name in file.source.channels))
+    offered = list(
+        dict.fromkeys(
+            name for file in files for name in (*file.source.channels, *file.source.vectors)
+        )
+    )
     if absent := lacking(options.ignore, offered):
         raise UserError(f"{path}, for `ignore`: {unknown('channel', absent[0], offered)}")
     return form, files
+
+
+def _per_sample(path: Path, options: InputOptions) -> FileTrials:
+    _refuse(options, ("variable",), f"{path} is a table")
+    recording = load(Row.of(path, path), options)
+    subjects = options.chosen_subjects(levels_of(recording.events.nuisances["subject"]))
+    file = labelled_trials(recording, Row(str(path), "samples", path), options)
+    return _noting_absent([file], subjects)[0]
 
 
 def _ready_cut(recording: Recording, options: InputOptions) -> FileTrials:
@@ -96,13 +117,19 @@ def _ready_cut(recording: Recording, options: InputOptions) -> FileTrials:
 def _sheet(path: Path, options: InputOptions) -> list[FileTrials]:
     sheet, files = read_sheet(path, options), []
     for rows in _by_subject(sheet.rows, options):
-        files += read_subject(rows, options)
-    columns: dict[str, Any] = {"label_column": sheet.label, "subject_column": sheet.subject}
+        files += read_subject(rows, options, sheet.label is not None)
+    if options.step and not any(file.windows for file in files):
+        raise UserError(
+            f"{path}: no label or event lasts as long as `window`, so `step` does not apply. Give "
+            "the events a `duration`, or remove `step`."
+        )
+    columns: dict[str, Any] = {"subject_column": sheet.subject}
+    columns |= {"label_column": sheet.label} if sheet.label else {}
     return [replace(file, source=replace(file.source, **columns)) for file in files]
 
 
 def _bids(root: Path, options: InputOptions) -> list[FileTrials]:
-    _refuse(options, ("subject", "step"), f"{root} is a BIDS data set")
+    _refuse(options, ("subject",), f"{root} is a BIDS data set")
     subjects = options.subjects and tuple(name.removeprefix("sub-") for name in options.subjects)
     options = options.model_copy(update={"subjects": subjects})
     rows = [
@@ -207,6 +234,7 @@ def _spec(trials: Trials, files: Sequence[FileTrials], options: InputOptions) ->
     for name, label in (pair for file in files for pair in file.classes.items() if pair[1]):
         events[name] = label if events.get(name, label) == label else ""
     named = trials.channels != numbered(trials.x.shape[1]) or options.channels or options.ignore
+    named = named or trials.provenance.left_out
     first = files[0].source
     spec: dict[str, Any] = {
         "kind": trials.kind,

@@ -19,7 +19,7 @@ def verdict(results: DatasetResults) -> list[tuple[str, str]]:
     rows = scores[protocol]
     warnings = (note for note in results.trials.provenance.notes if note.startswith(WARNING))
     answers = {
-        "Check this first": " ".join(note.removeprefix(WARNING) for note in warnings),
+        "Check this first": " ".join(warnings),
         "What to use": _what_to_use(rows, protocol),
         "On a new person": _new_person(results, protocol, rows["ensemble"]),
         "Against the baselines": _against_baselines(rows),

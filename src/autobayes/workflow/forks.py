@@ -27,6 +27,9 @@ ADDRESS_VARIABLE = "AUTOBAYES_FORK_SERVER"
 # These start no threads as they are imported, which a fork would lose.
 _PRELOADED = re.compile(r"(matplotlib|mne|pandas|pydantic|pyriemann|scipy|sklearn|torch|wfdb)\b")
 
+# glibc gives a freed array's pages back at once, and the next array then faults them in again.
+_ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
+
 Main = Callable[[Sequence[str]], int]
 
 
@@ -43,6 +46,7 @@ def start_server() -> None:
             [sys.executable, "-m", "autobayes.workflow.job", "--serve", str(listener.fileno())],
             stdin=subprocess.PIPE,
             pass_fds=[listener.fileno()],
+            env=_ALLOCATOR | dict(os.environ),
         )
         # Closing its input ends it. Waiting for it adds the jobs' CPU time to this process's.
         atexit.register(server.communicate)

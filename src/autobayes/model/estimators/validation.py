@@ -10,8 +10,10 @@ from sklearn.utils import Tags, check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from autobayes.data.trials import MISSING, Trials
+from autobayes.data.trials import MISSING, WARNING, Trials
 from autobayes.model.core import Model
+from autobayes.reading.leaks import leak_warnings
+from autobayes.reading.limits import check_classes
 
 
 class GroupedClassifier(ClassifierMixin, BaseEstimator):
@@ -66,6 +68,9 @@ class GroupedClassifier(ClassifierMixin, BaseEstimator):
                 UserWarning,
                 stacklevel=3,
             )
+        check_classes(len(classes))
+        for warning in leak_warnings(trials):
+            warnings.warn(warning.removeprefix(WARNING), UserWarning, stacklevel=3)
         trials = _with_nuisances(trials, nuisances)
         self.classes_, self.trial_shape_ = classes, x.shape[1:]
         return trials, int(check_random_state(self.random_state).randint(2**31 - 1))

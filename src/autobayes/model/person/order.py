@@ -28,13 +28,15 @@ def responsibilities(likelihood: np.ndarray, shares: np.ndarray, limit: float) -
     stickiness = _stickiness(alone, limit)
     if not stickiness:
         return alone
-    # Forward and backward messages, passed by all trials at once.
-    evidence = np.stack([likelihood, likelihood[::-1]])
-    messages = np.broadcast_to(shares, evidence.shape).copy()
+    # Forward and backward messages, passed by all trials at once. Time is the last axis, for speed.
+    evidence = np.stack([likelihood.T, likelihood.T[:, ::-1]])
+    messages = np.broadcast_to(shares[:, None], evidence.shape).copy()
+    afresh = (1 - stickiness) * shares[:, None]
     for _ in range(_REACH):
-        belief = _normalised(messages * evidence)
-        messages[:, 1:] = stickiness * belief[:, :-1] + (1 - stickiness) * shares
-    return _normalised(messages[0] * messages[1, ::-1] * likelihood / shares)
+        belief = messages * evidence
+        belief *= stickiness / belief.sum(axis=1, keepdims=True)
+        np.add(belief[..., :-1], afresh, out=messages[..., 1:])
+    return _normalised((messages[0] * messages[1, :, ::-1]).T * likelihood / shares)
 
 
 def _stickiness(posterior: np.ndarray, limit: float) -> float:

@@ -1,6 +1,7 @@
 """Numeric arrays in ``.npy``, ``.npz`` and ``.mat`` files. Nothing is unpickled."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,13 +16,16 @@ from autobayes.reading.sheet import Row
 from autobayes.reading.text import as_names, parsing, plain, tidy_text
 
 _Arrays = Mapping[str, np.ndarray]
+# The major version of what MATLAB calls v7.3.
+_HDF5 = 2
 
 
 def read_array(row: Row, settings: HowToRead) -> Recording:
     """Read a ``.npy`` or ``.mat`` file of time × channels, or of trials × channels × time."""
-    path = row.file
+    path, variables = row.file, {}
     if path.suffix.lower() == ".mat":
-        array = _choose(read_mat(path), settings.variable, path)
+        variables = read_mat(path)
+        array = _choose(variables, settings.variable, path)
     else:
         fix = "Save one numeric array with numpy.save."
         with parsing(path, "a NumPy array", fix), path.open("rb") as stream:
@@ -33,7 +37,12 @@ def read_array(row: Row, settings: HowToRead) -> Recording:
     else:
         x = in_order(array.astype(np.float64), settings.axes, path)
         if x.ndim == 2:
-            return Recording.of_signal(path, x, ())
+            vectors = {
+                name: values.ravel()
+                for name, values in variables.items()
+                if values is not array and values.size == max(values.shape) == x.shape[1]
+            }
+            return replace(Recording.of_signal(path, x, ()), vectors=vectors)
     return Recording(path, x, numbered(x.shape[1]), Events.of([""] * len(x)))
 
 
@@ -52,10 +61,12 @@ def in_order(array: np.ndarray, axes: Axes | None, path: Path) -> np.ndarray:
 
 def read_mat(path: Path) -> dict[str, np.ndarray]:
     """Return the numeric variables of a MATLAB file."""
-    from scipy.io import loadmat
+    from pymatreader import read_mat as read_hdf5
+    from scipy.io.matlab import loadmat, matfile_version
 
-    with parsing(path, "a MATLAB file", "Save it again with save(..., '-v7')."):
-        content = loadmat(path, appendmat=False)
+    with parsing(path, "a MATLAB file", "Check that it is whole, or save it again."):
+        is_hdf5 = matfile_version(path, appendmat=False)[0] == _HDF5
+        content = read_hdf5(path) if is_hdf5 else loadmat(path, appendmat=False)
     arrays = {name: value for name, value in content.items() if isinstance(value, np.ndarray)}
     return {name: array for name, array in arrays.items() if array.dtype.kind in "biuf"}
 
@@ -76,6 +87,10 @@ def _choose(variables: _Arrays, variable: str | None, path: Path) -> np.ndarray:
             raise UserError(f"{path}: {unknown('numeric variable', variable, variables)}")
         return variables[variable]
     arrays = [name for name, array in variables.items() if array.size > 1]
+    # Beside one matrix, vectors are its labels and times.
+    arrays = [
+        name for name in arrays if variables[name].size > max(variables[name].shape)
+    ] or arrays
     if len(arrays) != 1:
         raise UserError(
             f"{path} must hold one numeric array outside any struct, but has: "

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,8 @@ import numpy as np
 from autobayes.data.trials import MISSING
 from autobayes.errors import UserError, some
 from autobayes.reading.channels import lacking
-from autobayes.reading.columns import column_named, find_column
+from autobayes.reading.columns import find_column
+from autobayes.reading.events import label_column
 from autobayes.reading.formats.mne_files import EVENTS_OUTSIDE
 from autobayes.reading.forms import is_bids_root, sheet_needed
 from autobayes.reading.options import HowToRead, InputOptions
@@ -74,12 +75,14 @@ def sidecars(file: Path) -> dict[str, Path]:
     return {suffix: Path(table) for suffix, table in tables.items() if table is not None}
 
 
-def with_sidecars(recording: Recording, settings: HowToRead) -> Recording:
+def with_sidecars(recording: Recording, settings: HowToRead, classes: Collection[str]) -> Recording:
     """Take events, and which channels are signals, from the sidecars: in BIDS, those decide."""
     tables = sidecars(recording.path)
     if "channels" in tables:
         recording = _with_channels(recording, tables["channels"])
-    return _with_events(recording, tables["events"], settings) if "events" in tables else recording
+    if "events" in tables:
+        recording = _with_events(recording, tables["events"], settings, classes)
+    return recording
 
 
 def _nuisances(root: Path, paths: Sequence[Any], names: Sequence[str]) -> dict[str, list[str]]:
@@ -120,15 +123,20 @@ def _with_channels(recording: Recording, path: Path) -> Recording:
     return replace(recording, triggers=tuple(triggers)).noting(*notes)
 
 
-def _with_events(recording: Recording, path: Path, settings: HowToRead) -> Recording:
+def _with_events(
+    recording: Recording, path: Path, settings: HowToRead, classes: Collection[str]
+) -> Recording:
     table = read_table(path, ("onset",))
     if settings.label and isinstance(settings, InputOptions):
         find_column(table.names, settings.label, path, "label")
-    offered = (column_named(table.names, name) for name in (settings.label, "trial_type", "value"))
-    names = as_names(table.texts(next(filter(None, offered), None)))
+    column = label_column(table.columns, settings.label, ("trial_type", "value"))
+    names = as_names(table.texts(column))
     kinds = as_names(table.texts("trial_type"))
-    names = np.where(np.char.startswith(np.char.upper(kinds), "BAD_"), kinds, names)
+    names = np.where(
+        np.char.startswith(np.char.upper(kinds), "BAD") | (kinds == "boundary"), kinds, names
+    )
     events = Events.of(names, table.numbers("onset"), np.nan_to_num(table.numbers("duration")))
     within = (events.onset >= 0) & (events.onset < recording.duration)
     dropped = Counter({EVENTS_OUTSIDE: int((~within).sum())})
-    return replace(recording, bad=(), dropped=dropped).annotated(events.take(within))
+    recording = replace(recording, bad=(), dropped=dropped, label_column=settings.label)
+    return recording.annotated(events.take(within), classes)

@@ -2,38 +2,100 @@
 
 import re
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from autobayes.errors import UserError, some
 from autobayes.reading import tables
-from autobayes.reading.channels import is_signal
+from autobayes.reading.channels import left_out_notes
+from autobayes.reading.columns import is_obvious, nuisance_columns, role_column
 from autobayes.reading.formats.arrays import in_order
-from autobayes.reading.options import HowToRead
+from autobayes.reading.markers import kind_by_name
+from autobayes.reading.options import HowToRead, InputOptions
 from autobayes.reading.recording import Recording
 from autobayes.reading.sheet import Row
-from autobayes.reading.text import parsing, read_text
+from autobayes.reading.text import as_names, parsing, plain, read_text
 
 _NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+|inf)(e[+-]?\d+)?|nan|n/?a", re.IGNORECASE)
 
+_RATE = re.compile(r"^%\s*Sample Rate\s*=\s*(\d+\.?\d*)|\bTime:(\d+)Hz", re.MULTILINE)
+# A change in one of these columns parts two recordings.
+_PARTING = re.compile(r"(epoch|trial|segment|block|run|session|recording|file)([ _]?(id|no))?")
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A file's numbers with their ``names``, if it has a header, its ``texts``, and its rate."""
+
+    numbers: np.ndarray
+    names: tuple[str, ...]
+    texts: dict[str, np.ndarray]
+    sfreq: float | None
+
 
 def read_delimited(row: Row, settings: HowToRead) -> Recording:
-    """Read a continuous signal. Columns are told from clocks and markers by their names."""
+    """Read a continuous signal, as Muse's tools, OpenBCI's GUI and BrainFlow save it, among others.
+
+    Columns may give each sample its label, its subject and further nuisances.
+    """
     path = row.file
     if settings.axes not in (None, ("time", "channel")):
         raise UserError(f"{path} is text, so its columns are the channels. Remove `axes`.")
-    table, names = read_columns(path)
-    if twice := [name for name, count in Counter(names).items() if count > 1]:
-        raise UserError(f"{path} has two columns named '{twice[0]}'. Rename one.")
-    recording = Recording.of_signal(path, in_order(table, settings.axes, path), names)
-    return replace(recording, excluded={n: "no signals" for n in names if not is_signal(n)})
+    named = {
+        plain(name) for name in (settings.label, settings.subject, *settings.nuisances) if name
+    }
+
+    def is_role(name: str) -> bool:
+        # Beside x and z, y is an axis.
+        obvious = is_obvious(name, "subject") or (is_obvious(name, "label") and plain(name) != "y")
+        return obvious or plain(name) in named or bool(_PARTING.fullmatch(plain(name)))
+
+    columns = _read(path, is_role)
+    names = _distinct(columns.names, path)
+    signal = in_order(columns.numbers, settings.axes, path)
+    recording = Recording.of_signal(path, signal, names, columns.sfreq)
+    texts, roles = columns.texts, {}
+    if not row.subject and isinstance(settings, InputOptions) and not (names or texts):
+        raise UserError(f"{path} has no header: its first line holds values. Add a line of names.")
+    if not row.subject:
+        subject = role_column(list(texts), "subject", settings, path, "column")
+        roles = {"subject": subject} | nuisance_columns(list(texts), settings, settings.label, path)
+    nuisances = {name: texts[column] for name, column in roles.items() if column}
+    parting = [v for n, v in texts.items() if _PARTING.fullmatch(plain(n)) or n in roles.values()]
+    changes = [np.flatnonzero(values[1:] != values[:-1]) + 1 for values in parting]
+    vectors = {name: values for name, values in texts.items() if name not in roles.values()}
+    return replace(
+        recording,
+        vectors=vectors,
+        nuisances=nuisances,
+        subject_column=roles.get("subject"),
+        breaks=tuple(np.concatenate([[], *changes]) / recording.rate),
+    ).noting(*left_out_notes("Columns", dict.fromkeys(vectors, "labels or text")))
 
 
 def read_columns(path: Path) -> tuple[np.ndarray, tuple[str, ...]]:
     """Return a text file's columns of numbers, and their names if it has a header."""
-    text = read_text(path).replace("−", "-").rstrip("\x1a")
+    columns = _read(path, lambda _: False)
+    return columns.numbers, columns.names
+
+
+def _distinct(names: tuple[str, ...], path: Path) -> list[str]:
+    """Number the columns that share a name, which is no harm unless they are signals."""
+    twice = [name for name, count in Counter(names).items() if count > 1]
+    if signals := [name for name in twice if not kind_by_name(name)]:
+        raise UserError(f"{path} has two columns named '{signals[0]}'. Rename one.")
+    return [f"{n} {names[: at + 1].count(n)}" if n in twice else n for at, n in enumerate(names)]
+
+
+def _read(path: Path, is_role: Callable[[str], bool]) -> Columns:
+    text = tables.without_terminators(read_text(path).replace("−", "-").rstrip("\x1a"))
+    rate = _RATE.search(text[:2000])
+    # OpenBCI's GUI opens with comments. Blank lines in their place keep the lines' numbers.
+    text = re.sub(r"\A(%.*\n)+", lambda comments: "\n" * comments[0].count("\n"), text)
     opening = "\n".join(text.split("\n", tables.LINES_SAMPLED)[: tables.LINES_SAMPLED])
     delimiter = tables.find_delimiter(opening)
     delimiter = delimiter if delimiter in opening else " "
@@ -46,13 +108,26 @@ def read_columns(path: Path) -> tuple[np.ndarray, tuple[str, ...]]:
             "decimal mark, and no grouping."
         )
     body = text.split("\n", sampled.lines[first] - 1)[-1]
+    roles = [n for n, name in enumerate(names) if is_role(name)]
+    options = {
+        "decimal": "," if "," in "".join(numbers) else ".",
+        "converters": dict.fromkeys(roles, str),
+    }
     with parsing(path, "a table", "It must hold equally many cells on each line below its header."):
-        frame = tables.parse_csv(body, delimiter, decimal="," if "," in "".join(numbers) else ".")
+        frame = tables.parse_csv(body, delimiter, **options)
     of_text = [n for n, dtype in enumerate(frame.dtypes) if dtype.kind not in "iuf"]
-    for column in of_text:
+    for column in set(of_text) - set(roles):
         _check_text(frame[column].dropna().astype(str).str.strip().tolist(), column, path)
     table = frame.drop(columns=of_text).reindex(columns=frame.columns).to_numpy(np.float64)
-    return _named(path, table, names, of_text)
+    table, numeric = _named(path, table, names, of_text)
+    texts = {names[n]: _tidy(frame[n])[: len(table)] for n in of_text if names[n : n + 1] > [""]}
+    return Columns(table, numeric, texts, float(rate[1] or rate[2]) if rate else None)
+
+
+def _tidy(column: Any) -> np.ndarray:
+    """Return names, of which few differ. A whole number is the same with a decimal point."""
+    codes, distinct = column.fillna("").factorize()
+    return as_names(re.sub(r"^(-?\d+)[.,]0*$", r"\1", str(v).strip()) for v in distinct)[codes]
 
 
 def _find_header(table: tables.Table) -> tuple[list[str], int]:
@@ -60,7 +135,9 @@ def _find_header(table: tables.Table) -> tuple[list[str], int]:
     rows = table.cells.tolist()
     top = int(bool(rows) and rows[0][0].lower().startswith("sep="))
     filled = (table.cells != "").sum(axis=1)
-    numeric = 2 * np.array([sum(bool(_NUMBER.fullmatch(c)) for c in r) for r in rows]) >= filled
+    counts = np.array([sum(bool(_NUMBER.fullmatch(cell)) for cell in row) for row in rows])
+    # Most cells of a line are numbers, unless labels and subjects outnumber the channels.
+    numeric = 2 * counts >= filled if 2 * counts[-1:].sum() >= filled[-1:].sum() else counts > 0
     # A title may hold numbers too, but the lines that follow it do not.
     first = next((n for n in range(top, len(rows)) if numeric[n : n + 3].all()), None)
     if first is None:

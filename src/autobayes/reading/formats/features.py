@@ -15,6 +15,7 @@ from autobayes.reading.channels import (
     left_out_notes,
 )
 from autobayes.reading.columns import find_column, is_obvious, nuisance_columns, role_column
+from autobayes.reading.markers import CLOCK, MARKER, kind_by_name
 from autobayes.reading.options import HowToRead, InputOptions, InputSpec
 from autobayes.reading.recording import Events, Recording
 from autobayes.reading.tables import Table, holds_numbers
@@ -25,6 +26,7 @@ _BOOKKEEPING = re.compile(
     r"|(row|trial|epoch|window|segment|sample|frame|session|run|block|recording|repetition|fold"
     r"|file|onset|start|end|no|nr)([ _.]?(no|nr|num|number|id|index))?\.?"
 )
+_SAMPLES_IN_A_RUN = 20
 _FEWEST_STEPS = 8
 _FEWEST_RISES = 20
 _FEWEST_SUMMED = 3
@@ -36,6 +38,12 @@ def read_features(table: Table, settings: HowToRead) -> Recording:
     path, is_new = table.path, isinstance(settings, InputSpec)
     if not len(table.lines):
         raise UserError(f"{path} has no rows under its header. Add one per trial.")
+    roles = (settings.label, settings.subject)
+    has_role = any(
+        is_obvious(n, "label") or is_obvious(n, "subject") or n in roles for n in table.names
+    )
+    if not is_new and not has_role and holds_numbers(table.names):
+        raise UserError(f"{path} has no header: its first line holds values. Add a line of names.")
     taken = settings.channels if isinstance(settings, InputSpec) else settings.ignore
     offered = lacking(table.names, taken or ())
     label = role_column(offered, "label", settings, path, "column")
@@ -75,6 +83,7 @@ def _choose_features(
             reasons[name] = "text"
         elif (
             not is_signal(name)
+            or kind_by_name(name) in (CLOCK, MARKER)
             or _BOOKKEEPING.fullmatch(plain(name))
             or is_obvious(name, "subject")
         ):
@@ -85,6 +94,12 @@ def _choose_features(
             features[name] = values
     reasons |= {f"column {n}": "no name" for n, name in enumerate(table.header, 1) if not name}
     notes = left_out_notes("Columns", reasons)
+    run = len(events) / (1 + (events.name[1:] != events.name[:-1]).sum())
+    if run >= _SAMPLES_IN_A_RUN and any(kind_by_name(name) == CLOCK for name in table.names):
+        notes.append(
+            "Each row was taken for a trial. If the rows are the samples of a signal, cut them "
+            "into windows with --window and --recorded-sfreq."
+        )
     if not features:
         raise UserError(
             f"{table.path} has no column of measurements. {' '.join(notes)} Name those to use "

@@ -1,18 +1,24 @@
 """The recordings and epochs files that MNE reads."""
 
 import logging
+import math
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from autobayes.errors import UserError
+from autobayes.reading import limits
+from autobayes.reading.channels import blank_unit_note
 from autobayes.reading.columns import column_named, find_column, role_column
+from autobayes.reading.formats import edf
 from autobayes.reading.options import HowToRead, InputOptions
 from autobayes.reading.recording import Events, Recording
 from autobayes.reading.sheet import Row
@@ -21,42 +27,129 @@ from autobayes.reading.text import as_names, parsing
 EPOCHS_ENDING = re.compile(r"[-_]epo\.fif(\.gz)?$", re.IGNORECASE)
 EVENTS_OUTSIDE = "events outside their recording"
 _OMITTED = re.compile(r"Omitted (\d+) annotation")
-# MNE converts uV, µV and mV, spelt just so, and takes any other unit for volts.
-_UNITS_LEFT = {"uv": 1e-6, "UV": 1e-6, "Uv": 1e-6, "mv": 1e-3, "nV": 1e-9, "nv": 1e-9}
+# A longer recording is left on disk, where a model has only to go through it once.
+_MOST_VALUES_AT_ONCE = 2**22
 
 logger = logging.getLogger(__name__)
 
 
-def read_raw(path: Path) -> Recording:
+@dataclass(frozen=True)
+class OnDisk:
+    """Stands for an array of 1 × channels × time, and reads the samples that are asked for."""
+
+    raw: Any
+    picks: np.ndarray
+    factors: np.ndarray
+    ndim = 3
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """That of the whole array."""
+        return 1, len(self.picks), self.raw.n_times
+
+    def __getitem__(self, index: tuple) -> Any:
+        if len(index) == 2:
+            return replace(self, picks=self.picks[index[1]])
+        with read_by_mne(Path(self.raw.filenames[0])):
+            signal = self.raw.get_data(self.picks, index[2].start or 0, index[2].stop)
+        return (signal * self.factors[self.picks, None])[None]
+
+    def __array__(self, *_: Any, **__: Any) -> np.ndarray:
+        return self[:, :, :]
+
+
+def read_continuous(row: Row, settings: HowToRead) -> Recording:
+    """Read a row's file. New data stays on disk if it is long."""
+    return read_raw(row.file, row.wanted(settings), lazily=not isinstance(settings, InputOptions))
+
+
+def read_raw(path: Path, classes: Collection[str] = (), lazily: bool = False) -> Recording:
     """Read a continuous recording, with its annotations as events."""
     import mne
 
-    is_edf = path.suffix.lower() in (".edf", ".bdf")
-    with _read_by_mne(path) as caught:
-        try:
-            raw = mne.io.read_raw(path, preload=True, verbose="warning")
-        except Exception as error:
-            if not (is_edf and isinstance(error.__cause__, UnicodeDecodeError)):
-                raise
-            raw = mne.io.read_raw(path, preload=True, encoding="latin1", verbose="warning")
-    signal, marks = raw.get_data(), raw.annotations
-    if is_edf:
-        signal *= _unit_factors(path)[:, None]
+    with read_by_mne(path) as caught:
+        raw = _decoded(mne.io.read_raw, path, verbose="warning")
+        header = edf.Header.read(path) if path.suffix.lower() in edf.SUFFIXES else None
+        factors = header.factors() if header else np.ones(len(raw.ch_names))
+        starts = header.record_starts() if header else None
+        # MNE resamples a slower channel of an EDF file, which it does well only in one piece.
+        whole = starts is not None or (header and header.has_several_rates)
+        x: Any = OnDisk(raw, np.arange(len(factors)), factors)
+        if whole or not lazily or math.prod(x.shape) <= _MOST_VALUES_AT_ONCE:
+            x = raw.load_data(verbose="warning").get_data()[None] * factors[:, None]
     omitted = (_OMITTED.match(str(warning.message)) for warning in caught)
-    recording = replace(
-        Recording.of_signal(path, signal, raw.ch_names, float(raw.info["sfreq"])),
-        triggers=_triggers(raw),
-        dropped=Counter({EVENTS_OUTSIDE: sum(int(match[1]) for match in omitted if match)}),
+    sfreq, triggers = float(raw.info["sfreq"]), _triggers(raw)
+    recording = Recording(
+        path, x, tuple(raw.ch_names), continuous=True, sfreq=sfreq, triggers=triggers
     )
+    if header and not any(header.signal_units):
+        recording = recording.noting(blank_unit_note(path.name))
+    if starts is not None:
+        return _with_gaps(recording, starts).annotated(read_annotations(path, path), classes)
+    dropped = Counter({EVENTS_OUTSIDE: sum(int(match[1]) for match in omitted if match)})
+    events = _as_events(raw.annotations, -raw.first_time, path)
+    return replace(recording, dropped=dropped).annotated(events, classes)
+
+
+def read_annotations(path: Path, recording: Path) -> Events:
+    """Read a file of annotations, such as a hypnogram, in the time of its ``recording``."""
+    import mne
+
+    with read_by_mne(path):
+        marks, shift = _decoded(mne.read_annotations, path), 0.0
+        if path != recording and {path.suffix.lower(), recording.suffix.lower()} <= {*edf.SUFFIXES}:
+            shift = (edf.Header.read(path).start - edf.Header.read(recording).start).total_seconds()
+        elif path.suffix.lower() == ".fif" and marks.orig_time:
+            raw = mne.io.read_raw(recording, verbose="error")
+            shift = (marks.orig_time - (raw.info["meas_date"] or marks.orig_time)).total_seconds()
+            shift -= raw.first_time
+    return _as_events(marks, shift, path)
+
+
+def _decoded(read: Callable[..., Any], path: Path, **options: Any) -> Any:
+    """EDF+ asks for UTF-8 in annotations, and older recorders write Latin-1."""
+    try:
+        return read(path, **options)
+    except Exception as error:
+        if not any(isinstance(each, UnicodeDecodeError) for each in (error, error.__cause__)):
+            raise
+        return read(path, encoding="latin1", **options)
+
+
+def _as_events(marks: Any, shift: float, path: Path) -> Events:
     names = [str(name).strip() for name in marks.description]
-    return recording.annotated(Events.of(names, marks.onset - raw.first_time, marks.duration))
+    if path.suffix.lower() == ".set":
+        # MATLAB stores EEGLAB's numeric types as floats.
+        names = [re.sub(r"^(-?\d+)\.0$", r"\1", name) for name in names]
+    return Events.of(names, marks.onset + shift, marks.duration)
+
+
+def _with_gaps(recording: Recording, starts: np.ndarray) -> Recording:
+    """Put each record at its own time, so that every onset keeps its meaning."""
+    n_chans, length = recording.x.shape[1], recording.x.shape[2] // len(starts)
+    firsts = np.round(starts * recording.rate).astype(int)
+    gaps = np.flatnonzero(np.diff(firsts) > length + 1)
+    if (np.diff(firsts) < length - 1).any():
+        raise UserError(f"{recording.path} has records that overlap in time. Export it again.")
+    limits.RECORDING.check(f"{recording.path}, with its gaps,", 8 * n_chans * (firsts[-1] + length))
+    x = np.full((1, n_chans, firsts[-1] + length + len(starts)), np.nan)
+    borders = [0, *(gaps + 1), len(starts)]
+    breaks = []
+    for first, last in pairwise(borders):
+        end = firsts[first] + (last - first) * length
+        x[..., firsts[first] : end] = recording.x[..., first * length : last * length]
+        breaks += [firsts[first] / recording.rate, end / recording.rate]
+    note = f"{recording.path.name} has gaps in time ({len(gaps):,}). No trial spans one."
+    return replace(recording, x=x[..., :end], breaks=tuple(breaks)).noting(
+        *[note] * bool(len(gaps))
+    )
 
 
 def read_epochs(row: Row, settings: HowToRead) -> Recording:
     """Read trials that MNE has cut. Labels are their events' names, or a column of metadata."""
     import mne
 
-    with _read_by_mne(row.file):
+    with read_by_mne(row.file):
         epochs = mne.read_epochs(row.file, preload=True, verbose="warning")
     metadata = {} if epochs.metadata is None else epochs.metadata.rename(columns=str)
     columns = list(metadata)
@@ -94,7 +187,7 @@ def read_event_file(path: Path, recording: Recording) -> Events:
     """Read the codes of an ``-eve.fif`` file, whose samples count from the device's start."""
     import mne
 
-    with _read_by_mne(path):
+    with read_by_mne(path):
         first_sample = mne.io.read_raw(recording.path, verbose="error").first_samp
         samples, _, codes = mne.read_events(path, verbose="warning").T
     return Events.of(codes, (samples - first_sample) / recording.rate)
@@ -106,21 +199,12 @@ def _triggers(signal: Any) -> tuple[str, ...]:
 
 
 @contextmanager
-def _read_by_mne(path: Path) -> Iterator[list[warnings.WarningMessage]]:
+def read_by_mne(path: Path) -> Iterator[list[warnings.WarningMessage]]:
+    """Turn MNE's errors into a message, and log its warnings."""
     fix = "Check that it is whole, and that its suffix names its format."
     with parsing(path, "a recording", fix), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         yield caught
-    for warning in caught:
+    # Boundaries are dealt with, so MNE's advice on them would mislead.
+    for warning in (each for each in caught if "'boundary' events" not in str(each.message)):
         logger.warning("%s: %s", path, warning.message)
-
-
-def _unit_factors(path: Path) -> np.ndarray:
-    with path.open("rb") as stream:
-        n_signals = int(stream.read(256)[252:].strip(b"\0 "))
-        labels = [stream.read(16).decode("latin-1").strip() for _ in range(n_signals)]
-        stream.read(80 * n_signals)
-        units = [stream.read(8).decode("latin-1").strip() for _ in range(n_signals)]
-    signals = zip(labels, units, strict=True)
-    units = [unit for label, unit in signals if label not in ("EDF Annotations", "BDF Annotations")]
-    return np.array([_UNITS_LEFT.get(unit, 1.0) for unit in units])

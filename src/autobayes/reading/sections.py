@@ -1,0 +1,42 @@
+"""Cuts a long recording a section at a time, so that memory does not grow with its length."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from autobayes.config.data import SignalSettings
+from autobayes.reading.cutting import cut, filter_seconds
+from autobayes.reading.recording import Recording
+
+# The most values of the signal, and of its trials, in a section.
+_VALUES = 2**22
+# Resampling rings at a section's ends for about this many samples.
+_RINGING = 512
+
+
+def cut_in_sections(
+    recording: Recording, window: tuple[float, float], settings: SignalSettings
+) -> Iterator[Recording]:
+    """Yield the trials in order, each with its event's onset. A short recording is one section.
+
+    The filter cannot reach across a section's margins, so the trials are those of the whole.
+    """
+    events, (_, n_chans, n_times), rate = recording.events, recording.x.shape, recording.rate
+    margin = round(filter_seconds(rate, settings) * rate) + _RINGING
+    # A section must start at a time that has a sample at both rates.
+    period = Fraction((settings.sfreq or rate) / rate).limit_denominator(10_000).denominator
+    starts, length = (events.onset + window[0]) * rate, round((window[1] - window[0]) * rate)
+    is_short = n_chans * n_times <= _VALUES
+    by_time = np.zeros(len(events)) if is_short else starts // max(_VALUES // 4 // n_chans, margin)
+    by_count = np.arange(len(events)) // max(1, _VALUES // (n_chans * max(length, 1)))
+    changes = np.flatnonzero((np.diff(by_time) != 0) | (np.diff(by_count) != 0)) + 1
+    for number, rows in enumerate(np.split(np.arange(len(events)), changes)):
+        first = int(np.clip(starts[rows].min() - margin, 0, n_times - 1)) // period * period
+        last = int(np.clip(starts[rows].max() + length + margin, first + 1, n_times))
+        bounds = (0, n_times) if is_short else (first, last)
+        section = replace(recording, events=events.take(rows)).section(*bounds)
+        piece = cut(replace(section, dropped=Counter()) if number else section, window, settings)
+        yield replace(piece, events=replace(piece.events, onset=events.onset[rows]))
