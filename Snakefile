@@ -7,15 +7,16 @@ from pathlib import Path
 
 from snakemake.utils import min_version
 
-from autobayes.workflow import forks, nodes, recovery, targets
+from autobayes.workflow import console, forks, nodes, recovery, salvage, targets
 from autobayes.workflow import params as rule_params
 from autobayes.workflow import resources as costs
 from autobayes.workflow.context import Job
 from autobayes.workflow.layout import *
 from autobayes.workflow.params import entry_point
-from autobayes.workflow.run import Runs, with_empty_groups
+from autobayes.workflow.run import Runs, check_files, with_empty_groups
 
 min_version("9.27")
+check_files(workflow.config_settings.configfiles)
 
 
 configfile: f"{workflow.basedir}/config/config.yaml"
@@ -23,6 +24,7 @@ configfile: f"{workflow.basedir}/config/config.yaml"
 
 config = with_empty_groups(config, workflow.config_settings.overwrite_config)
 RUNS = Runs(nodes.run_config(config, workflow.is_main_process))
+console.attach(workflow, RUNS, logger)
 DEVICE = RUNS.main.config.device
 JOB = f"{shlex.quote(sys.executable)} -m autobayes.workflow.job"
 
@@ -90,3 +92,7 @@ onstart:
 
 onsuccess:
     targets.conclude(RUNS, workflow.dag_settings.targets)
+
+
+onerror:
+    salvage.summarise_the_rest(workflow, RUNS, config)

@@ -69,14 +69,15 @@ def train_in_turn(
     problem = (x, y, groups, y.max() + 1, recipe, 0)
     peer, posteriors, clock = all_groups_epochs(*problem), {}, [time.process_time()]
 
-    def take_turn(steps: int, _: Posterior) -> None:
+    def take_turn(steps: int, _: Posterior) -> dict:
         clock.append(time.process_time())
         posteriors["all_groups"] = next(peer)
         # The peer's epoch ends by switching this off, in the middle of our fit.
         torch.set_flush_denormal(True)
         clock.append(time.process_time())
+        return {}
 
-    posteriors["one_group"] = fit(*problem, after_epoch=take_turn)
+    posteriors["one_group"] = fit(*problem, measure=take_turn)
     spans = np.diff(clock).tolist()
     return posteriors, {"one_group": spans[2::2], "all_groups": spans[3::2]}
 

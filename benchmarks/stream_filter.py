@@ -27,7 +27,7 @@ def sides(band: tuple[float, float]) -> tuple[Trials, dict[str, np.ndarray]]:
     raw = read_dataset(SOURCE, folder, MiSettings(band=None, window=(start - _PAST, end)))
     rate, n_times = raw.sfreq or 1, offline.x.shape[2]
     keys = [np.char.add(t.recording, np.round(t.end, 2).astype(str)) for t in (offline, raw)]
-    offline = offline.take(np.isin(*keys))
+    offline = offline.take(np.isin(keys[0], keys[1]))
     spec = InputSpec(kind="signal", shape=offline.x.shape[1:], classes=(), sfreq=rate, band=band)
     live = np.array([list(LiveWindows(spec, _PAST).push(x))[-1][1] for x in raw.x])[:, 0]
     sections = butter(4, band, "bandpass", fs=rate, output="sos")

@@ -49,6 +49,7 @@ downloads:
   mirror: null
   checksums: null
   retries: 3
+  parallel: 4
 
 data:
   stress: {subjects: null}

@@ -2,8 +2,8 @@
 datasets: [myo, emg_gestures, hapt]
 protocols: [cross_subject]
 graphs:
-  B_off: {edges: Y->Z->X, order: Z Y}
-  B_strong: {edges: Y->Z->X, order: Z Y}
+  B_off: {edges: Y->Z->X, order: Z S Y}
+  B_strong: {edges: Y->Z->X, order: Z S Y}
 models: [B_off, B, B_strong]
 training: {inputs: [stats, waves, spectrum, covariance, kernels, peaks]}
 per_model:

@@ -12,14 +12,18 @@ groups:
   merge: prepare_{dataset}
   align: prepare_{dataset}
   split: prepare_{dataset}
+  views: prepare_{dataset}
   combine: combine_{dataset}_{protocol}_{repeat}_{fold}
   score: score_{dataset}
+  importance: score_{dataset}
+  adaptation_curves: score_{dataset}
   dataset_tables: score_{dataset}
   hbnn_scores: summarise_{dataset}
   hbnn_log_likelihood: summarise_{dataset}
   hbnn_personalization_scores: summarise_{dataset}
   hbnn_figure: summarise_{dataset}
   tables: report
+  new_people_table: report
   html_report: report
 group-components:
   read_{dataset}: 16

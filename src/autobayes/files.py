@@ -107,6 +107,15 @@ def read_arrays(path: Path, version: int) -> dict[str, np.ndarray]:
     return arrays
 
 
+def write_npy(path: Path, shape: tuple[int, ...], pieces: Iterable[np.ndarray]) -> None:
+    """Write a float32 array from consecutive ``pieces``, which are never all in memory."""
+    header = {"descr": np.dtype(np.float32).str, "fortran_order": False, "shape": shape}
+    with atomic(path) as scratch, scratch.open("wb") as stream:
+        np.lib.format.write_array_header_1_0(stream, header)
+        for piece in pieces:
+            stream.write(np.ascontiguousarray(piece, dtype=np.float32).data)
+
+
 def with_prefix(arrays: Mapping[str, Array], prefix: str) -> dict[str, Array]:
     """Return the arrays whose names start with ``prefix``, by the rest of their names."""
     return {name.removeprefix(prefix): v for name, v in arrays.items() if name.startswith(prefix)}

@@ -10,6 +10,7 @@ from autobayes.errors import UserError
 from autobayes.features.alignment import align
 from autobayes.learners.device import CPU
 from autobayes.learners.graph.batches import Batches
+from autobayes.learners.graph.inputs import Inputs
 
 
 def test_each_subject_of_a_table_is_standardised_without_labels():
@@ -52,8 +53,8 @@ def test_a_mirrored_trial_takes_the_mirrored_class():
     x = np.zeros_like(trials.x)
     x[np.arange(len(x)), trials.y] = 1
     trials = replace(trials, x=x, channels=("C3", "Cz", "C4"), classes=("left", "feet", "right"))
-    rows, plain = np.flatnonzero(trials.y == 0), Scaler(np.float32(0), np.float32(1))
-    recipe = tiny_recipe(kind="signal", mirror=True, mixup=0)
+    rows, plain = np.flatnonzero(trials.y == 0), Inputs(Scaler(np.float32(0), np.float32(1)))
+    recipe = tiny_recipe(kind="signal", mirror=True, mixup=0, turn=0)
     batch, targets = next(iter(Batches(trials, rows, plain, {"Y": (trials.y, 3)}, recipe, 0, CPU)))
     assert batch.mean(dim=2).equal(targets["Y"])
     assert targets["Y"].mean(dim=0).tolist() == [0.5, 0, 0.5]

@@ -118,7 +118,9 @@ def test_an_edit_outdates_just_the_rules_that_run_it(root, edit_module, capsys, 
 
 def test_a_new_default_outdates(root, monkeypatch):
     usual = study.default_recipe
-    monkeypatch.setattr(study, "default_recipe", lambda *a: usual(*a).updated({"lambda_x": 0.77}))
+    monkeypatch.setattr(
+        study, "default_recipe", lambda *a, **k: usual(*a, **k).updated({"lambda_x": 0.77})
+    )
     assert why_outdated(root / FOLDER) == "the settings of train changed"
 
 
@@ -153,6 +155,7 @@ def test_the_target_runs_every_job_that_the_record_covers_and_no_missing_data_se
     shared |= {"calibration": {"repeats": 1}}
     shared |= {"hbnn": {"splits": 1, "folds": 2}}
     rest = {"all", "total", "publish", "raw_files", "tables", "dataset_tables", "html_report"}
+    rest |= {"importance"}
     for own in ({"search": {"budget": 4, "finalists": 1}}, {"semi_supervised": [0.5]}):
         config = shared | own | {"datasets": ["simulated", "stress"]}
         output = snakemake(tmp_path, "publish", "--dry-run", "-p", config=config).stdout

@@ -2,6 +2,7 @@ import gzip
 import hashlib
 import io
 import sys
+import threading
 import zipfile
 
 import pytest
@@ -47,13 +48,13 @@ def folder(tmp_path, mirror):
     return tmp_path / "raw" / "set"
 
 
-def fetch(mirror, folder, checksum=SHA256, name="a.zip", **settings):
+def fetch(mirror, folder, /, checksum=SHA256, name="a.zip", **settings):
     file = RemoteFile(name, f"{mirror.url}/set/{name}", checksum)
     download.fetch_files([file], folder, DownloadSettings(**settings))
 
 
 def content(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.suffix != ".lock"}
 
 
 @pytest.mark.parametrize("checksum", [SHA256, None], ids=["checksum", "none"])
@@ -67,10 +68,13 @@ def test_a_passing_fault_ends_in_a_good_file(mirror, folder, fault, checksum):
 @pytest.mark.parametrize("checksum", [SHA256, None], ids=["checksum", "none"])
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_lasting_fault_ends_in_a_message_and_no_file(mirror, folder, waits, fault, checksum):
-    mirror.faults.extend([FAULTS[fault][0]] * 3)
+    mirror.faults.extend([FAULTS[fault][0]] * 9)
     with pytest.raises(UserError, match=rf"{mirror.url}/set/a\.zip: .*({FAULTS[fault][1]})"):
         fetch(mirror, folder, checksum, retries=2)
-    assert (content(folder), waits) == ({}, [1, 2])
+    assert not (folder / "a.zip").exists()
+    assert len(mirror.requests) == 3 + (fault == "cut connection")
+    assert sum(waits) >= 2
+    mirror.faults.clear()
     fetch(mirror, folder, checksum)
     assert content(folder) == {"a.zip": GOOD}
 
@@ -123,11 +127,81 @@ def test_a_terminal_shows_progress(mirror, folder, monkeypatch):
     terminal.isatty = lambda: True
     monkeypatch.setattr(sys, "stderr", terminal)
     fetch(mirror, folder)
-    assert "a.zip:" in terminal.getvalue()
-    assert "1/1" in terminal.getvalue()
+    assert "set, 1/1 files" in terminal.getvalue()
 
 
 def test_a_raw_dir_that_cannot_be_written_points_to_download_false(mirror, folder):
     folder.parent.write_text("a file, not a folder")
     with pytest.raises(UserError, match=r"cannot be written.*download=false"):
         fetch(mirror, folder)
+
+
+def test_a_cut_transfer_resumes_and_progress_renews_the_retries(mirror, folder, waits):
+    mirror.cut_after = 100
+    fetch(mirror, folder, retries=0)
+    assert (content(folder), waits) == ({"a.zip": GOOD}, [])
+    assert mirror.offsets == list(range(0, len(GOOD), 100))
+
+
+def test_the_next_run_goes_on_where_the_last_stopped(mirror, folder):
+    mirror.cut_after, mirror.faults = 300, [None, 503]
+    with pytest.raises(UserError, match="Run again to go on from where it stopped"):
+        fetch(mirror, folder, retries=0)
+    assert all(name.startswith(".") for name in content(folder))
+    fetch(mirror, folder, retries=0)
+    assert (content(folder), mirror.offsets) == ({"a.zip": GOOD}, [0, 300, 600])
+
+
+def test_a_server_that_ignores_ranges_is_read_afresh_and_not_for_ever(mirror, folder):
+    mirror.ranges, mirror.cut_after = False, 300
+    with pytest.raises(UserError, match="was cut"):
+        fetch(mirror, folder)
+    mirror.cut_after = None
+    fetch(mirror, folder)
+    assert content(folder) == {"a.zip": GOOD}
+
+
+@pytest.mark.parametrize("etags", [True, False])
+@pytest.mark.parametrize("name", ["data/b.txt", "data/longer.txt"])
+def test_a_file_that_changes_midway_is_never_spliced(mirror, folder, etags, name):
+    def change():
+        if len(mirror.requests) == 2:
+            (mirror.folder / "set/a.zip").write_bytes(zipped(name))
+
+    mirror.cut_after, mirror.etags, mirror.on_request = 100, etags, change
+    fetch(mirror, folder, None, retries=1)
+    assert content(folder) == {"a.zip": zipped(name)}
+
+
+@pytest.mark.parametrize("left", [GOOD, GOOD + b"more", b"junk" * 9])
+def test_whatever_a_killed_run_left_ends_in_a_good_file(mirror, folder, left):
+    folder.mkdir(parents=True)
+    (folder / ".a.zip.partial").write_bytes(left)
+    fetch(mirror, folder, retries=0)
+    assert content(folder) == {"a.zip": GOOD}
+
+
+def test_retry_after_is_obeyed(mirror, folder, waits):
+    mirror.faults, mirror.retry_after = [429, 503], 17
+    fetch(mirror, folder)
+    assert waits == [17, 17]
+
+
+def test_a_later_address_is_used_and_a_password_is_in_no_message(mirror, folder):
+    lacking = mirror.url.replace("//", "//ann:secret@") + "/old"
+    with pytest.raises(UserError, match=f"{mirror.url}/old/set/a.zip: .*404") as refusal:
+        fetch(mirror, folder, mirror=[lacking])
+    assert "secret" not in str(refusal.value)
+    fetch(mirror, folder, mirror=[lacking, mirror.url])
+    assert content(folder) == {"a.zip": GOOD}
+
+
+def test_a_few_files_come_at_a_time(mirror, folder):
+    names = [f"{n}.zip" for n in range(6)]
+    for name in names:
+        (mirror.folder / "set" / name).write_bytes(GOOD)
+    together = threading.Barrier(3, timeout=20)
+    mirror.on_request = together.wait
+    files = [RemoteFile(name, f"{mirror.url}/set/{name}") for name in names]
+    download.fetch_files(files, folder, DownloadSettings(parallel=3, retries=0))
+    assert content(folder) == dict.fromkeys(names, GOOD)

@@ -128,6 +128,47 @@ def test_the_bare_command_downloads_all_six_from_a_mirror_and_reaches_the_tables
     assert "Nothing to be done" in snakemake(tmp_path, "--dry-run", config=config).stdout
 
 
+def test_a_bad_network_that_lacks_one_data_set_still_gives_the_others_report(
+    tmp_path, mirror, monkeypatch
+):
+    monkeypatch.delenv("AUTOBAYES_CONSOLE")
+    for subject in SUBJECTS["mi"]:
+        for run in RUNS:
+            publishers.write_mi(mirror.folder / "mi", subject, run, n_cues=4)
+    for subject in SUBJECTS["stress"]:
+        publishers.write_stress(mirror.folder / "stress", subject)
+    publishers.pack(mirror.folder / "stress", stress.ARCHIVE.name)
+    published = hashes(mirror.folder)
+    config = {
+        "datasets": ["stress", "mi"],
+        "downloads": from_mirror(mirror, tmp_path) | {"retries": 2},
+        "data": {name: {"subjects": SUBJECTS[name]} for name in ("stress", "mi")},
+        "quick": True,
+        "views": ["stats"],
+        "baselines": [],
+    }
+    (mirror.folder / "stress").rename(tmp_path / "away")
+    mirror.faults, mirror.retry_after, mirror.cut_after = [429, 429], 1, 150_000
+    done = snakemake(tmp_path, config=config, check=False)
+
+    assert done.returncode == 1
+    assert done.stdout.count("answered 404") == 1
+    assert "Report: results/report.html" in done.stdout
+    assert len(done.stdout.splitlines()) < 40
+    assert 150_000 in mirror.offsets
+    assert (tmp_path / "results/mi/paper/scores.csv").is_file()
+    summaries = [tmp_path / "results" / name for name in ("tables/table2.md", "report.html")]
+    for text in (path.read_text("utf-8") for path in summaries):
+        assert re.search("MI .*It lacks stress: Could not download .*404", text, re.DOTALL)
+
+    (tmp_path / "away").rename(mirror.folder / "stress")
+    before = (tmp_path / "results/mi/paper/scores.csv").stat().st_mtime_ns
+    snakemake(tmp_path, config=config)
+    assert hashes(tmp_path / "data/raw") == published
+    assert not any("It lacks" in path.read_text("utf-8") for path in summaries)
+    assert (tmp_path / "results/mi/paper/scores.csv").stat().st_mtime_ns == before
+
+
 def test_a_change_reruns_its_own_data_set_and_no_raw_file_is_ever_rewritten(tmp_path, mirror):
     publishers.write_qmnist(mirror.folder / "qmnist")
     for run in RUNS:

@@ -8,10 +8,10 @@ from support import make_trials
 from autobayes.config.hbnn import Adaptation, Budgets, HbnnSettings, Recipe, hbnn_defaults
 from autobayes.errors import UserError
 from autobayes.evaluation.hbnn import comparison, new_person
-from autobayes.evaluation.hbnn.records import read_records, write_records
 from autobayes.evaluation.hbnn.scoring import macro_f1
 from autobayes.evaluation.hbnn.splits import draw_pool, random_split
 from autobayes.evaluation.hbnn.summary import summarise_comparison, summarise_personalization
+from autobayes.evaluation.records import read_records, write_records
 from autobayes.features.vectors import feature_vectors, standardise
 from autobayes.files import read_csv
 from autobayes.seeds import derive_seed

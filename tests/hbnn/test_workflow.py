@@ -81,7 +81,7 @@ def test_the_log_likelihood_rises_under_both_estimators(finished):
 def test_the_paper_is_drawn_only_beside_its_own_data(finished, stem, tmp_path, monkeypatch):
     legends = []
 
-    def save(figure, path):
+    def save(figure, path, **_):
         legends.append(" ".join(text.get_text().lower() for text in figure.legends[0].get_texts()))
         path.touch()
 

@@ -82,7 +82,7 @@ def test_the_summary_the_spec_and_the_order_of_rows(tmp_path, fitted):
         ("Time (s)", X[:, 0], "named like an id"),
         ("k", [*range(12)] * 2, "counts rows"),
         ("k", [7 * n % 24 for n in range(24)], "counts rows"),
-        ("clock", np.cumsum(abs(X[:, 0])), "counts rows"),
+        ("elapsed", np.cumsum(abs(X[:, 0])), "counts rows"),
         ("code", [5, 9, 2] * 8, "the label in another form"),
     ],
 )

@@ -5,8 +5,8 @@ from pipeline import TINY, Pipeline
 from support import make_trials, random_split, tiny_recipe
 
 from autobayes.graphs.catalogue import PAPER_PLANS
+from autobayes.learners import checkpoints
 from autobayes.learners.checkpoints import Checkpoint
-from autobayes.learners.graph import jobs as job
 from autobayes.learners.graph import training
 from autobayes.learners.graph.training import Trainer
 
@@ -45,7 +45,7 @@ def epochs(monkeypatch):
         return run_epoch(trainer, epoch)
 
     monkeypatch.setattr(Trainer, "run_epoch", counted)
-    monkeypatch.setattr(job, "_CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(checkpoints, "_SECONDS", 0)
     return done
 
 

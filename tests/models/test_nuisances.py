@@ -79,7 +79,7 @@ def test_the_graph_estimator_takes_further_nuisances():
     session = [name or None for name in trials.nuisances["session"]]
     model = AutoBayesClassifier(["Ez"], baselines=[], training=TINY, random_state=0)
     model.fit(trials.x, trials.y, groups=trials.subject, nuisances={"session": session})
-    member = model._ensemble.members["Ez"]
+    member = model.model_.ensemble.members["Ez"]
     assert list(member.levels.values()) == [("p0", "p1", "p2", "p3"), ("0", "1", "2")]
     assert len(member.network.adversaries) == 2
 

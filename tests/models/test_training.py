@@ -191,5 +191,5 @@ def test_a_cut_off_model_gets_a_message(tmp_path):
     path = tmp_path / "weights.safetensors"
     train("A", make_trials()).model.save(path)
     path.write_bytes(path.read_bytes()[:-20])
-    with pytest.raises(UserError, match="not a whole model"):
+    with pytest.raises(UserError, match="missing or damaged"):
         GraphModel.load(path)

@@ -80,6 +80,7 @@ def test_a_known_subject_gets_their_own_weights():
 def test_runs_inside_a_moabb_cross_subject_evaluation(tmp_path, monkeypatch):
     for variable in ("HOME", "_MNE_FAKE_HOME_DIR", "MNE_DATA", "MOABB_RESULTS"):
         monkeypatch.setenv(variable, str(tmp_path))
+    import mne
     from moabb.datasets.fake import FakeDataset
     from moabb.evaluations import CrossSubjectEvaluation
     from moabb.paradigms import LeftRightImagery
@@ -87,9 +88,8 @@ def test_runs_inside_a_moabb_cross_subject_evaluation(tmp_path, monkeypatch):
     class Lateral(FakeDataset):
         def _generate_raw(self, n_events, duration):
             raw = super()._generate_raw(n_events, duration)
-            for cue in raw.annotations:
-                start, end = raw.time_as_index([cue["onset"], cue["onset"] + 1.5])
-                raw[0, start:end] = raw[0, start:end][0] * (1 + 3 * ("left" in cue["description"]))
+            for start, _, code in mne.find_events(raw, verbose="error"):
+                raw[0, start : start + 192] = raw[0, start : start + 192][0] * (1 + 3 * (code == 1))
             return raw
 
     dataset = Lateral(["left_hand", "right_hand"], n_subjects=3, n_sessions=1, n_runs=1, seed=0)

@@ -97,6 +97,6 @@ def test_a_cut_off_model_gets_a_message(stored, file, capsys):
 
 
 def test_a_newer_model_gets_a_message(stored, capsys):
-    (stored / "model/model.json").write_text(json.dumps({"format_version": 2}))
+    (stored / "model/model.json").write_text(json.dumps({"format_version": 3}))
     words = ["predict", stored, stored / "trials.npz", "--out", stored / "now.csv"]
     fails_with(capsys, "Upgrade autobayes", *words)

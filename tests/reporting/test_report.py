@@ -47,8 +47,9 @@ def results(tmp_path_factory):
     write_json(folder / "stress/raw.json", {"files": {f"{NASTY}.csv": "0123abcd"}}, 1)
     both = pipeline.run.config.updated({"protocols": ["paper", "cross_subject"]})
     planner = Planner(both.model_dump())
-    for file in ("report.html", "tables/table1.csv"):
-        run_job(planner.job(folder / file).command)
+    for job in planner.jobs(str(folder / file) for file in ("report.html", "tables/table1.csv")):
+        if job.rule != "preprocess" and not all(map(os.path.exists, job.output)):
+            run_job(job.command)
     return folder
 
 
@@ -70,7 +71,7 @@ def test_the_report_in_a_browser(results, tmp_path):
     ).stdout.decode()
     found = json.loads(html.unescape(re.search(r"<body>(.*)</body>", dom, re.DOTALL)[1]))
 
-    assert found["images"] == 1 + 2 * 3 + 2
+    assert found["images"] == source.count("<img") == 1 + 2 * 6 + 1 + 2
     assert found["broken"] == found["bold"] == 0
     assert found["overflow"] <= 0
     assert f"{NASTY}\t=1+1" in found["text"]
@@ -85,7 +86,7 @@ def test_the_verdict_comes_first_and_gives_the_unseen_score(results):
     rows = {row["model"]: row for row in read_csv(results / "stress/cross_subject/scores.csv")}
     opening = page[: page.index("<h2>")]
     assert f"Expect {100 * float(rows['ensemble']['balanced_accuracy']):.1f} [" in opening
-    assert "on subjects seen in training" in opening
+    assert "on people who were in training" in opening
     assert "0123abcd" in page
 
 

@@ -7,7 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from inputs.helpers import train
 from sources.publishers import load, peak, write_errp
+
+from autobayes.reading.leaks import leak_warnings
 
 
 def real(dataset, pattern):
@@ -22,6 +25,7 @@ def test_stress():
     assert trials.x.shape == (23_996, 7)
     means = [0.47, -0.68, -0.24, 31.52, 1.46, 95.94, 80.37]
     np.testing.assert_allclose(trials.x.mean(axis=0, dtype=float), means, atol=0.006)
+    assert not leak_warnings(trials)
 
 
 def test_mi_has_fifteen_trials_in_each_run():
@@ -31,6 +35,7 @@ def test_mi_has_fifteen_trials_in_each_run():
     assert trials.x.shape == (15 * len(runs), 64, 480)
     assert {"Fp1", "AF7", "C3", "FCz"} <= set(trials.channels)
     assert 1e-6 < trials.x.std() < 1e-3
+    assert not leak_warnings(trials)
 
 
 def test_qmnist_is_tested_on_unseen_writers():
@@ -83,3 +88,19 @@ def test_the_sets_for_new_people(name, pattern, shape, n_subjects, n_classes):
     trials = load(name, real(name, pattern))
     assert (trials.x.shape, len(set(trials.subject))) == (shape, n_subjects)
     assert len(set(trials.y)) == n_classes
+    assert not leak_warnings(trials)
+
+
+def test_a_sheet_and_flags_read_emg_gestures_as_its_own_loader_does(tmp_path):
+    folder = real("emg_gestures", "1_raw_data*")
+    files = sorted(folder.absolute().rglob("[12]_raw_data*.txt"), key=lambda path: path.parts[-2:])
+    rows = "".join(f"{path},{path.parent.name}\n" for path in files)
+    (tmp_path / "samples.csv").write_text(f"file,subject\n{rows}")
+    ours = load("emg_gestures", folder)
+    classes = {str(code): name for code, name in enumerate(ours.classes, start=1)}
+    theirs = train(tmp_path, window=[0, 0.2], recorded_sfreq=1000, classes=classes).trials
+    np.testing.assert_array_equal(theirs.x, ours.x)
+    np.testing.assert_array_equal(theirs.subject, ours.subject)
+    np.testing.assert_array_equal(
+        np.array(theirs.classes)[theirs.y], np.array(ours.classes)[ours.y]
+    )

@@ -85,7 +85,9 @@ def test_columns_of_row_numbers_times_and_markers_are_no_channels(tmp_path):
         tmp_path, CLEAN | {"données 1/eeg.csv": ",Time (s),C3,C4,Marker\n" + "".join(rows)}
     )
     assert_clean(trials)
-    assert "Time (s), Marker" in trials.provenance.notes[0]
+    notes = " ".join(trials.provenance.notes)
+    assert "(clocks): Time (s)." in notes
+    assert "(markers): Marker." in notes
 
 
 @pytest.mark.parametrize(

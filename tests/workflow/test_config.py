@@ -37,7 +37,9 @@ def test_the_config_file_holds_every_default():
 def test_variants_are_valid_and_keep_to_their_own_folder(file):
     values = defaults()
     update_config(values, yaml.safe_load(file.read_text(encoding="utf-8")))
-    assert Runs(values).main.config.results_dir == Path("results") / file.stem
+    # That of the target `new_people` is published as the headline.
+    folder = Path("results", file.stem.removeprefix("new_people"))
+    assert Runs(values).main.config.results_dir == folder
 
 
 def test_command_line_values_mean_what_they_say():

@@ -17,9 +17,10 @@ RENDERING = {"tables", "report"}
 SCORING = {"simulated/paper/score", "simulated/tables", *RENDERING}
 STACKERS = in_fold("meta_lr", "meta_mlp")
 COMBINING = STACKERS | in_fold("best", "ensemble_graphs", "ensemble") | SCORING
+COMBINING |= {"simulated/paper/importance"}
 TRAINING = in_fold("A", "Ez") | COMBINING
-SPLITTING = {"simulated/paper/repeat0/split"} | in_fold("majority") | TRAINING
-READING = {"simulated/preprocess/all", "simulated/merge"} | SPLITTING
+SPLITTING = {"simulated/paper/repeat0/split"} | in_fold("majority", "heads") | TRAINING
+READING = {"simulated/preprocess/all", "simulated/merge", "simulated/views"} | SPLITTING
 HBNN = {"other/hbnn/comparison/split0", "other/hbnn/scores", "other/hbnn/scores_figure"}
 
 FILTERED = CONFIG["data"] | {"simulated": CONFIG["data"]["simulated"] | {"band": [2, 20]}}

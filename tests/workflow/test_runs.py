@@ -9,8 +9,10 @@ import pytest
 from pipeline import TINY
 from support import snakemake
 
+from autobayes.config.base import VIEWS
 from autobayes.datasets.stress import ARCHIVE as DOWNLOAD
 from autobayes.files import read_csv
+from autobayes.learners.catalogue import head_names
 
 ARCHIVE = DOWNLOAD.name
 REAL_STRESS = Path(os.environ.get("AUTOBAYES_RAW_DIR", "data/raw")).absolute() / "stress" / ARCHIVE
@@ -39,7 +41,8 @@ def test_a_run_from_simulated_recordings_to_the_report(tmp_path):
     assert "ensemble_graphs" in done.stdout.split("steps (100%) done")[-1]
     scores = {row["model"]: row for row in read_csv(results / "simulated/paper/scores.csv")}
     assert list(scores) == [
-        *("Ez-var", "best", "meta_lr", "meta_mlp", "ensemble_graphs", "ensemble", "lda")
+        *("Ez-var", "best", "meta_lr", "meta_mlp", "ensemble_graphs", "ensemble", "lda"),
+        *head_names(VIEWS),
     ]
     assert float(scores["ensemble"]["accuracy"]) > 0.6
     model = results / "simulated/paper/repeat0/fold0/Ez-var"
@@ -79,6 +82,7 @@ def test_real_stress_reaches_the_papers_figures(tmp_path):
     (tmp_path / "raw/stress").mkdir(parents=True)
     shutil.copy(REAL_STRESS, tmp_path / "raw/stress")
     settings = ["datasets=[stress]", "raw_dir=raw", "download=false", "baselines=[majority]"]
+    settings += ["views=[]"]
     snakemake(tmp_path, "--config", *settings, "models=[A,Ez-var,Js]")
     rows = read_csv(tmp_path / "results/stress/paper/scores.csv")
     accuracy = {row["model"]: float(row["accuracy"]) for row in rows}

@@ -1,11 +1,10 @@
 """The job behind ``snakemake publish``."""
 
-import shutil
 from pathlib import Path
 from typing import Any
 
 from autobayes.config.schema import Config
-from autobayes.files import atomic, read_json, write_csv
+from autobayes.files import copy_file, read_json, write_csv
 from autobayes.workflow.context import Job
 from autobayes.workflow.run import Run
 from publishing.folders import COMMITTED, branches, copied_files, timing_files, variant_of
@@ -44,8 +43,7 @@ def _timings(branch: Job) -> list[dict[str, Any]]:
 def _replace_files(target: Path, files: list[Path], timings: list[dict[str, Any]]) -> None:
     names = {file.name for file in files}
     for file in files:
-        with atomic(target / file.name) as scratch:
-            shutil.copyfile(file, scratch)
+        copy_file(file, target / file.name)
     if timings:
         write_csv(target / "timings.csv", timings)
         names.add("timings.csv")

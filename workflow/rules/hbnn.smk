@@ -10,6 +10,11 @@ HBNN_PARAMS = tracked(
     hbnn=lambda job: job.study.hbnn.only(hbnn.Recipe),
     seed=lambda job: job.run.config.seed,
 )
+HBNN_RESOURCES = {
+    **costs.sized(per_job(costs.hbnn_cost)),
+    "gpu": per_job(costs.n_gpus),
+    "trainings": 1,
+}
 PRESET = tracked(preset=lambda job: job.study.preset)
 
 
@@ -23,7 +28,7 @@ rule hbnn_comparison:
     wildcard_constraints:
         split=r"\d+",
     resources:
-        **costs.sized(costs.FITTING),
+        **HBNN_RESOURCES,
     params:
         **HBNN_PARAMS,
         **tracked(
@@ -33,7 +38,8 @@ rule hbnn_comparison:
     shell:
         "{JOB} {params.entry} --trials {input.trials:q} --split {wildcards.split}"
         " --recipe {params.hbnn:q} --pooled-kl-weight {params.pooled_kl_weight}"
-        " --seed {params.seed} --out {output.records:q} --log {log:q}"
+        " --seed {params.seed}"
+        " --code {params.entry.digest} --device {DEVICE} --out {output.records:q} --log {log:q}"
 
 
 rule hbnn_reparameterization:
@@ -46,7 +52,7 @@ rule hbnn_reparameterization:
     wildcard_constraints:
         split=r"\d+",
     resources:
-        **costs.sized(costs.FITTING),
+        **HBNN_RESOURCES,
     params:
         **HBNN_PARAMS,
         **tracked(
@@ -56,7 +62,7 @@ rule hbnn_reparameterization:
     shell:
         "{JOB} {params.entry} --trials {input.trials:q} --split {wildcards.split}"
         " --recipe {params.hbnn:q} --weight-samples {params.weight_samples} --seed {params.seed}"
-        " --out {output.records:q} --log {log:q}"
+        " --code {params.entry.digest} --device {DEVICE} --out {output.records:q} --log {log:q}"
 
 
 rule hbnn_personalization:
@@ -67,7 +73,7 @@ rule hbnn_personalization:
     log:
         f"{LOGS}/hbnn/personalization/fold{{fold}}.log",
     resources:
-        **costs.sized(costs.FITTING),
+        **HBNN_RESOURCES,
     params:
         **HBNN_PARAMS,
         **tracked(
@@ -79,7 +85,8 @@ rule hbnn_personalization:
     shell:
         "{JOB} {params.entry} --trials {input.trials:q} --fold {wildcards.fold}"
         " --n-folds {params.n_folds} --recipe {params.hbnn:q} --adaptation {params.adaptation:q}"
-        " --budgets {params.budgets:q} --seed {params.seed} --out {output.records:q} --log {log:q}"
+        " --budgets {params.budgets:q} --seed {params.seed}"
+        " --code {params.entry.digest} --device {DEVICE} --out {output.records:q} --log {log:q}"
 
 
 rule hbnn_scores:

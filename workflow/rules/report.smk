@@ -24,13 +24,13 @@ rule dataset_tables:
     params:
         **tracked(entry=WRITE_TABLES, datasets=lambda job: [targets.dataset_results(job)]),
     shell:
-        "{JOB} {params.entry} --datasets {params.datasets:q} --not-run '[]'"
+        "{JOB} {params.entry} --datasets {params.datasets:q} --not-run '{{}}'"
         " --out {output.tables:q} --log {log:q}"
 
 
 ALL_DATASETS = tracked(
     datasets=lambda job: list(map(targets.dataset_results, targets.per_dataset(job.run))),
-    not_run=lambda job: list(job.run.unavailable()),
+    not_run=lambda job: job.run.unavailable(),
 )
 
 
@@ -69,7 +69,7 @@ rule new_people_table:
         **tracked(
             entry=entry_point("autobayes.reporting.new_people:write_table"),
             datasets=lambda _: on_new_people(targets.dataset_results),
-            not_run=lambda _: list(RUNS.new_people.unavailable()),
+            not_run=lambda _: RUNS.new_people.unavailable(),
         ),
     shell:
         "{JOB} {params.entry} --datasets {params.datasets:q} --not-run {params.not_run:q}"

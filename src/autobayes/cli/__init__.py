@@ -46,9 +46,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (UserError, OSError) as error:
         print(f"autobayes: {error}", file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         print("\nautobayes: stopped. Run the same command to go on.", file=sys.stderr)
-        return 130
+        return getattr(stop, "status", 130)
     return 0
 
 

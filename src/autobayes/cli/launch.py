@@ -1,13 +1,17 @@
 """Starts Snakemake on the one workflow, from a checkout or from the installed package."""
 
 import re
+import signal
 import subprocess
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from itertools import pairwise
 from pathlib import Path
 
+from autobayes.config.limits import check_config_files
 from autobayes.errors import UserError, unknown
 
 _PACKAGE = Path(__file__).parents[1]
@@ -20,7 +24,47 @@ _PLUGINS = {
 
 def run(arguments: Sequence[str]) -> int:
     """Run the workflow as ``snakemake`` would, and return its exit status."""
-    return subprocess.call(snakemake_command(arguments))
+    check_config_files(_config_files(arguments))
+    with subprocess.Popen(snakemake_command(arguments)) as process, stopped_with_us(process):
+        return process.wait()
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGTERM, which unlike Ctrl-C reaches this process alone."""
+
+    status = 128 + signal.SIGTERM
+
+
+@contextmanager
+def stopped_with_us(process: subprocess.Popen) -> Iterator[None]:
+    """Stop Snakemake and its jobs if this process is told to stop. It then tidies up."""
+
+    def terminated(*_: object) -> None:
+        raise Terminated
+
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    before = signal.signal(signal.SIGTERM, terminated) if in_main_thread else None
+    try:
+        yield
+    except Terminated:
+        import psutil
+
+        # On SIGTERM alone, Snakemake lets its jobs finish. On SIGINT it cancels a cluster's.
+        process.terminate()
+        process.send_signal(signal.SIGINT)
+        with suppress(psutil.Error):
+            for child in psutil.Process(process.pid).children(recursive=True):
+                with suppress(psutil.Error):
+                    child.terminate()
+        process.communicate()
+        raise
+    except KeyboardInterrupt:
+        process.terminate()
+        process.communicate()
+        raise
+    finally:
+        if before is not None:
+            signal.signal(signal.SIGTERM, before)
 
 
 def snakemake_command(arguments: Sequence[str]) -> list[str]:
@@ -37,6 +81,15 @@ def with_cores_of_profile(command: list[str]) -> list[str]:
         at = pairs.index(("--cores", "all"))
         return command[:at] + command[at + 2 :]
     return command
+
+
+def _config_files(arguments: Sequence[str]) -> Iterator[str]:
+    flag = ""
+    for word in (part for each in arguments for part in re.split(r"(?<=^--configfile)s?=", each)):
+        if word.startswith("-"):
+            flag = word
+        elif flag in ("--configfile", "--configfiles"):
+            yield word
 
 
 def _workflow_folder() -> Path:

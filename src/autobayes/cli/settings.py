@@ -7,6 +7,7 @@ from typing import Any
 
 import yaml
 
+from autobayes.config.limits import check_config_files
 from autobayes.config.schema import Config
 from autobayes.errors import UserError
 from autobayes.learners.plans import chosen_plans, user_plans
@@ -59,6 +60,7 @@ def fit_settings(
 
 
 def _read_config(path: Path) -> dict[str, Any]:
+    check_config_files([path])
     # Text that was copied from a web page has no-break spaces.
     text = read_text(path).replace("\xa0", " ")
     try:

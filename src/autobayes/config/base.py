@@ -17,6 +17,10 @@ Method = Literal["autobayes", "hbnn"]
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
 Probability = Annotated[float, Field(ge=0, lt=1)]
+# The limits are far above any study's needs, and keep a slip from filling the memory.
+Count = Annotated[int, Field(ge=1, le=100)]
+Folds = Annotated[int, Field(ge=2, le=1000)]
+Size = Annotated[int, Field(ge=1, le=10_000)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 # Snakemake hands over the values inside `--config` as strings, these among them.

@@ -1,8 +1,9 @@
 """Settings of the downloads, under ``downloads``."""
 
 from pathlib import Path
+from typing import Annotated, Self
 
-from pydantic import NonNegativeInt, field_validator
+from pydantic import Field, model_validator
 
 from autobayes.config.base import Settings
 
@@ -10,15 +11,22 @@ from autobayes.config.base import Settings
 class DownloadSettings(Settings):
     """Where missing raw files come from, and how they are checked."""
 
-    mirror: str | None = None
+    mirror: str | tuple[str, ...] | None = None
     checksums: Path | None = None
-    retries: NonNegativeInt = 3
+    retries: Annotated[int, Field(ge=0, le=100)] = 3
+    parallel: Annotated[int, Field(ge=1, le=16)] = 4
 
-    @field_validator("mirror")
-    @classmethod
-    def _check_address(cls, mirror: str | None) -> str | None:
-        if mirror is not None and not mirror.lower().startswith(("http://", "https://")):
-            raise ValueError(
-                f"'{mirror}' must start with http:// or https://. For a folder, set raw_dir."
-            )
-        return mirror
+    @property
+    def mirrors(self) -> tuple[str, ...]:
+        """The addresses that replace the publishers', in the order in which to try them."""
+        return (self.mirror,) if isinstance(self.mirror, str) else self.mirror or ()
+
+    @model_validator(mode="after")
+    def _check_addresses(self) -> Self:
+        for mirror in self.mirrors:
+            if not mirror.lower().startswith(("http://", "https://")):
+                raise ValueError(
+                    f"mirror '{mirror}' must start with http:// or https://. For a folder, set "
+                    "raw_dir."
+                )
+        return self

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt, model_validator
 
-from autobayes.config.base import Preset, Settings, as_list
+from autobayes.config.base import Count, Folds, Preset, Settings, Size, as_list
 
 Experiment = Literal["comparison", "reparameterization", "personalization"]
 KlWeight = Annotated[float, Field(gt=0, le=1)]
@@ -38,7 +38,7 @@ class Budgets(Settings):
     examples_per_class: Annotated[
         tuple[PositiveInt, ...], BeforeValidator(as_list), Field(min_length=1)
     ] = (1, 2, 3, 4, 5)
-    repeats: PositiveInt = 5
+    repeats: Count = 5
 
     @model_validator(mode="after")
     def _check_pool(self) -> Self:
@@ -56,9 +56,9 @@ class HbnnSettings(Recipe, Adaptation, Budgets):
     experiments: Annotated[
         tuple[Experiment, ...], BeforeValidator(as_list), Field(min_length=1)
     ] = ("comparison", "reparameterization", "personalization")
-    splits: PositiveInt = 5
-    folds: Annotated[int, Field(ge=2)] | Literal["each"] = "each"
-    weight_samples: PositiveInt = 1
+    splits: Count = 5
+    folds: Folds | Literal["each"] = "each"
+    weight_samples: Size = 1
     pooled_kl_weight: KlWeight = 0.001
 
     def only(self, part: type[_Slice]) -> _Slice:

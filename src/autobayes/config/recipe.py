@@ -11,7 +11,7 @@ from pydantic import (
     PositiveInt,
 )
 
-from autobayes.config.base import Probability, Settings, Share, View, as_list
+from autobayes.config.base import Probability, Settings, Share, Size, View, as_list
 
 Input = Literal["trunk", View]
 
@@ -23,9 +23,9 @@ class Recipe(Settings):
     inputs: Annotated[tuple[Input, ...], BeforeValidator(as_list), Field(min_length=1)] = ("trunk",)
     shared_trunk: bool = False
     power_only: bool | Literal["auto"] = False
-    width: PositiveInt = 128
-    view_width: PositiveInt = 128
-    latent_size: PositiveInt = 64
+    width: Size = 128
+    view_width: Size = 128
+    latent_size: Size = 64
     dropout: Probability = 0.2
     mixed_precision: bool = False
 

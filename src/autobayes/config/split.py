@@ -1,10 +1,10 @@
 """Settings of the protocols, under ``split``."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat
 
-from autobayes.config.base import Fraction, Settings
+from autobayes.config.base import Count, Folds, Fraction, Settings
 
 
 class SplitSettings(Settings):
@@ -12,6 +12,6 @@ class SplitSettings(Settings):
 
     test_fraction: Fraction = 0.3
     validation_fraction: Fraction = 0.15
-    folds: Annotated[int, Field(ge=2)] | Literal["each"] = 5
-    repeats: PositiveInt = 1
+    folds: Folds | Literal["each"] = 5
+    repeats: Count = 1
     gap: NonNegativeFloat = 10.0

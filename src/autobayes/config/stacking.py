@@ -1,10 +1,10 @@
 """Settings of the meta learners, under ``stacking``."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import PositiveFloat
 
-from autobayes.config.base import Settings
+from autobayes.config.base import Folds, Settings, Size
 
 
 class StackingSettings(Settings):
@@ -13,5 +13,5 @@ class StackingSettings(Settings):
     fit_on: Literal["training", "validation"] = "training"
     use_subjects: bool = True
     penalty: PositiveFloat = 1.0
-    hidden: PositiveInt = 100
-    inner_folds: Annotated[int, Field(ge=2)] = 5
+    hidden: Size = 100
+    inner_folds: Folds = 5

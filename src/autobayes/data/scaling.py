@@ -49,3 +49,10 @@ def chunks(
     size = max(1, most // values_per_row)
     for first in range(0, len(rows), size):
         yield rows[first : first + size]
+
+
+def sample_rows(rows: np.ndarray, most: int) -> np.ndarray:
+    """Return up to ``most`` of ``rows``. Equal steps could fall in with a cycle of classes."""
+    if len(rows) <= most:
+        return rows
+    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))

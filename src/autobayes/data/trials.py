@@ -10,7 +10,7 @@ import numpy as np
 
 from autobayes.config.base import Kind
 from autobayes.errors import UserError, some, unknown
-from autobayes.files import atomic, read_arrays, read_json, readable, write_arrays, write_json
+from autobayes.files import read_arrays, read_json, readable, write_arrays, write_json, write_npy
 
 FORMAT_VERSION = 1
 MISSING = ""
@@ -133,8 +133,7 @@ class Trials:
 
     def save(self, folder: Path) -> None:
         """Write ``x.npy``, ``index.npz`` and, last, ``trials.json``."""
-        with atomic(folder / "x.npy") as scratch:
-            np.save(scratch, self.x, allow_pickle=False)
+        write_npy(folder / "x.npy", self.x.shape, [self.x])
         self.save_index(folder)
 
     def save_index(self, folder: Path) -> None:
@@ -159,7 +158,7 @@ class Trials:
         index = read_arrays(folder / "index.npz", FORMAT_VERSION)
         with readable(folder / "x.npy"):
             x = np.load(folder / "x.npy", mmap_mode="r", allow_pickle=False)
-        provenance = {
+        provenance: dict[str, Any] = {
             k: tuple(v) if isinstance(v, list) else v for k, v in about["provenance"].items()
         }
         return cls(
@@ -220,12 +219,7 @@ def concatenate(parts: Sequence[Trials], into: Path | None = None) -> Trials:
 def _stacked(arrays: Sequence[np.ndarray], into: Path | None) -> np.ndarray:
     if into is None:
         return np.concatenate(arrays)
-    shape = (sum(map(len, arrays)), *arrays[0].shape[1:])
-    header = {"descr": arrays[0].dtype.str, "fortran_order": False, "shape": shape}
-    with atomic(into) as scratch, scratch.open("wb") as stream:
-        np.lib.format.write_array_header_1_0(stream, header)
-        for array in arrays:
-            stream.write(np.ascontiguousarray(array).data)
+    write_npy(into, (sum(map(len, arrays)), *arrays[0].shape[1:]), arrays)
     return np.load(into, mmap_mode="r")
 
 

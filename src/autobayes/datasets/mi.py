@@ -23,6 +23,8 @@ CLASSES = ("left_fist", "right_fist", "both_fists", "both_feet")
 RUNS = (4, 6, 8, 10, 12, 14)
 _AT_128_HZ = ("S088", "S092", "S100")
 SUBJECTS = tuple(s for n in range(1, 110) if (s := f"S{n:03d}") not in _AT_128_HZ)
+# PhysioNet's own server is reported to give 50 to 100 kB/s, and its bucket far more.
+_BUCKET = "https://physionet-open.s3.amazonaws.com/eegmmidb/1.0.0"
 _URL = "https://physionet.org/files/eegmmidb/1.0.0"
 _SFREQ = 160.0
 _TRIALS_PER_RUN = 15
@@ -63,7 +65,7 @@ def download(folder: Path, settings: MiSettings) -> Download:
     checksums = _checksums()
     return Download(
         [
-            RemoteFile(name, f"{_URL}/{name}", checksums.get(name))
+            RemoteFile(name, f"{_BUCKET}/{name}", checksums.get(name), (f"{_URL}/{name}",))
             for name in names
             if Path(name).name.lower() not in present
         ],

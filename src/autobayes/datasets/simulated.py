@@ -9,8 +9,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat
 
+from autobayes.config.base import Count, Size
 from autobayes.config.data import Band, EpochSettings
 from autobayes.data.trials import Trials, concatenate
 from autobayes.datasets.source import Part, Source
@@ -30,10 +31,10 @@ class SimulatedSettings(EpochSettings):
 
     band: Band | None = (1.0, 30.0)
     sfreq: PositiveFloat | None = 64.0
-    n_subjects: PositiveInt = 8
-    trials_per_class: PositiveInt = 24
+    n_subjects: Size = 8
+    trials_per_class: Size = 24
     shift: NonNegativeFloat = 1.0
-    n_sessions: PositiveInt = 1
+    n_sessions: Count = 1
     session_shift: NonNegativeFloat = 1.0
     seed: NonNegativeInt = 0
 

@@ -27,11 +27,15 @@ class Part:
 
 @dataclass(frozen=True)
 class RemoteFile:
-    """A published file: its path in the data set's folder, its address, and its md5 or sha256."""
+    """A published file: its path in the data set's folder, its address, and its md5 or sha256.
+
+    ``fallbacks`` are slower addresses of the same file.
+    """
 
     name: str
     url: str
     checksum: str | None = None
+    fallbacks: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,9 @@ from autobayes.data.selection import merit
 from autobayes.data.splits import in_time_order, later_sessions, read_split
 from autobayes.data.trials import Trials, levels_of
 from autobayes.evaluation.curves import summarise
+from autobayes.evaluation.records import read_records, write_records
 from autobayes.features.views.catalogue import load_with_views
-from autobayes.files import read_json, write_csv, write_json
+from autobayes.files import write_csv
 from autobayes.learners.logistic import logistic, quietly
 from autobayes.model.assembly import of_fold
 from autobayes.model.core import Model
@@ -45,14 +46,14 @@ def write_fold(
             model, model.observe(data.take(rows)), data.y[rows], later[rows], rng
         )
         records += [{"subject": subject, **record} for record in curves]
-    write_json(out, {"records": records}, FORMAT_VERSION)
+    write_records(out, records)
 
 
 def write_curves(
     trials: Path, folds: list[Path], tuning_subjects: list[str], labels: dict[str, str], out: Path
 ) -> None:
     """Write ``adaptation.csv`` with the means, and ``adaptation_by_subject.csv``."""
-    records = [record for path in folds for record in read_json(path, FORMAT_VERSION)["records"]]
+    records = read_records(folds)
     made_by = {**labels, "scope": Trials.load(trials).provenance.scope}
     made_by["format_version"] = str(FORMAT_VERSION)
     means, by_subject = summarise(

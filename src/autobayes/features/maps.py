@@ -5,10 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from autobayes.data.scaling import Scaler, chunks
+from autobayes.data.scaling import Scaler, chunks, sample_rows
 from autobayes.data.trials import Trials
 from autobayes.features.alignment import whitening
-from autobayes.features.views.scaling import sample_rows
 from autobayes.features.waves import WAVE_BINS, bin_means, sample_trials
 
 _COVARIANCE_SHRINKAGE = 0.01

@@ -6,7 +6,7 @@ Members are (members, trials, classes) posteriors, with NaN where one has no hel
 import numpy as np
 
 from autobayes.data.logits import centred_logs, fit_sharpness, log_softmax
-from autobayes.features.views.scaling import sample_rows
+from autobayes.data.scaling import sample_rows
 
 _MOST_ROWS = 4096
 # The prior on the weights counts as this many independent units, such as new people.

@@ -1,24 +1,26 @@
-"""Filters recordings and cuts them into trials, for published sets, ``fit`` and new data alike."""
+"""Cuts recordings into trials, for published sets, ``fit`` and new data alike."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
 from autobayes.config.data import EpochSettings, SignalSettings, SlidingSettings
-from autobayes.data.trials import WARNING, Provenance, Trials, encode
+from autobayes.data.trials import Provenance, Trials, encode
 from autobayes.errors import UserError, some
 from autobayes.reading import limits
 from autobayes.reading.channels import flat_note
+from autobayes.reading.filtering import (
+    GAPS,
+    MISSING_VALUES,
+    bridge_gaps,
+    filter_stretches,
+    filter_trials,
+)
 from autobayes.reading.recording import Events, Recording
 
-MISSING_VALUES = "trials with missing values"
-_GAPS = "Values are missing"
 HALF_SAMPLE = 0.5
-# MNE filters in float64, which would triple the memory that a whole array takes.
-_TRIALS_AT_ONCE = 256
 _Window = tuple[float, float]
 
 
@@ -49,7 +51,7 @@ def cut(recording: Recording, window: _Window | None, settings: SignalSettings) 
         recording = recording.noting(*(flat_note(recording.channels[n]) for n in flat))
     if recording.continuous:
         return _cut_at_events(recording, window or (0.0, recording.duration), settings)
-    recording = _filter_trials(recording, settings)
+    recording = filter_trials(recording, settings)
     lengths = np.full(len(recording.events), recording.duration)
     recording = replace(recording, events=replace(recording.events, duration=lengths))
     return recording if window is None else _crop(recording, window)
@@ -85,15 +87,6 @@ def overlapping(
         np.searchsorted(np.sort(lasts), start, "right"),
     )
     return begun > over
-
-
-def filter_seconds(sfreq: float, settings: SignalSettings) -> float:
-    """Return the length of the filter."""
-    if not any(settings.band or ()) or max(edge or 0 for edge in settings.band or ()) >= sfreq / 2:
-        return 0.0
-    from mne.filter import create_filter
-
-    return len(create_filter(None, sfreq, *settings.band or (), verbose="error")) / sfreq
 
 
 def as_trials(recording: Recording, name: str, classes: Sequence[str] | None = None) -> Trials:
@@ -139,7 +132,7 @@ def no_trials(dropped: Mapping[str, int]) -> Trials:
 def why_none_left(dropped: Mapping[str, int], notes: Sequence[str]) -> str:
     """Say why trials were dropped and, from the notes, where values are missing."""
     reasons = some(f"{count} {reason}" for reason, count in dropped.items())
-    return " ".join([f"{reasons or 'nothing'}.", *(n for n in notes if n.startswith(_GAPS))])
+    return " ".join([f"{reasons or 'nothing'}.", *(n for n in notes if n.startswith(GAPS))])
 
 
 def nothing_left(trials: Trials, whose: str) -> UserError:
@@ -154,7 +147,7 @@ def nothing_left(trials: Trials, whose: str) -> UserError:
 def _cut_at_events(recording: Recording, window: _Window, settings: SignalSettings) -> Recording:
     """The whole signal is filtered first. Each ``onset`` becomes that of the trial's window."""
     events, slack = recording.events, HALF_SAMPLE / recording.rate
-    signal, gaps = _bridge_gaps(recording)
+    signal, gaps = bridge_gaps(recording)
     start, end = events.onset + window[0] + slack, events.onset + window[1] - slack
     borders = recording.segments()
     spoilt = {
@@ -164,7 +157,7 @@ def _cut_at_events(recording: Recording, window: _Window, settings: SignalSettin
     }
     for flaw, spans in spoilt.items():
         events = events.flagged(overlapping(start, end, *spans.T), flaw)
-    signal = _prepared(signal, borders, recording, settings)
+    signal = filter_stretches(signal, borders, recording, settings)
     recording = replace(recording, sfreq=settings.sfreq or recording.sfreq, continuous=False)
     n_times = round((window[1] - window[0]) * recording.rate)
     if not n_times:
@@ -183,94 +176,6 @@ def _cut_at_events(recording: Recording, window: _Window, settings: SignalSettin
     for row in rows:
         x[row] = signal[:, firsts[row] : firsts[row] + n_times]
     return replace(recording, x=x, events=events)
-
-
-def _prepared(
-    signal: np.ndarray, borders: np.ndarray, recording: Recording, settings: SignalSettings
-) -> np.ndarray:
-    """Filter and resample each stretch between breaks on its own."""
-    ratio = (settings.sfreq or recording.rate) / recording.rate
-    new_borders = np.round(borders * ratio).astype(int)
-    prepared = np.empty((len(signal), new_borders[-1]), dtype=np.float32)
-    for old, (first, last) in zip(pairwise(borders), pairwise(new_borders), strict=True):
-        if last > first:
-            piece = _resample(
-                _filter(signal[:, slice(*old)], recording, settings), recording, settings
-            )
-            # Rounding may leave a piece one sample short or long.
-            short = max(0, last - first - piece.shape[1])
-            piece = np.pad(piece, ((0, 0), (0, short)), "edge") if short else piece
-            prepared[:, first:last] = piece[:, : last - first]
-    return prepared
-
-
-def _bridge_gaps(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
-    """Interpolate missing values, which a filter would spread, and return where they were."""
-    signal = recording.x[0].astype(np.float64)
-    missing = ~np.isfinite(signal)
-    for channel in np.flatnonzero(missing.any(axis=1)):
-        known = np.flatnonzero(~missing[channel])
-        if not len(known):
-            raise UserError(
-                f"{recording.path}: channel {recording.channels[channel]} has no values. Repair "
-                "it, or fit without it: list the others under `channels`."
-            )
-        signal[channel] = np.interp(np.arange(signal.shape[1]), known, signal[channel, known])
-    borders = np.flatnonzero(np.diff(missing.any(axis=0), prepend=False, append=False))
-    return signal, borders.reshape(-1, 2) / recording.rate
-
-
-def _filter_trials(recording: Recording, settings: SignalSettings) -> Recording:
-    """Filter and resample each ready-cut trial on its own."""
-    x = recording.x
-    values, largest = x.reshape(*x.shape[:2], -1), np.finfo(np.float32).max
-    # NaN fails the comparison, and so does a value that float32 would make infinite.
-    gaps = ~((values.max(axis=2) <= largest) & (values.min(axis=2) >= -largest))
-    missing = gaps.any(axis=1)
-    if missing.any():
-        counts = zip(recording.channels, gaps.sum(axis=0), strict=True)
-        where = some((f"{name} ({count})" for name, count in counts if count), 8)
-        recording = recording.noting(f"{_GAPS} in {recording.path.name}: {where}.")
-    recording = replace(recording, events=recording.events.flagged(missing, MISSING_VALUES))
-    if settings.band is None and settings.sfreq in (None, recording.sfreq):
-        return recording
-    if (seconds := filter_seconds(recording.rate, settings)) > recording.duration:
-        recording = recording.noting(
-            f"{WARNING}the filter spans {seconds:.3g} s, and trials that came ready cut last "
-            f"{recording.duration:.3g} s. So it distorts them, and does not keep to its band. "
-            "Filter before cutting and leave out --band, or raise the band's lower edge."
-        )
-    chunks = []
-    for first in range(0, len(x), _TRIALS_AT_ONCE):
-        rows = slice(first, first + _TRIALS_AT_ONCE)
-        chunk = np.where(missing[rows, None, None], 0, x[rows]).astype(np.float64)
-        chunk = _resample(_filter(chunk, recording, settings), recording, settings)
-        chunks.append(chunk.astype(np.float32))
-    return replace(recording, x=np.concatenate(chunks), sfreq=settings.sfreq or recording.sfreq)
-
-
-def _filter(signal: np.ndarray, recording: Recording, settings: SignalSettings) -> np.ndarray:
-    """Apply MNE's zero-phase FIR filter, padded as MNE pads recordings and epochs."""
-    if settings.band is None or not any(settings.band):
-        return signal
-    from mne.filter import filter_data
-
-    nyquist = recording.rate / 2
-    if max(edge or 0 for edge in settings.band) >= nyquist:
-        raise UserError(
-            f"{recording.path} holds nothing above {nyquist:g} Hz. Fit with a lower `band`."
-        )
-    pad = "reflect_limited" if recording.continuous else "edge"
-    return filter_data(signal, recording.rate, *settings.band, pad=pad, verbose="error")
-
-
-def _resample(signal: np.ndarray, recording: Recording, settings: SignalSettings) -> np.ndarray:
-    if settings.sfreq is None or np.isclose(settings.sfreq, recording.rate, rtol=1e-6, atol=0):
-        return signal
-    from mne.filter import resample
-
-    pad = "auto" if recording.continuous else "edge"
-    return resample(signal, settings.sfreq, recording.rate, npad="auto", pad=pad, verbose="error")
 
 
 def _crop(recording: Recording, window: _Window) -> Recording:

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from autobayes.data.scaling import sample_rows
 from autobayes.data.selection import class_balance
 from autobayes.data.trials import MISSING, WARNING, Trials
 from autobayes.errors import some
-from autobayes.features.views.scaling import sample_rows
 from autobayes.reading.channels import numbered
 
 _MOST_TRIALS = 2000

@@ -24,6 +24,8 @@ _FEWEST_SAMPLES = 32
 _MOST_CODES = 64
 _MOST_SMALL_CODE = 32
 _MOST_CHANGES = 0.1
+# The share of samples on each side of zero, and the number of sizes.
+_SWINGING = (0.05, 4)
 _REGULAR = 0.9
 _VALUES_SAMPLED = 2**22
 # A clock that jumps by this many of its usual steps, and by this many seconds, marks a break.
@@ -50,7 +52,10 @@ def kind_by_content(values: np.ndarray) -> str:
         codes = np.unique(np.abs(values[np.isfinite(values)]))
         at_zero = len(codes) > 1 and codes[0] <= 0.05 * codes[1]
         small = codes[0] <= 1 and codes[-1] <= _MOST_SMALL_CODE and not (codes % 1).any()
-        if len(codes) <= _MOST_CODES and (at_zero or small):
+        # A coarse signal whose rows repeat, as an armband's do, swings to both sides of zero.
+        swings = min((values > 0).mean(), (values < 0).mean()) > _SWINGING[0]
+        swings = swings and len(codes) > _SWINGING[1]
+        if len(codes) <= _MOST_CODES and (at_zero or small) and not swings:
             return MARKER
     rising, usual = (moving > 0).mean(), np.median(moving)
     if len(moving) < _FEWEST_SAMPLES / 2 or rising < _REGULAR:

@@ -8,7 +8,8 @@ from fractions import Fraction
 import numpy as np
 
 from autobayes.config.data import SignalSettings
-from autobayes.reading.cutting import cut, filter_seconds
+from autobayes.reading.cutting import cut
+from autobayes.reading.filtering import filter_seconds
 from autobayes.reading.recording import Recording
 
 # The most values of the signal, and of its trials, in a section.
@@ -23,6 +24,7 @@ def cut_in_sections(
     """Yield the trials in order, each with its event's onset. A short recording is one section.
 
     The filter cannot reach across a section's margins, so the trials are those of the whole.
+    MNE's resampling may shift either by part of a sample.
     """
     events, (_, n_chans, n_times), rate = recording.events, recording.x.shape, recording.rate
     margin = round(filter_seconds(rate, settings) * rate) + _RINGING

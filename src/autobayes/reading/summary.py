@@ -8,7 +8,7 @@ import numpy as np
 from autobayes.data.trials import MISSING, Trials
 from autobayes.errors import some
 from autobayes.reading.channels import flat_note, numbered
-from autobayes.reading.cutting import MISSING_VALUES
+from autobayes.reading.filtering import MISSING_VALUES
 from autobayes.reading.options import InputSpec
 
 _NAMES_SHOWN = 12

@@ -11,7 +11,7 @@ _PROTOCOL = "cross_subject"
 _SCORE = "balanced_accuracy"
 
 
-def write_table(datasets: list[DatasetResults], not_run: list[str], out: Path) -> None:
+def write_table(datasets: list[DatasetResults], not_run: dict[str, str], out: Path) -> None:
     """Write ``new_people`` in each format."""
     rows = [_row(results) for results in datasets]
     presets = ", ".join(dict.fromkeys(results.preset for results in datasets))

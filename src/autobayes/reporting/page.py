@@ -38,7 +38,7 @@ def write_report(
     pictures: dict[str, list[Path]],
     plans: list[dict[str, Any]],
     experiments: list[Path],
-    not_run: list[str],
+    not_run: dict[str, str],
     config: dict[str, Any],
     out: Path,
 ) -> None:

@@ -1,7 +1,7 @@
 """Tables 1, 2 and 4 of AutoBayes, with the paper's figures in brackets beside ours."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from autobayes.data.trials import levels_of
@@ -35,19 +35,17 @@ _TABLE_4 = (
 )
 
 
-def write_tables(datasets: list[DatasetResults], not_run: list[str], out: Path) -> None:
-    """Write the three tables. ``not_run`` names data sets that were asked for and are missing."""
+def write_tables(datasets: list[DatasetResults], not_run: dict[str, str], out: Path) -> None:
+    """Write the three tables. ``not_run`` says why each missing data set is so."""
     notes = run_notes(datasets, not_run)
     for name, build in (("table1", table1), ("table2", table2), ("table4", table4)):
         build(datasets, notes).write(out / name)
 
 
-def run_notes(datasets: Sequence[DatasetResults], not_run: Sequence[str]) -> list[str]:
+def run_notes(datasets: Sequence[DatasetResults], not_run: Mapping[str, str]) -> list[str]:
     """Return what must stand under every table of these data sets."""
     notes = [f"{d.title}: {note}" for d in datasets for note in d.notes]
-    if not_run:
-        notes.append(f"This run is partial. It lacks the raw files of: {', '.join(not_run)}.")
-    return notes
+    return notes + [f"This run is partial. It lacks {name}: {why}" for name, why in not_run.items()]
 
 
 def published(table: int, *keys: str) -> dict[tuple[str, ...], Row]:

@@ -6,6 +6,8 @@ from autobayes.data.trials import WARNING
 from autobayes.reporting.results import DatasetResults, Row, number, with_interval
 
 _SCORE = "balanced_accuracy"
+_CHECK, _NEW_PERSON, _BASELINES = "Check this first", "On a new person", "Against the baselines"
+HEADLINE_QUESTIONS = (_CHECK, _NEW_PERSON, _BASELINES)
 
 
 def verdict(results: DatasetResults) -> list[tuple[str, str]]:
@@ -19,10 +21,10 @@ def verdict(results: DatasetResults) -> list[tuple[str, str]]:
     rows = scores[protocol]
     warnings = (note for note in results.trials.provenance.notes if note.startswith(WARNING))
     answers = {
-        "Check this first": " ".join(warnings),
+        _CHECK: " ".join(warnings),
         "What to use": _what_to_use(rows, protocol),
-        "On a new person": _new_person(results, protocol, rows["ensemble"]),
-        "Against the baselines": _against_baselines(rows),
+        _NEW_PERSON: _new_person(results, protocol, rows["ensemble"]),
+        _BASELINES: _against_baselines(rows),
         "Your own learners": " ".join(_own(row) for row in rows.values() if row["role"] == "user"),
         "What would calibration give me?": _calibration(results),
         "In a later session": _later_session(results, scores),

@@ -13,6 +13,7 @@ import inspect
 import json
 import logging
 import os
+import re
 import shlex
 import sys
 from collections.abc import Callable, Sequence
@@ -23,6 +24,10 @@ from typing import Any, Literal, get_origin
 from autobayes.errors import UserError, unknown
 from autobayes.workflow import forks
 
+# `snakemake` keeps Snakemake's own output. `shown` tells jobs that the console says why they fail.
+CONSOLE_VARIABLE = "AUTOBAYES_CONSOLE"
+
+_ERROR = re.compile(r"^\S+ \S+ ERROR (.+)", re.MULTILINE)
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 logger = logging.getLogger("autobayes")
@@ -57,12 +62,22 @@ def main(command: Sequence[str]) -> int:
     return _run_logged(command) if status is None else status
 
 
+def logged_error(log: str | Path) -> str:
+    """Return the cause that a failed job left in its log. On a cluster it is nowhere else."""
+    try:
+        return "".join(_ERROR.findall(Path(log).read_text("utf-8", errors="replace"))[-1:])
+    except OSError:
+        return ""
+
+
 def _run_logged(command: Sequence[str]) -> int:
     (log,) = _flags(command).get("log", [os.devnull])
     Path(log).parent.mkdir(parents=True, exist_ok=True)
     logging.basicConfig(
         filename=log, filemode="w", encoding="utf-8", format="%(asctime)s %(levelname)s %(message)s"
     )
+    # A full disk is reported by the job, and needs no traceback from each line of its log.
+    logging.raiseExceptions = False
     logging.captureWarnings(True)
     logger.setLevel(logging.INFO)
     logger.info("%s", shlex.join(command))
@@ -73,13 +88,12 @@ def _run_logged(command: Sequence[str]) -> int:
         gc.freeze()
         gc.enable()
         run_job(command)
-    except (UserError, OSError) as error:
-        logger.error("%s", error)
-        print(f"\nautobayes: {error}\n", file=sys.stderr)
-        return 1
     except Exception as error:
-        logger.exception("The job failed")
-        print(f"\nautobayes: unexpected {error!r}. {log} has the details.\n", file=sys.stderr)
+        expected = isinstance(error, UserError | OSError)
+        cause = str(error) if expected else f"Unexpected {error!r}. {log} has the details."
+        logger.error("%s", cause, exc_info=not expected)
+        if os.environ.get(CONSOLE_VARIABLE) != "shown":
+            print(f"\nautobayes: {cause}\n", file=sys.stderr)
         return 1
     logger.info("Done")
     return 0

@@ -46,6 +46,12 @@ def mark_before_submission(dag: Any, logger: logging.Logger) -> None:
     logger.addFilter(mark)
 
 
+def release() -> None:
+    """Give up the locks before the process ends."""
+    while _held:
+        _held.pop().release()
+
+
 def _lock(root: Path, dataset: str) -> None:
     """Take a lock that ends with the process, where Snakemake's own would outlast a kill."""
     lock = FileLock(root / "logs" / dataset / "run.lock", blocking=False)

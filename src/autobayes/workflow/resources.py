@@ -7,7 +7,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -84,6 +84,11 @@ def training_cost(job: Job) -> Cost:
         epochs *= (rung.reached - rung.begun) * math.ceil(rung.size / rung.n_jobs)
     minutes_per_mb = epochs * (_PAPER_EPOCH_MINUTES if paper else _EPOCH_MINUTES[kind])
     return Cost(memory, TRAINING.memory_per_mb, TRAINING.minutes, minutes_per_mb)
+
+
+def hbnn_cost(job: Job) -> Cost:
+    """Return the cost of an experiment on hierarchical networks."""
+    return replace(FITTING, memory=FITTING.memory + _CUDA_MB * n_gpus(job))
 
 
 def reading_cost(job: Job) -> Cost:

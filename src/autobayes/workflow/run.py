@@ -1,18 +1,24 @@
 """One results folder with its config, and the raw files that it finds."""
 
+import json
+import os
 import re
 import sys
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from autobayes.config.limits import check_config_files
 from autobayes.config.schema import NEW_PEOPLE, OPEN_DATASETS, Config
 from autobayes.datasets.manifest import current_stamp
 from autobayes.datasets.source import Part
 from autobayes.errors import UserError
 from autobayes.workflow.layout import FINAL_PROTOCOL, MANIFEST
 from autobayes.workflow.study import resolve_studies
+
+# The data sets that failed in the run that this one sums up, with their causes, as JSON.
+FAILED_VARIABLE = "AUTOBAYES_FAILED"
 
 
 class Run:
@@ -52,7 +58,8 @@ class Run:
 
     def unavailable(self) -> dict[str, str]:
         """Return the reason for each data set that cannot be run."""
-        reasons = {}
+        failed = json.loads(os.environ.get(FAILED_VARIABLE, "{}"))
+        reasons = {dataset: failed[dataset] for dataset in self.studies if dataset in failed}
         for dataset in self.studies:
             try:
                 self.parts(dataset)
@@ -78,6 +85,14 @@ class Run:
             if self.config.download or not study.source.download or folder.exists():
                 raise
             raise UserError(f"{error} Or set download=true.") from None
+
+
+def check_files(config_files: Iterable[Path] | None) -> None:
+    """Stop at a config file that is past the limits, before its aliases are expanded."""
+    try:
+        check_config_files(config_files or ())
+    except UserError as error:
+        sys.exit(f"autobayes: {error}")
 
 
 def with_empty_groups(merged: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:

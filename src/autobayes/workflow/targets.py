@@ -1,6 +1,7 @@
 """What a run has to make, what its tables and report are made from, and what it says at its end."""
 
 import sys
+import textwrap
 from collections.abc import Collection
 from dataclasses import replace
 from functools import cache
@@ -10,6 +11,7 @@ from autobayes.config.schema import About
 from autobayes.learners.plans import COMBINATIONS
 from autobayes.reporting.methods import preparation
 from autobayes.reporting.results import DatasetResults, with_interval
+from autobayes.reporting.verdict import HEADLINE_QUESTIONS, verdict
 from autobayes.workflow import layout
 from autobayes.workflow.context import Job
 from autobayes.workflow.run import Run, Runs
@@ -129,7 +131,7 @@ def conclude(runs: Runs, targets: Collection[str]) -> None:
 
 
 def headline(run: Run, with_report: bool = True) -> str:
-    """Return the main scores, and where the tables are."""
+    """Return the main scores, the verdict in short, and where the tables are."""
     lines = []
     for results in map(dataset_results, per_dataset(run)):
         for protocol in results.protocols:
@@ -142,6 +144,9 @@ def headline(run: Run, with_report: bool = True) -> str:
                 plain = with_interval(scores[name], "accuracy")
                 balanced = with_interval(scores[name], "balanced_accuracy")
                 lines.append(f"  {name:<22}{plain:<26}{balanced}")
+        for question, answer in verdict(results):
+            if question in HEADLINE_QUESTIONS:
+                lines += textwrap.wrap(f"{question}: {answer}", 98, subsequent_indent="  ")
         if "hbnn" in run.studies[results.name].methods:
             lines += ["", f"{results.label}, hierarchical networks: {results.folder}/hbnn/"]
     lines += ["", f"Tables: {run.root}/tables/"]

@@ -1,15 +1,23 @@
 """The two experiments on random splits: the models' F1, and local reparameterisation."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
+from autobayes.config.base import Device
 from autobayes.config.hbnn import Recipe
 from autobayes.data.splits import Split
 from autobayes.data.trials import Trials, encode
-from autobayes.evaluation.hbnn.records import Record, write_records
-from autobayes.evaluation.hbnn.scoring import logistic_regression, macro_f1, training_groups
+from autobayes.evaluation.hbnn.scoring import (
+    Trainers,
+    logistic_regression,
+    macro_f1,
+    resumable,
+    training_groups,
+)
 from autobayes.evaluation.hbnn.splits import random_split
+from autobayes.evaluation.records import Record, write_records
 from autobayes.features.vectors import feature_vectors, standardise
 from autobayes.learners.hbnn.posterior import Posterior
 from autobayes.learners.hbnn.prediction import predict, predict_mixture
@@ -20,21 +28,30 @@ _CURVE_SAMPLES = 10
 
 
 def compare_models(
-    trials: Path, split: int, recipe: Recipe, pooled_kl_weight: float, seed: int, out: Path
+    trials: Path,
+    split: int,
+    recipe: Recipe,
+    pooled_kl_weight: float,
+    seed: int,
+    out: Path,
+    code: str = "",
+    device: Device = "cpu",
 ) -> None:
     """Score each model on one split: Figure 1, bottom left."""
     data, x, rows = _prepare(trials, split, seed)
     held_out = np.concatenate([rows.validation, rows.test])
-    predictions = predict_with_each_model(
-        x[rows.train],
-        data.y[rows.train],
-        data.subject[rows.train],
-        x[held_out],
-        data.subject[held_out],
-        recipe,
-        pooled_kl_weight,
-        derive_seed(seed, "hbnn", "comparison", split),
-    )
+    with resumable(out, [split, recipe, pooled_kl_weight, seed, code], trials, device) as trainers:
+        predictions = predict_with_each_model(
+            x[rows.train],
+            data.y[rows.train],
+            data.subject[rows.train],
+            x[held_out],
+            data.subject[held_out],
+            recipe,
+            pooled_kl_weight,
+            derive_seed(seed, "hbnn", "comparison", split),
+            trainers,
+        )
     cut = len(rows.validation)
     records = [
         {
@@ -57,6 +74,7 @@ def predict_with_each_model(
     recipe: Recipe,
     pooled_kl_weight: float,
     seed: int,
+    trainers: Trainers = lambda _: fit,
 ) -> dict[str, np.ndarray]:
     """Fit the models, and return each one's classes for the rows of ``new``."""
     groups, levels = training_groups(subjects)
@@ -66,7 +84,8 @@ def predict_with_each_model(
     single = recipe.updated({"kl_weight": pooled_kl_weight})
 
     def fitted(name: str, target: np.ndarray, grouping: np.ndarray, recipe: Recipe) -> Posterior:
-        return fit(x, target, grouping, int(target.max()) + 1, recipe, derive_seed(seed, name))
+        n_classes = int(target.max()) + 1
+        return trainers(name)(x, target, grouping, n_classes, recipe, derive_seed(seed, name))
 
     def pooled(name: str, target: np.ndarray) -> np.ndarray:
         posterior = fitted(name, target, np.zeros_like(groups), single)
@@ -87,37 +106,50 @@ def predict_with_each_model(
 
 
 def trace_likelihood(
-    trials: Path, split: int, recipe: Recipe, weight_samples: int, seed: int, out: Path
+    trials: Path,
+    split: int,
+    recipe: Recipe,
+    weight_samples: int,
+    seed: int,
+    out: Path,
+    code: str = "",
+    device: Device = "cpu",
 ) -> None:
     """Follow the held-out log likelihood under both gradient estimators: Figure 1, top right."""
     data, x, rows = _prepare(trials, split, seed)
     # One seed gives both runs the same initial weights.
     seed = derive_seed(seed, "hbnn", "reparameterization", split)
-    records = [
-        {"split": split, "method": method, "samples": samples or 1, **point}
-        for method, samples in (("local", None), ("weight_sampling", weight_samples))
-        for point in _curve(data, x, rows, recipe, samples, seed)
-    ]
+    with resumable(out, [split, recipe, weight_samples, seed, code], trials, device) as trainers:
+        records = [
+            {"split": split, "method": method, "samples": samples or 1, **point}
+            for method, samples in (("local", None), ("weight_sampling", weight_samples))
+            for point in _curve(trainers(method), data, x, rows, recipe, samples, seed)
+        ]
     write_records(out, records)
 
 
 def _curve(
-    data: Trials, x: np.ndarray, rows: Split, recipe: Recipe, samples: int | None, seed: int
+    train: Callable[..., Posterior],
+    data: Trials,
+    x: np.ndarray,
+    rows: Split,
+    recipe: Recipe,
+    samples: int | None,
+    seed: int,
 ) -> list[Record]:
     groups, levels = training_groups(data.subject[rows.train])
     anyone = np.ones((len(rows.test), groups.max() + 1))
     known = _membership(encode(data.subject[rows.test], levels), anyone)
     points: list[Record] = []
 
-    def measure(iteration: int, posterior: Posterior) -> None:
+    def measure(iteration: int, posterior: Posterior) -> Record:
         predictive = predict_mixture(posterior, x[rows.test], known, seed, _CURVE_SAMPLES)
         of_truth = predictive[np.arange(len(rows.test)), data.y[rows.test]]
         log_likelihood = np.log(np.maximum(of_truth, np.finfo(np.float32).tiny)).mean()
-        when = {"epoch": len(points) + 1, "iteration": iteration}
-        points.append(when | {"log_likelihood": float(log_likelihood)})
+        return {"iteration": iteration, "log_likelihood": float(log_likelihood)}
 
-    train = x[rows.train], data.y[rows.train], groups
-    fit(*train, len(data.classes), recipe, seed, weight_samples=samples, after_epoch=measure)
+    task = x[rows.train], data.y[rows.train], groups, len(data.classes)
+    train(*task, recipe, seed, weight_samples=samples, measure=measure, curve=points)
     return points
 
 

@@ -7,17 +7,22 @@ from typing import get_args
 
 import numpy as np
 
+from autobayes.config.base import Device
 from autobayes.config.hbnn import Adaptation, Budgets, Recipe
 from autobayes.data.trials import Trials, levels_of
 from autobayes.errors import UserError, some
-from autobayes.evaluation.hbnn.records import Record, write_records
-from autobayes.evaluation.hbnn.scoring import logistic_regression, macro_f1, training_groups
+from autobayes.evaluation.hbnn.scoring import (
+    logistic_regression,
+    macro_f1,
+    resumable,
+    training_groups,
+)
 from autobayes.evaluation.hbnn.splits import draw_pool, usable_classes
+from autobayes.evaluation.records import Record, write_records
 from autobayes.features.vectors import feature_vectors, standardise
 from autobayes.learners.hbnn.personalization import Strategy, label_in_rounds
 from autobayes.learners.hbnn.posterior import Group, Posterior
 from autobayes.learners.hbnn.prediction import predict
-from autobayes.learners.hbnn.training import fit
 from autobayes.seeds import derive_seed
 
 logger = logging.getLogger(__name__)
@@ -32,6 +37,8 @@ def personalize_fold(
     budgets: Budgets,
     seed: int,
     out: Path,
+    code: str = "",
+    device: Device = "cpu",
 ) -> None:
     """Hold out every ``n_folds``-th subject, train on the rest, and adapt to each one held out."""
     data = Trials.load(trials)
@@ -46,24 +53,27 @@ def personalize_fold(
     linear = logistic_regression(x[train], data.y[train], x)
     groups, _ = training_groups(data.subject[train])
     fold_seed = derive_seed(seed, "hbnn", "pretraining", fold)
-    posterior = fit(x[train], data.y[train], groups, len(data.classes), recipe, fold_seed)
-    records = []
-    for subject in people:
-        person = data.subject == subject
-        for repeat in range(budgets.repeats):
-            person_seed = derive_seed(seed, "hbnn", "personalization", subject, repeat)
-            curves = learning_curves(
-                posterior,
-                x[person],
-                data.y[person],
-                linear[person],
-                recipe,
-                adaptation,
-                budgets,
-                person_seed,
-            )
-            records += [{"subject": subject, "repeat": repeat, **point} for point in curves]
-    write_records(out, records)
+    with resumable(out, [fold, n_folds, recipe, seed, code], trials, device) as trainers:
+        posterior = trainers("hbnn")(
+            x[train], data.y[train], groups, len(data.classes), recipe, fold_seed
+        )
+        records = []
+        for subject in people:
+            person = data.subject == subject
+            for repeat in range(budgets.repeats):
+                person_seed = derive_seed(seed, "hbnn", "personalization", subject, repeat)
+                curves = learning_curves(
+                    posterior,
+                    x[person],
+                    data.y[person],
+                    linear[person],
+                    recipe,
+                    adaptation,
+                    budgets,
+                    person_seed,
+                )
+                records += [{"subject": subject, "repeat": repeat, **point} for point in curves]
+        write_records(out, records)
 
 
 def learning_curves(

@@ -1,13 +1,37 @@
-"""What the three experiments share: groups, the linear baseline and the score."""
+"""What the three experiments share: training, groups, the linear baseline and the score."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import f1_score
 
+from autobayes.config.base import Device
 from autobayes.data.trials import encode, levels_of
 from autobayes.errors import UserError
+from autobayes.learners.checkpoints import job_checkpoints
+from autobayes.learners.device import claim_device
+from autobayes.learners.hbnn.posterior import Posterior
+from autobayes.learners.hbnn.training import fit
 from autobayes.learners.logistic import logistic
 
 _INVERSE_PENALTY = 0.1
+
+
+# From a network's name to ``fit``, with its device and checkpoint.
+Trainers = Callable[[str], Callable[..., Posterior]]
+
+
+@contextmanager
+def resumable(out: Path, settings: object, trials: Path, device: Device) -> Iterator[Trainers]:
+    """Let the job that writes ``out`` go on after a kill. ``auto`` keeps it on the CPU."""
+    with (
+        claim_device(device, "table") as where,
+        job_checkpoints(out.parent, f"{out.stem}.", settings, trials) as named,
+    ):
+        yield lambda name: partial(fit, device=where, checkpoint=named(f"{name}_"))
 
 
 def training_groups(subjects: np.ndarray) -> tuple[np.ndarray, tuple[str, ...]]:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from autobayes.data.trials import Trials, levels_of
-from autobayes.evaluation.hbnn.records import Record, read_records
 from autobayes.evaluation.hbnn.splits import TEST_FRACTION
+from autobayes.evaluation.records import Record, read_records
 from autobayes.evaluation.statistics import Estimate
 from autobayes.files import write_csv
 

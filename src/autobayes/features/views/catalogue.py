@@ -14,7 +14,7 @@ from autobayes.config.base import VIEWS
 from autobayes.data.trials import Trials
 from autobayes.features.views import spectral, temporal
 from autobayes.features.views.channels import evenly
-from autobayes.files import atomic, read_json, readable, write_json
+from autobayes.files import read_json, readable, write_json, write_npy
 
 FORMAT_VERSION = 1
 _MOST_CHANNELS = 256
@@ -73,11 +73,7 @@ def write_views(trials: Path, out: Path) -> None:
     x, names = data.x, suited_views(data)
     for name in names:
         width = next(_in_chunks(name, x[:1], data.sfreq)).shape[1]
-        header = {"descr": np.dtype(np.float32).str, "fortran_order": False}
-        with atomic(out.with_name(f"{name}.npy")) as scratch, scratch.open("wb") as stream:
-            np.lib.format.write_array_header_1_0(stream, header | {"shape": (len(x), width)})
-            for chunk in _in_chunks(name, x, data.sfreq):
-                stream.write(chunk.tobytes())
+        write_npy(out.with_name(f"{name}.npy"), (len(x), width), _in_chunks(name, x, data.sfreq))
     index = {"views": names, "unsuited": unsuited_views(x.shape[1:], data.sfreq)}
     write_json(out, index, FORMAT_VERSION)
 

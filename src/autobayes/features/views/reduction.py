@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from autobayes.config.base import VIEWS
-from autobayes.data.scaling import chunks
-from autobayes.features.views.scaling import View, ViewScaler, sample_rows
+from autobayes.data.scaling import chunks, sample_rows
+from autobayes.features.views.scaling import View, ViewScaler
 from autobayes.files import with_prefix
 
 _MOST_ROWS = 4096

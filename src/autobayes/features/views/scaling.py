@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from autobayes.data.scaling import chunks
+from autobayes.data.scaling import chunks, sample_rows
 
 _MOST_ROWS = 2048
 _TAIL = 0.01
@@ -69,10 +69,3 @@ class ViewScaler:
     def to_arrays(self, prefix: str) -> dict[str, np.ndarray]:
         """Return the fields, with ``prefix`` before their names."""
         return {prefix + name: array for name, array in vars(self).items()}
-
-
-def sample_rows(rows: np.ndarray, most: int) -> np.ndarray:
-    """Return up to ``most`` of ``rows``. Equal steps could fall in with a cycle of classes."""
-    if len(rows) <= most:
-        return rows
-    return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from autobayes.data.logits import log_softmax
 from autobayes.data.scaling import Scaler, chunks
 from autobayes.data.trials import Trials
 from autobayes.features.maps import Features
@@ -90,9 +91,7 @@ def from_scikit_learn(model: Any, features: Features, n_classes: int) -> FittedB
 def _linear(
     x: np.ndarray, coef: np.ndarray, intercept: np.ndarray, spread: np.ndarray
 ) -> np.ndarray:
-    logits = x @ coef.T.astype(x.dtype) + intercept
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True) @ spread
+    return np.exp(log_softmax(x @ coef.T.astype(x.dtype) + intercept)) @ spread
 
 
 def _forest(

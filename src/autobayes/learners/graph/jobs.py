@@ -1,11 +1,10 @@
 """A graph model as a learner, and the job that fits it to one fold."""
 
-import hashlib
 import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,15 +17,14 @@ from autobayes.data.posteriors import Posteriors
 from autobayes.data.splits import Split, read_split
 from autobayes.data.trials import Trials
 from autobayes.features.views.catalogue import load_with_views
-from autobayes.files import file_hash, write_json
+from autobayes.files import write_json
 from autobayes.graphs.plan import Plan
-from autobayes.learners.checkpoints import Checkpoint
+from autobayes.learners.checkpoints import Checkpoint, job_checkpoints
 from autobayes.learners.device import claim_device
 from autobayes.learners.graph import training
 from autobayes.learners.protocol import Fit
 
 _TIMINGS_VERSION = 1
-_CHECKPOINT_SECONDS = 60.0
 
 logger = logging.getLogger(__name__)
 
@@ -114,28 +112,13 @@ def train_model(
     ``start`` is a search's checkpoint, and ``code`` a digest that a checkpoint must match.
     """
     data, split = load_with_views(trials, views), read_split(splits, fold)
-    identity = _identity([plan, fold, recipe, seed, list(nuisances), code], trials, splits)
+    settings = [plan, fold, recipe, seed, list(nuisances), code]
+    with job_checkpoints(out, "", settings, trials, splits) as named:
 
-    def checkpoint(number: int) -> Checkpoint:
-        path = out / (
-            f"refit{number}_checkpoint.safetensors" if number else "checkpoint.safetensors"
-        )
-        return Checkpoint(path, identity, _CHECKPOINT_SECONDS, None if number else start)
+        def checkpoint(number: int) -> Checkpoint:
+            return named(f"refit{number}_") if number else replace(named(""), start=start)
 
-    learner = GraphLearner(Plan.parse(**plan), recipe, refit, device, checkpoint)
-    fit = learner.fit(data.with_nuisances(nuisances), split, seed)
-    write_json(out / "timings.json", learner.timings, _TIMINGS_VERSION)
-    replace(fit, posteriors=replace(fit.posteriors, choice=choice)).save(out)
-    for path in out.glob("*checkpoint.safetensors"):
-        path.unlink()
-
-
-def _identity(settings: list[Any], trials: Path, *others: Path) -> Callable[[], str]:
-    """Hash a job's settings and inputs, but only once a checkpoint is written or found."""
-
-    @cache
-    def identity() -> str:
-        files = [trials / "x.npy", trials / "index.npz", trials / "trials.json", *others]
-        return hashlib.sha256(repr([settings, *map(file_hash, files)]).encode()).hexdigest()
-
-    return identity
+        learner = GraphLearner(Plan.parse(**plan), recipe, refit, device, checkpoint)
+        fit = learner.fit(data.with_nuisances(nuisances), split, seed)
+        write_json(out / "timings.json", learner.timings, _TIMINGS_VERSION)
+        replace(fit, posteriors=replace(fit.posteriors, choice=choice)).save(out)

@@ -17,7 +17,7 @@ from autobayes.features.waves import forms_a_ring, lacks_slow_waves, sample_tria
 from autobayes.files import with_prefix
 from autobayes.graphs.dag import Y
 from autobayes.graphs.plan import Plan
-from autobayes.learners.checkpoints import Checkpoint
+from autobayes.learners.checkpoints import Checkpoint, generator_states, restore_tensors
 from autobayes.learners.device import CPU, seeded
 from autobayes.learners.graph.batches import Batches
 from autobayes.learners.graph.inputs import Inputs
@@ -211,19 +211,13 @@ class Trainer:
     def state(self) -> State:
         """Return all that the next epoch depends on."""
         tensors = self._live() | {f"best.{name}": value for name, value in self.best.items()}
-        tensors |= {f"random.{g.device.type}": g.get_state() for g in self.generators}
+        tensors |= generator_states(self.generators)
         return tensors, {"curve": self.curve, "shuffling": self.batches.rng.bit_generator.state}
 
-    @torch.no_grad()
     def restore(self, state: State) -> None:
         """Go back to what ``state`` returned, on this device or another."""
         tensors, about = state
-        for name, value in self._live().items():
-            value.copy_(tensors[name])
-        for generator in self.generators:
-            generator.set_state(
-                tensors.get(f"random.{generator.device.type}", generator.get_state())
-            )
+        restore_tensors(tensors, self._live(), self.generators)
         self.batches.rng.bit_generator.state = about["shuffling"]
         self.curve, self.best = about["curve"], with_prefix(tensors, "best.")
         for row in self.curve:

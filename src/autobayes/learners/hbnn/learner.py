@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import torch
 
+from autobayes.config.base import Device
 from autobayes.config.hbnn import HbnnSettings, Recipe
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.scaling import Scaler
@@ -14,6 +15,7 @@ from autobayes.data.splits import Split
 from autobayes.data.trials import MISSING, Trials, encode, levels_of
 from autobayes.features.vectors import feature_vectors, fit_scaler, scale_and_clip
 from autobayes.files import readable, with_prefix
+from autobayes.learners.device import claim_device
 from autobayes.learners.hbnn.network import logits
 from autobayes.learners.hbnn.posterior import Group, Posterior
 from autobayes.learners.hbnn.training import fit
@@ -102,6 +104,7 @@ class HierarchicalLearner:
 
     recipe: Recipe
     refit: bool = False
+    device: Device = "cpu"
 
     def fit(self, trials: Trials, split: Split, seed: int) -> Fit:
         """Train, and predict every trial."""
@@ -133,4 +136,5 @@ class HierarchicalLearner:
         if not groups.any():
             # With one group, nothing but the likelihood holds its scale down.
             changes["kl_weight"] = min(self.recipe.kl_weight, HbnnSettings().pooled_kl_weight)
-        return fit(x, y, groups, n_classes, self.recipe.updated(changes), seed)
+        with claim_device(self.device, "table") as device:
+            return fit(x, y, groups, n_classes, self.recipe.updated(changes), seed, device=device)

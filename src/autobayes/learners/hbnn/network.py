@@ -25,7 +25,8 @@ def local_logits(
     variances = _matrices(weights.variance, sizes)
     for depth, (mean, variance) in enumerate(zip(means, variances, strict=True)):
         inputs = _with_bias(x.relu() if depth else x)
-        noise = torch.randn(samples, x.shape[-2], mean.shape[1], generator=generator)
+        shape = (samples, x.shape[-2], mean.shape[1])
+        noise = torch.randn(shape, generator=generator, device=x.device)
         deviation = _product(inputs.square(), variance).sqrt()
         x = torch.addcmul(_product(inputs, mean), deviation, noise)
     return x
@@ -59,6 +60,6 @@ def _with_bias(x: Tensor) -> Tensor:
 def _product(inputs: Tensor, matrix: Tensor) -> Tensor:
     # Rounding to bfloat16 is far below the weight noise. Who passes float64 wants none of it.
     large = inputs.numel() * matrix.shape[1] >= _LARGE_PRODUCT
-    if large and inputs.dtype == torch.float32 and cpu_has_bfloat16():
+    if large and inputs.dtype == torch.float32 and inputs.is_cpu and cpu_has_bfloat16():
         return (inputs.bfloat16() @ matrix.bfloat16()).float()
     return inputs @ matrix

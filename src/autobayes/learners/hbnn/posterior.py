@@ -46,7 +46,8 @@ class Weights:
         """Draw whole networks, differentiably."""
         deviation = self.variance.sqrt()
         for _ in range(count):
-            yield self.mean.addcmul(deviation, torch.randn(self.mean.shape, generator=generator))
+            noise = torch.randn(self.mean.shape, generator=generator, device=self.mean.device)
+            yield self.mean.addcmul(deviation, noise)
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,15 @@ class Posterior:
         """Return q for a group with no labels: the prior around W0, at the groups' usual scale."""
         log_scale = torch.stack([group.log_scale.mean for group in self.groups]).mean()
         return _group_at_prior(len(self.shared.mean), float(log_scale))
+
+    def to(self, device: torch.device) -> "Posterior":
+        """Return the same values on a device, apart from any gradient."""
+
+        def moved(part: Gaussian) -> Gaussian:
+            return Gaussian(*(tensor.detach().to(device) for tensor in part.tensors()))
+
+        groups = tuple(Group(moved(group.offset), moved(group.log_scale)) for group in self.groups)
+        return Posterior(self.sizes, moved(self.shared), groups)
 
     def state(self) -> State:
         """Return the tensors by name, and the sizes."""

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,9 +14,12 @@ from torch import Tensor
 
 from autobayes.config.hbnn import Recipe
 from autobayes.errors import UserError
+from autobayes.learners.checkpoints import Checkpoint, generator_states, restore_tensors
+from autobayes.learners.device import CPU
 from autobayes.learners.hbnn.elbo import Batch, elbo_share
 from autobayes.learners.hbnn.posterior import Posterior, count_weights, initial_posterior
 from autobayes.learners.optimizer import Optimizer
+from autobayes.learners.tensors import State
 
 # A mean and a variance in float32, each with Adam's two moments.
 _BYTES_PER_WEIGHT = 24
@@ -33,42 +37,90 @@ def fit(
     seed: int,
     *,
     weight_samples: int | None = None,
-    after_epoch: Callable[[int, Posterior], None] | None = None,
+    measure: Callable[[int, Posterior], dict[str, Any]] | None = None,
+    curve: list[dict[str, Any]] | None = None,
+    device: torch.device = CPU,
+    checkpoint: Checkpoint | None = None,
 ) -> Posterior:
     """Maximise the ELBO. ``y`` and ``groups`` count from 0, and ``x`` is standardised.
 
-    No hidden layers give HBMR, and one group gives HBNN-Pooled. ``after_epoch`` gets the number of
-    steps so far.
+    No hidden layers give HBMR, and one group gives HBNN-Pooled. After each epoch, ``curve`` gains
+    what ``measure`` makes of the steps so far and the posterior. Every posterior that leaves here
+    is on the CPU.
     """
-    sizes = (x.shape[1], *recipe.hidden, n_classes)
-    n_groups = int(groups.max()) + 1
+    sizes, n_groups = (x.shape[1], *recipe.hidden, n_classes), int(groups.max()) + 1
     check_memory(sizes, n_groups)
-    generator = torch.Generator().manual_seed(seed)
-    posterior = initial_posterior(sizes, n_groups, recipe.initial_scale, generator)
-    parts = [posterior.shared.tensors(), *(group.tensors() for group in posterior.groups)]
-    shared, *of_groups = (Optimizer(tensors, recipe.optimizer) for tensors in parts)
-    inputs, labels = torch.tensor(x, dtype=torch.float32), torch.tensor(y, dtype=torch.int64)
-    steps = 0
-    with learning([tensor for tensors in parts for tensor in tensors]):
-        for epoch in range(recipe.epochs):
-            batches = epoch_batches(inputs, labels, groups, recipe.batch_size, generator)
-            bound = 0.0
-            for batch in batches:
-                steps += 1
-                share = elbo_share(posterior, batch, recipe.kl_weight, generator, weight_samples)
-                (-share).backward()
-                rate = scheduled_rate(recipe, steps / (recipe.epochs * len(batches) + 1))
-                shared.step(rate)
-                of_groups[batch.group].step(rate)
-                bound += share.item()
+    trainer = Trainer(sizes, n_groups, recipe, seed, device, [] if curve is None else curve)
+    inputs = torch.tensor(x, dtype=torch.float32, device=device)
+    labels = torch.tensor(y, dtype=torch.int64, device=device)
+    if checkpoint and (state := checkpoint.load()):
+        trainer.restore(state)
+        logger.info("Going on after epoch %d", len(trainer.curve))
+    with learning([tensor for each in trainer.optimizers for tensor in each.parameters]):
+        for epoch in range(len(trainer.curve), recipe.epochs):
+            batches = epoch_batches(inputs, labels, groups, recipe.batch_size, trainer.shuffling)
+            bound = trainer.run_epoch(epoch, batches, weight_samples)
             if not math.isfinite(bound):
                 raise UserError(
                     f"Training diverged in epoch {epoch + 1}. Lower `hbnn.learning_rate`."
                 )
             logger.info("Epoch %d: objective %.4f a trial", epoch + 1, bound / len(y))
-            if after_epoch:
-                after_epoch(steps, posterior)
+            steps = (epoch + 1) * len(batches)
+            measured = measure(steps, trainer.posterior.to(CPU)) if measure else {}
+            trainer.curve.append({"epoch": epoch + 1, **measured})
+            if checkpoint and checkpoint.due:
+                checkpoint.save(trainer.state())
+    posterior = trainer.posterior.to(CPU)
     return replace(posterior, shared=posterior.shared.untied())
+
+
+class Trainer:
+    """The posterior, an optimizer for the shared weights and one for each group, and the curve."""
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        n_groups: int,
+        recipe: Recipe,
+        seed: int,
+        device: torch.device,
+        curve: list[dict[str, Any]],
+    ) -> None:
+        self.recipe, self.curve = recipe, curve
+        self.shuffling = torch.Generator().manual_seed(seed)
+        self.noise = self.shuffling if device == CPU else torch.Generator(device).manual_seed(seed)
+        posterior = initial_posterior(sizes, n_groups, recipe.initial_scale, self.shuffling)
+        self.posterior = posterior.to(device)
+        parts = [self.posterior.shared.tensors(), *(g.tensors() for g in self.posterior.groups)]
+        self.optimizers = [Optimizer(tensors, recipe.optimizer) for tensors in parts]
+
+    def run_epoch(self, epoch: int, batches: Sequence[Batch], weight_samples: int | None) -> float:
+        """Take a step on each batch, and return the ELBO."""
+        recipe, (shared, *of_groups), bound = self.recipe, self.optimizers, 0.0
+        for step, batch in enumerate(batches, start=epoch * len(batches) + 1):
+            share = elbo_share(self.posterior, batch, recipe.kl_weight, self.noise, weight_samples)
+            (-share).backward()
+            rate = scheduled_rate(recipe, step / (recipe.epochs * len(batches) + 1))
+            shared.step(rate)
+            of_groups[batch.group].step(rate)
+            bound += share.item()
+        return bound
+
+    def state(self) -> State:
+        """Return all that the next epoch depends on."""
+        return self._live() | generator_states([self.shuffling, self.noise]), {"curve": self.curve}
+
+    def restore(self, state: State) -> None:
+        """Go back to what ``state`` returned, on this device or another."""
+        restore_tensors(state[0], self._live(), [self.shuffling, self.noise])
+        self.curve[:] = state[1]["curve"]
+
+    def _live(self) -> dict[str, Tensor]:
+        return {
+            f"{number}.{name}": tensor
+            for number, optimizer in enumerate(self.optimizers)
+            for name, tensor in (*enumerate(optimizer.parameters), *optimizer.state().items())
+        }
 
 
 def epoch_batches(

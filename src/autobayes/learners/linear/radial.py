@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autobayes.data.scaling import chunks
+from autobayes.data.scaling import chunks, sample_rows
 from autobayes.features.views.reduction import Reduction
-from autobayes.features.views.scaling import View, sample_rows
+from autobayes.features.views.scaling import View
 from autobayes.files import with_prefix
 
 _N_LANDMARKS = 512

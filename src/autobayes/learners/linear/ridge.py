@@ -10,8 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from autobayes.data.logits import fit_sharpness
+from autobayes.data.scaling import sample_rows
 from autobayes.data.selection import class_balance
-from autobayes.features.views.scaling import View, ViewScaler, sample_rows
+from autobayes.features.views.scaling import View, ViewScaler
 from autobayes.files import with_prefix
 
 NEVER_HELD_OUT = -1

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from autobayes.config.hbnn import HbnnSettings, Recipe
+from autobayes.config.schema import Config
 from autobayes.learners.hbnn.learner import HierarchicalLearner
 from autobayes.model.blend import Blend
 from autobayes.model.core import Model, describe
@@ -26,6 +27,7 @@ class HBNNClassifier(GroupedClassifier):
     hidden : units per hidden layer. () gives hierarchical multinomial regression
     epochs : passes over the trials. Small data gets more, to make at least 200 steps
     learning_rate, kl_weight : as under ``hbnn`` in the config
+    device : "auto", "cpu" or "cuda", for training. Only "cuda" takes a GPU
     random_state : int, RandomState or None
 
     Attributes
@@ -42,12 +44,14 @@ class HBNNClassifier(GroupedClassifier):
         epochs: int = _DEFAULTS.epochs,
         learning_rate: float = _DEFAULTS.learning_rate,
         kl_weight: float = _DEFAULTS.kl_weight,
+        device: str = "auto",
         random_state: Any = None,
     ) -> None:
         self.hidden = hidden
         self.epochs = epochs
         self.learning_rate = learning_rate
         self.kl_weight = kl_weight
+        self.device = device
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None, nuisances: Any = None) -> Self:
@@ -58,7 +62,8 @@ class HBNNClassifier(GroupedClassifier):
         """
         trials, seed = self._training_trials(X, y, groups, nuisances)
         keys = ("hidden", "epochs", "learning_rate", "kl_weight")
-        learner = HierarchicalLearner(Recipe.parse({key: getattr(self, key) for key in keys}))
+        recipe = Recipe.parse({key: getattr(self, key) for key in keys})
+        learner = HierarchicalLearner(recipe, device=Config.parse({"device": self.device}).device)
         network = learner.train(trials, seed)
         ensemble = Ensemble({"hbnn": network}, Blend("average", np.ones(1), 1.0))
         self.model_, self.groups_ = Model(describe(trials), ensemble), network.subjects

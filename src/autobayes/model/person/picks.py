@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from autobayes.features.views.scaling import sample_rows
+from autobayes.data.scaling import sample_rows
 
 _MOST_CANDIDATES = 1000
 # What a trial counts for where EM and the blend agree. Full disagreement adds 1.

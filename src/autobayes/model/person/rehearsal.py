@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from autobayes.data.logits import fit_sharpness
+from autobayes.data.scaling import sample_rows
 from autobayes.data.selection import class_balance
-from autobayes.features.views.scaling import sample_rows
 from autobayes.model.person.features import Observed
 from autobayes.model.person.guard import Coverage
 from autobayes.model.person.inference import UNLABELLED

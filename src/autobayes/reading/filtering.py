@@ -1,0 +1,113 @@
+"""Filters and resamples signals, never across a break."""
+
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from autobayes.config.data import SignalSettings
+from autobayes.data.trials import WARNING
+from autobayes.errors import UserError, some
+from autobayes.reading.recording import Recording
+
+MISSING_VALUES = "trials with missing values"
+GAPS = "Values are missing"
+# MNE filters in float64, which would triple the memory that a whole array takes.
+_TRIALS_AT_ONCE = 256
+
+
+def filter_seconds(sfreq: float, settings: SignalSettings) -> float:
+    """Return the length of the filter."""
+    if not any(settings.band or ()) or max(edge or 0 for edge in settings.band or ()) >= sfreq / 2:
+        return 0.0
+    from mne.filter import create_filter
+
+    return len(create_filter(None, sfreq, *settings.band or (), verbose="error")) / sfreq
+
+
+def filter_stretches(
+    signal: np.ndarray, borders: np.ndarray, recording: Recording, settings: SignalSettings
+) -> np.ndarray:
+    """Filter and resample each stretch between breaks on its own."""
+    ratio = (settings.sfreq or recording.rate) / recording.rate
+    new_borders = np.round(borders * ratio).astype(int)
+    prepared = np.empty((len(signal), new_borders[-1]), dtype=np.float32)
+    for old, (first, last) in zip(pairwise(borders), pairwise(new_borders), strict=True):
+        if last > first:
+            piece = _resample(
+                _filter(signal[:, slice(*old)], recording, settings), recording, settings
+            )
+            # Rounding may leave a piece one sample short or long.
+            short = max(0, last - first - piece.shape[1])
+            piece = np.pad(piece, ((0, 0), (0, short)), "edge") if short else piece
+            prepared[:, first:last] = piece[:, : last - first]
+    return prepared
+
+
+def bridge_gaps(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
+    """Interpolate missing values, which a filter would spread, and return where they were."""
+    signal = recording.x[0].astype(np.float64)
+    missing = ~np.isfinite(signal)
+    for channel in np.flatnonzero(missing.any(axis=1)):
+        known = np.flatnonzero(~missing[channel])
+        if not len(known):
+            raise UserError(
+                f"{recording.path}: channel {recording.channels[channel]} has no values. Repair "
+                "it, or fit without it: list the others under `channels`."
+            )
+        signal[channel] = np.interp(np.arange(signal.shape[1]), known, signal[channel, known])
+    borders = np.flatnonzero(np.diff(missing.any(axis=0), prepend=False, append=False))
+    return signal, borders.reshape(-1, 2) / recording.rate
+
+
+def filter_trials(recording: Recording, settings: SignalSettings) -> Recording:
+    """Filter and resample each ready-cut trial on its own."""
+    x = recording.x
+    values, largest = x.reshape(*x.shape[:2], -1), np.finfo(np.float32).max
+    # NaN fails the comparison, and so does a value that float32 would make infinite.
+    gaps = ~((values.max(axis=2) <= largest) & (values.min(axis=2) >= -largest))
+    missing = gaps.any(axis=1)
+    if missing.any():
+        counts = zip(recording.channels, gaps.sum(axis=0), strict=True)
+        where = some((f"{name} ({count})" for name, count in counts if count), 8)
+        recording = recording.noting(f"{GAPS} in {recording.path.name}: {where}.")
+    recording = replace(recording, events=recording.events.flagged(missing, MISSING_VALUES))
+    if settings.band is None and settings.sfreq in (None, recording.sfreq):
+        return recording
+    if (seconds := filter_seconds(recording.rate, settings)) > recording.duration:
+        recording = recording.noting(
+            f"{WARNING}the filter spans {seconds:.3g} s, and trials that came ready cut last "
+            f"{recording.duration:.3g} s. So it distorts them, and does not keep to its band. "
+            "Filter before cutting and leave out --band, or raise the band's lower edge."
+        )
+    chunks = []
+    for first in range(0, len(x), _TRIALS_AT_ONCE):
+        rows = slice(first, first + _TRIALS_AT_ONCE)
+        chunk = np.where(missing[rows, None, None], 0, x[rows]).astype(np.float64)
+        chunk = _resample(_filter(chunk, recording, settings), recording, settings)
+        chunks.append(chunk.astype(np.float32))
+    return replace(recording, x=np.concatenate(chunks), sfreq=settings.sfreq or recording.sfreq)
+
+
+def _filter(signal: np.ndarray, recording: Recording, settings: SignalSettings) -> np.ndarray:
+    """Apply MNE's zero-phase FIR filter, padded as MNE pads recordings and epochs."""
+    if settings.band is None or not any(settings.band):
+        return signal
+    from mne.filter import filter_data
+
+    nyquist = recording.rate / 2
+    if max(edge or 0 for edge in settings.band) >= nyquist:
+        raise UserError(
+            f"{recording.path} holds nothing above {nyquist:g} Hz. Fit with a lower `band`."
+        )
+    pad = "reflect_limited" if recording.continuous else "edge"
+    return filter_data(signal, recording.rate, *settings.band, pad=pad, verbose="error")
+
+
+def _resample(signal: np.ndarray, recording: Recording, settings: SignalSettings) -> np.ndarray:
+    if settings.sfreq is None or np.isclose(settings.sfreq, recording.rate, rtol=1e-6, atol=0):
+        return signal
+    from mne.filter import resample
+
+    pad = "auto" if recording.continuous else "edge"
+    return resample(signal, settings.sfreq, recording.rate, npad="auto", pad=pad, verbose="error")
