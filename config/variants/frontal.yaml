@@ -1,7 +1,7 @@
 # A control for MI: the six channels next to the eyes, which give the class away.
 datasets: [mi]
 models: [core]
-protocols: [paper, cross_subject]
+protocols: [paper]
 baselines: [majority, logistic_regression, extra_trees, lda, tangent_space]
 results_dir: results/frontal
 data:

@@ -85,3 +85,21 @@ def test_a_recording_in_sections_gives_the_trials_of_the_whole(tmp_path, monkeyp
     assert (len(parts), parts.usable.sum()) == (60, 59)
     np.testing.assert_array_equal(parts.onset, whole.onset)
     assert (parts.x - whole.x).std() < (0.2 if "sfreq" in options else 1e-6) * whole.x.std()
+
+
+def test_slips_in_a_table_of_samples_are_counted_or_named(tmp_path):
+    rows = [
+        f"{'ab'[n // 40]},{['up', 'down'][n // 20 % 2]},{x},{-x}"
+        for n, x in enumerate(signal(0)[0, :80])
+    ]
+
+    def read(first):
+        save(tmp_path / "t.csv", "\n".join(["subject,label,C3,C4", first, *rows[1:]]))
+        return train(tmp_path / "t.csv", window=[0, 10])
+
+    assert "Trials with missing values: 1, dropped" in told(read("a,up,,1.5"))
+    with pytest.raises(UserError, match="'#DIV/0!' among its numbers"):
+        read("a,up,#DIV/0!,1.5")
+    for slip in ("UP", "up.", "\uff55\uff50"):
+        with pytest.raises(UserError, match="may or may not be the same"):
+            read(f"a,{slip},2.5,1.5")

@@ -103,7 +103,8 @@ def no_events(recording: Recording, place: str) -> UserError:
             sorted(hypnograms), key=lambda name: SequenceMatcher(a=name, b=path.name).ratio()
         )
         hint = f"If {nearest} holds them, name it in the sheet's column `events`."
-    return UserError(f"{place}: {path} has no events. {hint}")
+    where = str(path) if place == str(path) else f"{place}: {path}"
+    return UserError(f"{where} has no events. {hint}")
 
 
 def _label_vector(recording: Recording, settings: HowToRead) -> str | None:

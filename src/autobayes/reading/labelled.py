@@ -22,7 +22,7 @@ from autobayes.reading.loading import load, span_of, within_row
 from autobayes.reading.options import InputOptions
 from autobayes.reading.recording import Recording
 from autobayes.reading.sheet import Row
-from autobayes.reading.text import plain
+from autobayes.reading.text import check_distinct, plain
 
 _WINDOWS_NOTE = (
     "Several trials are windows of one labelled recording, so for subjects who were seen in "
@@ -72,6 +72,9 @@ def labelled_trials(recording: Recording, row: Row, options: InputOptions) -> Fi
     if not len(recording.events) or (row.subject and is_bare_array):
         raise no_events(source, row.place)
     classes = class_of(recording.events.name, row.classes or options.classes)
+    if recording.per_sample and not (row.classes or options.classes):
+        # A slip would cut a run in two, and might give no window of its own to be noticed by.
+        check_distinct(classes, f"{recording.path}: the labels", " Or map each under `classes`.")
     recording, windows = _classified(recording, classes), False
     if recording.continuous:
         start, end = span_of(recording, row)

@@ -63,7 +63,8 @@ def plain(name: str) -> str:
 
 def name_key(name: str) -> str:
     """Return what names share that may mean the same, such as S1 and s1, or 7 and 007."""
-    return re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", plain(name).rstrip("."))
+    name = plain(unicodedata.normalize("NFKC", name))
+    return re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", name.rstrip("."))
 
 
 def name_or_blank(text: str) -> str:

@@ -19,10 +19,19 @@ from autobayes.workflow.forecast import job_cost, roughly
 from autobayes.workflow.job import CONSOLE_VARIABLE, logged_error
 from autobayes.workflow.run import Runs
 
-_HIDDEN_EVENTS = ("job_info", "group_info", "job_started", "resources_info", "group_error")
+_HIDDEN_EVENTS: tuple[str, ...] = (
+    "job_info",
+    "group_info",
+    "job_started",
+    "resources_info",
+    "group_error",
+)
+_HIDDEN_EVENTS += ("workflow_started", "run_info", "progress")
 # These only repeat that a job failed.
 _ECHO = re.compile(r"CalledProcessError|^(Exiting because|Job failed)|At least one job did not")
-_ROUTINE = re.compile(r"Building DAG|Using shell|Singularity containers|Conda environments")
+_ROUTINE = re.compile(
+    r"Assuming|Building DAG|Using shell|Singularity containers|Conda environments|host:"
+)
 _MOST_REASONS = 6
 _LINES_IN_A_FILE = 10
 
@@ -59,7 +68,7 @@ class Console(logging.Filter):
             self._advance(fields["job_id"])
         elif event == "job_error":
             self._fail(fields)
-        elif event not in (*_HIDDEN_EVENTS, "run_info", "progress"):
+        elif event not in _HIDDEN_EVENTS:
             if record.levelno >= logging.WARNING:
                 return not _ECHO.search(record.getMessage())
             return not self._n_jobs and not _ROUTINE.match(record.getMessage())

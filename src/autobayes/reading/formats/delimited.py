@@ -147,6 +147,10 @@ def _find_header(table: tables.Table) -> tuple[list[str], int]:
         )
     if first == top:
         return (rows[top], top + 1) if _numbers_the_columns(rows[top:]) else ([], top)
+    # Under a full line of names, a line with few numbers is a sample that lacks the others.
+    names = [n for n in range(top, first) if not counts[n] and filled[n] >= filled[first]]
+    if names and table.lines[first] - table.lines[names[-1]] == first - names[-1]:
+        first = names[-1] + 1 if counts[names[-1] + 1 : first].all() else first
     line, above = table.lines[first - 1], first - 2
     if above >= top and table.lines[above] == line - 1 and filled[above] >= filled[first - 1]:
         raise UserError(
