@@ -39,12 +39,12 @@ def test_the_docs_show_the_committed_results():
 
 
 def test_a_changed_score_is_found_until_the_docs_are_rewritten(copy):
-    file = copy / "docs/results/stress/paper/scores.csv"
-    write_csv(file, [r | {"accuracy": 0.1234, "balanced_accuracy": 0.1234} for r in _certain(file)])
+    file = copy / "docs/results/stress/cross_subject/scores.csv"
+    write_csv(file, [row | {"balanced_accuracy": 0.1234} for row in _certain(file)])
     assert {"README.md: headline", "docs/results/headline.png"} <= set(differing_blocks(copy))
     refresh(copy)
     assert differing_blocks(copy) == []
-    assert "12.34%" in (copy / "README.md").read_text(encoding="utf-8")
+    assert "| 12.3 |" in (copy / "README.md").read_text(encoding="utf-8")
 
 
 def _certain(file):
@@ -73,42 +73,40 @@ def test_table_2_has_every_cell_of_the_papers(tmp_path):
     assert text.count("Not run (") == len(published(2, "dataset", "method")) + 4  # Stress, twice
 
 
-def test_graphs_are_chosen_on_validation_data(tmp_path):
-    rows = [scored("A", 0.9, 0.6), scored("B", 0.7, 0.8), scored("Kz", 0.5, 0.9)]
-    rows += [scored("new1", 0.95, 0.1), scored("new2", 0.6, 0.7)]
-    spent = {"training_seconds": 300, "cpu_seconds": 100, "epochs": 9, "device": "cpu"}
-    timings = [{"model": row["model"], **spent} for row in rows]
-    tried = {"fold": 0, "model": "Ez", "finalist": "search1", "training_seconds": 15, "epochs": 3}
-    files = {
-        "all_graphs/stress/paper/scores.csv": rows,
-        "all_graphs/stress/paper/timings.csv": timings,
-        "search/stress/paper/scores.csv": [scored("best", 0.65, choice="search1")],
-        "search/stress/paper/search.csv": [tried | {"candidate": n} for n in (0, 1)],
-    }
-    text = rendered(tmp_path, "all_graphs", files)
-    for cell in ("50.00, `Kz`", "60.00, `new2`", "50.00 to 90.00", "60.00 to 95.00"):
-        assert f"| {cell} |" in text
-    text = rendered(tmp_path, "search")
-    assert "| 2 | 65.00, `Ez` | 6 | 30 |" in text
-    assert "| 4 | 70.00, `B` | 36 | 400 | cpu |" in text
+def test_the_headline_gives_the_peer_its_best_case(tmp_path):
+    rows = [scored("ensemble", 0.8, role="combination"), scored("lda", 0.6, 0.9, "baseline")]
+    rows += [scored("hudgins", 0.7, 0.1, "baseline")]
+    files = {f"{name}/cross_subject/scores.csv": rows for name in ("myo", "hapt")}
+    files["benchmarks/quick_fit.csv"] = [{"work": "hapt", "peer": 0.9}]
+    text = rendered(tmp_path, "headline", files)
+    assert "| 70.0, hudgins | 80.0 |" in text
+    assert "| 90.0, MiniRocket | 80.0 |" in text
 
 
-def test_calibration_has_a_row_per_budget_in_order(tmp_path):
-    curves = [("ensemble", "bald", 0.8), ("ensemble", "random", 0.7)]
+@pytest.mark.parametrize(
+    ("gains", "verdict"),
+    [
+        ((3, 4, 5), "+4.00 [+1.52, +6.48] | Yes"),
+        ((-3, 4, 5), "the noise"),
+        ((-3, -4, -5), "reversed"),
+    ],
+)
+def test_a_claim_holds_only_if_its_paired_interval_is_above_zero(tmp_path, gains, verdict):
     rows = [
-        scored(model, score + budget / 100, picks=picks, examples_per_class=budget, gain=0.05)
-        for model, picks, score in curves
-        for budget in (0, 10, 2)
+        {"model": model, "balanced_accuracy": base + (model == "best") * gain / 100}
+        for model in ("A", "best")
+        for base, gain in zip((0.3, 0.6, 0.9), gains, strict=True)
     ]
-    text = rendered(tmp_path, "calibration", {"core/stress/cross_subject/calibration.csv": rows})
-    assert text.index("| 2 | 82.0 | 72.0 |  | +5.0 |") < text.index("| 10 | 90.0 | 80.0 |")
-    assert "| MI, `core` | Not run |" in text
+    text = rendered(tmp_path, "claims", {"stress/paper/subjects.csv": rows})
+    (line,) = (line for line in text.splitlines() if "standard classifier" in line)
+    assert "+9.5 on Stress" in line
+    assert line.endswith(f"{verdict} |")
 
 
 def test_a_subset_is_called_one_and_keeps_its_other_caveats(tmp_path):
     rows = [scored("ensemble", 0.4, scope="subset: 3 of 106 subjects; aligned, transductive")]
-    files = {"motor_band/mi/cross_subject/scores.csv": rows}
-    text = rendered(tmp_path, "motor_band", files)
+    files = {"motor_band/mi/paper/scores.csv": rows}
+    text = rendered(tmp_path, "mi_controls", files)
     assert "MI (subset; aligned, transductive)" in text
     assert "preset `fast`. The MI subset: 3 of 106 subjects." in text
 
@@ -118,16 +116,6 @@ def test_a_benchmark_is_no_result(tmp_path):
     text = rendered(tmp_path, "status", files)
     assert "mi/paper" in text
     assert "benchmarks" not in text
-
-
-def test_each_nuisance_gets_its_own_probe(tmp_path):
-    probes = {"nuisance_accuracy": 0.9, "probe_z": 0.3, "probe_chance": 0.1}
-    probes |= {"nuisance_accuracy_session": None, "probe_z_session": 0.6}
-    rows = [scored("Ez", 0.8, probe_chance_session=0.5, **probes)]
-    text = rendered(tmp_path, "two_nuisances", {"two_nuisances/simulated/paper/scores.csv": rows})
-    assert "| `Ez` | 80.0 | subject | 30.0 | 10.0 | 90.0 |" in text
-    assert "| session | 60.0 | 50.0 |  |" in text
-    assert "| MI, `two_nuisances` | Not run |" in text
 
 
 @pytest.mark.parametrize(

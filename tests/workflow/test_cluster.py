@@ -90,6 +90,7 @@ def test_the_cluster_profiles_agree_and_name_real_rules():
 def test_profiles_are_found_by_name_and_the_users_own_come_first(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    monkeypatch.setattr(launch, "find_spec", lambda plugin: True)
     (tmp_path / "snakemake/gpu").mkdir(parents=True)
     (tmp_path / "snakemake/gpu/config.yaml").write_text("retries: 1")
     assert launch.snakemake_command(["--profile=slurm,gpu"])[-4:] == [

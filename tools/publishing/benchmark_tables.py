@@ -26,6 +26,21 @@ _SIDES = {
     "align_mi": "Align MI",
     "epoch_mi": "An epoch on MI",
     "epoch_stress": "An epoch on Stress",
+    "fit_now": "`fit --models A,Ez`",
+    "fit_release": "The same, in the first release",
+    "predict_quick": "`predict`, with a `--quick` model",
+    "predict_release": "`predict`, in the first release",
+    "hudgins_lda": "Hudgins features and LDA",
+    "quick": "A `--quick` model",
+    "quick_calibrated": "The same, calibrated",
+    "core": "The default model",
+    "predict": "`Model.predict`",
+    "calibrate": "`Model.calibrate`",
+    "predict_command": "`autobayes predict`",
+    "calibrate_command": "`autobayes calibrate`",
+    "offline": "Offline, as in training",
+    "stream": "`Model.stream`",
+    "causal": "A causal Butterworth filter",
 }
 
 
@@ -60,10 +75,38 @@ def _block(name: str, cells: Mapping[str, _Cell], results: Committed) -> str:
 
 _TIME: dict[str, _Cell] = {
     "Side": _name,
-    "CPU seconds": _cell("cpu_seconds"),
+    "CPU seconds": lambda row: f"{float(formatted(row, 'cpu_seconds', '.3g')):g}",
     "Relative time": partial(_ratio, "ratio"),
 }
 _COLUMNS: dict[str, Mapping[str, _Cell]] = {
+    "quick_fit": {
+        "Data": _name,
+        "Our CPU seconds": _cell("cpu_seconds", ".0f"),
+        "MiniRocket's": _cell("peer_cpu_seconds", ".0f"),
+        "Its relative time": partial(_ratio, "ratio"),
+        "Our balanced accuracy, %": partial(percent, column="balanced_accuracy"),
+        "MiniRocket's, %": partial(percent, column="peer"),
+    },
+    "quick_scaling": {
+        "Work": _name,
+        "CPU seconds": _cell("cpu_seconds", ".0f"),
+        "Relative time": partial(_ratio, "time_ratio"),
+        "Peak MB": _cell("megabytes", ".0f"),
+        "Relative memory": partial(_ratio, "memory_ratio"),
+    },
+    "first_release": _TIME,
+    "calibrate": _TIME,
+    "decision": {
+        "Side": _name,
+        "Median, ms": _cell("median_ms", ".2f"),
+        "99th percentile, ms": _cell("p99_ms", ".2f"),
+        "Relative time": partial(_ratio, "ratio"),
+    },
+    "stream_filter": {
+        "Filter": _name,
+        "Balanced accuracy, %": partial(percent, column="balanced_accuracy"),
+        "Decisions as offline, %": partial(percent, column="same_as_offline"),
+    },
     "stress_model": _TIME
     | {
         "Epochs": _cell("epochs"),

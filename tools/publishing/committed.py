@@ -1,13 +1,16 @@
 """The files in ``docs/results/``, opened for tables. One that is not there has no rows."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from autobayes.datasets.registry import DATASETS
 from autobayes.datasets.source import load_source
+from autobayes.evaluation.statistics import Estimate
 from autobayes.files import read_csv
 from autobayes.reporting.results import Row, number
 from publishing.folders import COMMITTED
@@ -87,6 +90,23 @@ class Result:
         variant = "".join(f", `{part}`" for part in self.name.split("/")[:-2])
         return self.committed.link(self.title + variant, f"{self.name}/{file}")
 
+    def curves(self, scenario: str) -> dict[tuple[str, str], Row]:
+        """Return what calibration gives in a scenario, by model and labels per class."""
+        rows = (row for row in self.rows("adaptation.csv") if row["scenario"] == scenario)
+        return {(row["model"], row["labels_per_class"]): row for row in rows}
+
+    def lead(self, models: Sequence[str], others: Sequence[str]) -> Row:
+        """Return the paired ``gain`` in balanced accuracy of some models' mean over others'."""
+        by_model: dict[str, list[float]] = {}
+        for row in self.rows("subjects.csv"):
+            by_model.setdefault(row["model"], []).append(number(row, "balanced_accuracy"))
+        if not models or not {*models, *others} <= set(by_model):
+            return {}
+        ours, theirs = (np.mean([by_model[m] for m in side], axis=0) for side in (models, others))
+        estimate = Estimate.mean(ours - theirs)
+        values = map(str, (estimate.value, *estimate.interval()))
+        return dict(zip(("gain", "gain_low", "gain_high"), values, strict=True))
+
     def graphs(self) -> list[Row]:
         """Return the rows of the graph models."""
         return [row for row in self.scores.values() if row["role"] == "graph"]
@@ -95,12 +115,3 @@ class Result:
         """Return the baseline that is best on validation data, unless only guessing was run."""
         name = self.column("best_baseline")
         return {} if name == "majority" else self.scores.get(name, {})
-
-
-def best_on_validation(rows: Iterable[Row]) -> Row:
-    """Return the row with the best validation score, or an empty one."""
-
-    def merit(row: Row) -> tuple[float, float]:
-        return number(row, "val_balanced_accuracy"), -number(row, "val_log_loss")
-
-    return max(rows, key=merit, default={})

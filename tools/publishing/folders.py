@@ -41,6 +41,8 @@ def copied_files(branch: Job) -> list[str]:
     else:
         calibrated = branch.study.calibration and branch.protocol == "cross_subject"
         stems = ["scores", "calibration"] if calibrated else ["scores"]
+        # Paired intervals need them. QMNIST's hundreds of writers would fill megabytes.
+        stems += ["subjects"] * (branch.study.source.kind != "image")
         more = targets.experiment_files(branch)
     return branch.paths(layout.PROTOCOL + "/{stem}.csv", stem=stems) + more
 

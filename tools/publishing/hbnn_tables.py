@@ -24,38 +24,19 @@ _CURVES = "log_likelihood.csv"
 _EPOCHS_SHOWN = ("1", "5", "10", "20")
 
 
-def headline_row(results: Committed) -> list[str]:
-    """Return the row of the README's table."""
-    result = results[RESULT]
-    new = _by_budget(result.rows(_BUDGETS))
-    seen, none, one, linear = (
-        formatted(row or {}, "f1", ".3f") or NOT_RUN
-        for row in (
-            result.scores.get("hbnn"),
-            *map(new.get, [("none", "0"), ("bald", "1"), ("logistic_regression", "0")]),
-        )
-    )
-    adapted = f"{none}, or {one} with one label per class" if new else NOT_RUN
-    return [
-        f"{result.title}, F1 of the hierarchical network",
-        _theirs("hbnn"),
-        seen,
-        adapted,
-        linear,
-    ]
-
-
-def _by_budget(rows: list[Row]) -> dict[tuple[str, str], Row]:
+def by_budget(rows: list[Row]) -> dict[tuple[str, str], Row]:
+    """Index rows by method and labels per class."""
     return {(row["method"], row["examples_per_class"]): row for row in rows}
 
 
-def _reference() -> dict[tuple[str, str], Row]:
+def reference() -> dict[tuple[str, str], Row]:
+    """Return the paper's figures."""
     folder = Path(str(files("autobayes.reporting")))
-    return _by_budget(read_csv(folder / "reference/hbnn_figure1.csv"))
+    return by_budget(read_csv(folder / "reference/hbnn_figure1.csv"))
 
 
 def _theirs(method: str, budget: str = "") -> str:
-    figure = _reference().get((method, budget), {}).get("f1", "")
+    figure = reference().get((method, budget), {}).get("f1", "")
     return figure + "\\*" * (method in _STARRED)
 
 
@@ -85,7 +66,7 @@ def _comparison(results: Committed) -> str:
 
 def _personalization(results: Committed) -> str:
     result = results[RESULT]
-    found = _by_budget(result.rows(_BUDGETS))
+    found = by_budget(result.rows(_BUDGETS))
     none = found.get(("none", "0"), {})
     rows = [
         [
@@ -97,7 +78,7 @@ def _personalization(results: Committed) -> str:
             _theirs("none", "0"),
         ]
     ]
-    for budget in sorted({budget for _, budget in (*found, *_reference())} - {"", "0"}, key=int):
+    for budget in sorted({budget for _, budget in (*found, *reference())} - {"", "0"}, key=int):
         random, bald = (found.get((method, budget), {}) for method in ("random", "bald"))
         ours = [
             _spread(random) or NOT_RUN,

@@ -67,7 +67,8 @@ def named(row: Row, column: str = BALANCED, digits: int = 1) -> str:
 def spread(rows: Sequence[Row], column: str = BALANCED, digits: int = 1) -> str:
     """Return the range of a score over models."""
     ranked = sorted(rows, key=lambda row: number(row, column))
-    return " to ".join(percent(ranked[end], column, digits) for end in (0, -1)) if rows else NOT_RUN
+    ends = dict.fromkeys(percent(row, column, digits) for row in ranked[:1] + ranked[-1:])
+    return " to ".join(ends) or NOT_RUN
 
 
 def _makers(result: Result) -> dict[str, str]:

@@ -13,8 +13,9 @@ from autobayes.errors import UserError, unknown
 from autobayes.files import write_text
 from publishing import (
     benchmark_tables,
-    experiment_tables,
+    claims,
     hbnn_tables,
+    people_tables,
     picture,
     score_tables,
 )
@@ -61,8 +62,8 @@ def differing_blocks(root: Path) -> list[str]:
 
 def _blocks(outdated: Mapping[str, str]) -> dict[str, Block]:
     own: dict[str, Block] = {_PICTURE: picture.shown, _STATUS: partial(_status, outdated)}
-    own |= benchmark_tables.BLOCKS
-    return score_tables.BLOCKS | experiment_tables.BLOCKS | hbnn_tables.BLOCKS | own
+    own |= benchmark_tables.BLOCKS | {"claims": claims.claims}
+    return score_tables.BLOCKS | people_tables.BLOCKS | hbnn_tables.BLOCKS | own
 
 
 def _status(outdated: Mapping[str, str], results: Committed) -> str:

@@ -1,5 +1,6 @@
 """The README's picture. Series differ by marker, so that it reads in grey."""
 
+import math
 from typing import Any
 
 from autobayes.files import atomic
@@ -7,31 +8,22 @@ from autobayes.reporting.results import number
 from publishing.committed import Committed
 from publishing.folders import COMMITTED
 from publishing.markdown import BALANCED, NOT_RUN, made_by
+from publishing.people_tables import RESULTS, best_peer, calibrated
 from publishing.provenance import digest
-from publishing.score_tables import papers_best
 
 FILE_NAME = "headline.png"
-_RESULTS = {
-    "stress/paper": "the paper's split",
-    "stress/blocked": "later trials",
-    "stress/cross_subject": "a new person",
-    "aligned/stress/cross_subject": "a new person",
-    "mi/paper": "the paper's split",
-    "mi/cross_subject": "a new person",
-}
-_INK = "#14406b"
 _SERIES: dict[str, dict[str, Any]] = {
-    "Our ensemble": {"marker": "D", "color": "black"},
-    "Graph models alone": {"marker": "o", "color": _INK, "markerfacecolor": "white"},
-    "Best baseline": {"marker": "s", "color": "#8a8a8a"},
-    "The paper's best (accuracy, all subjects)": {"marker": "x", "color": "black"},
+    "Best simple peer": {"marker": "s", "color": "#8a8a8a"},
+    "Ours": {"marker": "o", "color": "#14406b", "markerfacecolor": "white"},
+    "Ours, adapted with no labels": {"marker": "D", "color": "#b3401e"},
 }
+
 Line = tuple[str, list[list[float]]]
 
 
 def shown(results: Committed) -> str:
     """Return the Markdown that shows the picture."""
-    text = "Balanced accuracy of our ensemble and of the best baseline, under each protocol"
+    text = "Balanced accuracy on new people: the best simple peer, ours, and ours adapted"
     return f"![{text}]({(COMMITTED / FILE_NAME).as_posix()})" if _lines(results) else NOT_RUN
 
 
@@ -47,20 +39,20 @@ def draw(results: Committed) -> None:
 
     if not (lines := _lines(results)):
         return
-    figure = Figure(figsize=(8, 1.2 + 0.5 * len(lines)), layout="constrained")
+    figure = Figure(figsize=(8, 1.3 + 0.45 * len(lines)), layout="constrained")
     axes = figure.subplots()
     for index, (name, style) in enumerate(_SERIES.items()):
         points = [(place, *own[index]) for place, (_, own) in enumerate(lines) if own[index]]
         if points:
             places, values, below, above = zip(*points, strict=True)
-            heights = [place + 0.2 * (index - 1.5) for place in places]
+            heights = [place + 0.25 * (index - 1) for place in places]
             errors = [below, above] if any(above) else None
             axes.errorbar(values, heights, xerr=errors, ls="", lw=1, ms=5, label=name, **style)
     for place in range(0, len(lines), 2):
         axes.axhspan(place - 0.5, place + 0.5, color="#f2f2f2", zorder=0)
     axes.set_yticks(range(len(lines)), [name for name, _ in lines], fontsize=9)
     axes.set(ylim=(len(lines) - 0.5, -0.5), xlim=(None, 101))
-    axes.set_xlabel("Balanced accuracy on test data, %, with 95% intervals over subjects")
+    axes.set_xlabel("Balanced accuracy on new people, %, with 95% intervals over people")
     figure.supxlabel(_caption(results), fontsize=8)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="x", color="#dddddd", lw=0.5)
@@ -74,22 +66,20 @@ def _stamp(results: Committed) -> str:
 
 
 def _caption(results: Committed) -> str:
-    return made_by([results[name] for name in _RESULTS]).replace("`", "")
+    source = made_by([results[name] for name in RESULTS]).replace("`", "")
+    return f"{source}\nAdapted on the earlier half of a person's trials, and scored on the later."
 
 
 def _lines(results: Committed) -> list[Line]:
     """Return each line's name and, by series, a score with its reach below and above."""
     lines = []
-    for name, text in _RESULTS.items():
-        result = results[name]
+    for result in (results[name] for name in RESULTS):
         if not result.scores:
             continue
-        rows = [*map(result.scores.get, ("ensemble", "ensemble_graphs")), result.best_baseline()]
-        points = []
-        for row in rows:
-            at, low, high = (100 * number(row or {}, BALANCED + e) for e in ("", "_low", "_high"))
-            points.append([at, at - low, high - at] if row else [])
-        on_papers_split = result.protocol == "paper"
-        points.append([float(papers_best(result.dataset)), 0, 0] if on_papers_split else [])
-        lines.append((f"{result.title}:\n{text}", points))
+        peer, points = best_peer(result), []
+        for row in (peer, result.scores.get("ensemble", {}), calibrated(result, "0")):
+            at, low, high = (100 * number(row, BALANCED + end) for end in ("", "_low", "_high"))
+            reach = [0.0, 0.0] if math.isnan(low) else [at - low, high - at]
+            points.append([at, *reach] if row else [])
+        lines.append((f"{result.title}\npeer: {peer.get('model', 'none')}", points))
     return lines

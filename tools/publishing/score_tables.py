@@ -1,8 +1,7 @@
-"""The headline table, the paper's Table 2, and the tables of each protocol."""
+"""The paper's Table 2, and the tables on people who were in training."""
 
 from autobayes.learners.plans import COMBINATIONS
 from autobayes.reporting.paper_tables import published
-from publishing import hbnn_tables
 from publishing.committed import Committed, Result
 from publishing.markdown import (
     BALANCED,
@@ -38,11 +37,6 @@ _PAPER_PRESET = {"stress": "paper_preset/stress/paper"}
 _SHOWN = {"stress": ("accuracy", 2), "mi": (BALANCED, 1), "qmnist": ("accuracy", 2)}
 
 
-def papers_best(dataset: str) -> str:
-    """Return the highest accuracy that the paper gives for its own methods, in percent."""
-    return max(filter(None, (_theirs(dataset, model) for model in COMBINATIONS)), key=float)
-
-
 def _theirs(dataset: str, model: str) -> str:
     return published(2, "dataset", "method").get((dataset, model), {}).get("task_accuracy_pct", "")
 
@@ -67,28 +61,6 @@ def _with_paper(model: str) -> Cell:
     return lambda r: _beside(
         interval(r.scores.get(model, {}), *_SHOWN[r.dataset]), _theirs(r.dataset, model)
     )
-
-
-def _headline(results: Committed) -> str:
-    rows, used = [], []
-    for dataset, (column, digits) in _SHOWN.items():
-        seen = results[f"{dataset}/paper"]
-        # QMNIST's own test set holds only new writers.
-        unseen = seen.column("test_subjects") == "unseen"
-        new = seen if unseen else results[f"{dataset}/cross_subject"]
-        ours = [percent(r.scores.get("ensemble", {}), column, digits) for r in (seen, new)]
-        baseline = percent(new.best_baseline(), column, digits)
-        cells = [f"{text}%" if text else NOT_RUN for text in (*ours, baseline)]
-        score = f"{seen.title}, {column.replace('_', ' ')} of `ensemble`"
-        rows.append([score, f"{papers_best(dataset)}%", *cells])
-        used += [seen, new]
-    header = ["Data and score", "The paper's best", "Ours, on the paper's split"]
-    header += ["Ours, on a new person", "Best baseline, new person"]
-    presets = sorted({r.column("preset") for r in (*used, results[hbnn_tables.RESULT])} - {""})
-    note = "The first paper's figures are plain accuracy, on whole data sets."
-    preset = f"Preset `{'` and `'.join(presets)}`." if presets else ""
-    subsets = dict.fromkeys(result.subset for result in used)
-    return table(header, [*rows, hbnn_tables.headline_row(results)], preset, *subsets, note)
 
 
 def _table_2(results: Committed) -> str:
@@ -130,36 +102,21 @@ def _n_models(result: Result) -> str:
     return str(len(result.graphs()))
 
 
-_CORNER = "Balanced accuracy, %"
-_ENSEMBLE: dict[str, Cell] = {"Graph models": _n_models, "`ensemble`": _score("ensemble")}
-_UNTUNED: dict[str, Cell] = {"On the untuned half": _score("ensemble", f"untuned_{BALANCED}")}
-_AGAINST_BASELINE: dict[str, Cell] = {
+CORNER = "Balanced accuracy, %"
+ENSEMBLE: dict[str, Cell] = {"Graph models": _n_models, "`ensemble`": _score("ensemble")}
+AGAINST_BASELINE: dict[str, Cell] = {
     "Best baseline": lambda result: named(result.best_baseline()),
     "`ensemble` − that": _lead("ensemble"),
     "`ensemble_graphs` − that": _lead("ensemble_graphs"),
 }
 
 BLOCKS: dict[str, Block] = {
-    "headline": _headline,
     "table2": _table_2,
     "paper_split": _paper_split,
     "mi_controls": grid(
-        _CORNER, ["frontal/mi/paper", "motor_band/mi/paper"], _ENSEMBLE | _AGAINST_BASELINE
-    ),
-    "new_person": grid(
-        _CORNER,
-        [
-            f"{data}/cross_subject"
-            for data in ("stress", "core/stress", "aligned/stress", "mi", "core/mi", "frontal/mi")
-        ],
-        _ENSEMBLE | _UNTUNED | _AGAINST_BASELINE,
-    ),
-    "motor_band": grid(
-        _CORNER,
-        ["motor_band/mi/cross_subject"],
-        _ENSEMBLE | _UNTUNED | _AGAINST_BASELINE | {"`tangent_space`": _score("tangent_space")},
+        CORNER, ["frontal/mi/paper", "motor_band/mi/paper"], ENSEMBLE | AGAINST_BASELINE
     ),
     "later_trials": grid(
-        _CORNER, ["stress/blocked"], _ENSEMBLE | _AGAINST_BASELINE, "The scores are within-segment."
+        CORNER, ["stress/blocked"], ENSEMBLE | AGAINST_BASELINE, "The scores are within-segment."
     ),
 }

@@ -127,7 +127,7 @@ def resolve_studies(config: Config) -> dict[str, Study]:
         raise UserError("Config key 'datasets' is empty. Name at least one.")
     named = dict.fromkeys([*config.datasets, *config.data, *config.per_dataset])
     # A data set that is not run needs no recipe for each of its models.
-    unused = config.model_copy(update={"models": ("A",), "search": None})
+    unused = config.model_copy(update={"models": ("A",), "search": None, "quick": False})
     studies = {n: _resolve(config if n in config.datasets else unused, n) for n in named}
     return {name: studies[name] for name in config.datasets}
 
