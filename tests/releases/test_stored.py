@@ -1,7 +1,7 @@
 """What a release stored opens whole in every later one. The fixtures are of simulated signals.
 
 `calibrated_v1` is an aligned and calibrated model. `study_v1` is the folder of a `fit`, with one
-fold of its results.
+fold of its results. `calibrated_v2` has a member on every view, and was adapted to `labelled.npz`.
 """
 
 import json
@@ -38,15 +38,24 @@ def stored(tmp_path):
     return shutil.copytree(FIXTURES / "calibrated_v1", tmp_path / "stored")
 
 
-@pytest.mark.parametrize("name", ["calibrated_v1", "study_v1"])
-def test_a_model_of_version_1_predicts_what_it_always_did(name, tmp_path):
-    folder, out = FIXTURES / name, tmp_path / "now.csv"
-    assert run("predict", folder, folder / "trials.npz", "--out", out) == 0
+def predicts_as_it_did(model, folder, out):
+    assert run("predict", model, folder / "trials.npz", "--out", out) == 0
     for now, then in zip(read_csv(out), read_csv(folder / "expected.csv"), strict=True):
         assert list(now)[: len(then)] == list(then)
         assert now["prediction"] == then["prediction"]
         for column in ("p_left", "p_right", "p_feet"):
             assert float(now[column]) == pytest.approx(float(then[column]), abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["calibrated_v1", "study_v1", "calibrated_v2"])
+def test_a_stored_model_predicts_what_it_always_did(name, tmp_path):
+    predicts_as_it_did(FIXTURES / name, FIXTURES / name, tmp_path / "now.csv")
+
+
+def test_the_population_of_version_2_adapts_as_it_did(tmp_path):
+    folder, again = FIXTURES / "calibrated_v2", tmp_path / "again"
+    assert run("calibrate", folder, folder / "labelled.npz", "--out", again) == 0
+    predicts_as_it_did(again, folder, tmp_path / "now.csv")
 
 
 def test_a_model_of_version_1_can_still_be_calibrated(tmp_path):
