@@ -41,7 +41,7 @@ def calibration(results: DatasetResults) -> Chart:
     axes.plot(*line(means, ours), "D-", color=INK, lw=2, ms=5, label="ensemble, mean")
     axes.set_xticks(range(len(budgets) + 1), ["As fitted", *budgets])
     axes.set(xlabel="Labels per class", ylabel="Balanced accuracy on the later half, %")
-    legend(figure, 3)
+    legend(figure, 2)
     return Chart(figure, [*({"subject": "", **row} for row in means), *people])
 
 

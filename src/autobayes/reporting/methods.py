@@ -55,11 +55,15 @@ def methods(results: DatasetResults, versions: Mapping[str, str]) -> tuple[str, 
 
     protocol, trials = results.protocols[-1], results.trials
     scores = {name: row for name, row in results.scores(protocol).items() if row["status"] == "ok"}
-    shape = " × ".join(map(str, trials.x.shape[1:]))
-    unit = {"table": "features", "signal": "channels × samples", "image": "pixels"}[trials.kind]
+    shape = {
+        "table": "{} features",
+        "signal": "{} channels × {} samples",
+        "image": "{} × {} pixels",
+    }
     sentences = [
         f"The data ({results.label}) comprised {len(trials):,} trials of {len(trials.classes)} "
-        f"classes from {len(levels_of(trials.subject))} subjects, each of {shape} {unit}"
+        f"classes from {len(levels_of(trials.subject))} subjects. A trial had "
+        + shape[trials.kind].format(*trials.x.shape[1:])
         + (f" at {trials.sfreq:g} Hz." if trials.sfreq else "."),
         results.preparation,
     ]

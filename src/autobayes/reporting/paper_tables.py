@@ -73,7 +73,8 @@ def table1(datasets: Sequence[DatasetResults], notes: Sequence[str]) -> Table:
         if counts:
             dropped.append(f"Left out of {dataset.title}: {'; '.join(counts)}.")
     header = ["Dataset", "Modality", "Dimension", "Subjects", "Classes", "Samples", "Reference"]
-    return Table("Table 1: data sets", header, rows, [_BRACKETS, *dropped, *notes])
+    brackets = [_BRACKETS] * any((dataset.name,) in paper for dataset in datasets)
+    return Table("Table 1: data sets", header, rows, [*brackets, *dropped, *notes])
 
 
 def table2(datasets: Sequence[DatasetResults], notes: Sequence[str]) -> Table:

@@ -43,7 +43,9 @@ class DatasetResults:
     @property
     def notes(self) -> list[str]:
         """What a reader must know about the data."""
-        changes = [f"Read with {self.data_changes}."] if self.data_changes else []
+        # Where ready trials are stored says nothing about them.
+        changed = self.data_changes and not self.data_changes.startswith("trials: ")
+        changes = [f"Read with {self.data_changes}."] if changed else []
         return [*changes, *self.trials.provenance.notes]
 
     def scores(self, protocol: str) -> dict[str, Row]:

@@ -41,8 +41,9 @@ def _what_to_use(rows: dict[str, Row], protocol: str) -> str:
     counts = [
         f"{n} {name}{'s' * (n > 1)}" for role, name in names.items() if (n := roles.count(role))
     ]
+    members = " and ".join(filter(None, [", ".join(counts[:-1]), *counts[-1:]]))
     return (
-        f"The ensemble, which blends {', '.join(counts)}. Its weights, and every other choice, are "
+        f"The ensemble, which blends {members}. Its weights, and every other choice, are "
         f"made without the test data. It is judged here under the protocol {protocol}."
     )
 
@@ -117,7 +118,7 @@ def _calibration(results: DatasetResults, scenario: str = "later_half") -> str:
         return f"Calibrating on their first session takes new people {text}."
     return (
         f"Adapting on the earlier half of a new person's trials takes the later half {text}, on "
-        f"average. The worst person goes from {percent('as_fitted', '0', 'worst')} to "
+        f"average. The lowest score goes from {percent('as_fitted', '0', 'worst')} to "
         f"{percent('calibrated', '5', 'worst')}. On the same 5 labels, the nearest centroid gets "
         f"{percent('nearest_centroid', '5')} and a logistic regression "
         f"{percent('logistic_regression', '5')}."
