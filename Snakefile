@@ -1,5 +1,6 @@
 # From raw recordings to the papers' tables. config/README.md describes every setting.
 
+import gc
 import shlex
 import sys
 from functools import partial
@@ -16,6 +17,8 @@ from autobayes.workflow.params import entry_point
 from autobayes.workflow.run import Runs, check_files, with_empty_groups
 
 min_version("9.27")
+# Planning makes many objects and little garbage.
+gc.set_threshold(200_000)
 check_files(workflow.config_settings.configfiles)
 
 

@@ -18,19 +18,16 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], *notes: str) -> 
     return "\n\n".join(filter(None, [pipe_table(header, rows), " ".join(filter(None, notes))]))
 
 
-def grid(
-    corner: str, names: Sequence[str], cells: Mapping[str, Cell], note: str = "", flip: bool = False
-) -> Block:
-    """Declare a table with a row per result and a column per cell, or with ``flip`` the reverse."""
+def grid(corner: str, names: Sequence[str], cells: Mapping[str, Cell], note: str = "") -> Block:
+    """Declare a table with a row per result and a column per cell."""
 
     def block(committed: Committed) -> str:
         results = [committed[name] for name in names]
-        lines = [[corner, *cells]]
+        rows = []
         for result in results:
             own = [cell(result) for cell in cells.values()] if result.scores else [NOT_RUN]
-            lines.append([label(result, results), *own, *[""] * (len(cells) - len(own))])
-        header, *rows = zip(*lines, strict=True) if flip else lines
-        return table(header, rows, made_by(results), note)
+            rows.append([label(result, results), *own, *[""] * (len(cells) - len(own))])
+        return table([corner, *cells], rows, made_by(results), note)
 
     return block
 

@@ -1,6 +1,5 @@
 """The paper's Table 2, and the tables on people who were in training."""
 
-from autobayes.learners.plans import COMBINATIONS
 from autobayes.reporting.paper_tables import published
 from publishing.committed import Committed, Result
 from publishing.markdown import (
@@ -10,11 +9,9 @@ from publishing.markdown import (
     Cell,
     grid,
     interval,
-    label,
     made_by,
     named,
     percent,
-    spread,
     table,
 )
 
@@ -32,9 +29,6 @@ _TABLE_2 = {
     "prior_work": "Our best baseline (the paper's state of the art)",
 }
 _PAPER_PRESET = {"stress": "paper_preset/stress/paper"}
-# The score and the digits that a data set is shown with on the paper's split. MI's classes are
-# unequal in our subset.
-_SHOWN = {"stress": ("accuracy", 2), "mi": (BALANCED, 1), "qmnist": ("accuracy", 2)}
 
 
 def _theirs(dataset: str, model: str) -> str:
@@ -49,18 +43,12 @@ def _score(model: str, column: str = BALANCED) -> Cell:
     return lambda result: interval(result.scores.get(model, {}), column) or NOT_RUN
 
 
-def _lead(model: str, digits: int = 1) -> Cell:
+def _lead(model: str) -> Cell:
     def cell(result: Result) -> str:
         row = result.scores.get(model, {}) if result.best_baseline() else {}
-        return interval(row, "vs_baseline", digits, "+")
+        return interval(row, "vs_baseline", sign="+")
 
     return cell
-
-
-def _with_paper(model: str) -> Cell:
-    return lambda r: _beside(
-        interval(r.scores.get(model, {}), *_SHOWN[r.dataset]), _theirs(r.dataset, model)
-    )
 
 
 def _table_2(results: Committed) -> str:
@@ -81,23 +69,6 @@ def _table_2(results: Committed) -> str:
     return table(["Accuracy, %", "Our run", *_TABLE_2.values()], rows, made_by(used), note)
 
 
-def _paper_split(results: Committed) -> str:
-    shown = [results[f"{dataset}/paper"] for dataset in _SHOWN]
-    cells: dict[str, Cell] = {f"`{model}`": _with_paper(model) for model in COMBINATIONS} | {
-        "Graph models": lambda r: (
-            f"{spread(r.graphs(), *_SHOWN[r.dataset])}, {_n_models(r)} of them"
-        ),
-        "Best baseline": lambda r: named(r.best_baseline(), *_SHOWN[r.dataset]),
-        "`ensemble_graphs` − that, balanced accuracy": _lead("ensemble_graphs", 2),
-    }
-    header = [f"{label(r, shown)}, {_SHOWN[r.dataset][0].replace('_', ' ')}" for r in shown]
-    rows = [
-        [name, *(cell(r) if r.scores else NOT_RUN for r in shown)] for name, cell in cells.items()
-    ]
-    note = "In round brackets: the paper's accuracy, on the whole data set."
-    return table(["%", *header], rows, made_by(shown), note)
-
-
 def _n_models(result: Result) -> str:
     return str(len(result.graphs()))
 
@@ -112,7 +83,6 @@ AGAINST_BASELINE: dict[str, Cell] = {
 
 BLOCKS: dict[str, Block] = {
     "table2": _table_2,
-    "paper_split": _paper_split,
     "mi_controls": grid(
         CORNER, ["frontal/mi/paper", "motor_band/mi/paper"], ENSEMBLE | AGAINST_BASELINE
     ),

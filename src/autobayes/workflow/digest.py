@@ -1,10 +1,9 @@
 """Digests of our code. Snakemake does not see imported modules, so rules take these as params."""
 
 import ast
-import gc
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import cache
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name
@@ -30,20 +29,7 @@ def code_digest(*entries: str) -> str:
     return hashlib.sha256(repr(sorted(digests.items())).encode()).hexdigest()[:16]
 
 
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """Syntax trees have no cycles, but so many nodes that they set off full garbage collections."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if collecting:
-            gc.enable()
-
-
 @cache
-@_without_collecting()
 def _inspect(entry: str) -> tuple[str, tuple[str, ...]]:
     if not entry.startswith("autobayes."):
         return hashlib.sha256((_PACKAGE / entry).read_bytes()).hexdigest(), ()

@@ -1,4 +1,4 @@
-"""The rough time and disk of a run's jobs, from those that ``docs/performance.md`` measures."""
+"""The rough time and disk of a run's jobs, scaled from jobs that were timed on one core."""
 
 import math
 from dataclasses import dataclass
@@ -20,8 +20,8 @@ _PUBLISHED = {
     "mi": (9_540, 30_720, 1_600),
     "qmnist": (70_000, 784, 21),
     "msrc12": (6_230, 600, 170),
-    "faces_basic": (4_100, 12_400, 650),
-    "faces_noisy": (4_410, 15_600, 1_200),
+    "faces_basic": (4_100, 12_400, 613),
+    "faces_noisy": (4_410, 15_600, 938),
     "errp": (5_440, 14_000, 0),
     "myo": (19_600, 416, 20),
     "emg_gestures": (6_700, 1_600, 18),
