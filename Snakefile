@@ -8,7 +8,7 @@ from pathlib import Path
 
 from snakemake.utils import min_version
 
-from autobayes.workflow import console, forks, nodes, recovery, salvage, targets
+from autobayes.workflow import console, forks, nodes, pacing, recovery, salvage, targets
 from autobayes.workflow import params as rule_params
 from autobayes.workflow import resources as costs
 from autobayes.workflow.context import Job
@@ -86,6 +86,7 @@ else:
 
 
 onstart:
+    pacing.drop_default_rate_limit(workflow.scheduler)
     recovery.begin(workflow.dag.needrun_jobs(), workflow.touch)
     if workflow.local_exec:
         forks.start_server()

@@ -1,4 +1,4 @@
-"""The threads, memory and time that rules ask for. ``docs/clusters.md`` has the table.
+"""The threads, memory and time that rules ask for.
 
 Snakemake asks again just before it starts a job, so the sizes are those of the real inputs.
 """
