@@ -44,3 +44,11 @@ def test_jobs_that_fail_alike_show_their_cause_once(for_people):
     assert done.returncode == 1
     assert done.stdout.count("autobayes: No model in results/simulated") == 1
     assert not re.search("Traceback|CalledProcessError|Error in rule", done.stdout)
+
+
+def test_the_scheduler_wakes_for_jobs_alone(finished):
+    write_config(finished, per_model={"A": {"epochs": 2}})
+    done = start(finished, "--verbose", cores="1")
+    assert done.returncode == 0, done.stdout
+    n_jobs = len(re.findall(r"^Finished jobid", done.stdout, re.MULTILINE))
+    assert 0 < done.stdout.count("Resources before job selection") <= n_jobs
