@@ -7,7 +7,7 @@ from support import make_trials
 
 from autobayes.config.hbnn import Adaptation, Budgets, HbnnSettings, Recipe, hbnn_defaults
 from autobayes.errors import UserError
-from autobayes.evaluation.hbnn import comparison, new_person
+from autobayes.evaluation.hbnn import comparison, new_person, scoring
 from autobayes.evaluation.hbnn.scoring import macro_f1
 from autobayes.evaluation.hbnn.splits import draw_pool, random_split
 from autobayes.evaluation.hbnn.summary import summarise_comparison, summarise_personalization
@@ -80,7 +80,7 @@ def test_the_unknown_subject_model_never_reads_the_subject():
 
 
 def test_held_out_trials_never_reach_a_fit(tmp_path, monkeypatch):
-    fits = spy(monkeypatch, comparison, "fit")
+    fits = spy(monkeypatch, scoring, "fit")
     trials = make_trials()
     rows = random_split(len(trials), derive_seed(0, "hbnn", "split", 0))
     compare(trials, tmp_path)
@@ -91,7 +91,7 @@ def test_held_out_trials_never_reach_a_fit(tmp_path, monkeypatch):
 
 
 def test_the_new_person_never_reaches_pretraining(tmp_path, monkeypatch):
-    fits = spy(monkeypatch, new_person, "fit")
+    fits = spy(monkeypatch, scoring, "fit")
     linear = spy(monkeypatch, new_person, "logistic_regression")
     trials = make_trials()
     records = adapt(trials, tmp_path)

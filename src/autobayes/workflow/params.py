@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from autobayes.workflow.context import Job
@@ -79,4 +80,11 @@ def _as_param(value: Any) -> Param:
     """Write a value as ``autobayes.workflow.job`` reads it."""
     if isinstance(value, str | Path):
         return value if isinstance(value, Param) else Param(value)
-    return Param(json.dumps(value, default=to_jsonable_python, sort_keys=True, ensure_ascii=False))
+    return Param(json.dumps(value, default=_plain, sort_keys=True, ensure_ascii=False))
+
+
+def _plain(value: Any) -> Any:
+    # In pydantic 2.11, just `model_dump` builds a serialiser that was deferred.
+    if isinstance(value, BaseModel):
+        return value.model_dump(mode="json", by_alias=True)
+    return to_jsonable_python(value)
