@@ -67,7 +67,7 @@ def edit_module(monkeypatch):
 
 def test_a_run_replaces_its_own_folder_and_no_other(finished, root):
     files = {file.name: file for file in (root / FOLDER).iterdir()}
-    assert set(files) == {"scores.csv", "timings.csv", "provenance.json"}
+    assert set(files) == {"scores.csv", "subjects.csv", "timings.csv", "provenance.json"}
     made = finished.results_dir / "simulated/paper/scores.csv"
     assert files["scores.csv"].read_bytes() == made.read_bytes()
     assert [(row["model"], row["epochs"]) for row in read_csv(files["timings.csv"])] == [("A", "3")]
