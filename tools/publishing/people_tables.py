@@ -150,7 +150,7 @@ BLOCKS: dict[str, Block] = {
     ),
     "new_person_tomorrow": grid(
         CORNER,
-        [f"sessions/{name}/cross_subject" for name in _WITH_SESSIONS],
+        ["sessions/myo/cross_subject", "emg_gestures/cross_subject", "ssvep_exo/cross_subject"],
         _budgets("later_session", "015"),
         _PAIRED,
     ),
