@@ -96,6 +96,17 @@ def test_the_blend_does_not_lose_to_its_best_member(strengths):
     assert accuracy(blended(tasks, trials, split)[1], trials, split.test) >= best - 0.005
 
 
+def test_two_people_on_whom_the_better_member_is_confidently_wrong_do_not_unseat_it():
+    trials, split = new_people(24, folds=2)
+    better = noisy(trials, 2, seed=0)
+    meek = better * noisy(trials, 0, seed=1)
+    odd = np.isin(trials.subject, levels_of(trials.subject[split.train])[:2])
+    better[odd], meek[odd] = np.roll(better[odd], 1, axis=1) ** 2, 1
+    tasks = [task / task.sum(axis=1, keepdims=True) for task in (better, meek)]
+    best = accuracy(Posteriors(better), trials, split.test)
+    assert accuracy(blended(tasks, trials, split)[1], trials, split.test) >= best - 0.02
+
+
 def test_a_member_gets_no_credit_for_the_trials_that_it_learnt_by_heart():
     trials, split = new_people(9)
     by_heart = noisy(trials, 0, seed=1)
@@ -133,7 +144,7 @@ def test_one_validation_subject_moves_the_blend_less_than_as_many_trials_of_know
     tasks[2:] = tasks[1:2] * 2
     known = replace(trials, nuisances={"subject": np.full(len(trials), "p")})
     cautious, bold = (blended(tasks, t, split, False)[0].weights[0] for t in (trials, known))
-    assert 0.25 < cautious < 0.45 < bold
+    assert 0.25 < cautious < 0.5 < bold
 
 
 def test_the_papers_mlp_predicts_two_categorical_labels():

@@ -17,6 +17,7 @@ from autobayes.evaluation.adaptation import person_curves
 from autobayes.files import read_csv
 from autobayes.model.assembly import of_fold
 from autobayes.model.core import Model
+from autobayes.model.person.guard import Coverage, allowed_ways
 from autobayes.model.person.hierarchy import Hierarchy
 from autobayes.model.person.order import responsibilities
 
@@ -31,7 +32,7 @@ def later_accuracy(adapt):
 def test_a_recording_without_labels_halves_the_errors(quick):
     before = later_accuracy(lambda x, y: quick)
     assert 1 - later_accuracy(lambda x, y: quick.calibrate(x)) < (1 - before) / 2
-    assert "Rehearsed with no labels per class on 9" in str(quick.calibrate(NEW[0][0]).calibration)
+    assert "Rehearsed with no labels on 9" in str(quick.calibrate(NEW[0][0]).calibration)
 
 
 def test_unequal_shares_of_the_classes_still_gain(quick):
@@ -60,6 +61,12 @@ def test_a_recording_that_lacks_classes_or_is_short_changes_nothing(quick, chose
         held_back = quick.calibrate(x[chosen(y)], NAMES[y[chosen(y)]] if labelled else None)
         assert cause in str(held_back.calibration)
         np.testing.assert_array_equal(held_back.predict_proba(x), quick.predict_proba(x))
+
+
+@pytest.mark.parametrize(("spread", "adapts"), [(0.35, False), (0.45, True)])
+def test_one_class_that_em_splits_into_all_is_told_by_its_narrow_scores(spread, adapts):
+    ways, _ = allowed_ways(Coverage(0.2, spread), Coverage(0.25, 1), np.full(100, -1), 4)
+    assert ("person" in ways) == adapts
 
 
 def test_a_calibrated_model_is_stored_whole_and_calibrates_afresh(quick, tmp_path):

@@ -10,7 +10,9 @@ from autobayes.data.scaling import sample_rows
 
 _MOST_ROWS = 4096
 # The prior on the weights counts as this many independent units, such as new people.
-_PRIOR_UNITS = 0.5
+_PRIOR_UNITS = 0.15
+# The q of the generalised cross entropy, as its authors set it (Zhang and Sabuncu 2018).
+_ROBUSTNESS = 0.7
 _SCALE_PRIOR = 0.05
 # A member that keeps less of its prior weight than this is not worth its time in a prediction.
 _NEGLIGIBLE = 0.2
@@ -30,8 +32,9 @@ def fit_pool(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the members' weights, which sum to 1, and each one's inverse temperature.
 
-    They minimise the log loss under a Dirichlet prior around ``prior``. So on few ``units`` the
-    pool stays near an average, and on many it follows the best members.
+    The weights minimise a bounded loss: under log loss, a few people on whom a good member is
+    confidently wrong would outweigh all the others. A Dirichlet prior keeps them near ``prior`` on
+    few ``units``. The temperature then minimises the log loss, so that the pool is calibrated.
     """
     rows = sample_rows(np.arange(len(y)), _MOST_ROWS)
     logs, present = centred_logs(members[:, rows]), ~np.isnan(members[:, rows, 0])
@@ -48,9 +51,12 @@ def fit_pool(
     kept, weights = prior > 0, np.zeros(len(prior))
     prior /= prior.sum()
     data = calibrated[kept], present[kept], y, balance
-    scale, weights[kept] = _minimise(*data, prior[kept], units.max() + 1)
+    weights[kept] = _minimise(*data, prior[kept], units.max() + 1)
     weights *= weights >= _NEGLIGIBLE * prior
-    return weights / weights.sum(), scale * sharpness
+    weights /= weights.sum()
+    mean = np.tensordot(weights, calibrated, 1) / (weights @ present).clip(min=1e-9)
+    (scale,), _ = fit_sharpness(mean.T[None], y, balance)
+    return weights, scale * sharpness
 
 
 def _minimise(
@@ -60,8 +66,8 @@ def _minimise(
     balance: np.ndarray,
     prior: np.ndarray,
     n_units: int,
-) -> tuple[float, np.ndarray]:
-    """Return the common scale and the weights. ``logs`` is (members, classes, trials)."""
+) -> np.ndarray:
+    """Return the weights, fitted with a common scale. ``logs`` is (members, classes, trials)."""
     from scipy.optimize import minimize
 
     strength, trials = _PRIOR_UNITS / n_units, np.arange(len(y))
@@ -72,21 +78,21 @@ def _minimise(
         total = (weights @ present).clip(min=1e-9)
         mean = np.tensordot(weights.astype(np.float32), logs, 1) / total
         error = np.exp(log_softmax(np.exp(log_scale) * mean, axis=0))
-        likelihood = error[y, trials] + 1e-30
+        credit = error[y, trials] ** _ROBUSTNESS
         error[y, trials] -= 1
-        error *= np.exp(log_scale) * balance
+        error *= np.exp(log_scale) * balance * credit
         along_mean = (error * mean).sum(axis=0)
         by_weight = np.tensordot(logs, (error / total).astype(np.float32), 2)
         by_weight = by_weight - present @ (along_mean / total)
         penalty = _SCALE_PRIOR * log_scale**2 - prior @ log_weights
         by_scale = along_mean.sum() + 2 * strength * _SCALE_PRIOR * log_scale
         gradient = np.append(by_scale, weights * by_weight + strength * (weights - prior))
-        return strength * penalty - balance @ np.log(likelihood), gradient
+        return strength * penalty + balance @ (1 - credit) / _ROBUSTNESS, gradient
 
     start = np.append(0, np.log(prior).clip(min=-20))
     limits = {"bounds": [(-20, 5)] * len(start), "options": {"ftol": 1e-6, "maxiter": 100}}
     best = minimize(loss, start, jac=True, method="L-BFGS-B", **limits).x
-    return float(np.exp(best[0])), np.exp(log_softmax(best[1:]))
+    return np.exp(log_softmax(best[1:]))
 
 
 def _balance(y: np.ndarray, units: np.ndarray) -> np.ndarray:

@@ -51,7 +51,8 @@ class Calibration:
     def __str__(self) -> str:
         plan, sentences = self.plan, [f"{_WORDS[self.way]}.", self.caveat]
         if plan.n_people:
-            labels = f"{plan.budget or 'no'} label{'s' * (plan.budget != 1)} per class"
+            labels = f"{plan.budget} label{'s' * (plan.budget != 1)} per class"
+            labels = labels if plan.budget else "no labels"
             sentences.append(
                 f"Rehearsed with {labels} on {plan.n_people} training "
                 f"people, that gained {100 * plan.gain:.1f} ± {100 * plan.error:.1f} points of "

@@ -11,7 +11,7 @@ from autobayes.model.person.population import CENTRED_WAYS, Way
 
 FEWEST_PER_CLASS = 3
 # The least of the training people's usual share of the rarest class, and of their usual spread.
-_COVERED = (0.3, 0.2)
+_COVERED = (0.3, 0.4)
 _USUAL_MIX = (0.6, 0.5)
 
 

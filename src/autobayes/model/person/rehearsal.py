@@ -135,7 +135,8 @@ def _held_out_people(
 
 def _plan(way: Way, budget: int, attempts: Sequence[_Attempt]) -> Plan:
     """Choose the trust. The head holds the blend already."""
-    candidates = [1.0] if way == "head" else _TRUST.tolist()
+    # A tie goes to the labels, which must be able to overrule the blend, and else to the blend.
+    candidates = [1.0] if way == "head" else sorted(_TRUST.tolist(), reverse=budget > 0)
     gains = np.array([[attempt.gain(trust) for attempt in attempts] for trust in candidates])
     errors = gains.std(axis=1, ddof=1) / np.sqrt(len(attempts))
     best = int(np.argmax(gains.mean(axis=1) - errors))
