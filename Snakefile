@@ -11,6 +11,7 @@ from snakemake.utils import min_version
 from autobayes.workflow import console, forks, nodes, pacing, recovery, salvage, targets
 from autobayes.workflow import params as rule_params
 from autobayes.workflow import resources as costs
+from autobayes.workflow.conclusion import conclude
 from autobayes.workflow.context import Job
 from autobayes.workflow.layout import *
 from autobayes.workflow.params import entry_point
@@ -95,7 +96,7 @@ onstart:
 
 
 onsuccess:
-    targets.conclude(RUNS, workflow.dag_settings.targets)
+    conclude(RUNS, workflow.dag_settings.targets)
 
 
 onerror:

@@ -103,9 +103,7 @@ class Result:
         if not models or not {*models, *others} <= set(by_model):
             return {}
         ours, theirs = (np.mean([by_model[m] for m in side], axis=0) for side in (models, others))
-        estimate = Estimate.mean(ours - theirs)
-        values = map(str, (estimate.value, *estimate.interval()))
-        return dict(zip(("gain", "gain_low", "gain_high"), values, strict=True))
+        return {key: str(v) for key, v in Estimate.mean(ours - theirs).columns("gain").items()}
 
     def graphs(self) -> list[Row]:
         """Return the rows of the graph models."""

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from autobayes.data.selection import merit
 from autobayes.data.splits import in_time_order, later_sessions, read_split
 from autobayes.data.trials import Trials, levels_of
 from autobayes.evaluation.curves import summarise
-from autobayes.evaluation.records import read_records, write_records
+from autobayes.evaluation.records import Record, read_records, write_records
 from autobayes.features.views.catalogue import load_with_views
 from autobayes.files import write_csv
 from autobayes.learners.logistic import logistic, quietly
@@ -22,7 +21,6 @@ from autobayes.model.person.rehearsal import draw_labels, halves
 from autobayes.seeds import derive_seed
 
 FORMAT_VERSION = 1
-Row = dict[str, Any]
 _BUDGETS = (0, 1, 2, 5)
 _SINGLE_CLASSES = 2
 _KEYS = ("scenario", "model", "labels_per_class")
@@ -65,7 +63,7 @@ def write_curves(
 
 def person_curves(
     model: Model, observed: Observed, y: np.ndarray, later: np.ndarray, rng: np.random.Generator
-) -> Iterator[Row]:
+) -> Iterator[Record]:
     """Score each scenario on one person's trials, in time order. ``later`` marks later sessions."""
     earlier, rest = halves(y)
     every = np.arange(len(y))

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from itertools import product
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from autobayes.data.splits import Split, in_time_order, near, read_split
 from autobayes.data.trials import Trials, levels_of
 from autobayes.errors import UserError
 from autobayes.evaluation.curves import summarise
+from autobayes.evaluation.records import Record
 from autobayes.features.maps import plain_features
 from autobayes.features.views.catalogue import load_with_views
 from autobayes.files import read_csv, write_csv
@@ -24,7 +24,6 @@ from autobayes.model.person.inference import UNLABELLED
 from autobayes.seeds import derive_seed
 
 FORMAT_VERSION = 1
-Row = dict[str, Any]
 # From the labelled rows and the rows to score, to the latter's probabilities.
 Refit = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
@@ -98,7 +97,7 @@ def _curves(
     y: np.ndarray,
     settings: CalibrationSettings,
     seed: int,
-) -> Iterator[tuple[Row, np.ndarray, np.ndarray]]:
+) -> Iterator[tuple[Record, np.ndarray, np.ndarray]]:
     """Yield each setting's picks and probabilities. A budget is a round of suggest and calibrate.
 
     The picks of ``suggest`` keep the name ``bald``, under which they were released.

@@ -2,29 +2,28 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
+from autobayes.evaluation.records import Record
 from autobayes.evaluation.statistics import Estimate
 
-Row = dict[str, Any]
 _SCORE = "balanced_accuracy"
 
 
 def summarise(
-    records: Sequence[Row],
+    records: Sequence[Record],
     keys: Sequence[str],
     reference: Callable[[tuple], tuple],
     tuning_subjects: Sequence[str],
     detailed: bool = False,
-) -> tuple[list[Row], list[Row]]:
+) -> tuple[list[Record], list[Record]]:
     """Return a row for each value of ``keys``, and one for each subject in it.
 
     A gain is over the key that ``reference`` gives. ``detailed`` adds the worst subject's score,
     and how often each way of calibrating was taken.
     """
-    groups: dict[tuple, dict[str, list[Row]]] = {}
+    groups: dict[tuple, dict[str, list[Record]]] = {}
     for record in records:
         group = groups.setdefault(tuple(record[key] for key in keys), {})
         group.setdefault(record["subject"], []).append(record)
@@ -36,13 +35,8 @@ def summarise(
     for key, of_subject in scores.items():
         named, values = dict(zip(keys, key, strict=True)), np.array([*of_subject.values()])
         before = np.array([scores[reference(key)][name] for name in of_subject])
-        row = dict(named)
-        for name, estimate in (
-            (_SCORE, Estimate.mean(values)),
-            ("gain", Estimate.mean(values - before)),
-        ):
-            low, high = np.clip(estimate.interval(), 0 if name == _SCORE else -1, 1)
-            row |= {name: estimate.value, f"{name}_low": low, f"{name}_high": high}
+        row = named | Estimate.mean(values).columns(_SCORE, (0, 1))
+        row |= Estimate.mean(values - before).columns("gain", (-1, 1))
         if tuning_subjects and (untuned := ~np.isin(list(of_subject), tuning_subjects)).any():
             row[f"untuned_{_SCORE}"] = values[untuned].mean()
         row["subjects"] = len(values)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -14,11 +13,11 @@ from autobayes.data.selection import class_balance
 from autobayes.data.splits import read_split
 from autobayes.data.trials import Trials
 from autobayes.evaluation.metrics import confidence_bins
+from autobayes.evaluation.records import Record
 from autobayes.features.views.spectral import band_edges
 from autobayes.files import write_csv
 from autobayes.model.ensemble import Ensemble
 
-Row = dict[str, Any]
 _Swap = Callable[[np.ndarray, np.ndarray], np.ndarray]
 _N_BANDS = 6
 _MOST_GROUPS = 64
@@ -53,7 +52,7 @@ def write_importance(
     write_csv(out / "importance.csv", rows or [dict.fromkeys(("kind", "name", "probability_lost"))])
 
 
-def _reliability(y: np.ndarray, task: np.ndarray) -> list[Row]:
+def _reliability(y: np.ndarray, task: np.ndarray) -> list[Record]:
     bins, right = confidence_bins(task), task.argmax(axis=1) == y
     return [
         {

@@ -1,4 +1,4 @@
-"""The file that each experiment's job leaves: a list of measurements."""
+"""A record is a row of measurements. Each experiment's job leaves a list of them."""
 
 from collections.abc import Iterable
 from pathlib import Path

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -11,13 +10,12 @@ from autobayes.data.splits import read_split
 from autobayes.data.trials import Trials
 from autobayes.evaluation.metrics import accuracy, balanced_accuracy
 from autobayes.evaluation.pooling import Pooled
+from autobayes.evaluation.records import Record
 from autobayes.evaluation.statistics import Estimate, holm
 from autobayes.files import write_csv
 from autobayes.model.blend import Blend
 
 FORMAT_VERSION = 1
-Row = dict[str, Any]
-_ENDS = ("", "_low", "_high", "_p")
 _POOLED = {"accuracy": accuracy, "balanced_accuracy": balanced_accuracy}
 
 
@@ -36,10 +34,10 @@ def write_scores(
     """
     data = Trials.load(trials).with_nuisances(nuisances)
     splits = [(read_split(path, number), folder) for path, number, folder in folds]
-    rows: dict[str, Row] = {}
+    rows: dict[str, Record] = {}
     counts: dict[str, np.ndarray] = {}
     # Columns that came after the first release follow all of its own.
-    appended: dict[str, Row] = {}
+    appended: dict[str, Record] = {}
     subjects, weights = np.array([]), _mean_weights([folder for _, folder in splits])
     for name, role in models:
         pooled = Pooled(data, [(split, Posteriors.load(folder / name)) for split, folder in splits])
@@ -60,8 +58,7 @@ def write_scores(
     for name in (name for name, role in models if role == "user" and name in counts):
         ours, theirs = (Estimate.of(balanced_accuracy, counts[n]) for n in ("ensemble", name))
         lead = theirs - ours
-        values = (lead.value, *lead.interval(), lead.p_value())
-        appended[name] |= {f"vs_ensemble{end}": v for end, v in zip(_ENDS, values, strict=True)}
+        appended[name] |= lead.columns("vs_ensemble") | {"vs_ensemble_p": lead.p_value()}
     first = splits[0][0]
     labels = {"test_subjects": "unseen" if first.is_unseen(data, first.test) else "seen", **labels}
     made_by = {**labels, "scope": data.provenance.scope, "format_version": FORMAT_VERSION}
@@ -71,7 +68,7 @@ def write_scores(
         ("confusion.csv", _confusion_rows(data.classes, counts)),
         ("scores.csv", _with_all_columns(list(rows.values()))),
     ):
-        labelled: list[Row] = [row | made_by for row in table]
+        labelled: list[Record] = [row | made_by for row in table]
         labelled[:1] = [row | {"notes": notes} for row in labelled[:1]]
         if file == "scores.csv":
             labelled = [row | appended[row["model"]] for row in labelled]
@@ -88,22 +85,20 @@ def _mean_weights(folders: Sequence[Path]) -> dict[str, float]:
     return weights
 
 
-def _model_scores(pooled: Pooled, tuning_subjects: list[str]) -> Row:
+def _model_scores(pooled: Pooled, tuning_subjects: list[str]) -> Record:
     subjects, counts = pooled.confusion
-    row: Row = pooled.scores("test")
+    row: Record = pooled.scores("test")
     row |= {f"val_{name}": value for name, value in pooled.scores("validation").items()}
     untuned = ~np.isin(subjects, tuning_subjects)
     for name, score in _POOLED.items():
-        row[f"{name}_low"], row[f"{name}_high"] = np.clip(
-            Estimate.of(score, counts).interval(), 0, 1
-        )
+        row |= Estimate.of(score, counts).columns(name, (0, 1))
         if tuning_subjects and untuned.any():
             row[f"untuned_{name}"] = score(counts[untuned].sum(axis=0))
     return row | pooled.probes()
 
 
 def _compare(
-    rows: Mapping[str, Row], counts: Mapping[str, np.ndarray], reference: str, prefix: str
+    rows: Mapping[str, Record], counts: Mapping[str, np.ndarray], reference: str, prefix: str
 ) -> dict[str, float]:
     """Add each other row's paired difference from ``reference``. Return the plain p values."""
     if reference not in counts:
@@ -116,20 +111,18 @@ def _compare(
     }
     corrected = holm([difference.p_value() for difference in differences.values()])
     for (name, difference), p_value in zip(differences.items(), corrected, strict=True):
-        low, high = difference.interval()
-        columns = {"": difference.value, "_low": low, "_high": high, "_p_holm": p_value}
-        rows[name].update({prefix + suffix: value for suffix, value in columns.items()})
+        rows[name].update(difference.columns(prefix) | {f"{prefix}_p_holm": p_value})
     return {name: difference.p_value() for name, difference in differences.items()}
 
 
-def _with_all_columns(rows: list[Row]) -> list[Row]:
+def _with_all_columns(rows: list[Record]) -> list[Record]:
     """Give every row the same columns, in the order of the fullest row."""
     fullest_first = sorted(rows, key=len, reverse=True)
     blank = dict.fromkeys(column for row in fullest_first for column in row)
     return [blank | row for row in rows]
 
 
-def _subject_rows(subjects: np.ndarray, counts: Mapping[str, np.ndarray]) -> list[Row]:
+def _subject_rows(subjects: np.ndarray, counts: Mapping[str, np.ndarray]) -> list[Record]:
     return [
         {"model": model, "subject": str(subject), "trials": confusion.sum()}
         | {name: score(confusion) for name, score in _POOLED.items()}
@@ -138,7 +131,7 @@ def _subject_rows(subjects: np.ndarray, counts: Mapping[str, np.ndarray]) -> lis
     ]
 
 
-def _confusion_rows(classes: tuple[str, ...], counts: Mapping[str, np.ndarray]) -> list[Row]:
+def _confusion_rows(classes: tuple[str, ...], counts: Mapping[str, np.ndarray]) -> list[Record]:
     return [
         {"model": model, "true": classes[true], "predicted": classes[predicted], "trials": count}
         for model, confusions in counts.items()

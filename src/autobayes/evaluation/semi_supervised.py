@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.splits import read_split
 from autobayes.data.trials import Trials
@@ -39,12 +37,11 @@ def write_shares(
                     scores = pooled.scores(side)
                     row |= {prefix + score: scores[score] for score in _SCORES}
                 estimate = Estimate.of(accuracy, pooled.confusion[1])
-                row["accuracy_low"], row["accuracy_high"] = np.clip(estimate.interval(), 0, 1)
+                row |= estimate.columns("accuracy", (0, 1))
                 if (share, name) == shares[0]:
                     full = estimate
                 elif full:
-                    row["vs_all_known"] = (estimate - full).value
-                    row["vs_all_known_low"], row["vs_all_known_high"] = (estimate - full).interval()
+                    row |= (estimate - full).columns("vs_all_known")
             rows.append(row | {"status": pooled.status} | made_by)
     rows[0]["notes"] = " ".join(data.provenance.notes)
     write_csv(out, rows)

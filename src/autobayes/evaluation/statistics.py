@@ -56,6 +56,13 @@ class Estimate:
         half = stdtrit(n - 1, (1 + CONFIDENCE) / 2) * error
         return self.value - half, self.value + half
 
+    def columns(
+        self, name: str, limits: tuple[float, float] = (-math.inf, math.inf), overlap: float = 0.0
+    ) -> dict[str, float]:
+        """Return a score file's columns ``name``, ``name_low`` and ``name_high``."""
+        low, high = np.clip(self.interval(overlap), *limits)
+        return {name: self.value, f"{name}_low": low, f"{name}_high": high}
+
     def p_value(self) -> float:
         """Return the two-sided p value for a true value of zero."""
         if self.standard_error < 1e-12:

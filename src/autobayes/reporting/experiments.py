@@ -97,7 +97,7 @@ def calibration_gains(results: DatasetResults) -> Table:
     }
     cells = []
     for scenario, text in scenarios.items():
-        rows = {(row["model"], row["labels_per_class"]): row for row in results.curves(scenario)}
+        rows = results.by_budget(scenario)
         for (model, budget), row in rows.items():
             if model == "calibrated":
                 peers = (rows.get((name, budget), {}) for name in _PEERS)

@@ -32,7 +32,7 @@ def _row(results: DatasetResults) -> Row:
     scores = results.scores(_PROTOCOL)
     ensemble = scores["ensemble"]
     baseline = scores.get(ensemble.get("best_baseline", ""), {})
-    curves = {(row["model"], row["labels_per_class"]): row for row in results.curves("later_half")}
+    curves = results.by_budget("later_half")
     return {
         "Dataset": results.label,
         "Modality": results.modality,

@@ -64,6 +64,10 @@ class DatasetResults:
         rows = read_csv(self.folder / f"cross_subject/adaptation{'_by_subject' * by_subject}.csv")
         return [row for row in rows if row["scenario"] == scenario]
 
+    def by_budget(self, scenario: str) -> dict[tuple[str, str], Row]:
+        """Return that scenario's means, by model and labels per class."""
+        return {(row["model"], row["labels_per_class"]): row for row in self.curves(scenario)}
+
     def rows(self, protocol: str, stem: str) -> list[Row]:
         """Return the rows of one of a protocol's files that are not blank."""
         return [r for r in read_csv(self.folder / protocol / f"{stem}.csv") if any(r.values())]

@@ -25,7 +25,9 @@ def verdict(results: DatasetResults) -> list[tuple[str, str]]:
         "What to use": _what_to_use(rows, protocol),
         _NEW_PERSON: _new_person(results, protocol, rows["ensemble"]),
         _BASELINES: _against_baselines(rows),
-        "Your own learners": " ".join(_own(row) for row in rows.values() if row["role"] == "user"),
+        "Your own learners": " ".join(
+            _user_learner(row) for row in rows.values() if row["role"] == "user"
+        ),
         "What would calibration give me?": _calibration(results),
         "In a later session": _later_session(results, scores),
         "Does the paper's split flatter it?": _flattery(scores),
@@ -95,7 +97,7 @@ def _standing(row: Row, column: str = "vs_baseline", other: str = "it") -> str:
     return f"does not beat {other} ({points}, which is within the noise)"
 
 
-def _own(row: Row) -> str:
+def _user_learner(row: Row) -> str:
     if row["status"] != "ok":
         return f"{row['model']} {row['status'].rstrip('.')}."
     standing = _standing(row, "vs_ensemble", "the ensemble")
@@ -103,7 +105,7 @@ def _own(row: Row) -> str:
 
 
 def _calibration(results: DatasetResults, scenario: str = "later_half") -> str:
-    rows = {(row["model"], row["labels_per_class"]): row for row in results.curves(scenario)}
+    rows = results.by_budget(scenario)
     if not rows:
         return ""
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from autobayes.workflow import recovery, targets
+from autobayes.workflow import recovery
+from autobayes.workflow.conclusion import headline
 from autobayes.workflow.job import logged_error
 from autobayes.workflow.run import FAILED_VARIABLE, Runs
 
@@ -43,7 +44,7 @@ def summarise_the_rest(workflow: Any, runs: Runs, config: Mapping[str, Any]) -> 
     if done.returncode:
         print(f"autobayes: The other data sets' tables failed:\n{done.stderr}", file=sys.stderr)
     else:
-        print(targets.headline(run, with_report=run is runs.main), flush=True)
+        print(headline(run, with_report=run is runs.main), flush=True)
         print(f"\nautobayes: this run is partial. It lacks: {', '.join(causes)}.", file=sys.stderr)
 
 

@@ -139,9 +139,7 @@ def _spread(
     limits: tuple[float, float] = (0, 1),
 ) -> Record:
     """Return a mean with Student's 95% interval, which is blank for one value."""
-    estimate = Estimate.mean(np.array(list(values)))
-    low, high = np.clip(estimate.interval(overlap), *limits)
-    return {name: estimate.value, f"{name}_low": low, f"{name}_high": high}
+    return Estimate.mean(np.array(list(values))).columns(name, limits, overlap)
 
 
 def _gain(
