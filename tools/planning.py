@@ -1,5 +1,6 @@
 """The workflow's own rules, opened through Snakemake: what makes a file, and with which command."""
 
+import logging
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -35,10 +36,14 @@ class Planner:
     def __init__(self, config: Mapping[str, Any]) -> None:
         with SnakemakeApi(OutputSettings(quiet={Quietness.ALL}, dryrun=True)) as api:
             settings = ResourceSettings(cores=1), ConfigSettings(config=dict(config))
+            # Even when quiet, it says that the config extends the defaults.
+            logging.disable(logging.INFO)
             try:
                 self._workflow = api.workflow(*settings, snakefile=SNAKEFILE)._workflow
             except SystemExit as refusal:
                 raise UserError(str(refusal).removeprefix("autobayes: ")) from None
+            finally:
+                logging.disable(logging.NOTSET)
         self.run: Run = self._workflow.globals["RUNS"].main
 
     def job(self, file: str | Path) -> PlannedJob:

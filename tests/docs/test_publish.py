@@ -73,8 +73,8 @@ def test_a_run_replaces_its_own_folder_and_no_other(finished, root):
     assert [(row["model"], row["epochs"]) for row in read_csv(files["timings.csv"])] == [("A", "3")]
     assert (root / "docs/results/stress/blocked/scores.csv").read_text() == "model\nA\n"
     status = (root / "README.md").read_text()
-    assert re.search(r"tiny/simulated/paper.* \| cpu \| Yes \|", status)
-    assert re.search(r"stress/blocked.* \| No: no provenance \|", status)
+    assert "on cpu: tiny/simulated/paper." in status
+    assert re.findall("Outdated: (.*)", status) == ["stress/blocked: no provenance."]
 
 
 def test_the_hierarchical_networks_publish_their_figures_too(tmp_path):

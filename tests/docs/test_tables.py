@@ -103,6 +103,17 @@ def test_a_claim_holds_only_if_its_paired_interval_is_above_zero(tmp_path, gains
     assert line.endswith(f"{verdict} |")
 
 
+def test_seeds_give_their_mean_and_range_and_name_a_run_with_other_graphs(tmp_path):
+    files = {
+        f"{seed}myo/cross_subject/scores.csv": [
+            scored("ensemble", score, role="combination"),
+            *(scored(name, 0.5) for name in graphs),
+        ]
+        for seed, score, graphs in (("", 0.8, "AB"), ("seed1/", 0.86, "A"), ("seed2/", 0.8, "A"))
+    }
+    assert "| 2, 1, 1 | 82.0 (80.0 to 86.0) |" in rendered(tmp_path, "seeds", files)
+
+
 def test_a_subset_is_called_one_and_keeps_its_other_caveats(tmp_path):
     rows = [scored("ensemble", 0.4, scope="subset: 3 of 106 subjects; aligned, transductive")]
     files = {"motor_band/mi/paper/scores.csv": rows}
@@ -114,7 +125,8 @@ def test_a_subset_is_called_one_and_keeps_its_other_caveats(tmp_path):
 def test_a_benchmark_is_no_result(tmp_path):
     files = {"benchmarks/gpu.csv": [{"seconds": 1}], "mi/paper/scores.csv": [scored("A", 0.5)]}
     text = rendered(tmp_path, "status", files)
-    assert "mi/paper" in text
+    assert "all 1 results" in text
+    assert "Outdated: mi/paper" in text
     assert "benchmarks" not in text
 
 

@@ -1,5 +1,6 @@
 """The tables of ``docs/performance.md``, from the files that ``make bench`` writes."""
 
+import re
 from collections.abc import Callable, Mapping
 from functools import partial
 
@@ -10,17 +11,8 @@ from publishing.markdown import NOT_RUN, Block, percent, table
 _Cell = Callable[[Row], str]
 _FOLDER = "benchmarks"
 _SIDES = {
-    "plain": "Written plainly",
-    "matched": "Ours, to the same validation accuracy",
-    "default": "Ours, as it comes",
-    "fast": "The `fast` encoder",
-    "eegnet_published": "EEGNet, as published",
-    "eegnet_swapped": "EEGNet, as our baseline computes it",
-    "paper": "The `paper` encoder",
     "ours": "Our Snakefile",
     "bare": "A bare Snakefile",
-    "one_group": "One group a step",
-    "all_groups": "All groups a step",
     "cut_mi": "Filter and cut an MI recording",
     "merge_mi": "Merge MI's parts",
     "align_mi": "Align MI",
@@ -43,6 +35,18 @@ _SIDES = {
     "causal": "A causal Butterworth filter",
 }
 
+_NETWORKS = {
+    ("stress_model", "plain"): (
+        "Ez-var on Stress",
+        "A plain script with the paper's recipe, to the same validation accuracy",
+    ),
+    ("fast_encoder", "eegnet_published"): ("A step of the `fast` trunk on MI", "Published EEGNet"),
+    ("fast_encoder", "eegnet_swapped"): ("The same", "Our EEGNet, which mixes channels first"),
+    ("paper_encoder", "plain"): ("A step of Table 3 on MI", "Plain code"),
+    ("paper_encoder_float32", "plain"): ("The same, without bfloat16", "Plain code"),
+    ("hbnn_epoch", "all_groups"): ("An epoch of HBNN on MSRC-12", "All subjects in each step"),
+}
+
 
 def _name(row: Row) -> str:
     key = row.get("side") or row["work"]
@@ -54,8 +58,24 @@ def _ratio(column: str, row: Row) -> str:
     return f"{value}×" if low == high else f"{value}× ({low} to {high})"
 
 
+def _data(row: Row) -> str:
+    """Name the data. The file also has its numbers of trials, and what a subset lacks."""
+    text = re.sub(r"; \d+ trials|; some \w+ missing", "", row["data"])
+    return re.sub(r"; subset: (\d+ of \d+ subjects)", r" (\1)", text)
+
+
 def _cell(column: str, shape: str = ".3g") -> _Cell:
     return lambda row: formatted(row, column, shape)
+
+
+def _networks(results: Committed) -> str:
+    """Give one ratio of each benchmark on a network. Its file has the times and the scores."""
+    rows = []
+    for (name, side), text in _NETWORKS.items():
+        found = (row for row in results[_FOLDER].rows(f"{name}.csv") if row["side"] == side)
+        ratio = next((_ratio("ratio", row) for row in found), NOT_RUN)
+        rows.append([results.link(text[0], f"{_FOLDER}/{name}.csv"), text[1], ratio])
+    return table(["Ours", "Beside", "Which takes"], rows)
 
 
 def _block(name: str, cells: Mapping[str, _Cell], results: Committed) -> str:
@@ -63,11 +83,9 @@ def _block(name: str, cells: Mapping[str, _Cell], results: Committed) -> str:
     if not rows:
         return NOT_RUN
     about = rows[0]
-    processor = f"{about['processor']} {'with' if about['bfloat16'] == 'True' else 'without'}"
     notes = [
-        results.link(f"`{name}`", f"{_FOLDER}/{name}.csv") + f", on {about['data']}.",
-        ", ".join(filter(None, [about.get("gpu"), f"{processor} bfloat16"])) + ",",
-        f"torch {about['torch']}.",
+        results.link(f"`{name}`", f"{_FOLDER}/{name}.csv") + f", on {_data(about)}.",
+        f"{about.get('gpu') or about['processor']}.",
         f"Rounds: {about['rounds']}." if about.get("rounds") else "",
     ]
     return table(list(cells), ([cell(row) for cell in cells.values()] for row in rows), *notes)
@@ -107,34 +125,18 @@ _COLUMNS: dict[str, Mapping[str, _Cell]] = {
         "Balanced accuracy, %": partial(percent, column="balanced_accuracy"),
         "Decisions as offline, %": partial(percent, column="same_as_offline"),
     },
-    "stress_model": _TIME
-    | {
-        "Epochs": _cell("epochs"),
-        "Validation accuracy, %": partial(percent, column="val_accuracy"),
-        "Test accuracy, %": partial(percent, column="accuracy"),
-    },
-    "fast_encoder": _TIME
-    | {
-        "Validation balanced accuracy, %": partial(percent, column="val_balanced_accuracy"),
-        "Test balanced accuracy, %": partial(percent, column="balanced_accuracy"),
-    },
-    "paper_encoder": _TIME | {"Peak MB": _cell("peak_megabytes", ".0f")},
     "dry_run": _TIME | {"Jobs": _cell("jobs", ".0f")},
     "scaling": {
         "Work": _name,
-        "CPU seconds at the usual size": _cell("cpu_seconds", ".2f"),
         "Time at ten times": partial(_ratio, "time_ratio"),
-        "MB at the usual size": _cell("megabytes", ".0f"),
         "Memory at ten times": partial(_ratio, "memory_ratio"),
     },
-    "hbnn_epoch": _TIME | {"Epochs": _cell("epochs"), "Test macro F1": _cell("f1", ".3f")},
     "gpu": {
         "Preset and data": lambda row: f"`{row['preset']}`, {row['kind']}",
         "Seconds a step on one CPU thread": _cell("cpu_step_seconds"),
-        "GPU speed-up, float32": partial(_ratio, "float32_ratio"),
         "GPU speed-up, bfloat16": partial(_ratio, "bfloat16_ratio"),
     },
 }
 BLOCKS: dict[str, Block] = {
     f"bench_{name}": partial(_block, name, cells) for name, cells in _COLUMNS.items()
-}
+} | {"bench_networks": _networks}

@@ -15,7 +15,7 @@ from autobayes.files import read_csv
 from autobayes.reporting.results import Row, number
 from publishing.folders import COMMITTED
 
-_SUBSET = re.compile(r"subset: (\d+ of \d+ subjects(?:; some runs missing)?)")
+_SUBSET = re.compile(r"subset: (\d+ of \d+ subjects(?:; some \w+ missing)?)")
 
 
 @dataclass(frozen=True)

@@ -21,12 +21,13 @@ from publishing import (
 )
 from publishing.committed import Committed
 from publishing.folders import COMMITTED
-from publishing.markdown import Block, table
+from publishing.markdown import Block
 from publishing.provenance import read_provenance, why_outdated
 
 _START = "^<!-- generated"
 _BLOCK = re.compile(rf"({_START}: (\w+) -->\n)((?:(?!{_START}).)*?)(^<!-- end -->)", re.M | re.S)
 _PICTURE, _STATUS = "headline_picture", "status"
+_OUTDATED = "Outdated: "
 
 
 def refresh(root: Path) -> None:
@@ -67,18 +68,22 @@ def _blocks(outdated: Mapping[str, str]) -> dict[str, Block]:
 
 
 def _status(outdated: Mapping[str, str], results: Committed) -> str:
-    rows = []
+    made: dict[str, list[str]] = {}
     for name in results.names():
         record = read_provenance(results.root / name)
         commit = record.get("commit", "unknown")[:7] + (", edited" if record.get("dirty") else "")
-        state = f"No: {outdated[name]}" if name in outdated else "Yes"
-        rows.append([results.link(name, name), commit, record.get("device", "unknown"), state])
-    return table(["Result", "Commit", "Device", "Current when this table was written"], rows)
+        made.setdefault(f"commit {commit}, on {record.get('device', 'unknown')}", []).append(name)
+    lines = [
+        f"- From {origin}: {f'all {len(names)} results' if len(made) == 1 else ', '.join(names)}."
+        for origin, names in made.items()
+    ]
+    lines += [f"- {_OUTDATED}{name}: {why}." for name, why in outdated.items()]
+    return "\n".join(lines)
 
 
 def _comparable(name: str, block: str) -> str:
-    """Drop the status table's last column, which any edit of the code may change."""
-    return re.sub(r" \| (Yes|No: .*) \|$", "", block, flags=re.M) if name == _STATUS else block
+    """Drop the list of outdated results, which any edit of the code may change."""
+    return re.sub(rf"\n- {_OUTDATED}.*", "", block) if name == _STATUS else block
 
 
 def _pages(root: Path) -> dict[Path, str]:

@@ -1,6 +1,7 @@
 """The tables on people who were never in training."""
 
 from collections.abc import Callable
+from statistics import fmean
 
 from autobayes.config.base import VIEWS
 from autobayes.config.schema import NEW_PEOPLE
@@ -24,6 +25,7 @@ from publishing.markdown import (
 from publishing.score_tables import AGAINST_BASELINE, CORNER, ENSEMBLE
 
 RESULTS = [f"{dataset}/cross_subject" for dataset in NEW_PEOPLE]
+_SEEDS = ("", "seed1/", "seed2/")
 _WITH_SESSIONS = ("myo", "emg_gestures", "ssvep_exo")
 _CENSORING = {"B_off": "No adversary", "B": "λ = 0.1, as in `fast`", "B_strong": "λ = 1"}
 
@@ -63,17 +65,46 @@ def _headline(results: Committed) -> str:
 def _members(results: Committed) -> str:
     shown = [results[name] for name in RESULTS]
 
-    def reading(inputs: str) -> list[str]:
-        groups = ([row for row in r.graphs() if row.get("inputs") == inputs] for r in shown)
-        return [spread(rows) if rows else "" for rows in groups]
+    def reading(result: Result, kind: str) -> str:
+        rows = [row for row in result.graphs() if _what_it_reads(row) == kind]
+        return spread(rows) if rows else ""
 
     rows = [
         [f"`{name}`", *(percent(result.scores.get(name, {}), BALANCED) for result in shown)]
         for name in head_names(VIEWS)
     ]
-    for inputs in sorted({row.get("inputs", "") for r in shown for row in r.graphs()} - {""}):
-        rows.append([f"Graphs on {', '.join(inputs.split())}", *reading(inputs)])
-    return table([CORNER, *(label(result, shown) for result in shown)], rows, made_by(shown))
+    rows += [
+        [f"Graphs on {kind}", *(reading(result, kind) for result in shown)]
+        for kind in ("views", "a trunk", "both")
+    ]
+    return table([CORNER, *(result.label() for result in shown)], rows, made_by(shown))
+
+
+def _what_it_reads(graph: Row) -> str:
+    inputs = graph.get("inputs", "").split()
+    return "a trunk" if inputs == ["trunk"] else "both" if "trunk" in inputs else "views"
+
+
+def _seeds(results: Committed) -> str:
+    scores: dict[str, Callable[[Result], float]] = {
+        "`ensemble`": lambda result: number(result.scores["ensemble"], BALANCED),
+        "− best baseline": lambda result: number(result.scores["ensemble"], "vs_baseline"),
+        "No labels": lambda result: number(calibrated(result, "0"), BALANCED),
+        "5 per class": lambda result: number(calibrated(result, "5"), BALANCED),
+    }
+    rows = []
+    for name in RESULTS:
+        runs = [run for seed in _SEEDS if (run := results[seed + name]).scores]
+        graphs = ", ".join(str(len(run.graphs())) for run in runs)
+        cells = (_mean_and_range([score(run) for run in runs]) for score in scores.values())
+        rows.append([results[name].label(), *([graphs, *cells] if runs else [NOT_RUN])])
+    header = [CORNER, "Graph models, by seed", *scores]
+    return table(header, rows, made_by([results[name] for name in RESULTS]))
+
+
+def _mean_and_range(values: list[float]) -> str:
+    mean, low, high = (f"{100 * f(values):.1f}".replace("-", "−") for f in (fmean, min, max))
+    return f"{mean} ({low} to {high})" if len(values) > 1 else mean
 
 
 def _censoring(results: Committed) -> str:
@@ -130,6 +161,7 @@ BLOCKS: dict[str, Block] = {
         | {"On the untuned half": lambda r: percent(r.scores["ensemble"], f"untuned_{BALANCED}")}
         | AGAINST_BASELINE,
     ),
+    "seeds": _seeds,
     "members": _members,
     "adaptation": grid(CORNER, RESULTS, _budgets("later_half", "0125"), _PAIRED),
     "adaptation_limits": grid(
