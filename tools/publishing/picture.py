@@ -1,6 +1,7 @@
 """The README's picture. Series differ by marker, so that it reads in grey."""
 
 import math
+import textwrap
 from typing import Any
 
 from autobayes.files import atomic
@@ -67,7 +68,8 @@ def _stamp(results: Committed) -> str:
 
 def _caption(results: Committed) -> str:
     source = made_by([results[name] for name in RESULTS]).replace("`", "")
-    return f"{source}\nAdapted on the earlier half of a person's trials, and scored on the later."
+    adapted = "Adapted on the earlier half of a person's trials, and scored on the later."
+    return textwrap.fill(f"{source} {adapted}", width=125)
 
 
 def _lines(results: Committed) -> list[Line]:
