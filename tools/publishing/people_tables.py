@@ -88,7 +88,7 @@ def _what_it_reads(graph: Row) -> str:
 def _seeds(results: Committed) -> str:
     scores: dict[str, Callable[[Result], float]] = {
         "`ensemble`": lambda result: number(result.scores["ensemble"], BALANCED),
-        "− best baseline": lambda result: number(result.scores["ensemble"], "vs_baseline"),
+        "Lead over the best baseline": lambda r: number(r.scores["ensemble"], "vs_baseline"),
         "No labels": lambda result: number(calibrated(result, "0"), BALANCED),
         "5 per class": lambda result: number(calibrated(result, "5"), BALANCED),
     }
