@@ -1,7 +1,7 @@
 """Time a training step of the `fast` encoder on MI beside EEGNet, and score both.
 
 EEGNet is timed as published, and as our baseline computes it, with its first two convolutions
-swapped. The scores are those of the workflow's jobs for model A and for that baseline.
+swapped. The scores are those of the workflow's jobs for model A on a trunk, and for that baseline.
 """
 
 from functools import partial
@@ -36,7 +36,7 @@ def main() -> None:
     seconds = in_turn(steps, rounds)
     with TemporaryDirectory() as folder:
         jobs = Jobs("mi", trials, Path(folder))
-        jobs.train("A", refit=False)
+        jobs.train("A", refit=False, training={"inputs": ["trunk"]})
         jobs.tune("eegnet", refit=False)
         scores = {"fast": jobs.scores("A"), "eegnet_swapped": jobs.scores("eegnet")}
     rows = [against(seconds, side, "fast") | scores.get(side, {}) for side in seconds]
