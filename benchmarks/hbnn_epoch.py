@@ -16,7 +16,7 @@ import torch
 from harness.data import describe, load
 from harness.tables import against, report
 
-from autobayes.config.hbnn import Recipe
+from autobayes.config.hbnn import HbnnRecipe
 from autobayes.data.trials import Trials
 from autobayes.evaluation.hbnn.scoring import macro_f1, training_groups
 from autobayes.evaluation.hbnn.splits import random_split
@@ -31,7 +31,7 @@ from autobayes.seeds import derive_seed
 
 
 def all_groups_epochs(
-    x: np.ndarray, y: np.ndarray, groups: np.ndarray, n_classes: int, recipe: Recipe, seed: int
+    x: np.ndarray, y: np.ndarray, groups: np.ndarray, n_classes: int, recipe: HbnnRecipe, seed: int
 ) -> Iterator[Posterior]:
     """Yield after each epoch. A step has trials of any group, and every group's KL terms."""
     generator = torch.Generator().manual_seed(seed)
@@ -63,7 +63,7 @@ def all_groups_epochs(
 
 
 def train_in_turn(
-    x: np.ndarray, y: np.ndarray, groups: np.ndarray, recipe: Recipe
+    x: np.ndarray, y: np.ndarray, groups: np.ndarray, recipe: HbnnRecipe
 ) -> tuple[dict[str, Posterior], dict[str, list[float]]]:
     """Return each side's posterior, and the CPU seconds of its epochs but the first."""
     problem = (x, y, groups, y.max() + 1, recipe, 0)
@@ -96,7 +96,7 @@ def main() -> None:
         trials, data = load("msrc12")
     rows = random_split(len(trials), derive_seed(0, "hbnn", "split", 0))
     x, y = standardise(feature_vectors(trials), rows.train), trials.y
-    groups, recipe = training_groups(trials.subject)[0], Recipe(epochs=max(2, arguments.epochs))
+    groups, recipe = training_groups(trials.subject)[0], HbnnRecipe(epochs=max(2, arguments.epochs))
     posteriors, seconds = train_in_turn(x[rows.train], y[rows.train], groups[rows.train], recipe)
 
     def f1(side: str, chosen: np.ndarray) -> float:

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from support import make_trials, tiny_recipe
 
-from autobayes.config.base import VIEWS
 from autobayes.config.split import SplitSettings
+from autobayes.config.views import VIEWS
 from autobayes.data.mirror import has_mirror_image
 from autobayes.data.splits import make_splits
 from autobayes.data.trials import Trials

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 from support import make_trials
 
-from autobayes.config.hbnn import Adaptation, Budgets, HbnnSettings, Recipe, hbnn_defaults
+from autobayes.config.hbnn import Adaptation, Budgets, HbnnRecipe, HbnnSettings, hbnn_defaults
 from autobayes.errors import UserError
 from autobayes.evaluation.hbnn import comparison, new_person, scoring
 from autobayes.evaluation.hbnn.scoring import macro_f1
@@ -16,7 +16,7 @@ from autobayes.features.vectors import feature_vectors, standardise
 from autobayes.files import read_csv
 from autobayes.seeds import derive_seed
 
-RECIPE = Recipe(hidden=(16,), epochs=20, learning_rate=0.2)
+RECIPE = HbnnRecipe(hidden=(16,), epochs=20, learning_rate=0.2)
 BUDGETS = Budgets(pool_per_class=3, examples_per_class=(1, 2), repeats=1)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from autobayes.config.hbnn import Adaptation, Recipe
+from autobayes.config.hbnn import Adaptation, HbnnRecipe
 from autobayes.errors import UserError
 from autobayes.learners.hbnn import posterior as stored
 from autobayes.learners.hbnn import training
@@ -15,7 +15,7 @@ from autobayes.learners.hbnn.posterior import Gaussian, Posterior, initial_poste
 from autobayes.learners.hbnn.prediction import predict, predict_mixture
 from autobayes.learners.hbnn.training import fit
 
-RECIPE = Recipe(hidden=(16,), epochs=25, learning_rate=0.1, kl_weight=0.01)
+RECIPE = HbnnRecipe(hidden=(16,), epochs=25, learning_rate=0.1, kl_weight=0.01)
 ADAPTATION = Adaptation(adaptation_rate=0.1)
 
 
@@ -164,7 +164,7 @@ def test_a_cut_off_or_newer_file_is_refused(trained, tmp_path, monkeypatch):
 def test_a_model_too_large_for_the_machine_is_refused_before_it_is_built(monkeypatch):
     monkeypatch.setattr(os, "sysconf", {"SC_PAGE_SIZE": 4096, "SC_PHYS_PAGES": 2**21}.get)
     with pytest.raises(UserError, match=r"539 subjects .* need 6\.2 GB.*hbnn\.hidden"):
-        fit(np.zeros((539, 784)), np.zeros(539), np.arange(539), 10, Recipe(), 0)
+        fit(np.zeros((539, 784)), np.zeros(539), np.arange(539), 10, HbnnRecipe(), 0)
 
 
 def test_divergence_is_reported():

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from support import make_trials, tiny_recipe
 
-from autobayes.config.base import VIEWS
-from autobayes.config.hbnn import Recipe
+from autobayes.config.hbnn import HbnnRecipe
 from autobayes.config.split import SplitSettings
+from autobayes.config.views import VIEWS
 from autobayes.data.splits import make_splits
 from autobayes.graphs.catalogue import find_plan
 from autobayes.learners.baselines.tuning import BaselineLearner
@@ -26,7 +26,7 @@ LEARNERS = {
     "heads": HeadLearner(VIEWS, refit=True),
     "hudgins": BaselineLearner.named("hudgins", refit=True),
     "xdawn": BaselineLearner.named("xdawn", refit=True),
-    "hbnn": HierarchicalLearner(Recipe(hidden=(8,), learning_rate=0.1), refit=True),
+    "hbnn": HierarchicalLearner(HbnnRecipe(hidden=(8,), learning_rate=0.1), refit=True),
     "lda": BaselineLearner.named("lda", refit=True),
     "trees": BaselineLearner.named("extra_trees", refit=True),
 }

@@ -9,9 +9,10 @@ from support import make_trials
 
 from autobayes import AutoBayesClassifier, HBNNClassifier
 from autobayes.data.splits import read_split
-from autobayes.model.assembly import of_fold
+from autobayes.model.assembly import assemble
 from autobayes.model.core import Model
 from autobayes.model.ensemble import Ensemble
+from autobayes.model.fold import Fold
 from autobayes.model.head import Head
 
 CONFIG = {"models": ["A", "Ez"], "baselines": ["logistic_regression"], "split": {"folds": 2}}
@@ -22,7 +23,11 @@ def test_the_verdict_scores_the_model_that_a_fold_saves(protocol, tmp_path):
     trials = make_trials(n_subjects=6)
     pipeline = Pipeline(tmp_path, trials, protocol, **CONFIG).split().fit()
     split = read_split(pipeline.folder / "repeat0/splits.npz", 0)
-    of_fold(pipeline.folder / "repeat0/fold0", trials, split, seed=0).save(tmp_path)
+    assemble(
+        Fold.open(pipeline.folder / "repeat0/splits.npz", 0, pipeline.folder / "repeat0/fold0"),
+        trials,
+        seed=0,
+    ).save(tmp_path)
     saved = Model.load(tmp_path).probabilities(trials.take(split.test))
     np.testing.assert_allclose(saved, pipeline.posteriors()["ensemble"].task[split.test], atol=1e-5)
 

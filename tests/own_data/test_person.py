@@ -15,8 +15,9 @@ from autobayes.data.trials import Trials
 from autobayes.errors import UserError
 from autobayes.evaluation.adaptation import person_curves
 from autobayes.files import read_csv
-from autobayes.model.assembly import of_fold
-from autobayes.model.core import Model
+from autobayes.model import adapting
+from autobayes.model.assembly import assemble
+from autobayes.model.fold import Fold
 from autobayes.model.person.guard import Coverage, allowed_ways
 from autobayes.model.person.hierarchy import Hierarchy
 from autobayes.model.person.order import responsibilities
@@ -83,12 +84,15 @@ def test_a_calibrated_model_is_stored_whole_and_calibrates_afresh(quick, tmp_pat
 
 def test_no_scored_label_reaches_the_adaptation(quick, monkeypatch):
     """Each class keeps its number of trials, and so its earlier half."""
-    given, adapted = [], Model.adapted
+    given, adapted = [], adapting.adapted
     monkeypatch.setattr(
-        Model, "adapted", lambda m, o, y: given.append((o.features, y)) or adapted(m, o, y)
+        adapting, "adapted", lambda m, o, y: given.append((o.features, y)) or adapted(m, o, y)
     )
     x, y = NEW[0]
-    observed, later = quick.observe(Trials.from_arrays(x.astype(np.float32))), np.arange(120) >= 60
+    observed, later = (
+        adapting.observe(quick, Trials.from_arrays(x.astype(np.float32))),
+        np.arange(120) >= 60,
+    )
     scrambled = np.r_[y[:60], np.random.default_rng(0).permutation(y[60:])]
     scores = [
         [
@@ -109,7 +113,11 @@ def test_test_people_change_neither_the_population_nor_the_choice_of_way(tmp_pat
             tmp_path / name, trials, "cross_subject", quick=True, split={"folds": 2}
         )
         split = read_split(pipeline.split().fit().folder / "repeat0/splits.npz", 0)
-        of_fold(pipeline.folder / "repeat0/fold0", trials, split, seed=0).save(tmp_path / name)
+        assemble(
+            Fold.open(pipeline.folder / "repeat0/splits.npz", 0, pipeline.folder / "repeat0/fold0"),
+            trials,
+            seed=0,
+        ).save(tmp_path / name)
         return split, {f.name: f.read_bytes() for f in (tmp_path / name / "model").glob("*.json")}
 
     trials = make_trials(n_subjects=8, shift=2)

@@ -9,7 +9,7 @@ import pytest
 from pipeline import TINY
 from support import snakemake
 
-from autobayes.config.base import VIEWS
+from autobayes.config.views import VIEWS
 from autobayes.datasets.stress import ARCHIVE as DOWNLOAD
 from autobayes.files import read_csv
 from autobayes.learners.catalogue import head_names

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from statistics import fmean
 
-from autobayes.config.base import VIEWS
 from autobayes.config.schema import NEW_PEOPLE
+from autobayes.config.views import VIEWS
 from autobayes.learners.catalogue import head_names
 from autobayes.reporting.results import Row, number
 from publishing.committed import Committed, Result

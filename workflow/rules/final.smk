@@ -149,7 +149,7 @@ rule adapt_fold:
         folder=subpath(output.records, parent=True),
     shell:
         "{JOB} {params.entry} --trials {input.trials:q} --views {input.views:q}"
-        " --splits {input.splits:q} --fold {wildcards.fold} --folder {params.folder:q}"
+        " --fold {input.splits:q} {wildcards.fold} {params.folder:q}"
         " --seed {params.seed} --out {output.records:q} --log {log:q}"
 
 

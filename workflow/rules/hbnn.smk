@@ -7,7 +7,7 @@ REPARAMETERIZATION = f"{HBNN}/reparameterization/split{{split}}.json"
 PERSONALIZATION = f"{HBNN}/personalization/fold{{fold}}.json"
 
 HBNN_PARAMS = tracked(
-    hbnn=lambda job: job.study.hbnn.only(hbnn.Recipe),
+    hbnn=lambda job: job.study.hbnn.only(hbnn.HbnnRecipe),
     seed=lambda job: job.run.config.seed,
 )
 HBNN_RESOURCES = {

@@ -9,24 +9,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from autobayes.cli.reading_flags import READING_FLAGS, add_reading_flags
 from autobayes.errors import UserError
 from autobayes.version import __version__
 
 _FIT_FLAGS = ("models", "quick", "search", "device")
-_READING_FLAGS = (
-    "label",
-    "subject",
-    "nuisances",
-    "ignore",
-    "classes",
-    "window",
-    "step",
-    "band",
-    "sfreq",
-    "recorded_sfreq",
-    "variable",
-    "channels",
-)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -114,21 +101,7 @@ def _add_fit(commands: Any) -> None:
     )
     fit.add_argument("--profile", metavar="P", help="a Snakemake profile")
     fit.add_argument("--overwrite", action="store_true", help="replace another model in DIR")
-    reading = fit.add_argument_group("how to read INPUT (or under `input` in the config)")
-    reading.add_argument("--label", metavar="COL", help="the column of classes")
-    reading.add_argument("--subject", metavar="COL", help="the column of people")
-    reading.add_argument("--nuisances", metavar="COL,COL", help="others, such as session,site")
-    reading.add_argument("--ignore", metavar="COL,COL", help="columns to leave out")
-    reading.add_argument("--classes", metavar="T1=left,T2=right", help="the events to use")
-    reading.add_argument(
-        "--window", nargs=2, metavar=("START", "END"), help="seconds from an event"
-    )
-    reading.add_argument("--step", metavar="SECONDS", help="between windows of a label that lasts")
-    reading.add_argument("--band", nargs=2, metavar=("LOW", "HIGH"), help="a filter, in Hz")
-    reading.add_argument("--sfreq", metavar="HZ", help="the rate to resample to")
-    reading.add_argument("--recorded-sfreq", metavar="HZ", help="the rate of files that lack it")
-    reading.add_argument("--variable", help="the signal in a .mat file, or its stream in XDF")
-    reading.add_argument("--channels", metavar="C3,C4", help="the channels to use")
+    add_reading_flags(fit)
     fit.set_defaults(command=_fit)
 
 
@@ -181,7 +154,7 @@ def _fit(arguments: argparse.Namespace) -> None:
         arguments.input,
         arguments.out,
         flags=given(_FIT_FLAGS),
-        reading_flags=given(_READING_FLAGS),
+        reading_flags=given(READING_FLAGS),
         config_file=arguments.config,
         cores=arguments.cores,
         profile=arguments.profile,
@@ -194,7 +167,7 @@ def _apply(arguments: argparse.Namespace) -> None:
     # Collecting garbage while torch is imported, and again at exit, takes most of a second.
     gc.disable()
     try:
-        from autobayes.cli import apply
+        from autobayes.cli import apply, calibrate
     finally:
         gc.freeze()
         gc.enable()
@@ -203,7 +176,7 @@ def _apply(arguments: argparse.Namespace) -> None:
     if arguments.name == "predict":
         apply.predict(arguments.model, arguments.input, *shared)
     elif arguments.name == "suggest":
-        apply.suggest(arguments.model, arguments.input, arguments.n, *shared)
+        calibrate.suggest(arguments.model, arguments.input, arguments.n, *shared)
     else:
         labels = arguments.labels, arguments.no_labels
-        apply.calibrate(arguments.model, arguments.input, *labels, *shared)
+        calibrate.calibrate(arguments.model, arguments.input, *labels, *shared)

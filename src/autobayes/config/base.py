@@ -1,7 +1,7 @@
 """What all settings share: strict keys, lax values and readable errors."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -11,8 +11,6 @@ Kind = Literal["table", "signal", "image"]
 Preset = Literal["fast", "paper"]
 Protocol = Literal["paper", "blocked", "cross_session", "cross_subject"]
 Device = Literal["auto", "cpu", "cuda"]
-View = Literal["stats", "waves", "spectrum", "covariance", "kernels", "peaks"]
-VIEWS: tuple[str, ...] = get_args(View)
 Method = Literal["autobayes", "hbnn"]
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]

@@ -11,7 +11,7 @@ KlWeight = Annotated[float, Field(gt=0, le=1)]
 _Slice = TypeVar("_Slice", bound=Settings)
 
 
-class Recipe(Settings):
+class HbnnRecipe(Settings):
     """The network, and how it is fitted to the training groups."""
 
     hidden: Annotated[tuple[PositiveInt, ...], BeforeValidator(as_list)] = (400, 400)
@@ -50,7 +50,7 @@ class Budgets(Settings):
         return self
 
 
-class HbnnSettings(Recipe, Adaptation, Budgets):
+class HbnnSettings(HbnnRecipe, Adaptation, Budgets):
     """All keys under ``hbnn``."""
 
     experiments: Annotated[

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from autobayes.config.base import VIEWS, Kind, Preset, Protocol
+from autobayes.config.base import Kind, Preset, Protocol
 from autobayes.config.recipe import Recipe
 from autobayes.config.stacking import StackingSettings
+from autobayes.config.views import VIEWS
 from autobayes.seeds import derive_seed
 
 _FAST: dict[str, Any] = {

@@ -11,7 +11,8 @@ from pydantic import (
     PositiveInt,
 )
 
-from autobayes.config.base import Probability, Settings, Share, Size, View, as_list
+from autobayes.config.base import Probability, Settings, Share, Size, as_list
+from autobayes.config.views import View
 
 Input = Literal["trunk", View]
 

@@ -5,12 +5,13 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, PositiveFloat, field_validator
 
-from autobayes.config.base import Device, Names, Preset, Settings, Share, View, as_list
+from autobayes.config.base import Device, Names, Preset, Settings, Share, as_list
 from autobayes.config.calibration import CalibrationSettings
 from autobayes.config.downloads import DownloadSettings
 from autobayes.config.graphs import EnumerationSettings, UserGraph
 from autobayes.config.search import SearchSettings
 from autobayes.config.split import SplitSettings
+from autobayes.config.views import View
 
 OPEN_DATASETS = ("stress", "mi", "qmnist", "msrc12", "faces_basic", "faces_noisy")
 NEW_PEOPLE = ("myo", "emg_gestures", "hapt", "ssvep_exo", "stress", "mi")

@@ -22,7 +22,7 @@ def balanced_log_loss(y: np.ndarray, posterior: np.ndarray) -> float:
     return float(-class_balance(y) @ np.log(right))
 
 
-def merit(y: np.ndarray, posterior: np.ndarray) -> tuple[float, float]:
+def selection_key(y: np.ndarray, posterior: np.ndarray) -> tuple[float, float]:
     """Return a key to maximise: balanced accuracy, with ties broken by log loss."""
     balanced_accuracy = class_balance(y) @ (posterior.argmax(axis=1) == y)
     return round(float(balanced_accuracy), 12), -balanced_log_loss(y, posterior)

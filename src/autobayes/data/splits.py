@@ -26,18 +26,18 @@ INNER_FOLDS = 2
 class Split:
     """Row numbers of the three sides. A trial may be on none.
 
-    A final model has no test side, so its refit also learns from the trials on none: ``spare``.
+    A final model has no test side, so its refit also learns from those ``unassigned`` trials.
     """
 
     train: np.ndarray
     validation: np.ndarray
     test: np.ndarray
-    spare: np.ndarray = field(default_factory=lambda: np.arange(0))
+    unassigned: np.ndarray = field(default_factory=lambda: np.arange(0))
 
     @property
     def known(self) -> np.ndarray:
         """The training and validation rows, which a refit learns from."""
-        return np.unique(np.r_[self.train, self.validation, self.spare])
+        return np.unique(np.r_[self.train, self.validation, self.unassigned])
 
     def inner_folds(self, trials: Trials, n_folds: int) -> list[np.ndarray]:
         """Deal the training people into folds, so that each can be predicted as a new person.
@@ -79,8 +79,13 @@ def make_splits(
     return [_as_split(roles) for roles in _roles(trials, protocol, settings, seed)]
 
 
+def final_split(trials: Trials, protocol: Protocol, settings: SplitSettings, seed: int) -> Split:
+    """Return the final model's one fold: the first, with its test side moved into training."""
+    return _as_split(_without_test(_roles(trials, protocol, settings, seed)[0]))
+
+
 def write_splits(
-    trials: Path,
+    trials: Trials,
     protocol: Protocol,
     settings: SplitSettings,
     seed: int,
@@ -88,18 +93,14 @@ def write_splits(
     out: Path,
     final: bool = False,
 ) -> None:
-    """Store one repeat's folds, of which the workflow has planned ``n_folds``.
-
-    The ``final`` model has one fold: the first, with its test side moved into training.
-    """
-    roles = _roles(Trials.load(trials), protocol, settings, seed)
+    """Store one repeat's folds, of which the workflow has planned ``n_folds``, or the final one."""
+    roles = _roles(trials, protocol, settings, seed)
     if len(roles) != n_folds:
         raise UserError(
-            f"The raw files name {n_folds} subjects, but {len(roles)} have trials in {trials}. "
-            "List those under the data set's `subjects`, or give `split.folds` a number."
+            f"The raw files name {n_folds} subjects, but {len(roles)} have trials. List those "
+            "under the data set's `subjects`, or give `split.folds` a number."
         )
-    if final:
-        roles = [np.where(roles[0] == _TEST, _TRAIN, roles[0])]
+    roles = [_without_test(roles[0])] if final else roles
     write_arrays(out, {"roles": np.stack(roles)}, FORMAT_VERSION)
 
 
@@ -150,6 +151,10 @@ def validation_split(trials: Trials, settings: SplitSettings, seed: int) -> Spli
             _VALIDATION
         )
     return _as_split(roles)
+
+
+def _without_test(roles: np.ndarray) -> np.ndarray:
+    return np.where(roles == _TEST, _TRAIN, roles)
 
 
 def _as_split(roles: np.ndarray) -> Split:

@@ -5,16 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
-from autobayes.data.selection import merit
-from autobayes.data.splits import in_time_order, later_sessions, read_split
+from autobayes.data.selection import selection_key
+from autobayes.data.splits import in_time_order, later_sessions
 from autobayes.data.trials import Trials, levels_of
 from autobayes.evaluation.curves import summarise
 from autobayes.evaluation.records import Record, read_records, write_records
-from autobayes.features.views.catalogue import load_with_views
 from autobayes.files import write_csv
 from autobayes.learners.logistic import logistic, quietly
-from autobayes.model.assembly import of_fold
+from autobayes.model import adapting
+from autobayes.model.assembly import assemble
 from autobayes.model.core import Model
+from autobayes.model.fold import Fold
 from autobayes.model.person.features import Observed
 from autobayes.model.person.inference import UNLABELLED
 from autobayes.model.person.rehearsal import draw_labels, halves
@@ -26,33 +27,27 @@ _SINGLE_CLASSES = 2
 _KEYS = ("scenario", "model", "labels_per_class")
 
 
-def write_fold(
-    trials: Path, views: list[Path], splits: Path, fold: int, folder: Path, seed: int, out: Path
-) -> None:
+def write_fold(trials: Trials, fold: Fold, seed: int, out: Path) -> None:
     """Calibrate one fold's model to each of its test subjects."""
-    data, split = load_with_views(trials, views), read_split(splits, fold)
-    model, in_time, later = (
-        of_fold(folder, data, split, seed),
-        in_time_order(data),
-        later_sessions(data),
-    )
+    model = assemble(fold, trials, seed)
+    in_time, later = in_time_order(trials), later_sessions(trials)
     records = []
-    for subject in levels_of(data.subject[split.test]):
-        rows = in_time[data.subject[in_time] == subject]
+    for subject in levels_of(trials.subject[fold.split.test]):
+        rows = in_time[trials.subject[in_time] == subject]
         rng = np.random.default_rng(derive_seed(seed, subject))
         curves = person_curves(
-            model, model.observe(data.take(rows)), data.y[rows], later[rows], rng
+            model, adapting.observe(model, trials.take(rows)), trials.y[rows], later[rows], rng
         )
         records += [{"subject": subject, **record} for record in curves]
     write_records(out, records)
 
 
 def write_curves(
-    trials: Path, folds: list[Path], tuning_subjects: list[str], labels: dict[str, str], out: Path
+    trials: Trials, folds: list[Path], tuning_subjects: list[str], labels: dict[str, str], out: Path
 ) -> None:
     """Write ``adaptation.csv`` with the means, and ``adaptation_by_subject.csv``."""
     records = read_records(folds)
-    made_by = {**labels, "scope": Trials.load(trials).provenance.scope}
+    made_by = {**labels, "scope": trials.provenance.scope}
     made_by["format_version"] = str(FORMAT_VERSION)
     means, by_subject = summarise(
         records, _KEYS, lambda key: (key[0], "as_fitted", 0), tuning_subjects, detailed=True
@@ -79,7 +74,10 @@ def person_curves(
             attempts = _attempts(model, observed.take(given), shown, observed.take(scored))
             for name, way, posterior in attempts:
                 key = dict(zip(_KEYS, (scenario, name, budget), strict=True))
-                yield key | {"way": way, "balanced_accuracy": merit(y[scored], posterior)[0]}
+                yield key | {
+                    "way": way,
+                    "balanced_accuracy": selection_key(y[scored], posterior)[0],
+                }
 
 
 def _attempts(
@@ -88,12 +86,12 @@ def _attempts(
     """Yield each method's name, its way and its posterior. None is given a scored trial's label."""
     labelled = shown != UNLABELLED
     if not labelled.any():
-        yield "as_fitted", "", model.probabilities_of(scored)
-    adapted = model.adapted(given, shown)
+        yield "as_fitted", "", adapting.probabilities_of(model, scored)
+    adapted = adapting.adapted(model, given, shown)
     yield (
         "calibrated",
         adapted.calibration.way if adapted.calibration else "",
-        adapted.probabilities_of(scored),
+        adapting.probabilities_of(adapted, scored),
     )
     x, y, one_hot = given.features[labelled], shown[labelled], np.eye(given.logs.shape[1])
     if len(classes := np.unique(y)) > 1:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from autobayes.config.calibration import CalibrationSettings
-from autobayes.data.selection import class_balance, merit
+from autobayes.data.selection import class_balance, selection_key
 from autobayes.data.splits import Split, in_time_order, near, read_split
 from autobayes.data.trials import Trials, levels_of
 from autobayes.errors import UserError
@@ -17,8 +17,10 @@ from autobayes.features.maps import plain_features
 from autobayes.features.views.catalogue import load_with_views
 from autobayes.files import read_csv, write_csv
 from autobayes.learners.logistic import logistic, quietly
-from autobayes.model.assembly import of_fold, sample_people
+from autobayes.model import adapting
+from autobayes.model.assembly import assemble, sample_people
 from autobayes.model.core import Model
+from autobayes.model.fold import Fold
 from autobayes.model.person.features import Observed
 from autobayes.model.person.inference import UNLABELLED
 from autobayes.seeds import derive_seed
@@ -52,7 +54,10 @@ def write_fold_curves(
 ) -> None:
     """Calibrate one fold's ensemble to each of its test subjects."""
     data, split = load_with_views(trials, views), read_split(splits, fold)
-    model, known = of_fold(folder, data, split, seed), sample_people(data, split.known, seed)
+    model, known = (
+        assemble(Fold.open(splits, fold, folder), data, seed),
+        sample_people(data, split.known, seed),
+    )
     linear = _refitted_linear(data, split, known)
     rows = []
     for subject in levels_of(data.subject[split.test]):
@@ -62,7 +67,10 @@ def write_fold_curves(
                 f"Subject {subject} has no trial left to score. Lower `calibration.pool_per_class` "
                 "or `calibration.gap`."
             )
-        observed = model.observe(data.take(pool)), model.observe(data.take(scored))
+        observed = (
+            adapting.observe(model, data.take(pool)),
+            adapting.observe(model, data.take(scored)),
+        )
         for row, picked, posterior in _curves(
             model, *observed, data.y[pool], settings, derive_seed(seed, subject)
         ):
@@ -71,7 +79,7 @@ def write_fold_curves(
                 "logistic_regression": linear(pool[picked], scored),
             }
             for name, task in posteriors.items():
-                score = {"balanced_accuracy": merit(data.y[scored], task)[0]}
+                score = {"balanced_accuracy": selection_key(data.y[scored], task)[0]}
                 rows.append({"subject": subject, "model": name, **row, **score})
     write_csv(out, rows)
 
@@ -112,13 +120,15 @@ def _curves(
             )
             if wanted := min(count * n_classes - len(picked), len(waiting)):
                 if picks == "bald":
-                    chosen = person.picks_of(pool.take(waiting), wanted)
+                    chosen = adapting.picks_of(person, pool.take(waiting), wanted)
                 else:
                     chosen = rng.permutation(len(waiting))[:wanted]
                 picked = np.append(picked, waiting[chosen])
-                person = model.adapted(pool, np.where(np.isin(rows, picked), y, UNLABELLED))
+                person = adapting.adapted(
+                    model, pool, np.where(np.isin(rows, picked), y, UNLABELLED)
+                )
             row = {"picks": picks, "examples_per_class": count, "repeat": repeat}
-            yield row, picked, person.probabilities_of(scored)
+            yield row, picked, adapting.probabilities_of(person, scored)
 
 
 def _refitted_linear(trials: Trials, split: Split, known: np.ndarray) -> Refit:
@@ -138,7 +148,7 @@ def _refitted_linear(trials: Trials, split: Split, known: np.ndarray) -> Refit:
 
     def score(c: float) -> tuple[float, float]:
         posterior = predict(c, np.intersect1d(known, split.train), known[:0], split.validation)
-        return merit(trials.y[split.validation], posterior)
+        return selection_key(trials.y[split.validation], posterior)
 
     best = max(np.logspace(-4, 1, 6), key=score)
     return lambda labelled, scored: predict(best, known, labelled, scored)

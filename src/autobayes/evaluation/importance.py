@@ -8,15 +8,14 @@ from pathlib import Path
 
 import numpy as np
 
-from autobayes.data.posteriors import Posteriors
 from autobayes.data.selection import class_balance
-from autobayes.data.splits import read_split
 from autobayes.data.trials import Trials
 from autobayes.evaluation.metrics import confidence_bins
 from autobayes.evaluation.records import Record
 from autobayes.features.views.spectral import band_edges
 from autobayes.files import write_csv
 from autobayes.model.ensemble import Ensemble
+from autobayes.model.fold import Fold
 
 _Swap = Callable[[np.ndarray, np.ndarray], np.ndarray]
 _N_BANDS = 6
@@ -27,23 +26,19 @@ _TRIALS = (32, 256)
 
 
 def write_importance(
-    trials: Path, folds: list[tuple[Path, int, Path]], permute: bool, seed: int, out: Path
+    trials: Trials, folds: list[Fold], permute: bool, seed: int, out: Path
 ) -> None:
     """Write ``reliability.csv`` and ``importance.csv``. Nothing is chosen by either."""
-    data, rng = Trials.load(trials), np.random.default_rng(seed)
-    tested = [(read_split(path, number).test, folder) for path, number, folder in folds]
-    y = np.concatenate([data.y[rows] for rows, _ in tested])
-    task = np.concatenate(
-        [Posteriors.load(folder / "ensemble").task[rows] for rows, folder in tested]
-    )
+    rng = np.random.default_rng(seed)
+    tested = [(fold.split.test, fold) for fold in folds]
+    y = np.concatenate([trials.y[rows] for rows, _ in tested])
+    task = np.concatenate([fold.posteriors("ensemble").task[rows] for rows, fold in tested])
     write_csv(out / "reliability.csv", _reliability(y, task))
-    swaps = list(_swaps(data)) if permute and data.kind != "image" else []
-    size = int(np.clip(_VALUES // (data.x[0].size * (len(swaps) + 1)), *_TRIALS))
+    swaps = list(_swaps(trials)) if permute and trials.kind != "image" else []
+    size = int(np.clip(_VALUES // (trials.x[0].size * (len(swaps) + 1)), *_TRIALS))
     losses = [
-        _losses(
-            Ensemble.of_fold(folder), data.take(np.sort(rng.permutation(rows)[:size])), swaps, rng
-        )
-        for rows, folder in (tested if swaps else [])
+        _losses(fold.ensemble(), trials.take(np.sort(rng.permutation(rows)[:size])), swaps, rng)
+        for rows, fold in (tested if swaps else [])
     ]
     rows = [
         {"kind": kind, "name": name, "probability_lost": np.mean([fold[n] for fold in losses])}

@@ -5,42 +5,39 @@ from pathlib import Path
 
 import numpy as np
 
-from autobayes.data.posteriors import Posteriors
-from autobayes.data.splits import read_split
 from autobayes.data.trials import Trials
 from autobayes.evaluation.metrics import accuracy, balanced_accuracy
 from autobayes.evaluation.pooling import Pooled
 from autobayes.evaluation.records import Record
 from autobayes.evaluation.statistics import Estimate, holm
 from autobayes.files import write_csv
-from autobayes.model.blend import Blend
+from autobayes.model.fold import Fold
 
 FORMAT_VERSION = 1
 _POOLED = {"accuracy": accuracy, "balanced_accuracy": balanced_accuracy}
 
 
 def write_scores(
-    trials: Path,
-    folds: list[tuple[Path, int, Path]],
+    trials: Trials,
+    folds: list[Fold],
     models: list[tuple[str, str]],
     tuning_subjects: list[str],
     labels: dict[str, str],
     out: Path,
     nuisances: Sequence[str] = ("subject",),
 ) -> None:
-    """Score each (model, role) over ``folds``, which are (splits file, number, folder).
+    """Score each (model, role) over ``folds``.
 
     ``labels`` say what made the scores, and stand in every row.
     """
-    data = Trials.load(trials).with_nuisances(nuisances)
-    splits = [(read_split(path, number), folder) for path, number, folder in folds]
+    data = trials.with_nuisances(nuisances)
     rows: dict[str, Record] = {}
     counts: dict[str, np.ndarray] = {}
     # Columns that came after the first release follow all of its own.
     appended: dict[str, Record] = {}
-    subjects, weights = np.array([]), _mean_weights([folder for _, folder in splits])
+    subjects, weights = np.array([]), _mean_weights(folds)
     for name, role in models:
-        pooled = Pooled(data, [(split, Posteriors.load(folder / name)) for split, folder in splits])
+        pooled = Pooled(data, [(fold.split, fold.posteriors(name)) for fold in folds])
         rows[name] = {"model": name}
         if not pooled.failure:
             subjects, counts[name] = pooled.confusion
@@ -59,7 +56,7 @@ def write_scores(
         ours, theirs = (Estimate.of(balanced_accuracy, counts[n]) for n in ("ensemble", name))
         lead = theirs - ours
         appended[name] |= lead.columns("vs_ensemble") | {"vs_ensemble_p": lead.p_value()}
-    first = splits[0][0]
+    first = folds[0].split
     labels = {"test_subjects": "unseen" if first.is_unseen(data, first.test) else "seen", **labels}
     made_by = {**labels, "scope": data.provenance.scope, "format_version": FORMAT_VERSION}
     notes = " ".join(data.provenance.notes)
@@ -75,13 +72,12 @@ def write_scores(
         write_csv(out / file, labelled)
 
 
-def _mean_weights(folders: Sequence[Path]) -> dict[str, float]:
+def _mean_weights(folds: Sequence[Fold]) -> dict[str, float]:
     """Return each member's weight in ``ensemble``, as a mean over folds."""
     weights: dict[str, float] = {}
-    for folder in folders:
-        blend, files = Blend.load(folder / "ensemble" / "ensemble.json")
-        for name, weight in zip((Path(file).stem for file in files), blend.weights, strict=True):
-            weights[name] = weights.get(name, 0) + weight / len(folders)
+    for fold in folds:
+        for name, weight in fold.weights().items():
+            weights[name] = weights.get(name, 0) + weight / len(folds)
     return weights
 
 

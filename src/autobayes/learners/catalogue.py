@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import get_args
 
-from autobayes.config.base import VIEWS, Kind, Preset
+from autobayes.config.base import Kind, Preset
 from autobayes.config.schema import StudyKeys
+from autobayes.config.views import VIEWS
 from autobayes.errors import UserError, unknown
 
 JOINT = "joint"

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Mapping
 
-from autobayes.config.base import VIEWS
 from autobayes.config.graphs import UserGraph
 from autobayes.config.schema import StudyKeys
+from autobayes.config.views import VIEWS
 from autobayes.errors import UserError, naming
 from autobayes.graphs import catalogue
 from autobayes.graphs.enumeration import MOST_DAGS, count_dags

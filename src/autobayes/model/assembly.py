@@ -1,19 +1,18 @@
 """Puts a ``Model`` together, for a fold, for ``fit`` and for the estimators alike."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from autobayes.config.views import VIEWS
 from autobayes.data.logits import centred_logs
-from autobayes.data.posteriors import Posteriors
-from autobayes.data.splits import Split, in_time_order
+from autobayes.data.splits import in_time_order
 from autobayes.data.trials import MISSING, Trials
+from autobayes.learners.catalogue import head_names
 from autobayes.model.core import Model, describe
-from autobayes.model.ensemble import Ensemble
+from autobayes.model.fold import Fold
 from autobayes.model.person.adapter import Adapter
 from autobayes.model.person.features import Observed, PersonFeatures
 from autobayes.model.person.population import Population
@@ -26,14 +25,11 @@ _MOST_TRIALS_EACH = 400
 _MOST_SUBJECTS = 100
 
 
-def assemble(
-    ensemble: Ensemble,
-    posteriors: Mapping[str, Posteriors],
-    trials: Trials,
-    split: Split,
-    seed: int,
-) -> Model:
-    """Learn how people differ from the out-of-fold ``posteriors`` of the blend and the heads."""
+def assemble(fold: Fold, trials: Trials, seed: int) -> Model:
+    """Return a fold's model. How people differ is learnt from its out-of-fold predictions."""
+    ensemble, split = fold.ensemble(), fold.split
+    heads = (name for name in head_names(VIEWS) if name in ensemble.members)
+    posteriors = {name: fold.posteriors(name) for name in ("ensemble", *heads)}
     held_out = posteriors["ensemble"].held_out(split)
     features = PersonFeatures.fit(posteriors, trials, held_out)
     rows = sample_people(trials, held_out, seed)
@@ -54,14 +50,6 @@ def assemble(
         plans, usual = rehearse(*data, partial(_by_head, head, seed) if head else None, seed)
         adapter = replace(adapter, plans=plans, usual=usual)
     return Model(describe(trials), ensemble, head, adapter=adapter)
-
-
-def of_fold(folder: Path, trials: Trials, split: Split, seed: int) -> Model:
-    """Assemble the model whose predictions are a fold's row ``ensemble``."""
-    ensemble = Ensemble.of_fold(folder)
-    heads = (name for name, member in ensemble.members.items() if member.suffix == ".ridge")
-    posteriors = {name: Posteriors.load(folder / name) for name in ("ensemble", *heads)}
-    return assemble(ensemble, posteriors, trials, split, seed)
 
 
 def sample_people(trials: Trials, rows: np.ndarray, seed: int) -> np.ndarray:

@@ -1,29 +1,24 @@
 """The model that folds, ``fit`` and the estimators all make, and that ``autobayes.load`` opens."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from autobayes.data.logits import centred_logs
 from autobayes.data.scaling import chunks
 from autobayes.data.trials import Trials
-from autobayes.errors import UserError
 from autobayes.features.alignment import Reference
+from autobayes.model import adapting
 from autobayes.model.ensemble import Ensemble
 from autobayes.model.person.adapter import Adapter, Calibration
-from autobayes.model.person.features import Observed
-from autobayes.model.person.inference import UNLABELLED
-from autobayes.model.person.rehearsal import Plan
 from autobayes.reading.options import InputSpec
 
 if TYPE_CHECKING:
     from autobayes.model.head import Head
     from autobayes.model.stream import Stream
 
-_SEED = 0
 _CHUNK_VALUES = 2**20
 
 
@@ -73,11 +68,11 @@ class Model:
         from autobayes.reading.given import class_codes
 
         trials = self._trials(X)
-        return self.calibrated(trials, class_codes(y, len(trials), self.spec.classes))
+        return adapting.calibrated(self, trials, class_codes(y, len(trials), self.spec.classes))
 
     def suggest(self, X: Any, n: int) -> np.ndarray:
         """Return the indices of the ``n`` trials that are most worth labelling, the best first."""
-        return self.picks(self._trials(X), n)
+        return adapting.picks(self, self._trials(X), n)
 
     def stream(
         self,
@@ -114,94 +109,12 @@ class Model:
         if trials.x.size > _CHUNK_VALUES and len(trials) > 1:
             pieces = chunks(np.arange(len(trials)), trials.x[0].size, _CHUNK_VALUES)
             return np.concatenate([self.probabilities(trials.take(rows)) for rows in pieces])
-        if self.calibration and self.calibration.way != "none":
-            return self.probabilities_of(self.observe(trials, self.calibration.way == "head"))
-        return self.ensemble.predict_proba(self._prepared(trials))
-
-    def observe(self, trials: Trials, for_head: bool = True) -> Observed:
-        """Run the ensemble once, for all that calibration reads."""
-        trials = self._prepared(trials)
-        features = head_inputs = np.empty((len(trials), 0))
-        scored = self.adapter.features.scored if self.adapter else ()
-        tasks = self.ensemble.predict_each(trials, scored)
-        if self.adapter:
-            features = self.adapter.features(trials, tasks)
-        if self.head and for_head:
-            head_inputs = self.head.inputs(self.ensemble.representation(trials), tasks["ensemble"])
-        return Observed(centred_logs(tasks["ensemble"]), features, head_inputs)
-
-    def probabilities_of(self, observed: Observed) -> np.ndarray:
-        """Return the posterior of trials that have been observed."""
-        calibration = self.calibration or Calibration(Plan("none"))
-        if self.head and calibration.way == "head":
-            return self.head.probabilities(observed.head_inputs)
-        return calibration.probabilities(observed)
-
-    def calibrated(self, trials: Trials, y: np.ndarray) -> "Model":
-        """Do what ``calibrate`` does. ``y`` holds the classes' numbers, or ``UNLABELLED``."""
-        if self.aligned and UNLABELLED not in y and len(np.unique(y)) == 1:
-            raise UserError(
-                f"Every trial is '{self.spec.classes[y[0]]}'. Aligning on one class would erase "
-                "it. Give a recording that covers the classes."
-            )
-        model = replace(self, reference=None)._with_reference(trials)
-        model = model.adapted(model.observe(trials), y)
-        return replace(model, origin=f"{self.origin}, calibrated")
-
-    def adapted(self, observed: Observed, y: np.ndarray) -> "Model":
-        """Calibrate to trials that have been observed."""
-        n_labels, head = int((y != UNLABELLED).sum()), self.head
-        if self.adapter:
-            calibration = self.adapter.calibrate(observed, y, head is not None)
-        elif head and n_labels:
-            calibration = Calibration(Plan("head"))
-        elif self.aligned:
-            calibration = Calibration(Plan("none"), "It is aligned to the person.")
-        else:
-            raise UserError(
-                "This model has no model of the person, so it cannot be calibrated without labels. "
-                "Label the trials that `autobayes suggest` lists, or run `autobayes fit` again."
-            )
-        if head and calibration.way == "head":
-            head = head.calibrated(observed.head_inputs, y, _SEED)
-        return replace(self, head=head, n_labels=n_labels, calibration=calibration)
-
-    def picks(self, trials: Trials, count: int) -> np.ndarray:
-        """Do what ``suggest`` does."""
-        if not (isinstance(count, int | np.integer) and 0 < count <= len(trials)):
-            raise UserError(f"There are {len(trials)} usable trials. Ask for 1 to that many.")
-        return self.picks_of(self._with_reference(trials).observe(trials), count)
-
-    def picks_of(self, observed: Observed, count: int) -> np.ndarray:
-        """Pick among trials that have been observed."""
-        if self.adapter:
-            anchors = self.calibration.anchors if self.calibration else np.empty(0)
-            return self.adapter.suggest(observed, self.probabilities_of(observed), anchors, count)
-        if self.head is None:
-            raise UserError("This model has no model of the person, so it suggests nothing.")
-        return self.head.suggest(observed.head_inputs, count, _SEED)
+        return adapting.probabilities(self, trials)
 
     def _trials(self, X: Any) -> Trials:
         from autobayes.reading.given import given_trials
 
         return Trials.from_arrays(given_trials(X, self.spec), sfreq=self.spec.sfreq)
-
-    def _with_reference(self, trials: Trials) -> "Model":
-        if not self.aligned or self.reference is not None:
-            return self
-        return replace(self, reference=Reference.fit(trials, np.arange(len(trials))))
-
-    def _prepared(self, trials: Trials) -> Trials:
-        if trials.sfreq != self.spec.sfreq:
-            trials = replace(trials, sfreq=self.spec.sfreq)
-        if not self.aligned:
-            return trials
-        if self.reference is None:
-            raise UserError(
-                "This model aligns each person, and has no reference for this one. Run `autobayes "
-                "calibrate` on a recording of theirs that covers the classes. It needs no labels."
-            )
-        return replace(trials, x=self.reference(trials.x))
 
 
 def describe(trials: Trials) -> InputSpec:

@@ -3,18 +3,18 @@
 from dataclasses import replace
 from pathlib import Path
 
-from autobayes.data.splits import read_split
 from autobayes.errors import UserError
 from autobayes.features.views.catalogue import load_with_views
 from autobayes.files import copy_file
-from autobayes.model.assembly import of_fold
+from autobayes.model.assembly import assemble
+from autobayes.model.fold import Fold
 
 
 def write_model(
     trials: Path, views: list[Path], splits: Path, folder: Path, aligned: bool, seed: int, out: Path
 ) -> None:
     """Store the model of the fold in ``folder``. ``out`` is its ``model.json``."""
-    model = of_fold(folder, load_with_views(trials, views), read_split(splits, 0), seed)
+    model = assemble(Fold.open(splits, 0, folder), load_with_views(trials, views), seed)
     replace(model, aligned=aligned).save(out.parents[1])
 
 

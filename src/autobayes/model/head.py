@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from autobayes.config.hbnn import Recipe
+from autobayes.config.hbnn import HbnnRecipe
 from autobayes.data.logits import centred_logs
 from autobayes.files import read_arrays, readable, write_arrays
 from autobayes.learners.hbnn.network import logits
@@ -28,7 +28,7 @@ _KL_WEIGHT = 0.3
 _DIRECTIONS = 32
 _TRAINING_STEPS = 1000
 _EPOCHS = (30, 100)
-_RECIPE = Recipe(hidden=(), learning_rate=0.2, kl_weight=_KL_WEIGHT)
+_RECIPE = HbnnRecipe(hidden=(), learning_rate=0.2, kl_weight=_KL_WEIGHT)
 # The share of the learned spread that a new person starts with, times √directions. With all of it,
 # a few labels of noisy trials overrule the ensemble, and the more easily the more directions.
 _TRUST = 2 / 3

@@ -9,7 +9,7 @@ import numpy as np
 
 from autobayes.config.stacking import StackingSettings
 from autobayes.data.posteriors import Posteriors
-from autobayes.data.selection import merit
+from autobayes.data.selection import selection_key
 from autobayes.data.splits import read_split
 from autobayes.data.trials import Trials
 from autobayes.errors import UserError, some
@@ -50,7 +50,7 @@ def write_combination(
 
 def _best(members: dict[str, Posteriors], y: np.ndarray, rows: np.ndarray) -> Posteriors:
     """Pick the graph model with the best validation score: line 20 of Algorithm 1."""
-    name = max(members, key=lambda name: merit(y[rows], members[name].task[rows]))
+    name = max(members, key=lambda name: selection_key(y[rows], members[name].task[rows]))
     return replace(members[name], choice=name)
 
 

@@ -9,8 +9,6 @@ Each parameter of the function is a flag, and its annotation says how the value 
 """
 
 import gc
-import inspect
-import json
 import logging
 import os
 import re
@@ -19,9 +17,8 @@ import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal, get_origin
 
-from autobayes.errors import UserError, unknown
+from autobayes.errors import UserError
 from autobayes.workflow import forks
 
 # `snakemake` keeps Snakemake's own output. `shown` tells jobs that the console says why they fail.
@@ -36,16 +33,10 @@ logger = logging.getLogger("autobayes")
 def run_job(command: Sequence[str]) -> None:
     """Call the function that ``command`` names with its flags, in this process."""
     # A process that only waits for the fork server should not pay for this import.
-    from pydantic import validate_call
+    from autobayes.workflow.arguments import read_arguments
 
-    function, flags = _load(command[0]), _flags(command)
-    parameters = inspect.signature(function).parameters
-    arguments = {}
-    for name in flags.keys() - {"log", "threads"}:
-        if name not in parameters:
-            raise unknown("flag", name, parameters)
-        arguments[name] = _value(parameters[name].annotation, flags[name])
-    validate_call(function)(**arguments)
+    function = _load(command[0])
+    function(**read_arguments(function, _flags(command)))
 
 
 def main(command: Sequence[str]) -> int:
@@ -114,19 +105,6 @@ def _flags(command: Sequence[str]) -> dict[str, list[str]]:
         else:
             values.append(word)
     return flags
-
-
-def _value(annotation: Any, words: list[str]) -> Any:
-    if annotation == list[Path]:
-        return words
-    if annotation is Path:
-        return os.path.commonpath(words)
-    if annotation is str or get_origin(annotation) is Literal:
-        return " ".join(words)
-    value, *changes = map(json.loads, words)
-    for change in changes:
-        value |= change
-    return value
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from autobayes.config.base import Device
-from autobayes.config.hbnn import Recipe
+from autobayes.config.hbnn import HbnnRecipe
 from autobayes.data.splits import Split
 from autobayes.data.trials import Trials, encode
 from autobayes.evaluation.hbnn.scoring import (
@@ -30,7 +30,7 @@ _CURVE_SAMPLES = 10
 def compare_models(
     trials: Path,
     split: int,
-    recipe: Recipe,
+    recipe: HbnnRecipe,
     pooled_kl_weight: float,
     seed: int,
     out: Path,
@@ -71,7 +71,7 @@ def predict_with_each_model(
     subjects: np.ndarray,
     new: np.ndarray,
     new_subjects: np.ndarray,
-    recipe: Recipe,
+    recipe: HbnnRecipe,
     pooled_kl_weight: float,
     seed: int,
     trainers: Trainers = lambda _: fit,
@@ -83,7 +83,9 @@ def predict_with_each_model(
     # weight the pooled model would drown in its own noise, and be too easy to beat.
     single = recipe.updated({"kl_weight": pooled_kl_weight})
 
-    def fitted(name: str, target: np.ndarray, grouping: np.ndarray, recipe: Recipe) -> Posterior:
+    def fitted(
+        name: str, target: np.ndarray, grouping: np.ndarray, recipe: HbnnRecipe
+    ) -> Posterior:
         n_classes = int(target.max()) + 1
         return trainers(name)(x, target, grouping, n_classes, recipe, derive_seed(seed, name))
 
@@ -108,7 +110,7 @@ def predict_with_each_model(
 def trace_likelihood(
     trials: Path,
     split: int,
-    recipe: Recipe,
+    recipe: HbnnRecipe,
     weight_samples: int,
     seed: int,
     out: Path,
@@ -133,7 +135,7 @@ def _curve(
     data: Trials,
     x: np.ndarray,
     rows: Split,
-    recipe: Recipe,
+    recipe: HbnnRecipe,
     samples: int | None,
     seed: int,
 ) -> list[Record]:

@@ -8,7 +8,7 @@ from typing import get_args
 import numpy as np
 
 from autobayes.config.base import Device
-from autobayes.config.hbnn import Adaptation, Budgets, Recipe
+from autobayes.config.hbnn import Adaptation, Budgets, HbnnRecipe
 from autobayes.data.trials import Trials, levels_of
 from autobayes.errors import UserError, some
 from autobayes.evaluation.hbnn.scoring import (
@@ -32,7 +32,7 @@ def personalize_fold(
     trials: Path,
     fold: int,
     n_folds: int,
-    recipe: Recipe,
+    recipe: HbnnRecipe,
     adaptation: Adaptation,
     budgets: Budgets,
     seed: int,
@@ -81,7 +81,7 @@ def learning_curves(
     x: np.ndarray,
     y: np.ndarray,
     linear: np.ndarray,
-    recipe: Recipe,
+    recipe: HbnnRecipe,
     adaptation: Adaptation,
     budgets: Budgets,
     seed: int,

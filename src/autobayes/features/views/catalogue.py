@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from autobayes.config.base import VIEWS
+from autobayes.config.views import VIEWS
 from autobayes.data.trials import Trials
 from autobayes.features.views import spectral, temporal
 from autobayes.features.views.channels import evenly

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autobayes.config.base import VIEWS
+from autobayes.config.views import VIEWS
 from autobayes.data.scaling import chunks, sample_rows
-from autobayes.features.views.scaling import View, ViewScaler
+from autobayes.features.views.scaling import FeatureRows, ViewScaler
 from autobayes.files import with_prefix
 
 _MOST_ROWS = 4096
@@ -24,7 +24,7 @@ class Reduction:
     @classmethod
     def fit(
         cls,
-        views: Mapping[str, View],
+        views: Mapping[str, FeatureRows],
         rows: np.ndarray,
         n_directions: int = 96,
         y: np.ndarray | None = None,
@@ -54,14 +54,16 @@ class Reduction:
         """The number of directions in all."""
         return sum(matrix.shape[1] for matrix in self.directions.values())
 
-    def __call__(self, views: Mapping[str, View], rows: np.ndarray | None = None) -> np.ndarray:
+    def __call__(
+        self, views: Mapping[str, FeatureRows], rows: np.ndarray | None = None
+    ) -> np.ndarray:
         """Return float32 (rows, directions), of all rows by default."""
         if rows is None:
             rows = np.arange(views[next(iter(self.scalers))].shape[0])
         width = sum(len(matrix) for matrix in self.directions.values())
         return np.concatenate([self._reduce(views, at) for at in chunks(rows, width)])
 
-    def _reduce(self, views: Mapping[str, View], rows: np.ndarray) -> np.ndarray:
+    def _reduce(self, views: Mapping[str, FeatureRows], rows: np.ndarray) -> np.ndarray:
         parts = [
             self.scalers[name](views[name][rows]) @ matrix
             for name, matrix in self.directions.items()

@@ -14,7 +14,7 @@ _MARGIN = 0.25
 _CHUNK_VALUES = 2**20
 
 
-class View(Protocol):
+class FeatureRows(Protocol):
     """A (trials, features) array, or something that makes its rows on demand."""
 
     @property
@@ -37,7 +37,7 @@ class ViewScaler:
     gain: np.ndarray
 
     @classmethod
-    def fit(cls, view: View, rows: np.ndarray) -> "ViewScaler":
+    def fit(cls, view: FeatureRows, rows: np.ndarray) -> "ViewScaler":
         """Estimate from a sample of ``rows``."""
         sample = np.sort(np.ascontiguousarray(view[sample_rows(rows, _MOST_ROWS)].T))
         n_rows, features = sample.shape[1], np.arange(len(sample))
@@ -61,7 +61,9 @@ class ViewScaler:
         scaled *= self.gain
         return scaled
 
-    def stream(self, view: View, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def stream(
+        self, view: FeatureRows, rows: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Yield positions in ``rows`` with their standardised features, a chunk at a time."""
         for at in chunks(np.arange(len(rows)), view.shape[1], _CHUNK_VALUES):
             yield at, self(view[rows[at]])

@@ -13,7 +13,7 @@ import numpy as np
 
 from autobayes.config.base import Device
 from autobayes.data.posteriors import Posteriors
-from autobayes.data.selection import merit
+from autobayes.data.selection import selection_key
 from autobayes.data.splits import INNER_FOLDS, Split, read_split
 from autobayes.data.trials import Trials
 from autobayes.features.maps import Features
@@ -73,7 +73,7 @@ class BaselineLearner:
 
         def score(candidate: tuple[str, FittedBaseline]) -> tuple[float, float]:
             choice, model = candidate
-            key = merit(y, model.classify(validation_features(model.features)))
+            key = selection_key(y, model.classify(validation_features(model.features)))
             logger.info("%s: validation balanced accuracy %.4f", choice, key[0])
             return key
 

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from autobayes.config.base import Device
-from autobayes.config.hbnn import HbnnSettings, Recipe
+from autobayes.config.hbnn import HbnnRecipe, HbnnSettings
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.scaling import Scaler
 from autobayes.data.splits import Split
@@ -102,7 +102,7 @@ class HierarchicalModel:
 class HierarchicalLearner:
     """Each combination of a subject and further nuisances is a group, with weights of its own."""
 
-    recipe: Recipe
+    recipe: HbnnRecipe
     refit: bool = False
     device: Device = "cpu"
 

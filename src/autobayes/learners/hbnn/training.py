@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from autobayes.config.hbnn import Recipe
+from autobayes.config.hbnn import HbnnRecipe
 from autobayes.errors import UserError
 from autobayes.learners.checkpoints import Checkpoint, generator_states, restore_tensors
 from autobayes.learners.device import CPU
@@ -33,7 +33,7 @@ def fit(
     y: np.ndarray,
     groups: np.ndarray,
     n_classes: int,
-    recipe: Recipe,
+    recipe: HbnnRecipe,
     seed: int,
     *,
     weight_samples: int | None = None,
@@ -81,7 +81,7 @@ class Trainer:
         self,
         sizes: Sequence[int],
         n_groups: int,
-        recipe: Recipe,
+        recipe: HbnnRecipe,
         seed: int,
         device: torch.device,
         curve: list[dict[str, Any]],
@@ -137,7 +137,7 @@ def epoch_batches(
     return [batches[index] for index in torch.randperm(len(batches), generator=generator)]
 
 
-def scheduled_rate(recipe: Recipe, progress: float) -> float:
+def scheduled_rate(recipe: HbnnRecipe, progress: float) -> float:
     """Rise briefly, then fall to zero, so that the last group seen leaves no mark on W0."""
     return recipe.learning_rate * min(progress / _WARM_UP, (1 - progress) / (1 - _WARM_UP))
 

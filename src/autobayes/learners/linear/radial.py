@@ -11,7 +11,7 @@ import numpy as np
 
 from autobayes.data.scaling import chunks, sample_rows
 from autobayes.features.views.reduction import Reduction
-from autobayes.features.views.scaling import View
+from autobayes.features.views.scaling import FeatureRows
 from autobayes.files import with_prefix
 
 _N_LANDMARKS = 512
@@ -28,13 +28,13 @@ class RadialBasis:
     squared_norms: np.ndarray
 
     @classmethod
-    def fit(cls, views: Mapping[str, View], rows: np.ndarray) -> "RadialBasis":
+    def fit(cls, views: Mapping[str, FeatureRows], rows: np.ndarray) -> "RadialBasis":
         """Estimate from ``rows``, without labels."""
         reduction = Reduction.fit(views, rows, _N_DIRECTIONS)
         landmarks = reduction(views, sample_rows(rows, _N_LANDMARKS))
         return cls(reduction, landmarks, (landmarks**2).sum(axis=1))
 
-    def __call__(self, views: Mapping[str, View], rows: np.ndarray) -> np.ndarray:
+    def __call__(self, views: Mapping[str, FeatureRows], rows: np.ndarray) -> np.ndarray:
         """Return float32 (rows, landmarks)."""
         nearness = np.empty((len(rows), len(self.landmarks)), dtype=np.float32)
         for at in chunks(np.arange(len(rows)), 4 * len(self.landmarks)):

@@ -12,7 +12,7 @@ import numpy as np
 from autobayes.data.logits import fit_sharpness
 from autobayes.data.scaling import sample_rows
 from autobayes.data.selection import class_balance
-from autobayes.features.views.scaling import View, ViewScaler
+from autobayes.features.views.scaling import FeatureRows, ViewScaler
 from autobayes.files import with_prefix
 
 NEVER_HELD_OUT = -1
@@ -72,7 +72,7 @@ class _Moments:
 
 
 def fit_ridge(
-    view: View,
+    view: FeatureRows,
     rows: np.ndarray,
     y: np.ndarray,
     folds: np.ndarray,
@@ -121,7 +121,11 @@ def fit_ridge(
 
 
 def _moments(
-    view: View, scaler: ViewScaler, rows: np.ndarray, targets: np.ndarray, weights: np.ndarray
+    view: FeatureRows,
+    scaler: ViewScaler,
+    rows: np.ndarray,
+    targets: np.ndarray,
+    weights: np.ndarray,
 ) -> _Moments:
     width = view.shape[1]
     first, second = np.zeros((targets.shape[1], width)), np.zeros((width, width))

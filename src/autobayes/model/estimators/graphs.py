@@ -10,7 +10,7 @@ from autobayes.config.base import Protocol
 from autobayes.config.presets import default_recipe
 from autobayes.config.schema import Config
 from autobayes.config.stacking import StackingSettings
-from autobayes.data.selection import merit
+from autobayes.data.selection import selection_key
 from autobayes.data.splits import Split, validation_split
 from autobayes.data.trials import Trials
 from autobayes.errors import UserError, unknown
@@ -23,6 +23,7 @@ from autobayes.model.assembly import assemble
 from autobayes.model.blend import fit_blend
 from autobayes.model.ensemble import Ensemble
 from autobayes.model.estimators.validation import GroupedClassifier
+from autobayes.model.fold import Fold
 from autobayes.seeds import derive_seed
 
 
@@ -103,12 +104,13 @@ class AutoBayesClassifier(GroupedClassifier):
         ensemble = Ensemble({name: fits[name].predictor for name in members}, blend)
         with _denormals_restored():
             self.model_ = assemble(
-                ensemble, members | {"ensemble": posteriors}, trials, split, seed
+                Fold.of(split, members | {"ensemble": posteriors}, ensemble), trials, seed
             )
         rows = split.validation
         self.weights_ = dict(zip(members, blend.weights.tolist(), strict=True))
         self.validation_scores_ = {
-            name: merit(trials.y[rows], member.task[rows])[0] for name, member in members.items()
+            name: selection_key(trials.y[rows], member.task[rows])[0]
+            for name, member in members.items()
         }
         return self
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from autobayes.config.hbnn import HbnnSettings, Recipe
+from autobayes.config.hbnn import HbnnRecipe, HbnnSettings
 from autobayes.config.schema import Config
 from autobayes.learners.hbnn.learner import HierarchicalLearner
 from autobayes.model.blend import Blend
@@ -62,7 +62,7 @@ class HBNNClassifier(GroupedClassifier):
         """
         trials, seed = self._training_trials(X, y, groups, nuisances)
         keys = ("hidden", "epochs", "learning_rate", "kl_weight")
-        recipe = Recipe.parse({key: getattr(self, key) for key in keys})
+        recipe = HbnnRecipe.parse({key: getattr(self, key) for key in keys})
         learner = HierarchicalLearner(recipe, device=Config.parse({"device": self.device}).device)
         network = learner.train(trials, seed)
         ensemble = Ensemble({"hbnn": network}, Blend("average", np.ones(1), 1.0))

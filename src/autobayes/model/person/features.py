@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autobayes.config.base import VIEWS
+from autobayes.config.views import VIEWS
 from autobayes.data.logits import centred_logs
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.selection import balanced_log_loss
