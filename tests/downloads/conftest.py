@@ -12,6 +12,7 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         server = self.server
         server.requests.append(self.path)
+        server.agents.add(self.headers["User-Agent"])
         server.on_request()
         fault = server.faults.pop(0) if server.faults else None
         path = server.folder / unquote(self.path[1:])
@@ -27,10 +28,14 @@ class Handler(BaseHTTPRequestHandler):
         first, size = int(self.headers.get("Range", "bytes=0-")[6:-1]), len(content)
         first *= self.server.ranges and self.headers.get("If-Range", etag) == etag
         self.server.offsets.append(first)
-        headers = {"ETag": etag, "Content-Length": max(0, size - first)}
-        headers["Content-Range"] = f"bytes {first}-{size - 1}/{size}" if first else None
-        status = 416 if first >= size else 206 if first else 200
-        self.answer(status, content[first:][: self.server.cut_after], headers)
+        body, framing = content[first:][: self.server.cut_after], self.server.framing
+        headers = {"ETag": etag, "Content-Length": None if framing else max(0, size - first)}
+        total = size if self.server.totals else "*"
+        headers["Content-Range"] = f"bytes {first}-{size - 1}/{total}" if first else None
+        if framing == "chunks":
+            headers["Transfer-Encoding"] = "chunked"
+            body = b"%x\r\n%s\r\n" % (len(body), body) * bool(body) + b"0\r\n\r\n"
+        self.answer(416 if first >= size else 206 if first else 200, body, headers)
 
     def answer(self, status, body, headers):
         self.send_response(status)
@@ -48,15 +53,17 @@ class Handler(BaseHTTPRequestHandler):
 def mirror(tmp_path, monkeypatch):
     """A server on loopback. A fault is a status, or a body with the length that is promised.
 
-    `offsets` holds the first byte of each answer that came from a file.
+    `offsets` holds the first byte of each answer that came from a file. With a `framing`,
+    "close" or "chunks", answers state no length, and without `totals` nor do those to a range.
     """
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.folder, server.url = tmp_path / "mirror", f"http://127.0.0.1:{server.server_port}"
         server.folder.mkdir()
         server.requests, server.offsets, server.faults = [], [], []
-        server.ranges = server.etags = True
-        server.cut_after = server.retry_after = None
+        server.agents = set()
+        server.ranges = server.etags = server.totals = True
+        server.cut_after = server.retry_after = server.framing = None
         server.on_request = lambda: None
         thread = threading.Thread(target=server.serve_forever, args=(0.01,))
         thread.start()

@@ -4,13 +4,15 @@ import io
 import sys
 import threading
 import zipfile
+from urllib.parse import urlsplit
 
 import pytest
 
 from autobayes.config.downloads import DownloadSettings
-from autobayes.datasets import download
+from autobayes.datasets import download, stress
 from autobayes.datasets.source import RemoteFile
 from autobayes.errors import UserError
+from autobayes.version import __version__
 
 
 def zipped(name):
@@ -27,10 +29,10 @@ FAULTS = {
     "500": (500, "answered 500"),
     "429": (429, "answered 429"),
     "cut connection": ((GOOD[:300], len(GOOD)), "failed or was cut"),
-    "cut with no length promised": ((GOOD[:300], None), "checksum is|not a whole archive"),
-    "changed bytes": ((GOOD.replace(b"signal", b"noises"), None), "checksum is|is damaged"),
+    "cut with no length promised": ((GOOD[:300], None), "twice: it is not a whole archive"),
+    "changed bytes": ((GOOD.replace(b"signal", b"noises"), len(GOOD)), "twice: .*is damaged"),
     "web page": ((PAGE, len(PAGE)), "sent a web page"),
-    "nothing": ((b"", 0), "checksum is|file is empty"),
+    "nothing": ((b"", 0), "file is empty"),
 }
 
 
@@ -72,8 +74,11 @@ def test_a_lasting_fault_ends_in_a_message_and_no_file(mirror, folder, waits, fa
     with pytest.raises(UserError, match=rf"{mirror.url}/set/a\.zip: .*({FAULTS[fault][1]})"):
         fetch(mirror, folder, checksum, retries=2)
     assert not (folder / "a.zip").exists()
-    assert len(mirror.requests) == 3 + (fault == "cut connection")
-    assert sum(waits) >= 2
+    if FAULTS[fault][1].startswith("twice"):
+        assert len(mirror.requests) == 2
+    else:
+        assert len(mirror.requests) == 3 + (fault == "cut connection")
+        assert sum(waits) >= 2
     mirror.faults.clear()
     fetch(mirror, folder, checksum)
     assert content(folder) == {"a.zip": GOOD}
@@ -97,7 +102,7 @@ def test_an_archive_whose_member_would_escape_is_refused_despite_its_checksum(mi
     ("name", "message"), [("a.gz", "not a whole archive"), ("a.edf", "has no checksum")]
 )
 def test_other_files_without_a_checksum_are_not_taken_on_trust(mirror, folder, name, message):
-    mirror.faults.append((gzip.compress(GOOD)[:-9], None))
+    (mirror.folder / "set" / name).write_bytes(gzip.compress(GOOD)[:-9])
     with pytest.raises(UserError, match=message):
         fetch(mirror, folder, None, name, retries=0)
 
@@ -141,6 +146,53 @@ def test_a_cut_transfer_resumes_and_progress_renews_the_retries(mirror, folder, 
     fetch(mirror, folder, retries=0)
     assert (content(folder), waits) == ({"a.zip": GOOD}, [])
     assert mirror.offsets == list(range(0, len(GOOD), 100))
+
+
+@pytest.mark.parametrize("framing", ["close", "chunks"])
+@pytest.mark.parametrize("totals", [True, False])
+@pytest.mark.parametrize(("name", "checksum"), [("a.zip", None), ("a.zip", SHA256), ("a", SHA256)])
+def test_an_answer_that_ends_early_with_no_length_is_continued(
+    mirror, folder, framing, totals, name, checksum
+):
+    (mirror.folder / "set" / name).write_bytes(GOOD)
+    mirror.framing, mirror.totals, mirror.cut_after = framing, totals, 300
+    fetch(mirror, folder, checksum, name, retries=0)
+    assert (content(folder), mirror.offsets) == ({name: GOOD}, [0, 300, 600])
+
+
+@pytest.mark.parametrize(("framing", "offsets"), [(None, [0, 0]), ("close", [0, 3, 0])])
+def test_another_file_is_fetched_twice_and_no_more(mirror, folder, framing, offsets):
+    (mirror.folder / "set/a.edf").write_bytes(b"new")
+    mirror.framing = framing
+    digest = hashlib.sha256(b"new").hexdigest()
+    with pytest.raises(UserError, match=f"came twice: its sha256 checksum is {digest}.*you trust"):
+        fetch(mirror, folder, name="a.edf", retries=9)
+    assert (content(folder), mirror.offsets) == ({}, offsets)
+
+
+@pytest.mark.parametrize("retries", [0, 9])
+@pytest.mark.parametrize(("name", "length"), [("a.edf", None), ("a.zip", None), ("a.zip", 300)])
+def test_a_cut_files_checksum_is_never_offered(mirror, folder, caplog, name, length, retries):
+    mirror.faults.extend([(GOOD[:300], length)] * 20)
+    with pytest.raises(UserError, match=r"may be cut|not a whole archive") as refusal:
+        fetch(mirror, folder, name=name, retries=retries)
+    said = str(refusal.value) + caplog.text
+    assert "trust" not in said
+    assert hashlib.sha256(GOOD[:300]).hexdigest() not in said
+    assert len(mirror.requests) <= 2
+
+
+@pytest.mark.parametrize("gone", [0, 1])
+def test_stress_comes_from_either_address_and_we_name_ourselves(mirror, folder, gone):
+    urls = (stress.ARCHIVE.url, *stress.ARCHIVE.fallbacks)
+    paths = [urlsplit(url).path for url in urls]
+    assert paths[0] == "/content/noneeg/get-zip/1.0.0/"
+    first, *others = (mirror.url + path for path in paths)
+    mirror.faults.extend([404] * gone + [(GOOD, len(GOOD))])
+    file = RemoteFile("a.zip", first, SHA256, tuple(others))
+    download.fetch_files([file], folder, DownloadSettings())
+    assert (content(folder), mirror.requests) == ({"a.zip": GOOD}, paths[: gone + 1])
+    assert mirror.agents == {f"autobayes/{__version__}"}
 
 
 def test_the_next_run_goes_on_where_the_last_stopped(mirror, folder):

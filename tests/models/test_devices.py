@@ -1,5 +1,8 @@
-from contextlib import ExitStack
+import tempfile
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -22,6 +25,49 @@ def test_asking_for_a_gpu_where_there_is_none_is_an_error(monkeypatch):
         assert device == CPU
     with pytest.raises(UserError, match="'device' is cuda"), claim_device("cuda", "image"):
         pass
+
+
+@pytest.fixture
+def working_gpus(monkeypatch, tmp_path):
+    """Two made-up GPUs that torch lists. Those whose index is put in this set can compute."""
+    working, ones = set(), torch.ones
+
+    def ones_on(*shape, device):
+        if device.index not in working:
+            raise RuntimeError("CUDA error: no kernel image is available\nFor debugging, pass ...")
+        return ones(*shape)
+
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(torch, "ones", ones_on)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "get_device_properties", lambda n: SimpleNamespace(uuid=n))
+    monkeypatch.setattr(torch.cuda, "device", nullcontext)
+    return working
+
+
+def test_a_listed_gpu_that_cannot_compute_gives_way_to_the_cpu(working_gpus, caplog):
+    with claim_device("auto", "signal") as device:
+        assert device == CPU
+    assert "Training on the CPU" in caplog.text
+    message = r"'device' is cuda.*\(CUDA error: no kernel image is available\)\. Install"
+    with pytest.raises(UserError, match=message), claim_device("cuda", "signal"):
+        pass
+
+
+def test_a_driver_that_cannot_start_gives_way_to_the_cpu(working_gpus, monkeypatch):
+    failing = Mock(side_effect=RuntimeError("The NVIDIA driver on your system is too old"))
+    monkeypatch.setattr(torch.cuda, "get_device_properties", failing)
+    with claim_device("auto", "signal") as device:
+        assert device == CPU
+
+
+def test_the_gpu_that_works_is_taken_and_a_jobs_own_error_is_not_hidden(working_gpus):
+    working_gpus.add(1)
+    with claim_device("auto", "signal") as first, claim_device("auto", "signal") as second:
+        assert first == second == torch.device("cuda", 1)
+    with pytest.raises(RuntimeError, match="the job's own"), claim_device("auto", "signal"):
+        raise RuntimeError("the job's own")
 
 
 def test_jobs_spread_evenly_and_a_free_place_is_taken_first(tmp_path):

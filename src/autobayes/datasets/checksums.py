@@ -33,43 +33,55 @@ def read_checksums(path: Path) -> dict[str, str]:
     return checksums
 
 
-def check_download(scratch: Path, file: RemoteFile) -> None:
-    """Raise ``Failure`` unless ``scratch`` is the whole of ``file``."""
+class Mismatch(Failure):
+    """The bytes are not the file's, though they may be its beginning."""
+
+
+def check_download(scratch: Path, file: RemoteFile, complete: bool) -> None:
+    """Raise ``Failure`` unless ``scratch`` is the whole of ``file``.
+
+    ``complete`` says that the server has no more bytes to send.
+    """
     with scratch.open("rb") as stream:
         opening = stream.read(256).removeprefix(b"\xef\xbb\xbf").lstrip()
     if opening.startswith(b"<"):
         raise Failure("the server sent a web page, such as a login form, not the file")
-    if file.checksum is not None:
-        algorithm = _ALGORITHMS[len(file.checksum)]
-        digest = file_hash(scratch, algorithm)
-        if digest != file.checksum:
-            raise Failure(
-                f"its {algorithm} checksum is {digest}, not {file.checksum} (if you trust the new "
-                "file, list it in `downloads.checksums`)"
-            )
-    elif not opening:
+    if not opening:
         raise Failure("the file is empty")
-    elif not file.name.endswith((".zip", ".gz")):
+    is_archive = file.name.endswith((".zip", ".gz"))
+    if file.checksum is None and not is_archive:
         raise Failure(
-            "it has no checksum and is no archive, so nothing shows that it is whole (list it in "
-            "`downloads.checksums`)"
+            "it has no checksum and is no archive, so nothing shows that it is whole (list the "
+            "publisher's in `downloads.checksums`)"
         )
-    try:
-        _check_archive(scratch, file)
-    except (*ZIP_ERRORS, gzip.BadGzipFile) as error:
-        raise Failure(f"it is not a whole archive ({error})") from None
+    algorithm = _ALGORITHMS[len(file.checksum)] if file.checksum else None
+    digest = algorithm and file_hash(scratch, algorithm)
+    # A cut file's digest is never shown, since listing it would pass the cut file for good.
+    if is_archive:
+        try:
+            _check_archive(scratch, file, vouched=bool(digest) and digest == file.checksum)
+        except (*ZIP_ERRORS, gzip.BadGzipFile) as error:
+            raise Mismatch(f"it is not a whole archive ({error})") from None
+    if digest == file.checksum:
+        return
+    if not (complete or is_archive):
+        raise Mismatch(f"it fails its {algorithm} checksum, and may be cut: no length was stated")
+    raise Mismatch(
+        f"its {algorithm} checksum is {digest}, not {file.checksum} (if you trust the new file, "
+        "list it in `downloads.checksums`)"
+    )
 
 
-def _check_archive(scratch: Path, file: RemoteFile) -> None:
+def _check_archive(scratch: Path, file: RemoteFile, vouched: bool) -> None:
     """Look at members' names, and at their CRCs where no checksum has vouched for the content."""
     if file.name.endswith(".zip"):
         with zipfile.ZipFile(scratch) as archive:
             if (name := escaping_member(archive)) is not None:
                 cause = f"its member '{name}' would land outside its folder"
                 raise Failure(cause, final=True)
-            if file.checksum is None and (name := archive.testzip()) is not None:
+            if not vouched and (name := archive.testzip()) is not None:
                 raise zipfile.BadZipFile(f"{name} is damaged")
-    elif file.checksum is None:
+    elif not vouched:
         with gzip.open(scratch) as stream:
             while stream.read(_CHUNK_BYTES):
                 pass

@@ -14,12 +14,14 @@ from filelock import FileLock
 from tqdm import tqdm
 
 from autobayes.config.downloads import DownloadSettings
-from autobayes.datasets.checksums import check_download, read_checksums
+from autobayes.datasets.checksums import Mismatch, check_download, read_checksums
 from autobayes.datasets.source import RemoteFile
 from autobayes.datasets.transfer import Failure, Partial, without_login
 from autobayes.errors import UserError
+from autobayes.files import file_hash
 
 _LONGEST_WAIT_SECONDS = 30
+_Wrong = dict[str, tuple[int, str]]
 
 logger = logging.getLogger(__name__)
 
@@ -105,11 +107,12 @@ class _Fetcher:
     def _from_address(self, url: str, file: RemoteFile, partial: Partial) -> None:
         """Progress renews the retries. Starting afresh does not, or it might never end."""
         n_stalls, most_restarts = 0, self.retries + bool(partial.size)
+        wrong: _Wrong = {}
         while True:
             before = partial.size
             try:
-                partial.extend(url, self.retries, self.on_bytes)
-                return _check_or_discard(partial, file)
+                complete = partial.extend(url, self.retries, self.on_bytes)
+                return _check(partial, file, complete, wrong)
             except Failure as failure:
                 logger.warning("%s, at byte %d: %s", without_login(url), partial.size, failure)
                 n_stalls = 0 if partial.size != before else n_stalls + 1
@@ -119,9 +122,23 @@ class _Fetcher:
                     time.sleep(min(2 ** (n_stalls - 1), _LONGEST_WAIT_SECONDS))
 
 
-def _check_or_discard(partial: Partial, file: RemoteFile) -> None:
+def _check(partial: Partial, file: RemoteFile, complete: bool, wrong: _Wrong) -> None:
+    """Raise ``Failure`` unless the file is good. Keep what may be its beginning, to ask for more.
+
+    ``wrong`` holds why each digest has failed, and in which attempt at the whole file.
+    """
     try:
-        check_download(partial.path, file)
+        check_download(partial.path, file, complete)
+    except Mismatch as mismatch:
+        digest = file_hash(partial.path)
+        attempt, cause = wrong.get(digest, (partial.n_restarts, ""))
+        if attempt < partial.n_restarts:
+            partial.discard()
+            raise Failure(f"the same wrong file came twice: {cause}", final=True) from None
+        wrong[digest] = attempt, str(mismatch)
+        if complete:
+            partial.discard()
+        raise
     except Failure:
         partial.discard()
         raise

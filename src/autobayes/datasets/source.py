@@ -29,7 +29,7 @@ class Part:
 class RemoteFile:
     """A published file: its path in the data set's folder, its address, and its md5 or sha256.
 
-    ``fallbacks`` are slower addresses of the same file.
+    ``fallbacks`` are further addresses of the same file, to be tried in order.
     """
 
     name: str

@@ -19,8 +19,10 @@ from autobayes.reading.text import parsing
 _NAME = "non-eeg-dataset-for-assessment-of-neurological-status-1.0.0.zip"
 ARCHIVE = RemoteFile(
     _NAME,
-    f"https://physionet.org/static/published-projects/noneeg/{_NAME}",
+    "https://physionet.org/content/noneeg/get-zip/1.0.0/",
     "6700b0f78f3e2724d9049a3398f9294dc7b15b296284326e13b639bc1792096e",
+    # The address that PhysioNet gave until May 2025.
+    (f"https://physionet.org/static/published-projects/noneeg/{_NAME}",),
 )
 SUBJECTS = tuple(f"Subject{n}" for n in range(1, 21))
 CLASSES = ("relax", "physical", "cognitive", "emotional")

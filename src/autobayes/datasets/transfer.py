@@ -13,9 +13,12 @@ import requests
 from urllib3.exceptions import HTTPError
 from urllib3.util import Retry
 
+from autobayes.version import __version__
+
 # To connect, and between two packets.
 _TIMEOUT_SECONDS = (15, 60)
 _CHUNK_BYTES = 1 << 18
+_HEADERS = {"User-Agent": f"autobayes/{__version__}", "Accept-Encoding": "identity"}
 _WORTH_RETRYING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS, *range(500, 600))
 
 logger = logging.getLogger(__name__)
@@ -56,17 +59,18 @@ class Partial:
         self.path.unlink(missing_ok=True)
         self._note.unlink(missing_ok=True)
 
-    def extend(self, url: str, retries: int, on_bytes: Callable[[int], object]) -> None:
-        """Ask for the missing bytes, and return once the server has sent its last."""
+    def extend(self, url: str, retries: int, on_bytes: Callable[[int], object]) -> bool:
+        """Ask for the missing bytes, and return whether the server says that there are no more.
+
+        One that states no length says nothing, and its answer may have ended early.
+        """
         offset, version = self.size, self._version()
-        headers = {"Accept-Encoding": "identity"} | (
-            {"Range": f"bytes={offset}-"} if offset else {}
-        )
+        headers = _HEADERS | ({"Range": f"bytes={offset}-"} if offset else {})
         if offset and version.get("url") == without_login(url) and version["validator"]:
             headers["If-Range"] = version["validator"]
         with _get(url, headers, retries) as response:
             if offset and response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
-                return
+                return True
             if not response.ok:
                 cause = f"the server answered {response.status_code} {response.reason}"
                 raise Failure(cause, final=True)
@@ -79,6 +83,10 @@ class Partial:
                 # Unlike `read`, this keeps what came before a cut.
                 while chunk := response.raw.read1(_CHUNK_BYTES):
                     on_bytes(stream.write(chunk))
+        length = _stated_length(response) or self._version().get("length") or ""
+        if length.isdecimal() and self.size < int(length):
+            raise Failure(f"the answer ended at byte {self.size} of {length}")
+        return length.isdecimal()
 
     @property
     def _note(self) -> Path:
@@ -104,6 +112,11 @@ class Partial:
 def without_login(url: str) -> str:
     """Drop any name and password, since messages reach the report."""
     return re.sub(r"//[^/]*@", "//", url, count=1)
+
+
+def _stated_length(response: requests.Response) -> str:
+    """Return the whole file's length as an answer to a range gives it, or nothing."""
+    return str(response.headers.get("Content-Range", "")).rpartition("/")[2].strip("*")
 
 
 def _continues(response: requests.Response, offset: int, length: str | None) -> bool:

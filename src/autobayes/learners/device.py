@@ -1,5 +1,6 @@
 """Where a job trains. Jobs on one machine spread over its GPUs."""
 
+import logging
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -14,10 +15,12 @@ from autobayes.errors import UserError
 
 CPU = torch.device("cpu")
 
+logger = logging.getLogger(__name__)
+
 
 @contextmanager
 def claim_device(wanted: Device, kind: Kind) -> Iterator[torch.device]:
-    """Yield the CPU, or the GPU that the fewest of this user's jobs hold.
+    """Yield the CPU, or the working GPU that the fewest of this user's jobs hold.
 
     ``auto`` keeps tables on the CPU: their steps are too small to gain from a GPU.
     """
@@ -32,12 +35,42 @@ def claim_device(wanted: Device, kind: Kind) -> Iterator[torch.device]:
     if wanted == "cpu" or (wanted == "auto" and (kind == "table" or not torch.cuda.is_available())):
         yield CPU
         return
-    # Indices differ between jobs that see different GPUs, and these ids do not.
-    ids = [str(torch.cuda.get_device_properties(n).uuid) for n in range(torch.cuda.device_count())]
     # Windows has no user ids, and gives each user a temporary folder.
     folder = Path(tempfile.gettempdir()) / f"autobayes-{getattr(os, 'getuid', str)()}"
-    with least_used(ids, folder) as index, torch.cuda.device(index):
-        yield torch.device("cuda", index)
+    gpus, faults = {}, []
+    try:
+        # Indices differ between jobs that see different GPUs, and these ids do not.
+        for index in range(torch.cuda.device_count()):
+            gpus[str(torch.cuda.get_device_properties(index).uuid)] = index
+    except RuntimeError as error:
+        faults.append(error)
+    while names := list(gpus):
+        with least_used(names, folder) as slot:
+            gpu = torch.device("cuda", gpus.pop(names[slot]))
+            try:
+                _try_on(gpu)
+            except RuntimeError as error:
+                faults.append(error)
+                continue
+            with torch.cuda.device(gpu):
+                yield gpu
+            return
+    why = str(faults[-1]).partition("\n")[0]
+    cause = f"torch {torch.__version__} cannot compute on this machine's GPU ({why})"
+    if wanted == "cuda":
+        raise UserError(
+            f"Config key 'device' is cuda, but {cause}. Install a build of torch that supports "
+            "it, or set the key to auto or cpu."
+        )
+    logger.warning("Training on the CPU, since %s.", cause)
+    yield CPU
+
+
+def _try_on(gpu: torch.device) -> None:
+    """Run one small convolution. torch also lists GPUs that its kernels or cuDNN do not support."""
+    ones = torch.ones(1, 1, 4, device=gpu)
+    # A kernel's failure shows only when its result is read.
+    torch.nn.functional.conv1d(ones, ones).item()
 
 
 @contextmanager
