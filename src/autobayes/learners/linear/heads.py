@@ -21,7 +21,7 @@ from autobayes.features.views.catalogue import (
 from autobayes.files import read_arrays, readable, with_prefix, write_arrays, write_json
 from autobayes.learners.catalogue import JOINT, head_name
 from autobayes.learners.linear.radial import RadialBasis
-from autobayes.learners.linear.ridge import NEVER_HELD_OUT, Ridge, fit_ridge
+from autobayes.learners.linear.ridge import LAST_FIT_ONLY, NEVER_HELD_OUT, Ridge, fit_ridge
 from autobayes.learners.protocol import Fit
 
 FORMAT_VERSION = 1
@@ -91,7 +91,7 @@ class HeadLearner:
         informative = {name: views[name] for name in informative_views(gains)}
         basis = RadialBasis.fit(informative, rows if self.refit else split.train)
         fits[JOINT] = fit_ridge(basis(views, rows), np.arange(len(rows)), *targets)
-        results, held_out = {}, folds != NEVER_HELD_OUT
+        results, held_out = {}, folds >= 0
         for name, fit in fits.items():
             head = ViewHead(name, fit.ridge, basis if name == JOINT else None)
             task = np.exp(log_softmax(fit.out_of_fold[held_out]))
@@ -103,6 +103,8 @@ class HeadLearner:
 def held_out_folds(trials: Trials, split: Split, refit: bool) -> np.ndarray:
     """Return the inner fold of each of ``split.known``. The validation trials are the first."""
     folds = np.full(len(trials), NEVER_HELD_OUT)
+    # The gap's trials are neighbours of the validation trials.
+    folds[split.unassigned] = LAST_FIT_ONLY
     inner = split.inner_folds(trials, INNER_FOLDS) if refit else []
     for number, rows in enumerate([split.validation, *inner]):
         folds[rows] = number

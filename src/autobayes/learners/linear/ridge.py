@@ -15,7 +15,8 @@ from autobayes.data.selection import class_balance
 from autobayes.features.views.scaling import FeatureRows, ViewScaler
 from autobayes.files import with_prefix
 
-NEVER_HELD_OUT = -1
+# In place of an inner fold's number: rows that every fit learns from, and that only the last does.
+NEVER_HELD_OUT, LAST_FIT_ONLY = -1, -2
 _PENALTIES = (0.003, 0.03, 0.3, 3.0, 30.0)
 _LINKS = ("discriminant", "regression")
 _MOST_SELECTION_ROWS = 4096
@@ -81,8 +82,8 @@ def fit_ridge(
 ) -> RidgeFit:
     """Choose the penalty and temperature out of fold, then fit on all ``rows``.
 
-    ``y`` and ``folds`` have a value for each of ``rows``. Those in the fold ``NEVER_HELD_OUT`` only
-    train, and their out-of-fold logits are NaN. Without ``refit``, the head learns from them alone.
+    ``y`` and ``folds`` have a value for each of ``rows``. The out-of-fold logits of those in no
+    inner fold are NaN. Without ``refit``, the head learns from the ``NEVER_HELD_OUT`` rows alone.
     """
     classes, y = np.unique(y, return_inverse=True)
     scaler = ViewScaler.fit(view, rows if refit else rows[folds == NEVER_HELD_OUT])
@@ -97,15 +98,15 @@ def fit_ridge(
     scores: np.ndarray = np.full(
         (len(rows), len(candidates) * len(classes)), np.nan, dtype=np.float32
     )
-    for fold in masks.keys() - {NEVER_HELD_OUT}:
-        others = [sums for other, sums in moments.items() if other != fold]
+    for fold in masks.keys() - {NEVER_HELD_OUT, LAST_FIT_ONLY}:
+        others = [sums for other, sums in moments.items() if other not in (fold, LAST_FIT_ONLY)]
         coef, intercept = map(np.hstack, _solve(sum(others[1:], others[0]), _PENALTIES))
         held_out = np.flatnonzero(masks[fold])
         for at, z in scaler.stream(view, rows[held_out]):
             scores[held_out[at]] = z @ coef + intercept
     scores = scores.reshape(len(rows), len(candidates), -1).swapaxes(0, 1)
 
-    judged = sample_rows(np.flatnonzero(folds != NEVER_HELD_OUT), _MOST_SELECTION_ROWS)
+    judged = sample_rows(np.flatnonzero(folds >= 0), _MOST_SELECTION_ROWS)
     sharpness, losses = fit_sharpness(scores[:, judged], y[judged], class_balance(y[judged]))
     best = int(losses.argmin())
     penalty, link = candidates[best]
