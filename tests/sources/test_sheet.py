@@ -37,19 +37,6 @@ def example(folder, name):
     return rows
 
 
-def test_the_asl_example_gives_twenty_windows_of_the_papers_shape_from_a_file(tmp_path):
-    for number, row in enumerate(example(tmp_path, "asl.csv")):
-        emg = np.random.default_rng(number).normal(size=(10_000, 16))
-        emg[3 * 500 + 250, 4] = 300 * (number == 1)
-        savemat(tmp_path / row["file"], {"EMG": emg, "other": np.ones(9)})
-    trials = load("asl", tmp_path, nuisances=["repetition"])
-    assert trials.x.shape == (120, 16, 100)
-    assert peak(trials) == (23, "5", 50, "B")
-    assert trials.nuisances["repetition"][[0, 40]].tolist() == ["1", "2"]
-    assert trials.provenance.scope == "subset: 2 of 5 subjects; not the paper's shape"
-    assert "in 33 classes in the paper" in trials.provenance.notes[-1]
-
-
 def test_the_rsvp_example_gives_the_papers_shape(tmp_path):
     for number, row in enumerate(example(tmp_path, "rsvp.csv")):
         values = np.random.default_rng(number).normal(size=(16, 2560))

@@ -1,6 +1,8 @@
 """Recordings that a sample sheet lists: a user's own, and the presets ``asl`` and ``rsvp``."""
 
 import re
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from autobayes.config.data import SheetSettings
@@ -41,11 +43,21 @@ def locate(folder: Path, settings: SheetSettings) -> list[Part]:
     ]
 
 
-def read(part: Part, settings: SheetSettings) -> Trials:
-    """Read one subject's rows, in the sheet's order."""
+def read(part: Part, settings: SheetSettings, span: tuple[float, float] | None = None) -> Trials:
+    """Read one subject's rows, in the sheet's order.
+
+    A labelled row with no start and end of its own covers ``span``.
+    """
     options = _options(settings)
     sheet = read_sheet(part.files[0], options)
     rows = [row for row in sheet.rows if row.subject in part.subjects]
+    if span:
+        rows = [
+            replace(row, start=span[0], end=span[1])
+            if row.label and row.start is row.end is None
+            else row
+            for row in rows
+        ]
     files = read_subject(rows, options, sheet.label is not None)
     return join([file.trials for file in files])
 
@@ -63,6 +75,8 @@ def preset(
     shape: tuple[int, int],
     n_classes: int,
     n_subjects: int,
+    span: tuple[float, float] | None = None,
+    where: str = "",
 ) -> Source:
     """Return the source of one of the paper's data sets whose layout is not known."""
     title = name.upper()
@@ -70,8 +84,8 @@ def preset(
     def locate_preset(folder: Path, chosen: SheetSettings) -> list[Part]:
         if chosen.sheet is None and not (folder / DEFAULT_SHEET).is_file():
             raise UserError(
-                f"{title} has no known layout, so it is not downloaded. The paper points to "
-                f"http://hdl.handle.net/2047/D20294523. List your copy's files in "
+                f"{title} has no known layout, so it is not downloaded. {where} "
+                f"List your copy's files in "
                 f"{folder / DEFAULT_SHEET}, as config/examples/{name}.csv does."
             )
         return locate(folder, chosen)
@@ -94,7 +108,7 @@ def preset(
         credit=credit,
         settings=settings,
         locate=locate_preset,
-        read=read,
+        read=partial(read, span=span),
         review=review_preset,
         n_subjects=n_subjects,
     )
