@@ -5,16 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from autobayes.data.sensors import on_scalp, standard_names
 from autobayes.data.trials import Trials
 
-_ELECTRODE = re.compile(r"([A-Za-z]+)([1-9]\d?)")
-_SCALP = re.compile(r"(Fp|AF|FC|FT|CP|TP|PO|[FCTPO])(\d\d?|z)\.*", re.IGNORECASE)
+_ELECTRODE = re.compile(r"([A-Za-z]+)([1-9]\d?)(h?)")
 _SIDE = re.compile("left|right")
-
-
-def on_scalp(channel: str) -> bool:
-    """Tell a name of the 10-20 system and its extensions."""
-    return bool(_SCALP.fullmatch(channel))
 
 
 def has_mirror_image(trials: Trials) -> bool:
@@ -35,9 +30,10 @@ def mirrored_channels(channels: Sequence[str]) -> np.ndarray:
         if match is None:
             return name
         number = int(match[2])
-        return f"{match[1]}{number + 1 if number % 2 else number - 1}"
+        return f"{match[1]}{number + 1 if number % 2 else number - 1}{match[3]}"
 
-    return _positions(channels, [twin(name) for name in channels])
+    names = standard_names(channels)
+    return _positions(names, [twin(name) for name in names])
 
 
 def mirrored_classes(classes: Sequence[str]) -> np.ndarray:

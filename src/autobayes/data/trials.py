@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from autobayes.config.base import Kind
+from autobayes.data.sensors import UNKNOWN_TYPE, Sensor, standard_places, types_by_name
 from autobayes.errors import UserError, some, unknown
 from autobayes.files import read_arrays, read_json, readable, write_arrays, write_json, write_npy
 
@@ -27,13 +28,17 @@ class Provenance:
     ``scope`` is a few words that stand beside the data set's name in every table, such as
     "simulated" or "subset: 16 of 106 subjects". It is empty for a whole real data set. ``notes``
     are sentences that go under the tables. ``dropped`` counts what was left out, by reason, and
-    ``left_out`` names the channels that are no signals.
+    ``left_out`` names the channels that are no signals. ``preparation`` tells a methods paragraph
+    how signals were filtered and cleaned, and ``rejected`` counts, by class, the trials that were
+    over the limit on their amplitude.
     """
 
     scope: str = ""
     notes: tuple[str, ...] = ()
     dropped: Mapping[str, int] = field(default_factory=dict)
     left_out: tuple[str, ...] = ()
+    preparation: str = ""
+    rejected: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -43,8 +48,9 @@ class Trials:
     ``x`` is float32: (trials, features) for a table, (trials, channels, times) for a signal and
     (trials, height, width) for an image. ``y`` indexes ``classes``. Each nuisance, ``subject``
     first, holds a string per trial, or ``MISSING``. ``start`` and ``end`` are seconds into
-    ``recording``. ``reserved`` marks a test set that the publisher chose. ``views`` keeps those of
-    ``x`` that are at hand, and ``replace`` forgets them.
+    ``recording``. ``reserved`` marks a test set that the publisher chose. ``sensors`` holds what
+    the files said of each channel, by its name. ``views`` keeps those of ``x`` that are at hand,
+    and ``replace`` forgets them.
     """
 
     kind: Kind
@@ -59,6 +65,7 @@ class Trials:
     channels: tuple[str, ...] = ()
     sfreq: float | None = None
     provenance: Provenance = field(default_factory=Provenance)
+    sensors: Mapping[str, Sensor] = field(default_factory=dict)
     views: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -101,6 +108,25 @@ class Trials:
     def subject(self) -> np.ndarray:
         """Each trial's subject."""
         return self.nuisances["subject"]
+
+    @property
+    def channel_types(self) -> tuple[str, ...]:
+        """Each channel's type in MNE's terms, as its file gave it or else as its name implies."""
+        if self.kind != "signal":
+            return (UNKNOWN_TYPE,) * len(self.channels)
+        stated = (self.sensors.get(name, Sensor()).type for name in self.channels)
+        pairs = zip(stated, types_by_name(self.channels), strict=True)
+        return tuple(implied if kind == UNKNOWN_TYPE else kind for kind, implied in pairs)
+
+    def channel_places(self) -> np.ndarray:
+        """Return (channels, 3) metres in MNE's head frame, with NaN where a place is not known.
+
+        If the files gave no places, electrodes get the standard ones, which imports MNE.
+        """
+        places = [self.sensors.get(name, Sensor()).place for name in self.channels]
+        if self.kind == "signal" and not any(places):
+            places = standard_places(self.channels)
+        return np.array([place or (np.nan,) * 3 for place in places]).reshape(-1, 3)
 
     def take(self, rows: np.ndarray) -> "Trials":
         """Return the trials that an index array or a mask selects."""
@@ -148,6 +174,7 @@ class Trials:
             "channels": self.channels,
             "sfreq": self.sfreq,
             "provenance": asdict(self.provenance),
+            "sensors": {name: asdict(sensor) for name, sensor in self.sensors.items()},
         }
         write_json(folder / "trials.json", description, FORMAT_VERSION)
 
@@ -169,6 +196,10 @@ class Trials:
             channels=tuple(about["channels"]),
             sfreq=about["sfreq"],
             provenance=Provenance(**provenance),
+            sensors={
+                name: Sensor(sensor["type"], sensor["place"] and tuple(sensor["place"]))
+                for name, sensor in about.get("sensors", {}).items()
+            },
             **{name: index[name] for name in _PER_TRIAL},
         )
 
@@ -199,8 +230,10 @@ def concatenate(parts: Sequence[Trials], into: Path | None = None) -> Trials:
     }
     columns["y"] = np.concatenate([encode(np.array(p.classes), classes)[p.y] for p in filled])
     dropped: Counter[str] = Counter()
+    rejected: Counter[str] = Counter()
     for part in parts:
         dropped.update(part.provenance.dropped)
+        rejected.update(part.provenance.rejected)
     notes = dict.fromkeys(note for part in parts for note in part.provenance.notes)
     left_out = dict.fromkeys(name for part in parts for name in part.provenance.left_out)
     return replace(
@@ -211,7 +244,13 @@ def concatenate(parts: Sequence[Trials], into: Path | None = None) -> Trials:
             name: np.concatenate([part.nuisances[name] for part in filled])
             for name in first.nuisances
         },
-        provenance=Provenance(first.provenance.scope, tuple(notes), dict(dropped), tuple(left_out)),
+        provenance=replace(
+            first.provenance,
+            notes=tuple(notes),
+            dropped=dict(dropped),
+            left_out=tuple(left_out),
+            rejected=dict(rejected),
+        ),
         **columns,
     )
 
