@@ -14,5 +14,13 @@ class RsvpSettings(SheetSettings):
 
 
 SOURCE = preset(
-    "rsvp", "EEG", "Orhan et al. (2012)", RsvpSettings, shape=(16, 128), n_classes=4, n_subjects=10
+    "rsvp",
+    "EEG",
+    "Orhan et al. (2012)",
+    RsvpSettings,
+    shape=(16, 128),
+    n_classes=4,
+    n_subjects=10,
+    where="The paper's address for it, http://hdl.handle.net/2047/D20294523, is probably that of "
+    "ASL alone, so ask its authors for the files.",
 )
