@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from autobayes.data.scaling import chunks
 from autobayes.data.selection import class_balance
 from autobayes.data.trials import Trials
 from autobayes.evaluation.metrics import confidence_bins
@@ -20,9 +21,11 @@ from autobayes.model.fold import Fold
 _Swap = Callable[[np.ndarray, np.ndarray], np.ndarray]
 _N_BANDS = 6
 _MOST_GROUPS = 64
-# Each fold predicts about this many values in all, within these numbers of trials.
-_VALUES = 2**20
-_TRIALS = (32, 256)
+# All folds together predict about this many values, on a number of trials within these limits.
+_VALUES = 2**21
+_TRIALS = (80, 640)
+# Of many parts, only this many get more than a first look, on a quarter of the trials.
+_CONTENDERS = 16
 
 
 def write_importance(
@@ -35,9 +38,10 @@ def write_importance(
     task = np.concatenate([fold.posteriors("ensemble").task[rows] for rows, fold in tested])
     write_csv(out / "reliability.csv", _reliability(y, task))
     swaps = list(_swaps(trials)) if permute and trials.kind != "image" else []
-    size = int(np.clip(_VALUES // (trials.x[0].size * (len(swaps) + 1)), *_TRIALS))
+    n_trials = np.clip(_VALUES // (trials.x[0].size * (len(swaps) + 1)), *_TRIALS)
+    size = max(len(trials.classes), -(-int(n_trials) // len(folds)))
     losses = [
-        _losses(fold.ensemble(), trials.take(np.sort(rng.permutation(rows)[:size])), swaps, rng)
+        _losses(fold.ensemble(), trials, *_pairs(trials, rows, size, rng), swaps)
         for rows, fold in (tested if swaps else [])
     ]
     rows = [
@@ -59,27 +63,61 @@ def _reliability(y: np.ndarray, task: np.ndarray) -> list[Record]:
     ]
 
 
+def _pairs(
+    trials: Trials, rows: np.ndarray, size: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return up to ``size`` of ``rows``, with the classes in turn, and a donor for each.
+
+    A donor has another class. It is the same subject's where they have one, so that only what tells
+    the classes apart is lost.
+    """
+    rows = rng.permutation(rows)
+    y, subject, turn = trials.y[rows], trials.subject[rows], np.empty(len(rows))
+    for label in np.unique(y):
+        turn[y == label] = np.arange((y == label).sum())
+    chosen, donors = np.argsort(turn, kind="stable")[:size], []
+    for n in chosen:
+        other = y != y[n]
+        pools = (rows[other & (subject == subject[n])], rows[other])
+        # A test set may hold one class, such as a single patient's.
+        pool = next((pool for pool in pools if len(pool)), None)
+        donors.append(rng.choice(np.flatnonzero(trials.y != y[n]) if pool is None else pool))
+    return rows[chosen], np.array(donors)
+
+
 def _losses(
     ensemble: Ensemble,
     trials: Trials,
+    rows: np.ndarray,
+    donors: np.ndarray,
     swaps: list[tuple[str, str, _Swap]],
-    rng: np.random.Generator,
-) -> list[float]:
-    """Return what the true class loses of its probability when a part comes from another trial.
+) -> np.ndarray:
+    """Return what the true class loses of its probability when each part comes from the donor."""
+    x, given, y = trials.x[rows], trials.x[donors], trials.y[rows]
 
-    That is one of the same subject, so that only what tells the classes apart is lost.
-    """
-    donors = np.arange(len(trials))
-    for rows in (np.flatnonzero(trials.subject == name) for name in np.unique(trials.subject)):
-        donors[rows] = rng.permutation(rows)
+    def right(parts: np.ndarray, at: slice) -> np.ndarray:
+        """Predict many parts in one call, which on small trials costs as much as one part."""
+        found, n = [], len(y[at])
+        for some in chunks(parts, x[at].size):
+            swapped = [swaps[k][2](x[at], given[at]) if k >= 0 else x[at] for k in some]
+            batch = trials.take(np.tile(rows[at], len(some)))
+            task = ensemble.predict_proba(replace(batch, x=np.concatenate(swapped, dtype="f")))
+            found.append(task[np.arange(len(task)), batch.y].reshape(-1, n))
+        return np.concatenate(found)
 
-    def right(x: np.ndarray) -> float:
-        task = ensemble.predict_proba(replace(trials, x=x.astype(np.float32)))
-        return float(class_balance(trials.y) @ task[np.arange(len(x)), trials.y])
+    def lost(parts: np.ndarray, at: slice) -> np.ndarray:
+        whole, *swapped = right(np.append(-1, parts), at)
+        return whole - np.array(swapped)
 
-    x = np.asarray(trials.x)
-    before = right(x)
-    return [before - right(swap(x, x[donors])) for _, _, swap in swaps]
+    n_first = len(y) if len(swaps) <= 2 * _CONTENDERS else max(2, len(y) // 4)
+    first = lost(np.arange(len(swaps)), slice(n_first))
+    losses = first @ class_balance(y[:n_first])
+    if n_first < len(y):
+        # Chosen by size and not by sign, so that luck at the first look adds nothing on average.
+        parts = np.argsort(np.abs(first).mean(axis=1))[-_CONTENDERS:]
+        both = np.hstack([first[parts], lost(parts, slice(n_first, None))])
+        losses[parts] = both @ class_balance(y)
+    return losses
 
 
 def _swaps(trials: Trials) -> Iterator[tuple[str, str, _Swap]]:

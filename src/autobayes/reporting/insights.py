@@ -6,15 +6,13 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from autobayes.data.mirror import on_scalp
-from autobayes.reporting.charts import INK, STYLE, WIDTH, Chart, legend
+from autobayes.reporting.charts import INK, STYLE, WIDTH, Chart, largest, legend, name_rows
 from autobayes.reporting.results import DatasetResults, Row, number
 
 _SCORE = "balanced_accuracy"
 _WARM = "#b3401e"
 _PEERS = {"nearest_centroid": "s--", "logistic_regression": "^:"}
 _MOST_BARS = 16
-_FEWEST_ELECTRODES = 4
 
 
 @matplotlib.rc_context(STYLE)
@@ -66,36 +64,10 @@ def reliability(results: DatasetResults, protocol: str) -> Chart:
 @matplotlib.rc_context(STYLE)
 def bars(values: dict[str, float], what: str, column: str, label: str) -> Chart:
     """Draw the largest of ``values``, which are fractions, in their own order."""
-    largest = sorted(values, key=values.__getitem__)[-_MOST_BARS:]
-    shown = {name: 100 * value for name, value in values.items() if name in largest}
+    shown = {name: 100 * values[name] for name in largest(values, _MOST_BARS)}
     figure = Figure(figsize=(WIDTH, 0.7 + 0.19 * len(shown)))
     axes = figure.subplots()
     axes.barh(range(len(shown)), list(shown.values()), color=INK)
-    axes.set_yticks(range(len(shown)), list(shown))
-    axes.set(xlabel=label, ylim=(len(shown) - 0.4, -0.6))
+    name_rows(axes, list(shown), lines=False)
+    axes.set_xlabel(label)
     return Chart(figure, [{what: name, column: value} for name, value in values.items()])
-
-
-@matplotlib.rc_context(STYLE)
-def scalp(values: dict[str, float], label: str) -> Chart | None:
-    """Draw the channels on a head, if enough of them have names of the 10-05 system."""
-    if sum(map(on_scalp, values)) < _FEWEST_ELECTRODES:
-        return None
-    import mne
-
-    montage = mne.channels.make_standard_montage("standard_1005")
-    known = {name.lower(): name for name in montage.ch_names}
-    placed = {
-        known[key]: v for name, v in values.items() if (key := name.lower().rstrip(".")) in known
-    }
-    if len(placed) < _FEWEST_ELECTRODES:
-        return None
-    info = mne.create_info(list(placed), 1.0, "eeg").set_montage(montage)
-    figure = Figure(figsize=(WIDTH, 3.2))
-    axes, percent = figure.subplots(), 100 * np.array(list(placed.values())).clip(min=0)
-    options = {"cmap": "Blues", "contours": 0, "extrapolate": "local", "show": False}
-    image, _ = mne.viz.plot_topomap(
-        percent, info, axes=axes, vlim=(0, percent.max() or 1), **options
-    )
-    figure.colorbar(image, label=label)
-    return Chart(figure, [{"channel": name, "probability_lost": v} for name, v in placed.items()])

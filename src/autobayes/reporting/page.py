@@ -14,7 +14,7 @@ from autobayes.config.views import VIEWS
 from autobayes.datasets.manifest import FORMAT_VERSION as MANIFEST_VERSION
 from autobayes.files import read_csv, read_json, write_text
 from autobayes.graphs.plan import Plan
-from autobayes.reporting import charts, insights
+from autobayes.reporting import charts, insights, physiology
 from autobayes.reporting.drawings import draw_plan
 from autobayes.reporting.experiments import (
     calibration_gains,
@@ -125,7 +125,7 @@ def _charts(results: DatasetResults, protocol: str) -> dict[str, charts.Chart | 
         if number(row, "weight") > 0:
             shown = f"graphs on {row['inputs']}".replace(" ".join(VIEWS), "all views")
             weights[textwrap.shorten(shown, 44) if row["inputs"] else name] += number(row, "weight")
-    lost = "Points of probability lost without it"
+    lost = "Points of probability lost"
     return {
         "models": charts.across_models(results, protocol),
         "subjects": charts.by_subject(results, protocol),
@@ -134,7 +134,9 @@ def _charts(results: DatasetResults, protocol: str) -> dict[str, charts.Chart | 
         "weights": insights.bars(weights, "member", "weight", "Weight in the ensemble, %"),
         "channels": insights.bars(channels, "channel", column, lost) if channels else None,
         "bands": insights.bars(bands, "band", column, lost) if bands else None,
-        "scalp": insights.scalp(channels, lost),
+        "waves": physiology.class_means(results, protocol, "wave"),
+        "spectra": physiology.class_means(results, protocol, "spectrum"),
+        "patterns": physiology.patterns(results, protocol),
     }
 
 

@@ -69,8 +69,9 @@ class DatasetResults:
         return {(row["model"], row["labels_per_class"]): row for row in self.curves(scenario)}
 
     def rows(self, protocol: str, stem: str) -> list[Row]:
-        """Return the rows of one of a protocol's files that are not blank."""
-        return [r for r in read_csv(self.folder / protocol / f"{stem}.csv") if any(r.values())]
+        """Return the filled rows of one of a protocol's files. An earlier release's may lack it."""
+        path = self.folder / protocol / f"{stem}.csv"
+        return [row for row in read_csv(path) if any(row.values())] if path.exists() else []
 
     def curve_file(self, protocol: str, model: str) -> Path:
         """Return a model's learning curve in the first fold."""
