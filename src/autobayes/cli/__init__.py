@@ -66,6 +66,12 @@ def _parser() -> argparse.ArgumentParser:
         "--labels", type=Path, metavar="FILE.csv", help="from `suggest`; without it, INPUT's own"
     )
     labels.add_argument("--no-labels", action="store_true", help="ignore INPUT's labels")
+    calibrate.add_argument(
+        "--method",
+        metavar="NAME",
+        help="adapt by this method, even where calibrate would hold back: none, centring, person, "
+        "centred_person, recentring, regression or labels",
+    )
     return parser
 
 
@@ -179,4 +185,4 @@ def _apply(arguments: argparse.Namespace) -> None:
         calibrate.suggest(arguments.model, arguments.input, arguments.n, *shared)
     else:
         labels = arguments.labels, arguments.no_labels
-        calibrate.calibrate(arguments.model, arguments.input, *labels, *shared)
+        calibrate.calibrate(arguments.model, arguments.input, *labels, *shared, arguments.method)

@@ -11,6 +11,7 @@ from autobayes.files import write_csv
 from autobayes.model import adapting
 from autobayes.model.folder import DESCRIPTION, SUBFOLDER
 from autobayes.model.person.inference import UNLABELLED
+from autobayes.model.person.methods import method_named
 
 
 def suggest(
@@ -19,6 +20,8 @@ def suggest(
     """Write the trials that are most worth labelling."""
     check_file(out, source, overwrite)
     model, new = open_input(folder, source, step)
+    with naming(folder):
+        adapting.check_can_calibrate(model)
     check_one_person(new, source)
     rows = np.flatnonzero(new.usable)
     if not 0 < count <= len(rows):
@@ -36,8 +39,11 @@ def calibrate(
     out: Path,
     step: float | None,
     overwrite: bool,
+    method: str | None = None,
 ) -> None:
-    """Write a model that is adapted to the person in ``source``."""
+    """Write a model that is adapted to the person in ``source``, by ``method`` or the best one."""
+    if method is not None:
+        method_named(method)
     if out.exists() and not out.is_dir():
         raise UserError(f"{out} is a file. Give --out a folder.")
     if (out / SUBFOLDER).exists() and not (overwrite and (out / SUBFOLDER / DESCRIPTION).is_file()):
@@ -45,6 +51,8 @@ def calibrate(
             f"{out / SUBFOLDER} exists. Choose another --out, or add --overwrite if it is a model."
         )
     model, new = open_input(folder, source, step)
+    with naming(folder):
+        adapting.check_can_calibrate(model)
     check_one_person(new, source)
     y = np.full(len(new), UNLABELLED)
     if not no_labels:
@@ -54,11 +62,9 @@ def calibrate(
             f"{labels} has no label on a usable trial. Fill in its `label` column, or leave out "
             "--labels."
         )
-    if model.aligned:
-        print(
-            f"Aligning on all {new.usable.sum()} trials of {source}. They must cover the classes."
-        )
     with naming(source):
-        model = adapting.calibrated(model, new.trials(), y[new.usable])
+        model = adapting.calibrated(model, new.trials(), y[new.usable], method)
     model.save(out)
-    print(f"{model.calibration}\nCalibrated with {model.n_labels} labels. Model: {out}")
+    changed = model.aligned or (model.calibration and model.calibration.method != "none")
+    outcome = f"Calibrated with {model.n_labels} labels" if changed else "Not adapted"
+    print(f"{model.calibration}\n{outcome}. Model: {out}")

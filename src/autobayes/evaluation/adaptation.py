@@ -1,103 +1,193 @@
-"""What ``calibrate`` gives each unseen subject, from no labels up, beside two simple peers."""
+"""The adaptation experiment: what ``calibrate`` gives each test subject, on their other bouts.
+
+A study with one label per person, or with one bout per class, has no such figure, and gets no rows.
+"""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
-from autobayes.data.selection import selection_key
-from autobayes.data.splits import in_time_order, later_sessions
+from autobayes.config.calibration import CalibrationSettings
+from autobayes.data.bouts import in_recorded_order
+from autobayes.data.design import Design
+from autobayes.data.selection import class_balance
+from autobayes.data.splits import later_sessions, near
 from autobayes.data.trials import Trials, levels_of
 from autobayes.evaluation.curves import summarise
 from autobayes.evaluation.records import Record, read_records, write_records
-from autobayes.files import write_csv
+from autobayes.files import read_csv, write_csv
 from autobayes.learners.logistic import logistic, quietly
 from autobayes.model import adapting
-from autobayes.model.assembly import assemble
+from autobayes.model.assembly import DEFAULT_GAP, assemble
 from autobayes.model.core import Model
 from autobayes.model.fold import Fold
+from autobayes.model.person.adapter import MeasuredGain
 from autobayes.model.person.features import Observed
+from autobayes.model.person.halves import draw_labels, earlier_and_later_bouts
 from autobayes.model.person.inference import UNLABELLED
-from autobayes.model.person.rehearsal import draw_labels, halves
+from autobayes.model.person.rehearsal import BUDGETS
 from autobayes.seeds import derive_seed
 
 FORMAT_VERSION = 1
+# Labels per class.
 _BUDGETS = (0, 1, 2, 5)
-_SINGLE_CLASSES = 2
 _KEYS = ("scenario", "model", "labels_per_class")
+_PICKS_KEYS = ("model", "picks", "examples_per_class")
 
 
-def write_fold(trials: Trials, fold: Fold, seed: int, out: Path) -> None:
-    """Calibrate one fold's model to each of its test subjects."""
-    model = assemble(fold, trials, seed)
-    in_time, later = in_time_order(trials), later_sessions(trials)
-    records = []
-    for subject in levels_of(trials.subject[fold.split.test]):
-        rows = in_time[trials.subject[in_time] == subject]
+def write_fold(
+    trials: Trials,
+    fold: Fold,
+    seed: int,
+    out: Path,
+    gap: float = DEFAULT_GAP,
+    picks: CalibrationSettings | None = None,
+) -> None:
+    """Calibrate one fold's model to each of its test subjects, and write the scores as records.
+
+    No trial is scored within ``gap`` seconds of one that was calibrated on. With ``picks``, the
+    trials that ``suggest`` picks are also set beside random ones.
+    """
+    design, records = Design.of(trials), list[Record]()
+    if design.between_people or design.one_bout:
+        write_records(out, records)
+        return
+    most = max(*_BUDGETS, *(picks.examples_per_class if picks else ()))
+    model = assemble(fold, trials, seed, gap, [budget for budget in BUDGETS if budget <= most])
+    in_time = in_recorded_order(trials)
+    for subject in levels_of(trials.subject[fold.split.test]) if model.adapter else ():
+        person = trials.take(in_time[trials.subject[in_time] == subject])
+        observed = adapting.observe(model, person)
         rng = np.random.default_rng(derive_seed(seed, subject))
-        curves = person_curves(
-            model, adapting.observe(model, trials.take(rows)), trials.y[rows], later[rows], rng
-        )
-        records += [{"subject": subject, **record} for record in curves]
+        scores = [*scenario_scores(model, person, observed, gap, rng)]
+        scores += picks_scores(model, person, observed, picks, rng) if picks else []
+        records += [{"subject": subject, **record} for record in scores]
     write_records(out, records)
 
 
 def write_curves(
-    trials: Trials, folds: list[Path], tuning_subjects: list[str], labels: dict[str, str], out: Path
+    trials: Trials,
+    folds: list[Path],
+    tuning_subjects: list[str],
+    labels: dict[str, str],
+    out: Path,
+    picks: CalibrationSettings | None = None,
 ) -> None:
-    """Write ``adaptation.csv`` with the means, and ``adaptation_by_subject.csv``."""
+    """Write the means as ``adaptation.csv``, beside ``adaptation_by_subject.csv``.
+
+    With ``picks``, the means of that question go into ``calibration.csv``.
+    """
     records = read_records(folds)
-    made_by = {**labels, "scope": trials.provenance.scope}
-    made_by["format_version"] = str(FORMAT_VERSION)
+    made_by = {**labels, "scope": trials.provenance.scope, "format_version": str(FORMAT_VERSION)}
+    scenarios = [record for record in records if "scenario" in record]
     means, by_subject = summarise(
-        records, _KEYS, lambda key: (key[0], "as_fitted", 0), tuning_subjects, detailed=True
+        scenarios, _KEYS, lambda key: (key[0], "as_fitted", 0), tuning_subjects, detailed=True
     )
     write_csv(out / "adaptation.csv", [row | made_by for row in means] or [dict.fromkeys(_KEYS)])
     write_csv(out / "adaptation_by_subject.csv", by_subject or [dict.fromkeys(_KEYS)])
+    if picks:
+        picked = [record for record in records if "picks" in record]
+        means, _ = summarise(picked, _PICKS_KEYS, lambda key: (*key[:2], 0), tuning_subjects)
+        rows = [row | made_by for row in means] or [dict.fromkeys(_PICKS_KEYS)]
+        rows[0]["notes"] = " ".join(trials.provenance.notes)
+        write_csv(out / "calibration.csv", rows)
 
 
-def person_curves(
-    model: Model, observed: Observed, y: np.ndarray, later: np.ndarray, rng: np.random.Generator
+def with_measured_gains(model: Model, means: Path) -> Model:
+    """Return the model with the gains in ``means``, its study's ``adaptation.csv``.
+
+    Those are the verdict's figures, and the only ones that ``calibrate`` prints.
+    """
+    measured = [
+        MeasuredGain(
+            int(row["labels_per_class"]),
+            *(float(row[name]) for name in ("gain", "gain_low", "gain_high")),
+            n_people=int(row["subjects"]),
+        )
+        for row in read_csv(means)
+        if (row["scenario"], row["model"]) == ("later_half", "calibrated") and row["gain_low"]
+    ]
+    return replace(model, adapter=model.adapter and replace(model.adapter, measured=measured))
+
+
+def scenario_scores(
+    model: Model, person: Trials, observed: Observed, gap: float, rng: np.random.Generator
 ) -> Iterator[Record]:
-    """Score each scenario on one person's trials, in time order. ``later`` marks later sessions."""
-    earlier, rest = halves(y)
-    every = np.arange(len(y))
-    scenarios: list[tuple[str, np.ndarray, np.ndarray, tuple[int, ...]]]
-    scenarios = [("later_half", earlier, rest, _BUDGETS)]
-    scenarios += [("later_session", every[~later], every[later], _BUDGETS)]
-    scenarios += [("whole_recording", every, every, _BUDGETS[:1])]
-    for label in rng.permutation(np.unique(y))[:_SINGLE_CLASSES]:
-        scenarios += [("one_class", earlier[y[earlier] == label], rest, _BUDGETS[:1])]
-    for scenario, given, scored, budgets in scenarios:
-        for budget in budgets if len(given) and len(scored) else ():
+    """Yield a record for each scenario, budget and model, of one person's trials in time order."""
+    y, every, later_session = person.y, np.arange(len(person)), later_sessions(person)
+    earlier, later = earlier_and_later_bouts(person, gap)
+    tomorrow = later_session & ~near(person, ~later_session, gap)
+    scenarios: dict[str, tuple[np.ndarray, np.ndarray, tuple[int, ...]]] = {
+        "later_half": (earlier, later, _BUDGETS),
+        "later_session": (every[~later_session], every[tomorrow], _BUDGETS),
+        "whole_recording": (every, every, (0,)),
+        "one_class": (earlier[y[earlier] == rng.choice(y[earlier])], later, (0,)),
+    }
+    for scenario, (given, scored, budgets) in scenarios.items():
+        for budget in budgets if len(np.unique(y[scored])) > 1 else ():
             shown = draw_labels(y[given], budget, rng)
             attempts = _attempts(model, observed.take(given), shown, observed.take(scored))
-            for name, way, posterior in attempts:
+            for name, method, predicted in attempts:
                 key = dict(zip(_KEYS, (scenario, name, budget), strict=True))
-                yield key | {
-                    "way": way,
-                    "balanced_accuracy": selection_key(y[scored], posterior)[0],
-                }
+                yield key | {"method": method} | _score(y[scored], predicted)
+
+
+def picks_scores(
+    model: Model,
+    person: Trials,
+    observed: Observed,
+    settings: CalibrationSettings,
+    rng: np.random.Generator,
+) -> Iterator[Record]:
+    """Yield the scores after labels that ``suggest`` picks, and after as many random ones.
+
+    Both pick from the first trials of each class in the earlier bouts. Each budget is one more
+    round of picking and calibrating, and the gain is over the model as it was fitted.
+    """
+    earlier, later = earlier_and_later_bouts(person, settings.gap)
+    of_class = [earlier[person.y[earlier] == label] for label in np.unique(person.y[earlier])]
+    pool = np.sort(np.concatenate([rows[: settings.pool_per_class] for rows in of_class]))
+    given, scored = observed.take(pool), observed.take(later)
+    # `suggest` draws nothing, so once is enough.
+    rounds = [("suggest", 0), *product(["random"], range(settings.repeats))]
+    for picks, repeat in rounds if len(np.unique(person.y[later])) > 1 else ():
+        adapted, shown = model, np.full(len(pool), UNLABELLED)
+        for count in (0, *sorted(set(settings.examples_per_class))):
+            waiting = np.flatnonzero(shown == UNLABELLED)
+            if wanted := min(count * len(of_class), len(pool)) - (len(pool) - len(waiting)):
+                if picks == "suggest":
+                    chosen = waiting[adapting.picks_of(adapted, given.take(waiting), wanted)]
+                else:
+                    chosen = rng.permutation(waiting)[:wanted]
+                shown[chosen] = person.y[pool[chosen]]
+                adapted = adapting.adapted(model, given, shown)
+            predicted = adapting.probabilities_of(adapted, scored).argmax(axis=1)
+            key = dict(zip(_PICKS_KEYS, ("ensemble", picks, count), strict=True))
+            yield key | {"repeat": repeat} | _score(person.y[later], predicted)
 
 
 def _attempts(
     model: Model, given: Observed, shown: np.ndarray, scored: Observed
 ) -> Iterator[tuple[str, str, np.ndarray]]:
-    """Yield each method's name, its way and its posterior. None is given a scored trial's label."""
+    """Yield each model's name, any method of calibrating, and the classes that it predicts."""
     labelled = shown != UNLABELLED
     if not labelled.any():
-        yield "as_fitted", "", adapting.probabilities_of(model, scored)
+        yield "as_fitted", "", scored.logs.argmax(axis=1)
     adapted = adapting.adapted(model, given, shown)
-    yield (
-        "calibrated",
-        adapted.calibration.way if adapted.calibration else "",
-        adapting.probabilities_of(adapted, scored),
-    )
-    x, y, one_hot = given.features[labelled], shown[labelled], np.eye(given.logs.shape[1])
+    method = adapted.calibration.method if adapted.calibration else ""
+    yield "calibrated", method, adapting.probabilities_of(adapted, scored).argmax(axis=1)
+    x, y = given.features[labelled], shown[labelled]
     if len(classes := np.unique(y)) > 1:
         centroids = np.array([x[y == label].mean(axis=0) for label in classes])
         nearness = scored.features @ centroids.T - (centroids**2).sum(axis=1) / 2
-        yield "nearest_centroid", "", one_hot[classes[nearness.argmax(axis=1)]]
+        yield "nearest_centroid", "", classes[nearness.argmax(axis=1)]
         with quietly():
             predicted = logistic(tol=1e-2).fit(x, y).predict(scored.features)
-        yield "logistic_regression", "", one_hot[predicted]
+        yield "logistic_regression", "", predicted
+
+
+def _score(y: np.ndarray, predicted: np.ndarray) -> Record:
+    return {"balanced_accuracy": round(float(class_balance(y) @ (predicted == y)), 12)}

@@ -18,7 +18,8 @@ from autobayes.features.views.catalogue import load_with_views
 from autobayes.files import read_csv, write_csv
 from autobayes.learners.logistic import logistic, quietly
 from autobayes.model import adapting
-from autobayes.model.assembly import assemble, sample_people
+from autobayes.model.assembly import _sample as sample_people
+from autobayes.model.assembly import assemble
 from autobayes.model.core import Model
 from autobayes.model.fold import Fold
 from autobayes.model.person.features import Observed

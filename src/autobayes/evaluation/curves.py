@@ -21,7 +21,7 @@ def summarise(
     """Return a row for each value of ``keys``, and one for each subject in it.
 
     A gain is over the key that ``reference`` gives. ``detailed`` adds the worst subject's score,
-    and how often each way of calibrating was taken.
+    and how often each method of calibrating was taken, in the column ``ways``.
     """
     groups: dict[tuple, dict[str, list[Record]]] = {}
     for record in records:
@@ -41,11 +41,9 @@ def summarise(
             row[f"untuned_{_SCORE}"] = values[untuned].mean()
         row["subjects"] = len(values)
         if detailed:
-            ways = Counter(r["way"] for rows in groups[key].values() for r in rows if r["way"])
-            row |= {
-                "worst": values.min(),
-                "ways": "; ".join(f"{w} ({n})" for w, n in ways.most_common()),
-            }
+            taken = Counter(r["method"] for rows in groups[key].values() for r in rows)
+            counts = (f"{method} ({n})" for method, n in taken.most_common() if method)
+            row |= {"worst": values.min(), "ways": "; ".join(counts)}
         means.append(row)
         by_subject += [named | {"subject": name, _SCORE: v} for name, v in of_subject.items()]
     return means, by_subject

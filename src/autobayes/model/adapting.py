@@ -1,99 +1,159 @@
 """How a model adapts to one person, and how it then predicts. ``Model`` delegates to these."""
 
+from collections.abc import Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from autobayes.data.logits import centred_logs
-from autobayes.data.trials import Trials
+from autobayes.data.trials import Trials, levels_of
 from autobayes.errors import UserError
 from autobayes.features.alignment import Reference
-from autobayes.model.person.adapter import Calibration
-from autobayes.model.person.features import Observed
+from autobayes.model.person import choice
+from autobayes.model.person.calibration import Calibration
+from autobayes.model.person.features import Observed, log_amplitudes
 from autobayes.model.person.inference import UNLABELLED
-from autobayes.model.person.rehearsal import Plan
+from autobayes.model.person.methods import GAUSSIAN, METHODS, Method, method_named
+from autobayes.model.person.tracking import Tracker
 
 if TYPE_CHECKING:
     from autobayes.model.core import Model
 
 _SEED = 0
+# After a calibration the offset is known to be small, as if from this many trials.
+_CALIBRATED_PRIOR = 30.0
 
 
 def probabilities(model: "Model", trials: Trials) -> np.ndarray:
     """Return the (trials, classes) posterior, under the model's calibration if it has one."""
-    if model.calibration and model.calibration.way != "none":
-        return probabilities_of(model, observe(model, trials, model.calibration.way == "head"))
+    if model.calibration and model.calibration.method != "none":
+        return probabilities_of(model, observe(model, trials, [model.calibration.method]))
     return model.ensemble.predict_proba(_prepared(model, trials))
 
 
-def observe(model: "Model", trials: Trials, for_head: bool = True) -> Observed:
-    """Run the ensemble once, for all that calibration reads."""
-    trials = _prepared(model, trials)
-    features = head_inputs = np.empty((len(trials), 0))
-    scored = model.adapter.features.scored if model.adapter else ()
+def observe(model: "Model", trials: Trials, methods: Collection[Method] = METHODS) -> Observed:
+    """Run the ensemble once, and return what ``methods`` read. With all, the guard's part too."""
+    trials, adapter = _prepared(model, trials), model.adapter
+    features = inputs = covariances = amplitudes = np.empty((len(trials), 0))
+    needs_features = any(method in methods for method in (*GAUSSIAN, "regression"))
+    scored = adapter.features.scored if adapter and needs_features else ()
     tasks = model.ensemble.predict_each(trials, scored)
-    if model.adapter:
-        features = model.adapter.features(trials, tasks)
-    if model.head and for_head:
-        head_inputs = model.head.inputs(model.ensemble.representation(trials), tasks["ensemble"])
-    return Observed(centred_logs(tasks["ensemble"]), features, head_inputs)
+    logs = centred_logs(tasks["ensemble"])
+    if adapter and needs_features:
+        features = adapter.features(trials, tasks)
+    if (regression := model.regression) and "regression" in methods:
+        read = model.ensemble.representation(trials) if regression.reads_network else features
+        inputs = regression.inputs(read, logs)
+    if adapter and adapter.covariances and "recentring" in methods:
+        covariances = adapter.covariances(trials.x)
+    if len(methods) == len(METHODS):
+        amplitudes = log_amplitudes(trials.x)
+    return Observed(logs, features, inputs, covariances, amplitudes)
 
 
 def probabilities_of(model: "Model", observed: Observed) -> np.ndarray:
-    """Return the posterior of trials that have been observed."""
-    calibration = model.calibration or Calibration(Plan("none"))
-    if model.head and calibration.way == "head":
-        return model.head.probabilities(observed.head_inputs)
+    """Return the (trials, classes) posterior of trials that have been observed."""
+    calibration = model.calibration or Calibration.by("none")
+    if model.regression and calibration.method == "regression":
+        observed = replace(observed, logs=model.regression.scores(observed.regression_inputs))
     return calibration.probabilities(observed)
 
 
-def calibrated(model: "Model", trials: Trials, y: np.ndarray) -> "Model":
-    """Do what ``calibrate`` does. ``y`` holds the classes' numbers, or ``UNLABELLED``."""
+def calibrated(model: "Model", trials: Trials, y: np.ndarray, method: str | None = None) -> "Model":
+    """Return the model adapted to one person's trials, by ``method`` or else by the best one.
+
+    ``y`` holds the classes' numbers, or ``UNLABELLED``. An aligned model cannot predict without a
+    reference, so where the guard objects to the recording it is refused, and not held back.
+    """
+    check_can_calibrate(model)
+    chosen = None if method is None else method_named(method)
     if model.aligned and UNLABELLED not in y and len(np.unique(y)) == 1:
         raise UserError(
             f"Every trial is '{model.spec.classes[y[0]]}'. Aligning on one class would erase "
             "it. Give a recording that covers the classes."
         )
     person = _with_reference(replace(model, reference=None), trials)
-    person = adapted(person, observe(person, trials), y)
-    return replace(person, origin=f"{model.origin}, calibrated")
+    observed = observe(person, trials)
+    person = adapted(person, observed, y, chosen)
+    calibration = person.calibration or Calibration.by("none")
+    if model.aligned:
+        if calibration.held_back:
+            raise UserError(f"This model cannot be aligned to the recording. {calibration.remarks}")
+        calibration = calibration.with_remark("It is aligned to the person.")
+    subjects = levels_of(trials.subject)
+    calibration = replace(calibration, subject=subjects[0] if len(subjects) == 1 else "")
+    return replace(person, calibration=calibration, origin=f"{model.origin}, calibrated")
 
 
-def adapted(model: "Model", observed: Observed, y: np.ndarray) -> "Model":
-    """Calibrate to trials that have been observed."""
-    n_labels, head = int((y != UNLABELLED).sum()), model.head
+def adapted(
+    model: "Model", observed: Observed, y: np.ndarray, method: Method | None = None
+) -> "Model":
+    """Return the model calibrated to trials that have been observed."""
+    n_labels, regression = int((y != UNLABELLED).sum()), model.regression
     if model.adapter:
-        calibration = model.adapter.calibrate(observed, y, head is not None)
-    elif head and n_labels:
-        calibration = Calibration(Plan("head"))
-    elif model.aligned:
-        calibration = Calibration(Plan("none"), "It is aligned to the person.")
-    else:
-        raise UserError(
-            "This model has no model of the person, so it cannot be calibrated without labels. "
-            "Label the trials that `autobayes suggest` lists, or run `autobayes fit` again."
-        )
-    if head and calibration.way == "head":
-        head = head.calibrated(observed.head_inputs, y, _SEED)
-    return replace(model, head=head, n_labels=n_labels, calibration=calibration)
+        calibration = choice.calibrate(model.adapter, observed, y, method)
+    else:  # Format version 1.
+        calibration = Calibration.by("regression" if n_labels and method != "none" else "none")
+        if method not in (None, calibration.method) or not (n_labels or method or model.aligned):
+            raise UserError(
+                "This model has no model of the person, so it can be calibrated only with labels, "
+                "by the method regression. Label the trials that `autobayes suggest` lists, or "
+                "run `autobayes fit` again."
+            )
+    if regression and calibration.method == "regression":
+        regression = regression.calibrated(observed.regression_inputs, y, _SEED)
+    return replace(model, regression=regression, n_labels=n_labels, calibration=calibration)
+
+
+def check_can_calibrate(model: "Model") -> None:
+    """Raise an error for a model that has learnt nothing of how people differ."""
+    if model.adapter or model.regression:
+        return
+    if "hbnn" in model.ensemble.members:
+        raise UserError("This model cannot be calibrated. Fit an AutoBayesClassifier for that.")
+    raise UserError(
+        "There is nothing to calibrate. Each person in this model's study had one class, so "
+        "adapting to a person would erase the very thing to predict. For one answer per person, "
+        "use `autobayes predict --by subject`."
+    )
 
 
 def picks(model: "Model", trials: Trials, count: int) -> np.ndarray:
-    """Do what ``suggest`` does."""
+    """Return the rows of the ``count`` trials that are most worth labelling, the best first."""
+    check_can_calibrate(model)
     if not (isinstance(count, int | np.integer) and 0 < count <= len(trials)):
         raise UserError(f"There are {len(trials)} usable trials. Ask for 1 to that many.")
     return picks_of(model, observe(_with_reference(model, trials), trials), count)
 
 
 def picks_of(model: "Model", observed: Observed, count: int) -> np.ndarray:
-    """Pick among trials that have been observed."""
+    """Return the rows to label among trials that have been observed."""
     if model.adapter:
         anchors = model.calibration.anchors if model.calibration else np.empty(0)
         return model.adapter.suggest(observed, probabilities_of(model, observed), anchors, count)
-    if model.head is None:
-        raise UserError("This model has no model of the person, so it suggests nothing.")
-    return model.head.suggest(observed.head_inputs, count, _SEED)
+    assert model.regression, "check_can_calibrate has passed"
+    return model.regression.suggest(observed.regression_inputs, count, _SEED)
+
+
+def tracker(model: "Model", weight: float = 1.0) -> Tracker:
+    """Return a tracker of drift for one stream, in which a window counts as ``weight`` trials.
+
+    It raises an error with the reason unless the rehearsal showed that tracking helps.
+    """
+    adapter, calibration = model.adapter, model.calibration
+    if adapter and adapter.tracking and not adapter.tracking.refusal:
+        if calibration and calibration.method != "none":
+            usual = calibration.rehearsal.sharpness * adapter.usual_logs
+            return Tracker(usual, max(adapter.tracking.prior, _CALIBRATED_PRIOR), weight)
+        return Tracker(adapter.usual_logs, adapter.tracking.prior, weight)
+    if adapter and adapter.tracking:
+        reason = adapter.tracking.refusal
+    elif adapter or model.regression:
+        reason = "an earlier release fitted it, and did not try tracking. Fit it again for that"
+    else:
+        reason = "it has no model of the person, as when each person in the study had one class"
+    raise UserError(f"This model cannot track a drift: {reason}. Leave out `track=True`.")
 
 
 def _with_reference(model: "Model", trials: Trials) -> "Model":

@@ -12,11 +12,12 @@ from autobayes.data.trials import Trials
 from autobayes.features.alignment import Reference
 from autobayes.model import adapting
 from autobayes.model.ensemble import Ensemble
-from autobayes.model.person.adapter import Adapter, Calibration
+from autobayes.model.person.adapter import Adapter
+from autobayes.model.person.calibration import Calibration
 from autobayes.reading.options import InputSpec
 
 if TYPE_CHECKING:
-    from autobayes.model.head import Head
+    from autobayes.model.person.regression import Regression
     from autobayes.model.stream import Stream
 
 _CHUNK_VALUES = 2**20
@@ -35,7 +36,7 @@ class Model:
 
     spec: InputSpec
     ensemble: Ensemble
-    head: "Head | None" = None
+    regression: "Regression | None" = None
     aligned: bool = False
     origin: str = ""
     reference: Reference | None = None
@@ -44,8 +45,8 @@ class Model:
     calibration: Calibration | None = None
 
     def __repr__(self) -> str:
-        way = f", calibrated={self.calibration.way!r}" if self.calibration else ""
-        return f"Model(shape={self.spec.shape}, classes={self.spec.classes}{way})"
+        method = f", calibrated={self.calibration.method!r}" if self.calibration else ""
+        return f"Model(shape={self.spec.shape}, classes={self.spec.classes}{method})"
 
     @property
     def classes_(self) -> np.ndarray:
@@ -60,15 +61,17 @@ class Model:
         """Return each trial's likeliest class."""
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
-    def calibrate(self, X: Any, y: Any = None) -> "Model":
+    def calibrate(self, X: Any, y: Any = None, *, method: str | None = None) -> "Model":
         """Return a model that is adapted to one person, whose trials ``X`` are in time order.
 
         In ``y``, None is a trial without a label. It starts from the model as it was fitted.
+        ``method`` names the method to take, even where it would otherwise hold back.
         """
         from autobayes.reading.given import class_codes
 
         trials = self._trials(X)
-        return adapting.calibrated(self, trials, class_codes(y, len(trials), self.spec.classes))
+        codes = class_codes(y, len(trials), self.spec.classes)
+        return adapting.calibrated(self, trials, codes, method)
 
     def suggest(self, X: Any, n: int) -> np.ndarray:
         """Return the indices of the ``n`` trials that are most worth labelling, the best first."""

@@ -10,8 +10,8 @@ from autobayes.errors import UserError
 from autobayes.features.alignment import Reference
 from autobayes.files import file_hash, read_arrays, read_json, readable, write_arrays, write_json
 from autobayes.model.ensemble import Ensemble
-from autobayes.model.person.adapter import Adapter, Calibration
-from autobayes.model.person.rehearsal import Plan
+from autobayes.model.person.adapter import Adapter
+from autobayes.model.person.calibration import Calibration
 from autobayes.reading.options import InputSpec
 from autobayes.version import __version__
 
@@ -58,15 +58,15 @@ def read_model(folder: Path) -> dict[str, Any]:
     if "reference.npz" in hashes:
         fields["reference"] = Reference(**read_arrays(inner / "reference.npz", FORMAT_VERSION))
     if "head.npz" in hashes:
-        from autobayes.model.head import Head
+        from autobayes.model.person.regression import Regression
 
-        fields["head"] = Head.load(inner)
+        fields["regression"] = Regression.load(inner)
     if "population.json" in hashes:
         fields["adapter"] = Adapter.load(inner)
     if "person.json" in hashes:
         fields["calibration"] = Calibration.load(inner)
-    elif fields["n_labels"]:  # Format version 1 had no other way.
-        fields["calibration"] = Calibration(Plan("head"))
+    elif fields["n_labels"]:  # Format version 1 had no other method.
+        fields["calibration"] = Calibration.by("regression")
     if cause := _disagreement(fields, about, inner):
         raise UserError(f"{inner / DESCRIPTION} does not fit the other files: {cause}. {_FIX}")
     return fields
@@ -83,7 +83,7 @@ def read_description(inner: Path) -> dict[str, Any]:
 
 
 def _write(fields: Mapping[str, Any], folder: Path) -> None:
-    for part in filter(None, map(fields.get, ("ensemble", "head", "adapter", "calibration"))):
+    for part in filter(None, map(fields.get, ("ensemble", "regression", "adapter", "calibration"))):
         part.save(folder)
     if fields["reference"] is not None:
         write_arrays(folder / "reference.npz", vars(fields["reference"]), 1)

@@ -12,13 +12,6 @@ _REACH = 5
 _MIN_EVIDENCE = 3.0
 
 
-def label_stickiness(y: np.ndarray, subject: np.ndarray) -> float:
-    """Return how much more often than by chance a person's next trial keeps the class, 0 to 1."""
-    kept = (y[1:] == y[:-1])[subject[1:] == subject[:-1]]
-    chance = np.square(np.bincount(y) / len(y)).sum()
-    return max(0.0, float((kept.mean() - chance) / (1 - chance))) if len(kept) and chance < 1 else 0
-
-
 def responsibilities(likelihood: np.ndarray, shares: np.ndarray, limit: float) -> np.ndarray:
     """Return each trial's class posterior, from (trials, classes) likelihoods in time order.
 

@@ -28,11 +28,11 @@ def pick(
     for _ in range(count):
         if waiting:
             members = cluster == waiting.pop(0)
-            merit = np.where(members, -distances[:, members].sum(axis=1), -np.inf)
+            worth = np.where(members, -distances[:, members].sum(axis=1), -np.inf)
         else:
-            merit = np.maximum(nearest - distances, 0) @ need
-        merit[picked] = -np.inf
-        picked.append(int(merit.argmax()))
+            worth = np.maximum(nearest - distances, 0) @ need
+        worth[picked] = -np.inf
+        picked.append(int(worth.argmax()))
         nearest = np.minimum(nearest, distances[picked[-1]])
     return rows[picked]
 

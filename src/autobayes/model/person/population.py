@@ -1,18 +1,14 @@
-"""How people differ, and the ways of adapting to one that follow from it."""
+"""How people differ, and the Gaussian methods of adapting to one of them."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
 from autobayes.model.person.hierarchy import ClassGaussians, Hierarchy, class_statistics
 from autobayes.model.person.inference import UNLABELLED, Inferred, infer_person
-from autobayes.model.person.order import label_stickiness
+from autobayes.model.person.methods import CENTRED, Method
 
-Way = Literal["none", "centring", "person", "centred_person", "head", "labels"]
-GAUSSIAN_WAYS: tuple[Way, ...] = ("centring", "person", "centred_person", "labels")
-CENTRED_WAYS: tuple[Way, ...] = ("centring", "centred_person")
-# Of the usual deviation. It keeps a feature that is flat in one recording from being blown up.
+# Of the typical deviation. It keeps a feature that is flat in one recording from being blown up.
 _SMALLEST_SCALE = 0.1
 
 
@@ -36,7 +32,7 @@ class Person:
 class Population:
     """A hierarchy on the features as they are, and one after standardising each person's.
 
-    ``scale`` is the usual deviation within a person, and ``stickiness`` that of the classes.
+    ``scale`` is the typical deviation within a person, and ``stickiness`` that of the classes.
     """
 
     plain: Hierarchy
@@ -46,7 +42,12 @@ class Population:
 
     @classmethod
     def fit(
-        cls, features: np.ndarray, y: np.ndarray, subject: np.ndarray, n_classes: int
+        cls,
+        features: np.ndarray,
+        y: np.ndarray,
+        subject: np.ndarray,
+        n_classes: int,
+        stickiness: float,
     ) -> "Population":
         """Estimate from out-of-fold features, in time order."""
         people = [subject == name for name in np.unique(subject)]
@@ -56,25 +57,27 @@ class Population:
             mean, deviation = _moments(features[rows], scale)
             standardised[rows] = (features[rows] - mean) / deviation
         plain, centred = (Hierarchy.fit(x, y, subject, n_classes) for x in (features, standardised))
-        return cls(plain, centred, scale, label_stickiness(y, subject))
+        return cls(plain, centred, scale, stickiness)
 
     def infer(self, features: np.ndarray, y: np.ndarray) -> Inferred:
         """Run EM on one person's features as they are."""
         return infer_person(self.plain, self.plain.embed(features), y, self.stickiness)
 
-    def adapt(self, way: Way, features: np.ndarray, y: np.ndarray, inferred: Inferred) -> Person:
-        """Adapt by one of ``GAUSSIAN_WAYS``. ``inferred`` is what ``infer`` gave."""
+    def adapt(
+        self, method: Method, features: np.ndarray, y: np.ndarray, inferred: Inferred
+    ) -> Person:
+        """Adapt by a Gaussian ``method``. ``inferred`` is what ``infer`` gave."""
         origin, basis, classes = self.plain.origin, self.plain.basis, inferred.classes
-        if way == "labels":
+        if method == "labels":
             labelled = y != UNLABELLED
             one_hot = np.eye(len(classes.means))[y[labelled]]
             counts, means = class_statistics(self.plain.embed(features[labelled]), one_hot)
             classes = ClassGaussians(means, np.broadcast_to(1 / counts, means.shape))
-        elif way in CENTRED_WAYS:
+        elif method in CENTRED:
             mean, deviation = _moments(features, self.scale)
             origin = mean + deviation * self.centred.origin
             basis, classes = self.centred.basis / deviation[:, None], self.centred.typical
-            if way == "centred_person":
+            if method == "centred_person":
                 z = (features - origin) @ basis
                 classes = infer_person(self.centred, z, y, self.stickiness).classes
         return Person(origin, basis, classes.means, classes.variances)

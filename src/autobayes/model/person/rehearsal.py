@@ -1,161 +1,178 @@
-"""Tries each way of calibrating on the training people, as if each were new."""
+"""Tries each method of calibrating on the training people, as if each were new.
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+Nothing that a person is scored with has learnt from them: not the members, whose scores are out of
+fold, and not the features, the population, the recentred classifier or the regression.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from autobayes.data.logits import fit_sharpness
-from autobayes.data.scaling import sample_rows
+from autobayes.data.logits import fit_sharpness, log_softmax
 from autobayes.data.selection import class_balance
 from autobayes.model.person.features import Observed
-from autobayes.model.person.guard import Coverage
-from autobayes.model.person.inference import UNLABELLED
-from autobayes.model.person.population import GAUSSIAN_WAYS, Population, Way
+from autobayes.model.person.guard import Coverage, Guard, lacking, mostly, spread_of
+from autobayes.model.person.halves import draw_labels
+from autobayes.model.person.inference import UNLABELLED, Inferred
+from autobayes.model.person.methods import GAUSSIAN, UNSUPERVISED, Method
+from autobayes.model.person.population import Population
+from autobayes.model.person.recentring import Recentring
+
+if TYPE_CHECKING:
+    from autobayes.model.person.regression import Regression
 
 # Labels per class.
-BUDGETS = (0, 1, 2, 5, 20)
-_TRUST = np.array([0.1, 0.25, 0.5, 0.75, 0.95])
-_FOLDS = 3
-_MOST_PEOPLE = 24
-# The head takes a hundred steps of gradient descent for each.
-_MOST_PEOPLE_FOR_HEAD = 6
-_MOST_SCORED = 200
-
-# From the head's inputs to adapt on, their labels and the inputs to score, to log probabilities.
-HeadWay = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
+BUDGETS = (0, 1, 5, 20)
+_TRUST = (0.1, 0.25, 0.5, 0.75, 0.95)
+_MOST_SPOILT = 12
 
 
 @dataclass(frozen=True)
-class Plan:
-    """A way of calibrating with ``budget`` labels per class, and what it gained in rehearsal.
+class Rehearsal:
+    """A method's settings for ``budget`` labels per class, and how it did on ``n_people``.
 
-    The person's log likelihood gets the share ``trust`` and the blend the rest, and ``sharpness``
-    calibrates their sum. ``error`` is the standard error of ``gain``, over ``n_people``,
-    and ``accuracy`` what they reached.
+    Attributes:
+        trust: The share of the adapted scores in their mean with the blend's.
+        sharpness: The inverse temperature of that mean.
+        score: What methods are ranked by: the mean gain less its standard error. Doing nothing has
+            0. The best of several flatters itself, so no user is shown it.
+        accuracy: The balanced accuracy that the people reached.
     """
 
-    way: Way
+    method: Method
     budget: int = 0
     trust: float = 0.5
     sharpness: float = 1.0
-    gain: float = 0.0
-    error: float = 0.0
-    n_people: int = 0
+    score: float = 0.0
     accuracy: float = 0.0
-
-    @property
-    def merit(self) -> float:
-        """The gain that can be counted on. Doing nothing has 0."""
-        return self.gain - self.error
+    n_people: int = 0
 
 
 @dataclass(frozen=True)
-class _Attempt:
-    """One person's later trials: their classes, and the blend's and the adapted scores."""
+class StandIn:
+    """A training person in the place of a new one, with what was fitted without them.
 
-    person: str
-    y: np.ndarray
-    blend: np.ndarray
-    adapted: np.ndarray
+    They are calibrated on ``given``, whose classes are ``given_y``, and judged on ``scored``.
+    """
 
-    def mixed(self, trust: float) -> np.ndarray:
-        return (1 - trust) * self.blend + trust * self.adapted
-
-    def gain(self, trust: float) -> float:
-        right = [logs.argmax(axis=1) == self.y for logs in (self.mixed(trust), self.blend)]
-        return float(class_balance(self.y) @ (right[0].astype(float) - right[1]))
-
-
-def halves(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Divide trials that are in time order into the earlier and the later half of each class."""
-    earlier = np.zeros(len(y), dtype=bool)
-    for rows in (np.flatnonzero(y == label) for label in np.unique(y)):
-        earlier[rows[: len(rows) // 2]] = True
-    return np.flatnonzero(earlier), np.flatnonzero(~earlier)
+    given: Observed
+    given_y: np.ndarray
+    scored: Observed
+    scored_y: np.ndarray
+    population: Population
+    recentring: Recentring | None
+    regression: "Regression | None"
 
 
-def draw_labels(y: np.ndarray, per_class: int, rng: np.random.Generator) -> np.ndarray:
-    """Hide all labels but up to ``per_class`` of each class."""
-    shown = np.full(len(y), UNLABELLED)
-    for label in np.unique(y):
-        shown[rng.permutation(np.flatnonzero(y == label))[:per_class]] = label
-    return shown
+# By the number of a stand-in: the blend's scores on their scored trials, and the adapted ones.
+_Attempts = dict[int, tuple[np.ndarray, np.ndarray]]
+# A method's settings, and each stand-in's Brier score under them.
+_Tuned = tuple[Rehearsal, dict[int, float]]
 
 
 def rehearse(
-    observed: Observed, y: np.ndarray, subject: np.ndarray, head: HeadWay | None, seed: int
-) -> tuple[list[Plan], Coverage | None]:
-    """Return a plan for each budget and way, and the usual coverage of a recording.
+    people: Sequence[StandIn], usual_logs: np.ndarray, budgets: Iterable[int], seed: int
+) -> tuple[list[Rehearsal], Guard]:
+    """Return each method's result at each budget, and the guard. It takes two or more people.
 
-    Each person adapts on the earlier half of each class, with a population that lacks them.
+    ``usual_logs`` is the mean of the blend's scores in a typical person's recording.
     """
-    rng, n_classes = np.random.default_rng(seed), observed.logs.shape[1]
-    attempts: dict[tuple[Way, int], list[_Attempt]] = {}
-    coverages: list[Coverage] = []
-    for name, population in _held_out_people(observed, y, subject, rng):
-        rows = np.flatnonzero(subject == name)
-        earlier, later = (rows[half] for half in halves(y[rows]))
-        if len(np.unique(y[earlier])) < n_classes:
-            continue
-        later = sample_rows(later, _MOST_SCORED)
-        given, scored = observed.take(earlier), observed.take(later)
-        for budget in (n for n in BUDGETS if n * n_classes <= len(earlier)):
-            shown = draw_labels(y[earlier], budget, rng)
-            inferred = population.infer(given.features, shown)
-            logs = {
-                way: population.adapt(way, given.features, shown, inferred).log_likelihood(
-                    scored.features
-                )
-                for way in GAUSSIAN_WAYS
-                if budget or way != "labels"
-            }
+    rng, n_classes = np.random.default_rng(seed), len(usual_logs)
+    truths = [person.scored_y for person in people]
+    rehearsals: list[Rehearsal] = []
+    whole: list[Coverage] = []
+    tuned: dict[Method, _Tuned] = {}
+    for budget in budgets:
+        able = [n for n, person in enumerate(people) if budget * n_classes <= len(person.given)]
+        if len(able) < 2:
+            break
+        attempts: dict[Method, _Attempts] = {}
+        for number in able:
+            person = people[number]
+            shown = draw_labels(person.given_y, budget, rng)
+            inferred = person.population.infer(person.given.features, shown)
             if not budget:
-                coverages.append(Coverage.of(given.logs, inferred))
-            elif head and len(coverages) <= _MOST_PEOPLE_FOR_HEAD:
-                logs["head"] = head(given.head_inputs, shown, scored.head_inputs)
-            for way, adapted in logs.items():
-                attempt = _Attempt(name, y[later], scored.logs, adapted)
-                attempts.setdefault((way, budget), []).append(attempt)
-    plans = [_plan(*key, tried) for key, tried in attempts.items() if len(tried) > 1]
-    plans = [plan for plan in plans if plan.way != "head" or _head_leads(plan, plans, attempts)]
-    return plans, Coverage.usual(coverages) if coverages else None
+                whole.append(Coverage.of(person.given, inferred))
+            for method, scores in _attempts(person, shown, inferred, usual_logs, seed):
+                attempts.setdefault(method, {})[number] = scores
+        # A method that reads no label does the same at every budget.
+        tuned = {method: each for method, each in tuned.items() if method in UNSUPERVISED}
+        tuned |= {m: _tune(m, tried, truths) for m, tried in attempts.items() if len(tried) > 1}
+        rehearsals += [replace(_ranked(method, tuned), budget=budget) for method in tuned]
+    return rehearsals, Guard.fit(whole, *_spoilt(people, rng))
 
 
-def _held_out_people(
-    observed: Observed, y: np.ndarray, subject: np.ndarray, rng: np.random.Generator
-) -> Iterator[tuple[str, Population]]:
-    people = rng.permutation(np.unique(subject))[:_MOST_PEOPLE]
-    for fold in range(min(_FOLDS, len(people)) if len(people) > 1 else 0):
-        others = ~np.isin(subject, people[fold::_FOLDS])
-        data = observed.features[others], y[others], subject[others]
-        population = Population.fit(*data, observed.logs.shape[1])
-        yield from ((name, population) for name in people[fold::_FOLDS])
+def _attempts(
+    person: StandIn, shown: np.ndarray, inferred: Inferred, usual_logs: np.ndarray, seed: int
+) -> Iterator[tuple[Method, tuple[np.ndarray, np.ndarray]]]:
+    """Yield each method that the labels ``shown`` bear on, with the blend's scores and its own."""
+    given, scored, labelled = person.given, person.scored, (shown != UNLABELLED).any()
+    if not labelled:
+        yield "none", (scored.logs, scored.logs)
+    for method in GAUSSIAN:
+        if method != ("centring" if labelled else "labels"):
+            adapted = person.population.adapt(method, given.features, shown, inferred)
+            yield method, (scored.logs, adapted.log_likelihood(scored.features))
+    if person.recentring and not labelled:
+        centred = scored.logs - given.logs.mean(axis=0) + usual_logs
+        recentred = person.recentring.fitted_to(given.covariances)
+        yield "recentring", (centred, recentred(scored.covariances))
+    if person.regression and labelled:
+        fitted = person.regression.calibrated(given.regression_inputs, shown, seed)
+        yield "regression", (scored.logs, fitted.scores(scored.regression_inputs))
 
 
-def _plan(way: Way, budget: int, attempts: Sequence[_Attempt]) -> Plan:
-    """Choose the trust. The head holds the blend already."""
-    # A tie goes to the labels, which must be able to overrule the blend, and else to the blend.
-    candidates = [1.0] if way == "head" else sorted(_TRUST.tolist(), reverse=budget > 0)
-    gains = np.array([[attempt.gain(trust) for attempt in attempts] for trust in candidates])
-    errors = gains.std(axis=1, ddof=1) / np.sqrt(len(attempts))
-    best = int(np.argmax(gains.mean(axis=1) - errors))
-    y = np.concatenate([attempt.y for attempt in attempts])
-    mixed = np.concatenate([attempt.mixed(candidates[best]) for attempt in attempts])
-    sharpness = max(float(fit_sharpness(mixed[None], y, class_balance(y))[0][0]), 1e-3)
-    gain, error = float(gains[best].mean()), float(errors[best])
-    accuracy = float(class_balance(y) @ (mixed.argmax(axis=1) == y))
-    return Plan(way, budget, candidates[best], sharpness, gain, error, len(attempts), accuracy)
+def _tune(method: Method, attempts: _Attempts, truths: Sequence[np.ndarray]) -> _Tuned:
+    """Choose the trust and the sharpness, and return them with each person's Brier score.
+
+    On a few dozen trials a person, accuracy is too noisy to choose by.
+    """
+    # The regression holds the blend already.
+    trusts = np.array(_TRUST if method not in ("none", "regression") else [1.0])[:, None, None]
+    blend, adapted = map(np.concatenate, zip(*attempts.values(), strict=True))
+    y = np.concatenate([truths[number] for number in attempts])
+    weights = np.concatenate([class_balance(truths[number]) for number in attempts])
+    mixed = (1 - trusts) * blend + trusts * adapted
+    sharpness = fit_sharpness(mixed, y, weights)[0].clip(min=1e-3)
+    errors = np.exp(log_softmax(np.ascontiguousarray(mixed.mT) * sharpness[:, None, None], axis=1))
+    errors[:, y, np.arange(len(y))] -= 1
+    starts = np.cumsum([0, *(len(truths[number]) for number in attempts)])[:-1]
+    brier = np.add.reduceat(np.square(errors).sum(axis=1) * weights, starts, axis=1)
+    best = int(brier.mean(axis=1).argmin())
+    accuracy = float(weights @ (mixed[best].argmax(axis=1) == y)) / len(attempts)
+    settings = float(trusts[best, 0, 0]), float(sharpness[best])
+    rehearsal = Rehearsal(method, 0, *settings, accuracy=accuracy, n_people=len(attempts))
+    return rehearsal, dict(zip(attempts, brier[best].tolist(), strict=True))
 
 
-def _head_leads(
-    head: Plan, plans: Sequence[Plan], attempts: dict[tuple[Way, int], list[_Attempt]]
-) -> bool:
-    """It met fewer people than the other ways, so it has to lead them on just those."""
-    met = {attempt.person for attempt in attempts["head", head.budget]}
-    return all(
-        head.gain
-        > np.mean([a.gain(plan.trust) for a in attempts[plan.way, plan.budget] if a.person in met])
-        for plan in plans
-        if plan.budget == head.budget and plan.way != "head"
-    )
+def _ranked(method: Method, tuned: Mapping[Method, _Tuned]) -> Rehearsal:
+    """Return a method's rehearsal with its ``score``."""
+    rehearsal, brier = tuned[method]
+    gains = np.array([tuned["none"][1][number] - loss for number, loss in brier.items()])
+    score = float(gains.mean() - gains.std(ddof=1) / np.sqrt(len(gains)))
+    if method == "regression":
+        # It meets fewer people than the others, so it has to lead them on just those.
+        totals = {m: sum(losses[number] for number in brier) for m, (_, losses) in tuned.items()}
+        score = score if totals[method] == min(totals.values()) else min(score, 0.0)
+    return replace(rehearsal, score=score)
+
+
+def _spoilt(people: Sequence[StandIn], rng: np.random.Generator) -> tuple[list[float], list[float]]:
+    """Return the guard's measures of spoilt recordings: shares, and spreads.
+
+    The shares are of recordings that lack a class or are mostly one. The spreads are of a single
+    class, which EM would split into all.
+    """
+    shares, spreads = [], []
+    for number, person in enumerate(people):
+        y, logs = person.given_y, person.given.logs
+        spreads += [spread_of(logs[y == label]) for label in np.unique(y)]
+        if number < _MOST_SPOILT:
+            # With two classes, to lack one is to have a single one.
+            spoil = lacking if number % 4 and logs.shape[1] > 2 else mostly
+            given = person.given.take(spoil(y, rng.choice(np.unique(y))))
+            inferred = person.population.infer(given.features, np.full(len(given), UNLABELLED))
+            shares.append(Coverage.of(given, inferred).share)
+    return shares, spreads

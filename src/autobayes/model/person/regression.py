@@ -1,7 +1,9 @@
-"""The hierarchical Bayesian head that adapts a fitted ensemble to one person.
+"""The hierarchical Bayesian regression that adapts a fitted ensemble to one person. It needs torch.
 
-It is the second paper's multinomial regression, on the ensemble's log probabilities and the main
-directions of its representation. Training learns how far people's weights spread around the shared
+It is the second paper's multinomial regression, on the blend's log probabilities and the main
+directions of the person's features.
+
+Training learns how far people's weights spread around the shared
 ones. The shared mean is then set to pass the ensemble's prediction through, so that a person with
 no labels gets just that, and labels move them away from it as far as people differ, or less.
 """
@@ -14,7 +16,6 @@ import numpy as np
 import torch
 
 from autobayes.config.hbnn import HbnnRecipe
-from autobayes.data.logits import centred_logs
 from autobayes.files import read_arrays, readable, write_arrays
 from autobayes.learners.hbnn.network import logits
 from autobayes.learners.hbnn.personalization import bald, personalize
@@ -22,7 +23,7 @@ from autobayes.learners.hbnn.posterior import Gaussian, Posterior
 from autobayes.learners.hbnn.prediction import sample_probabilities
 from autobayes.learners.hbnn.training import fit
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # Tempered, as in the preset `fast` of the hierarchical networks.
 _KL_WEIGHT = 0.3
 _DIRECTIONS = 32
@@ -38,29 +39,34 @@ _RATE = 0.05
 
 
 @dataclass(frozen=True)
-class Head:
-    """``posterior`` has one group: a new person before any label, or the calibrated person."""
+class Regression:
+    """``posterior`` has one group: a new person before any label, or the calibrated person.
+
+    In format version 1 it ``reads_network``: the first graph model's representation. Every training
+    person had trained that network, so it could not be rehearsed fairly.
+    """
 
     mean: np.ndarray
     projection: np.ndarray
     posterior: Posterior
+    reads_network: bool = False
 
     @classmethod
     def fit(
         cls,
-        representation: np.ndarray,
-        probabilities: np.ndarray,
+        features: np.ndarray,
+        logs: np.ndarray,
         y: np.ndarray,
         subject: np.ndarray,
         seed: int,
-    ) -> "Head":
-        """Learn from some of the training subjects' trials, with out-of-fold ``probabilities``."""
-        mean = representation.mean(axis=0)
-        _, spread, directions = np.linalg.svd(representation - mean, full_matrices=False)
+    ) -> "Regression":
+        """Learn from some training people's trials, with the blend's out-of-fold ``logs``."""
+        mean = features.mean(axis=0)
+        _, spread, directions = np.linalg.svd(features - mean, full_matrices=False)
         kept = min(_DIRECTIONS, max(1, int((spread > 1e-4 * spread[0]).sum())))
         projection = directions[:kept].T * math.sqrt(len(y)) / spread[:kept].clip(min=1e-6)
-        x = _inputs((representation - mean) @ projection, probabilities)
-        n_classes = probabilities.shape[1]
+        x = _inputs((features - mean) @ projection, logs)
+        n_classes = logs.shape[1]
         names, groups = np.unique(subject, return_inverse=True)
         epochs = int(np.clip(_TRAINING_STEPS // len(names), *_EPOCHS))
         learned = fit(x, y, groups, n_classes, _RECIPE.updated({"epochs": epochs}), seed)
@@ -73,16 +79,16 @@ class Head:
         person = Posterior(learned.sizes, shared, (person,)).new_group()
         return cls(mean, projection, Posterior(learned.sizes, shared, (person,)))
 
-    def inputs(self, representation: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-        """Return what the head reads."""
-        return _inputs((representation - self.mean) @ self.projection, probabilities)
+    def inputs(self, features: np.ndarray, logs: np.ndarray) -> np.ndarray:
+        """Return what the regression reads: the blend's ``logs``, and the features' directions."""
+        return _inputs((features - self.mean) @ self.projection, logs)
 
-    def probabilities(self, inputs: np.ndarray) -> np.ndarray:
-        """Predict with the mean weights, so that a trial's result depends on no other trial."""
+    def scores(self, inputs: np.ndarray) -> np.ndarray:
+        """Return (trials, classes) logits under the mean weights, so that nothing is drawn."""
         weights = self.posterior.weights_of(self.posterior.groups[0]).mean
-        return logits(weights, self.posterior.sizes, torch.from_numpy(inputs)).softmax(1).numpy()
+        return logits(weights, self.posterior.sizes, torch.from_numpy(inputs)).numpy()
 
-    def calibrated(self, inputs: np.ndarray, y: np.ndarray, seed: int) -> "Head":
+    def calibrated(self, inputs: np.ndarray, y: np.ndarray, seed: int) -> "Regression":
         """Learn one person's weights, with the others fixed. ``y`` is -1 where there is no label.
 
         Labels of some classes alone would teach it that the others never occur. So a class with
@@ -120,19 +126,21 @@ class Head:
     def save(self, folder: Path) -> None:
         """Write ``head.npz`` and ``head.safetensors``."""
         arrays = {"mean": self.mean, "projection": self.projection}
+        arrays["reads_network"] = np.array(self.reads_network)
         write_arrays(folder / "head.npz", arrays, FORMAT_VERSION)
         self.posterior.save(folder / "head.safetensors")
 
     @classmethod
-    def load(cls, folder: Path) -> "Head":
-        """Open a stored head."""
+    def load(cls, folder: Path) -> "Regression":
+        """Open what ``save`` wrote."""
         arrays = read_arrays(folder / "head.npz", FORMAT_VERSION)
         posterior = Posterior.load(folder / "head.safetensors")
         with readable(folder / "head.npz"):
-            return cls(arrays["mean"], arrays["projection"], posterior)
+            reads_network = bool(arrays.get("reads_network", True))
+            return cls(arrays["mean"], arrays["projection"], posterior, reads_network)
 
 
-def _inputs(directions: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+def _inputs(directions: np.ndarray, logs: np.ndarray) -> np.ndarray:
     # At one length, an outlier can neither draw the picks nor swing the weights.
     length = np.sqrt(np.square(directions).mean(axis=1, keepdims=True) + 1e-6)
-    return np.hstack([centred_logs(probabilities), directions / length], dtype=np.float32)
+    return np.hstack([logs, directions / length], dtype=np.float32)

@@ -1,0 +1,62 @@
+"""Divides a person's trials into those to calibrate on and those to score.
+
+Trials of one bout share their drift, so a score on the bouts that were calibrated on would count
+that drift as a gain.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from autobayes.data.bouts import bouts_of
+from autobayes.data.splits import near
+from autobayes.data.trials import Trials
+from autobayes.model.person.inference import UNLABELLED
+
+Halves = tuple[np.ndarray, np.ndarray]
+# The least share of the trials on either side of a cut in time.
+_SMALLEST_SIDE = 0.25
+
+
+def without_signals(trials: Trials) -> Trials:
+    """Return the labels, subjects and times alone, so that ``take`` copies no signal."""
+    return replace(trials, kind="table", x=np.empty((len(trials), 0), dtype=np.float32))
+
+
+def earlier_and_later_bouts(person: Trials, gap: float) -> Halves:
+    """Return the rows of one person's earlier bouts, and of the later ones ``gap`` seconds away.
+
+    ``person`` is in the order of recording. The cut is one moment near the middle, with every class
+    on both sides. If there is no such moment, each class's bouts are halved by themselves, and a
+    class with a single bout is not scored.
+    """
+    y, bouts, n = person.y, bouts_of(person), len(person)
+    of_class = [np.flatnonzero(y == label) for label in np.unique(y)]
+    first = max(_SMALLEST_SIDE * n, *(rows[0] + 1 for rows in of_class))
+    last = min((1 - _SMALLEST_SIDE) * n, *(rows[-1] for rows in of_class))
+    cuts = np.flatnonzero(np.diff(bouts)) + 1
+    if len(cuts := cuts[(first <= cuts) & (cuts <= last)]):
+        earlier = np.arange(n) < cuts[np.abs(cuts - n / 2).argmin()]
+    else:
+        numbers = (np.unique(bouts[rows]) for rows in of_class)
+        earlier = np.isin(bouts, np.concatenate([b[: (len(b) + 1) // 2] for b in numbers]))
+    return np.flatnonzero(earlier), np.flatnonzero(~earlier & ~near(person, earlier, gap))
+
+
+def halves_of_each_class(y: np.ndarray) -> Halves:
+    """Return the rows of the earlier and the later half of each class, whatever their bouts.
+
+    It serves to rank methods where there are no other bouts, and never to state a gain.
+    """
+    earlier = np.zeros(len(y), dtype=bool)
+    for rows in (np.flatnonzero(y == label) for label in np.unique(y)):
+        earlier[rows[: len(rows) // 2]] = True
+    return np.flatnonzero(earlier), np.flatnonzero(~earlier)
+
+
+def draw_labels(y: np.ndarray, per_class: int, rng: np.random.Generator) -> np.ndarray:
+    """Return ``y`` with all labels hidden but up to ``per_class`` random ones of each class."""
+    shown = np.full(len(y), UNLABELLED)
+    for label in np.unique(y):
+        shown[rng.permutation(np.flatnonzero(y == label))[:per_class]] = label
+    return shown
