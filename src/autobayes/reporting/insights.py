@@ -30,8 +30,9 @@ def calibration(results: DatasetResults) -> Chart:
     axes = figure.subplots()
     names = dict.fromkeys(row["subject"] for row in people)
     lines = {name: line([row for row in people if row["subject"] == name], ours) for name in names}
-    for ticks, values in lines.values():
-        axes.plot(ticks, values, color="#cfcfcf", lw=0.7, label="each subject")
+    # One line with breaks is far quicker to draw than one for each subject.
+    joined = np.hstack([np.c_[np.array(each), [np.nan] * 2] for each in lines.values()])
+    axes.plot(*joined, color="#cfcfcf", lw=0.7, label="each subject")
     worst = min(lines, key=lambda name: lines[name][1][0])
     axes.plot(*lines[worst], "x-", color=_WARM, lw=1, label=f"worst as fitted: {worst}")
     for peer, style in _PEERS.items():
@@ -54,7 +55,7 @@ def reliability(results: DatasetResults, protocol: str) -> Chart:
     axes.plot(100 * sure, 100 * right, color=INK, lw=1)
     sizes = 8 + 150 * counts / counts.max()
     axes.scatter(
-        100 * sure, 100 * right, sizes, color=INK, label="ensemble; the area counts trials"
+        100 * sure, 100 * right, sizes, color=INK, label="ensemble; area: trials"
     )
     axes.set(xlabel="Highest probability, %", ylabel="Accuracy, %")
     legend(figure)
