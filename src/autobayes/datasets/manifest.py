@@ -33,6 +33,8 @@ def collect_files(
         from autobayes.datasets.download import fetch_files
 
         fetch_files(missing, folder, downloads)
+    if source.prepare:
+        source.prepare(folder, parsed, downloads is not None)
     files = _by_name(source.locate(folder, parsed), folder)
     seen = {name: _size_and_time(path) for name, path in files.items()}
     hashes = {name: file_hash(path) for name, path in files.items()}

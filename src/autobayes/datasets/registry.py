@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from autobayes.config.data import DataSettings
@@ -20,10 +21,18 @@ _RESULT_FOLDERS = ("demo", "tables", "logs", "figures")
 
 
 def resolve_dataset(
-    name: str, data: Mapping[str, Mapping[str, Any]]
+    name: str, data: Mapping[str, Mapping[str, Any]], raw_dir: Path | None = None
 ) -> tuple[str, Source, DataSettings]:
-    """Return a data set's source module, source and settings, given the config's ``data``."""
+    """Return a data set's source module, source and settings, given the config's ``data``.
+
+    ``raw_dir`` is given for one that will be run. Only then is MOABB asked about one of its own.
+    """
     is_users = not {"sheet", "trials"}.isdisjoint(data.get(name, {}))
+    if name.startswith("moabb-") and not is_users:
+        from autobayes.datasets.moabb import resolve
+
+        _check_name(name, data)
+        return "moabb", *resolve(name, data.get(name, {}), raw_dir)
     if name in _RESERVED or (name in DATASETS and not is_users):
         source_name, source = name, load_source(name)
     elif "trials" in data.get(name, {}):
@@ -43,7 +52,7 @@ def _check_sheet(name: str, data: Mapping[str, Mapping[str, Any]]) -> None:
         ]
         raise UserError(
             f"{unknown('data set', name, [*DATASETS, *sheets])} For recordings of your own, set "
-            f"`data.{name}.sheet`."
+            f"`data.{name}.sheet`. One of MOABB's is named as in moabb:BNCI2014_001."
         )
     _check_name(name, data)
 

@@ -57,7 +57,8 @@ class Source:
     ``UserError`` that says which files to put there. It runs whenever the Snakefile is parsed, so
     it is quick, and a source module imports MNE and the like inside ``read(part, settings)``.
     ``read`` is given unpacked files. ``download(folder, settings)`` says what an open data set
-    lacks, and ``review(trials, settings)`` has the last word on all but ``x``.
+    lacks. Where another library fetches the files, ``prepare(folder, settings, may_download)`` has
+    it do so. ``review(trials, settings)`` has the last word on all but ``x``.
 
     ``n_subjects`` is the size of the whole data set: fewer make it a subset. ``tuning_subjects``
     is the half that recipes for unseen people are tuned on. ``frequencies`` are those of its
@@ -77,6 +78,7 @@ class Source:
     tuning_subjects: tuple[str, ...] = ()
     frequencies: tuple[float, ...] = ()
     download: Callable[[Path, Any], Download] | None = None
+    prepare: Callable[[Path, Any, bool], None] | None = None
     review: Callable[[Trials, Any], Trials] | None = None
 
 
