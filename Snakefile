@@ -1,70 +1,58 @@
 # From raw recordings to the papers' tables. config/README.md describes every setting.
 
 import gc
-import shlex
 import sys
-from functools import partial
 from pathlib import Path
 
 from snakemake.utils import min_version
 
-from autobayes.workflow import console, forks, nodes, pacing, recovery, salvage, targets
-from autobayes.workflow import params as rule_params
-from autobayes.workflow import resources as costs
-from autobayes.workflow.conclusion import conclude
+from autobayes.workflow import internals, resources as costs, targets
 from autobayes.workflow.context import Job
+from autobayes.workflow.invocation import CONFIG_VARIABLE, Invocation
 from autobayes.workflow.layout import *
-from autobayes.workflow.params import entry_point
-from autobayes.workflow.run import Runs, check_files, with_empty_groups
+from autobayes.workflow.run import check_files
 
 min_version("9.27")
 # Planning makes many objects and little garbage.
 gc.set_threshold(200_000)
-check_files(workflow.config_settings.configfiles)
+check_files(internals.config_files(workflow))
+given = dict(config)
 
 
 configfile: f"{workflow.basedir}/config/config.yaml"
 
 
-config = with_empty_groups(config, workflow.config_settings.overwrite_config)
-RUNS = Runs(nodes.run_config(config, workflow.is_main_process))
-console.attach(workflow, RUNS, logger)
-DEVICE = RUNS.main.config.device
-JOB = f"{shlex.quote(sys.executable)} -m autobayes.workflow.job"
-
-# Each takes functions of a `Job`. A job reruns when one of its tracked params changes.
-per_job = partial(rule_params.per_job, RUNS)
-tracked = partial(rule_params.tracked, RUNS)
-untracked = partial(rule_params.untracked, RUNS)
+RUN = Invocation(workflow, logger, config, given)
+# `changed(call)` reruns a job whose result another call made, and `command(call)` is that call.
+per_job, changed, command, sized = RUN.per_job, RUN.changed, RUN.command, RUN.sized
+CALL = "{params.call:q} --threads {threads} --log {log:q}"
 
 
 envvars:
-    nodes.CONFIG_VARIABLE,
+    CONFIG_VARIABLE,
 
 
 wildcard_constraints:
-    root=RUNS.constraints["root"],
-    dataset=RUNS.constraints["dataset"],
-    protocol=RUNS.constraints["protocol"],
+    root=RUN.runs.constraints["root"],
+    dataset=RUN.runs.constraints["dataset"],
+    protocol=RUN.runs.constraints["protocol"],
     repeat=r"\d+",
     fold=r"\d+",
 
 
 rule all:
     input:
-        lambda _: targets.final_files(RUNS.main),
-        lambda _: [f"{RUNS.main.root}/logs/partial"] if RUNS.main.unavailable() else [],
+        RUN.target("all"),
 
 
 rule demo:
     input:
-        lambda _: targets.final_files(RUNS.demo),
+        RUN.target("demo"),
 
 
 rule new_people:
     input:
-        lambda _: targets.new_people_files(RUNS.new_people),
-        lambda _: [f"{RUNS.main.root}/logs/partial"] if RUNS.new_people.unavailable() else [],
+        RUN.target("new_people"),
 
 
 include: "workflow/rules/data.smk"
@@ -87,17 +75,12 @@ else:
 
 
 onstart:
-    pacing.drop_default_rate_limit(workflow.scheduler)
-    recovery.begin(workflow.dag.needrun_jobs(), workflow.touch)
-    if workflow.local_exec:
-        forks.start_server()
-    else:
-        recovery.mark_before_submission(workflow.dag, logger)
+    RUN.begin()
 
 
 onsuccess:
-    conclude(RUNS, workflow.dag_settings.targets)
+    RUN.succeed()
 
 
 onerror:
-    salvage.summarise_the_rest(workflow, RUNS, config)
+    RUN.fail()

@@ -43,15 +43,15 @@ class Pipeline:
         for fold in self.job.folds():
             for rung in range(len(fold.rungs) - 1 if self.study.search else 0):
                 self.make(*order(fold.rung_records(rung)))
-            members = (*self.study.models, *self.study.partly_labelled, *self.study.baselines)
-            for names in ((*members, *self.study.heads), self.study.combinations):
-                self.make(*order(fold.posteriors(names)))
+            rows = [row for _, member in fold.members().values() for row in member.row_names]
+            for names in (rows, self.study.combinations):
+                self.make(*order(fold.row_files(names)))
         return self
 
     def final(self):
-        """Run every job from the trials to the final model, and return its folder."""
+        """Run every job from the trials to the final model, and return the folder of its fold."""
         folder = self.folder.with_name("final")
-        for job in self.planner.jobs([str(folder / "ensemble.json")]):
+        for job in self.planner.jobs([str(folder / "model/model.json")]):
             if job.rule not in ("raw_files", "preprocess", "merge"):
                 run_job(job.command)
         return folder

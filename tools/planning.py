@@ -1,17 +1,15 @@
 """The workflow's own rules, opened through Snakemake: what makes a file, and with which command."""
 
+import json
 import logging
-import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from snakemake.api import SnakemakeApi
-from snakemake.iocontainers import Wildcards
 from snakemake.settings.enums import Quietness
 from snakemake.settings.types import ConfigSettings, OutputSettings, ResourceSettings
-from snakemake.utils import format as format_command
 
 from autobayes.errors import UserError
 from autobayes.workflow.run import Run
@@ -26,8 +24,15 @@ class PlannedJob:
     rule: str
     input: list[str]
     output: list[str]
-    params: Mapping[str, Any]
     command: list[str]
+
+    @property
+    def receipt(self) -> dict[str, Any]:
+        """What the job will record of its code and its settings."""
+        flags = dict(zip(self.command[1::2], self.command[2::2], strict=True))
+        receipt = json.loads(flags["--receipt"])[1]
+        words = {name: flags[f"--{name.replace('_', '-')}"] for name in receipt["settings"]}
+        return receipt | {"settings": words}
 
 
 class Planner:
@@ -44,7 +49,9 @@ class Planner:
                 raise UserError(str(refusal).removeprefix("autobayes: ")) from None
             finally:
                 logging.disable(logging.NOTSET)
-        self.run: Run = self._workflow.globals["RUNS"].main
+        invocation = self._workflow.globals["RUN"]
+        invocation.checks_receipts = False
+        self.run: Run = invocation.runs.main
 
     def job(self, file: str | Path) -> PlannedJob:
         """Return the job that makes a file."""
@@ -53,19 +60,8 @@ class Planner:
         wildcards = rule.get_wildcards(str(file))
         inputs, outputs = rule.expand_input(wildcards)[0], rule.expand_output(wildcards)[0]
         params = rule.expand_params(wildcards, inputs, outputs, job=None)[0]
-        line = format_command(
-            rule.shellcmd,
-            input=inputs,
-            output=outputs,
-            params=params,
-            wildcards=Wildcards(fromdict=wildcards),
-            log=rule.expand_log(wildcards),
-            threads=1,
-            DEVICE=self.run.config.device,
-            JOB="",
-        )
         files = [list(map(str, group)) for group in (inputs, outputs)]
-        return PlannedJob(rule.name, files[0], files[1], dict(params.items()), shlex.split(line))
+        return PlannedJob(rule.name, files[0], files[1], list(params["call"])[3:])
 
     def jobs(self, files: Iterable[str]) -> Iterator[PlannedJob]:
         """Yield all the jobs behind ``files``, each after those that it reads from."""

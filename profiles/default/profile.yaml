@@ -2,14 +2,8 @@
 keep-going: true
 rerun-incomplete: true
 scheduler: greedy
+logger: autobayes
 # The workflow takes locks of its own, which do not outlast a kill.
 nolock: true
-# All but `persistence`: only the main process may call a job finished, since only it records the
-# job's settings. So a cluster job that outlives a killed run is done again.
-shared-fs-usage:
-  - input-output
-  - software-deployment
-  - software-deployment-cache
-  - sources
-  - source-cache
-  - storage-local-copies
+# Settings and code are tracked by the receipts beside the results, which a copied folder keeps.
+rerun-triggers: mtime

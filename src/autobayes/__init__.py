@@ -11,16 +11,16 @@ from typing import TYPE_CHECKING, Any
 from autobayes.version import __version__
 
 if TYPE_CHECKING:
+    from autobayes.estimators.graphs import AutoBayesClassifier
+    from autobayes.estimators.hierarchical import HBNNClassifier
     from autobayes.model.core import Model
-    from autobayes.model.estimators.graphs import AutoBayesClassifier
-    from autobayes.model.estimators.hierarchical import HBNNClassifier
 
 __all__ = ["AutoBayesClassifier", "HBNNClassifier", "Model", "__version__", "load"]
 
 _MODULES = {
     "AutoBayesClassifier": "estimators.graphs",
     "HBNNClassifier": "estimators.hierarchical",
-    "Model": "core",
+    "Model": "model.core",
 }
 
 
@@ -32,5 +32,5 @@ def load(folder: str | PathLike[str]) -> "Model":
 def __getattr__(name: str) -> Any:
     # Parsing the Snakefile must import neither torch nor scikit-learn.
     if name in _MODULES:
-        return getattr(import_module(f"autobayes.model.{_MODULES[name]}"), name)
+        return getattr(import_module(f"autobayes.{_MODULES[name]}"), name)
     raise AttributeError(f"module 'autobayes' has no attribute '{name}'")

@@ -1,5 +1,6 @@
 """The error that users see as one message, without a traceback."""
 
+import errno
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -18,6 +19,16 @@ def naming(place: object) -> Iterator[None]:
         yield
     except UserError as error:
         raise UserError(f"{place}: {error}") from None
+
+
+def explain(error: BaseException) -> str:
+    """Return an expected error's message. A bare one from the system gets its file and a fix."""
+    if not (isinstance(error, OSError) and error.strerror and error.filename):
+        return str(error)
+    text = f"{error.filename}: {error.strerror}."
+    if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+        return f"{text} Check its permissions, or choose a folder that you may write to."
+    return f"{text} Check the free space there." if error.errno == errno.ENOSPC else text
 
 
 def unknown(what: str, name: str, choices: Iterable[str]) -> UserError:

@@ -10,7 +10,7 @@ import uuid
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -29,10 +29,10 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a scratch path, with the same suffix, that replaces ``path`` if the block succeeds."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     # Process numbers repeat among the nodes of a cluster.
     scratch = path.with_name(f"{_SCRATCH}{uuid.uuid4().hex[:8]}.{path.name}")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
         scratch.replace(path)
     except OSError as error:
@@ -41,7 +41,9 @@ def atomic(path: Path) -> Iterator[Path]:
             "the permissions there, and run the same command again."
         ) from error
     finally:
-        scratch.unlink(missing_ok=True)
+        # On a read-only file system, even deleting nothing fails.
+        with suppress(OSError):
+            scratch.unlink()
 
 
 def walk(folder: Path) -> Iterator[Path]:

@@ -10,7 +10,7 @@ from autobayes.errors import UserError
 from autobayes.graphs.catalogue import PAPER_PLANS, enumerated, find_plan, sampled, select_plans
 from autobayes.graphs.enumeration import all_dags, count_dags, signature, useful_dags
 from autobayes.graphs.plan import Plan
-from autobayes.workflow.study import resolve_studies
+from autobayes.pipeline.study import resolve_studies
 
 
 def study(**values):

@@ -12,7 +12,7 @@ from autobayes.config.views import VIEWS
 from autobayes.data.splits import make_splits
 from autobayes.graphs.catalogue import find_plan
 from autobayes.learners.baselines.tuning import BaselineLearner
-from autobayes.learners.graph.jobs import GraphLearner
+from autobayes.learners.graph.learner import GraphLearner
 from autobayes.learners.hbnn.learner import HierarchicalLearner
 from autobayes.learners.linear.heads import HeadLearner
 

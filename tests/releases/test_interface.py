@@ -9,8 +9,8 @@ from support import make_trials, snakemake
 
 from autobayes.cli import main
 from autobayes.config.schema import Config
+from autobayes.pipeline.study import resolve_studies
 from autobayes.reading.options import InputOptions
-from autobayes.workflow.study import resolve_studies
 
 RELEASED = yaml.safe_load(Path(__file__).with_name("interface_v1.yaml").read_text("utf-8"))
 

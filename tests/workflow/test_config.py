@@ -10,8 +10,8 @@ from support import REPOSITORY
 from autobayes.config.schema import Config
 from autobayes.datasets.registry import DATASETS
 from autobayes.errors import UserError
+from autobayes.pipeline.study import resolve_studies
 from autobayes.workflow.run import Runs
-from autobayes.workflow.study import resolve_studies
 
 
 def defaults():

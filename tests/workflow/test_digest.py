@@ -23,15 +23,20 @@ def forget():
     ("file", "addition", "changed"),
     [
         ("learners/graph/compact.py", "# A comment.\n", set()),
-        ("learners/graph/compact.py", "EDIT = 1\n", {"learners.graph.jobs"}),
-        ("model/stacking.py", "EDIT = 1\n", {"model.jobs"}),
+        ("learners/graph/compact.py", "EDIT = 1\n", {"learners.graph.learner"}),
+        ("model/stacking.py", "EDIT = 1\n", {"pipeline.combining"}),
         ("reporting/charts.py", "EDIT = 1\n", {"reporting.page"}),
     ],
 )
 def test_an_edit_changes_the_digest_of_the_jobs_that_run_it(package, file, addition, changed):
     def digests():
         forget()
-        jobs = ("datasets.preprocess", "learners.graph.jobs", "model.jobs", "reporting.page")
+        jobs = (
+            "datasets.preprocess",
+            "learners.graph.learner",
+            "pipeline.combining",
+            "reporting.page",
+        )
         return {job: digest.code_digest(f"autobayes.{job}") for job in jobs}
 
     before = digests()

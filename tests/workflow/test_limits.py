@@ -7,7 +7,7 @@ from support import snakemake
 from autobayes.cli import main
 from autobayes.config.schema import Config
 from autobayes.errors import UserError
-from autobayes.workflow.study import resolve_studies
+from autobayes.pipeline.study import resolve_studies
 
 ALIASES = "".join(f"k{n + 1}: &k{n + 1} [{f'*k{n}, ' * 9}*k{n}]\n" for n in range(11))
 CONFIGS = {

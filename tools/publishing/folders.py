@@ -39,8 +39,7 @@ def copied_files(branch: Job) -> list[str]:
         stems = [_BY_UNIT[name] for name in branch.study.hbnn.experiments if name in _BY_UNIT]
         more = targets.hbnn_files(branch, "csv", "png")
     else:
-        calibrated = branch.study.calibration and branch.protocol == "cross_subject"
-        stems = ["scores", "calibration"] if calibrated else ["scores"]
+        stems = ["scores"]
         # Paired intervals need them. QMNIST's hundreds of writers would fill megabytes.
         stems += ["subjects"] * (branch.study.source.kind != "image")
         more = targets.experiment_files(branch)

@@ -22,8 +22,6 @@ from publishing.folders import copied_files, variant_of
 
 FILE_NAME = "provenance.json"
 FORMAT_VERSION = 1
-# The stamp of the raw files is new in each checkout.
-_IGNORED = ("entry", "raw_files")
 # Publishing changes these itself.
 _NOT_CODE = (":(top,exclude)docs", ":(top,exclude)README.md")
 
@@ -38,14 +36,14 @@ def describe(branch: Job) -> dict[str, Any]:
         "config": config,
         "raw": {"files": len(raw), "digest": digest(raw), "subjects": n_subjects},
         "versions": versions(),
-        "rules": recorded_params(config, branch.protocol, n_subjects),
+        "rules": rule_digests(config, branch.protocol, n_subjects),
     }
 
 
-def recorded_params(
+def rule_digests(
     config: Mapping[str, Any], branch: str, n_subjects: int
 ) -> dict[str, dict[str, str]]:
-    """Digest, by rule, the params that Snakemake would record for the jobs behind a folder.
+    """Digest, by rule, the code and settings of the jobs behind a folder.
 
     ``config`` names one data set. Of its raw files, only the number of subjects shapes the jobs.
     """
@@ -57,8 +55,8 @@ def recorded_params(
     files = copied_files(Job(planner.run, {"dataset": dataset, "protocol": branch}))
     for job in planner.jobs(files):
         if job.rule != "raw_files":
-            code[job.rule].add(repr(job.params["entry"]))
-            settings[job.rule] += [item for item in job.params.items() if item[0] not in _IGNORED]
+            code[job.rule].add(job.receipt["code"])
+            settings[job.rule].append(job.receipt["settings"])
     return {
         rule: {"code": digest(sorted(code[rule])), "settings": digest(settings[rule])}
         for rule in code
@@ -89,7 +87,7 @@ def why_outdated(folder: Path) -> str:
     if edited := _differing(record["files"], _hashes(folder)):
         return f"{', '.join(edited)} changed after publishing"
     try:
-        now = recorded_params(record["config"], folder.name, record["raw"]["subjects"])
+        now = rule_digests(record["config"], folder.name, record["raw"]["subjects"])
     except (KeyError, ValueError) as error:
         return f"its config no longer makes it ({error})"
     reasons = {}

@@ -1,78 +1,91 @@
-# Raw files to trials.
+# Raw files to trials and their views.
 
-from autobayes.datasets.source import source_module
+from autobayes.workflow.calls import data
 
 
-def reader_module(job):
-    return source_module(job.study.source_name)
+# Its input is always newer than its output. A job that must run again takes that output as an input.
+rule outdated:
+    input:
+        f"{RUN.marker}.since",
+    output:
+        touch(RUN.marker),
+    localrule: True
 
 
 rule raw_files:
+    input:
+        changed(data.raw_files),
     output:
-        manifest=MANIFEST,
+        MANIFEST,
     log:
         f"{LOGS}/raw_files.log",
     # Compute nodes often have no network.
     localrule: True
     params:
-        **tracked(raw_files=lambda job: job.run.stamp(job.dataset)),
-        **untracked(
-            entry=entry_point("autobayes.datasets.manifest:collect_files"),
-            source=lambda job: job.study.source_name,
-            raw_dir=lambda job: job.run.config.raw_dir / job.dataset,
-            data=lambda job: job.study.data,
-            downloads=lambda job: job.run.config.downloads if job.run.config.download else None,
-        ),
+        call=command(data.raw_files),
     shell:
-        "{JOB} {params.entry} --source-name {params.source} --folder {params.raw_dir:q}"
-        " --settings {params.data:q} --downloads {params.downloads:q} --stamp {params.raw_files:q}"
-        " --out {output.manifest:q} --log {log:q}"
+        CALL
 
 
 rule preprocess:
     input:
-        manifest=MANIFEST,
+        MANIFEST,
+        changed(data.preprocess),
     output:
-        trials=temp(trial_files(PART)),
+        temp(trial_files(PART)),
     log:
         f"{LOGS}/preprocess/{{part}}.log",
     resources:
-        **costs.sized(per_job(costs.reading_cost)),
+        **sized(costs.reading_cost),
     params:
-        **tracked(
-            entry=entry_point("autobayes.datasets.preprocess:read_part", reader_module),
-            source=lambda job: job.study.source_name,
-            raw_dir=lambda job: job.run.config.raw_dir / job.dataset,
-            data=lambda job: job.study.data,
-        ),
+        call=command(data.preprocess),
     shell:
-        "{JOB} {params.entry} --source-name {params.source} --folder {params.raw_dir:q}"
-        " --part {wildcards.part:q} --settings {params.data:q} --out {output.trials:q}"
-        " --log {log:q}"
-
-
-def part_folders(job):
-    return job.paths(PART, part=job.run.parts(job.dataset))
+        CALL
 
 
 rule merge:
     input:
-        parts=per_job(lambda job: [f for part in part_folders(job) for f in trial_files(part)]),
+        per_job(lambda job: [f for part in data.part_folders(job) for f in trial_files(part)]),
+        changed(data.merge),
     output:
-        trials=trial_files(TRIALS),
+        trial_files(TRIALS),
     log:
         f"{LOGS}/merge.log",
     resources:
-        **costs.sized(costs.COPYING),
+        **sized(costs.COPYING),
     params:
-        **tracked(
-            entry=entry_point("autobayes.datasets.preprocess:merge_parts", reader_module),
-            source=lambda job: job.study.source_name,
-            data=lambda job: job.study.data,
-            # A failed download leaves no manifest, and the old trials must not pass for current.
-            raw_files=lambda job: job.run.stamp(job.dataset),
-        ),
-        parts=per_job(part_folders),
+        call=command(data.merge),
     shell:
-        "{JOB} {params.entry} --source-name {params.source} --parts {params.parts:q}"
-        " --settings {params.data:q} --out {output.trials:q} --log {log:q}"
+        CALL
+
+
+rule align:
+    input:
+        trial_files(TRIALS),
+        changed(data.align),
+    output:
+        trial_files(ALIGNED),
+    log:
+        f"{LOGS}/align.log",
+    resources:
+        **sized(costs.COPYING),
+    params:
+        call=command(data.align),
+    shell:
+        CALL
+
+
+rule views:
+    input:
+        per_job(Job.trials),
+        changed(data.views),
+    output:
+        VIEWS,
+    log:
+        f"{LOGS}/views.log",
+    resources:
+        **sized(costs.COMBINING),
+    params:
+        call=command(data.views),
+    shell:
+        CALL

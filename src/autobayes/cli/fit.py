@@ -2,35 +2,42 @@
 
 import hashlib
 import json
+import os
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import chdir, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
 
-from autobayes.cli.progress import run_with_progress
+from autobayes.cli.launch import run_workflow, with_profiles
 from autobayes.cli.settings import fit_settings
 from autobayes.config.schema import Config
 from autobayes.data.splits import make_splits
 from autobayes.data.trials import Trials, levels_of
-from autobayes.errors import UserError
+from autobayes.errors import UserError, explain
 from autobayes.features.alignment import align
 from autobayes.files import copy_file, write_text
 from autobayes.model.core import Model
 from autobayes.model.folder import SUBFOLDER, read_description
+from autobayes.pipeline.study import study_in_memory
 from autobayes.reading.options import InputSpec
 from autobayes.reading.training import read_training
 from autobayes.reporting.methods import preparation
 from autobayes.reporting.verdict import verdict
 from autobayes.seeds import derive_seed
-from autobayes.workflow.layout import FINAL, FINAL_MODEL, REPORT
+from autobayes.workflow import layout
+from autobayes.workflow.context import Job
+from autobayes.workflow.local import is_light, run_here
 from autobayes.workflow.run import Run
-from autobayes.workflow.targets import dataset_results, final_files, per_dataset
+from autobayes.workflow.targets import dataset_results, final_files
+from autobayes.workflow.tidy import remove, remove_others
 
 DATASET = "data"
-_INPUT = "results/input"
+_INPUT, _CONFIG = "results/input", "results/config.json"
+_COPIES = ("report.html",)
 _NOT_IN_THE_MODEL = ("device", "learners", "learners_dir", "adaptation")
 
 
@@ -70,16 +77,26 @@ def fit(
     if "learners" in values:
         # The workflow runs in `out`.
         values["learners_dir"] = str(Path(values.get("learners_dir", "")).expanduser().absolute())
+    values |= {
+        "datasets": [DATASET],
+        "data": {DATASET: {"trials": _INPUT}},
+        "results_dir": "results",
+    }
+    _check_feasible(read.trials, values)
+    profiles = with_profiles(["--profile", profile]) if profile else []
     (out / _INPUT).mkdir(parents=True, exist_ok=True)
     try:
-        with FileLock(out / "results" / ".lock", blocking=False):
-            run = _run_workflow(read.trials, values, out, cores, profile)
-            final = Path(FINAL.format(root=run.root, dataset=DATASET))
-            replace(Model.load(final), spec=read.spec, origin=origin).save(out)
-            copy_file(Path(REPORT.format(root=run.root)), out / "report.html")
+        # Paths are relative to `out`, so that a moved folder goes on where it stopped, and its name
+        # may hold the braces that Snakemake would take for wildcards.
+        with FileLock(out.absolute() / "results/.lock", blocking=False), _inside(out):
+            dataset = _run(read.trials, values, cores, profiles)
+            final = Path(dataset.path(layout.FINAL_MODEL)).parent
+            replace(Model.load(final), spec=read.spec, origin=origin).save(Path())
+            copy_file(Path(dataset.path(layout.REPORT)), Path("report.html"))
+            answers = verdict(dataset_results(dataset))
     except Timeout:
         raise UserError(f"Another `autobayes fit` is writing to {out}. Wait for it.") from None
-    for question, answer in verdict(dataset_results(per_dataset(run)[0])):
+    for question, answer in answers:
         print(f"\n{question}\n{textwrap.indent(textwrap.fill(answer, 88), '  ')}")
     print(f"\nReport: {out / 'report.html'}\nModel:  {out}")
 
@@ -114,35 +131,41 @@ def _origin(trials: Trials, values: Mapping[str, Any], spec: InputSpec) -> str:
     return digest.hexdigest()
 
 
-def _run_workflow(
-    trials: Trials, values: dict[str, Any], out: Path, cores: str, profile: str | None
-) -> Run:
-    # The workflow compares the files' content, so the same trials rerun nothing.
-    trials.save(out / _INPUT)
-
-    def config(base: Path) -> dict[str, Any]:
-        data = {DATASET: {"trials": (base / _INPUT).as_posix()}}
-        return values | {"datasets": [DATASET], "data": data, "results_dir": "results"}
-
-    # Snakemake never sees `out`, so it may hold the braces that `results_dir` may not.
-    run = Run(Config.parse(config(out)).model_copy(update={"results_dir": out / "results"}))
-    study = run.studies[DATASET]
-    # What would fail in the first jobs is said now, once.
+def _check_feasible(trials: Trials, values: Mapping[str, Any]) -> None:
+    """Say now, and once, what would fail in the first jobs, before anything is replaced."""
+    config = Config.parse(values)
+    study = study_in_memory(config, trials.kind)
     for protocol in study.protocols:
-        make_splits(trials, protocol, study.split, derive_seed(run.config.seed, "split", "0"))
+        make_splits(trials, protocol, study.split, derive_seed(config.seed, "split", "0"))
     if study.alignment:
         align(trials)
-    # Paths are relative to `out`, so that a moved folder goes on where it stopped.
-    write_text(out / "results/config.json", json.dumps(config(Path()), indent=1, default=str))
-    final = f"{FINAL}/ensemble.json" if study.plans else FINAL_MODEL
-    files = [*final_files(run), final.format(root=run.root, dataset=DATASET)]
-    arguments = [Path(file).relative_to(out).as_posix() for file in files]
-    # Our own lock ends with the process, where Snakemake's would outlast a kill.
-    arguments += ["--cores", cores, "--nolock", "--configfile", "results/config.json"]
-    if profile:
-        arguments += [
-            "--profile",
-            str(Path(profile).absolute()) if Path(profile).exists() else profile,
-        ]
-    run_with_progress(arguments, out, out / "results/logs/snakemake.log")
-    return run
+
+
+@contextmanager
+def _inside(out: Path) -> Iterator[None]:
+    """Work in ``out``, and name it in any message, whose paths are relative to it."""
+    try:
+        with chdir(out):
+            yield
+    except (UserError, OSError) as error:
+        raise UserError(f"In {out}: {explain(error)}") from None
+
+
+def _run(trials: Trials, values: Mapping[str, Any], cores: str, profiles: list[str]) -> Job:
+    """Bring ``results/`` up to date, in this process if the study is light and local."""
+    # Whatever happens next, an old verdict must not pass for this run's.
+    for name in _COPIES:
+        remove(Path(name))
+    # The workflow compares the files' content, so the same trials rerun nothing.
+    trials.save(Path(_INPUT))
+    write_text(Path(_CONFIG), json.dumps(values, indent=1, default=str))
+    dataset = Job(Run(Config.parse(values)), {"dataset": DATASET})
+    if is_light(dataset.study) and not profiles:
+        for pattern in (layout.DATASET, layout.LOGS, layout.REPORT, "{root}/tables"):
+            remove(Path(dataset.path(pattern)))
+        run_here(dataset, (os.cpu_count() or 1) if cores == "all" else int(cores))
+    else:
+        files = [*final_files(dataset.run), dataset.path(layout.FINAL_MODEL)]
+        run_workflow([*files, "--cores", cores, "--configfile", _CONFIG, *profiles])
+        remove_others(dataset)
+    return dataset

@@ -1,5 +1,6 @@
 """Starts Snakemake on the one workflow, from a checkout or from the installed package."""
 
+import os
 import re
 import signal
 import subprocess
@@ -13,6 +14,8 @@ from pathlib import Path
 
 from autobayes.config.limits import check_config_files
 from autobayes.errors import UserError, unknown
+from autobayes.workflow.job import CONSOLE_VARIABLE
+from autobayes.workflow.run import check_system
 
 _PACKAGE = Path(__file__).parents[1]
 _CORES = re.compile(r"^cores:", re.MULTILINE)
@@ -25,8 +28,21 @@ _PLUGINS = {
 def run(arguments: Sequence[str]) -> int:
     """Run the workflow as ``snakemake`` would, and return its exit status."""
     check_config_files(_config_files(arguments))
-    with subprocess.Popen(snakemake_command(arguments)) as process, stopped_with_us(process):
+    with subprocess.Popen(snakemake_command(arguments)) as process, _stopped_with_us(process):
         return process.wait()
+
+
+def run_workflow(arguments: Sequence[str]) -> None:
+    """Run the workflow for ``fit``, in the current folder. Its console says why any job failed."""
+    command = _with_cores_of_profile(snakemake_command(arguments))
+    # Snakemake's own account would bury the summary, and is in its log.
+    environment = {name: value for name, value in os.environ.items() if name != CONSOLE_VARIABLE}
+    with subprocess.Popen(command, env=environment) as process, _stopped_with_us(process):
+        if process.wait():
+            raise UserError(
+                "The workflow stopped, for the reason above. Finished jobs are kept, so mend that "
+                "and run the same command."
+            )
 
 
 class Terminated(KeyboardInterrupt):
@@ -36,7 +52,7 @@ class Terminated(KeyboardInterrupt):
 
 
 @contextmanager
-def stopped_with_us(process: subprocess.Popen) -> Iterator[None]:
+def _stopped_with_us(process: subprocess.Popen) -> Iterator[None]:
     """Stop Snakemake and its jobs if this process is told to stop. It then tidies up."""
 
     def terminated(*_: object) -> None:
@@ -69,11 +85,12 @@ def stopped_with_us(process: subprocess.Popen) -> Iterator[None]:
 
 def snakemake_command(arguments: Sequence[str]) -> list[str]:
     """Return the command line that runs the workflow in the current folder."""
+    check_system()
     snakefile = str(_workflow_folder() / "Snakefile")
-    return [sys.executable, "-m", "snakemake", "--snakefile", snakefile, *_with_profiles(arguments)]
+    return [sys.executable, "-m", "snakemake", "--snakefile", snakefile, *with_profiles(arguments)]
 
 
-def with_cores_of_profile(command: list[str]) -> list[str]:
+def _with_cores_of_profile(command: list[str]) -> list[str]:
     """Drop ``--cores all`` if a profile sets the cores: a cluster's nodes are not this machine."""
     pairs = list(pairwise(command))
     files = [Path(value) for flag, value in pairs if flag == "--profile" and value != "none"]
@@ -97,7 +114,7 @@ def _workflow_folder() -> Path:
     return bundled if (bundled / "Snakefile").is_file() else _PACKAGE.parents[1]
 
 
-def _with_profiles(arguments: Sequence[str]) -> list[str]:
+def with_profiles(arguments: Sequence[str]) -> list[str]:
     """Give each ``--profile`` as a full path. ``a,b`` stands for ``b`` on top of ``a``."""
     result: list[str] = []
     words = iter(arguments)

@@ -57,7 +57,7 @@ class About(Settings):
 
 
 class Config(StudyKeys):
-    """The whole config. ``autobayes.workflow.study`` resolves it for each data set."""
+    """The whole config. ``autobayes.pipeline.study`` resolves it for each data set."""
 
     datasets: Names = OPEN_DATASETS
     preset: Preset = "fast"

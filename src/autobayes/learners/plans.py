@@ -47,7 +47,7 @@ def user_learners(keys: StudyKeys, models: Iterable[str]) -> dict[str, str]:
 def _check_name(name: str, taken: set[str]) -> None:
     if not re.fullmatch(r"[A-Za-z]\w{0,63}", name, re.ASCII):
         raise UserError("A name is a letter, then up to 63 letters, digits and _.")
-    if name.lower() in taken or re.fullmatch(r"search\d*|head|calibration", name.lower()):
+    if name.lower() in taken or re.fullmatch(r"search\d*|heads?|calibration", name.lower()):
         raise UserError("That name is taken. Choose another.")
 
 

@@ -1,28 +1,32 @@
 """What every learner does: graph networks, hierarchical networks and baselines alike."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import ClassVar, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self, runtime_checkable
 
 import numpy as np
 
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.splits import Split
 from autobayes.data.trials import Trials
-from autobayes.files import write_csv
+from autobayes.files import write_csv, write_json
+
+_TIMINGS_VERSION = 1
 
 
-class Predictor(Protocol):
-    """A fitted classifier, with any step that was fitted before it, such as a scaler.
-
-    ``suffix`` ends the name of its file, and tells which class opens it.
-    """
-
-    suffix: ClassVar[str]
+class Classifier(Protocol):
+    """A fitted classifier, with any step that was fitted before it, such as a scaler."""
 
     def predict_proba(self, trials: Trials) -> np.ndarray:
         """Return (trials, classes). It may read each trial's subject, and never its label."""
+
+
+@runtime_checkable
+class Predictor(Classifier, Protocol):
+    """A classifier that can be stored. ``suffix`` ends its file's name, and tells what opens it."""
+
+    suffix: ClassVar[str]
 
     def save(self, path: Path) -> None:
         """Write one file, which holds no code."""
@@ -37,16 +41,21 @@ class Fit:
     """A learner's result on one split.
 
     In ``posteriors`` the test rows are ``predictor``'s, and the validation rows those of a fit that
-    did not learn from them. ``curve`` has a row per epoch.
+    did not learn from them. ``curve`` has a row per epoch. A learner that failed or stood down
+    may have no predictor.
     """
 
-    predictor: Predictor
+    predictor: Classifier | None
     posteriors: Posteriors
     curve: Sequence[Mapping[str, float]] = ()
+    timings: Mapping[str, Any] = field(default_factory=dict)
 
     def save(self, folder: Path) -> None:
-        """Write the predictor as ``weights``, any curve and, last, the posteriors."""
-        self.predictor.save(folder / f"weights{self.predictor.suffix}")
+        """Write the predictor as ``weights``, any curve and timings and, last, the posteriors."""
+        if isinstance(self.predictor, Predictor):
+            self.predictor.save(folder / f"weights{self.predictor.suffix}")
+        if self.timings:
+            write_json(folder / "timings.json", self.timings, _TIMINGS_VERSION)
         if self.curve:
             write_csv(folder / "curve.csv", self.curve)
         self.posteriors.save(folder)
@@ -61,7 +70,7 @@ class Learner(Protocol):
 
 def with_refits(
     first: Fit,
-    train: Callable[[np.ndarray], Predictor],
+    train: Callable[[np.ndarray], Classifier],
     refits: Sequence[tuple[np.ndarray, np.ndarray]],
     trials: Trials,
     split: Split,

@@ -11,6 +11,7 @@ from autobayes.data.trials import Trials
 from autobayes.files import readable
 from autobayes.learners.protocol import Predictor
 from autobayes.model.blend import Blend
+from autobayes.pipeline.registry import predictor_class
 
 DESCRIPTION = "ensemble.json"
 
@@ -64,27 +65,7 @@ class Ensemble:
     def _load(cls, path: Path, locate: Callable[[Path], Path]) -> "Ensemble":
         blend, files = Blend.load(path)
         with readable(path):
-            if not all(
-                re.fullmatch(r"[\w-]+\.(safetensors|npz|hbnn|ridge)", file) for file in files
-            ):
+            if not all(re.fullmatch(r"[\w-]+\.\w+", file) for file in files):
                 raise ValueError("a member is not a file of ours in this folder")
-        return cls({file.stem: _load_member(locate(file)) for file in map(Path, files)}, blend)
-
-
-def _load_member(path: Path) -> Predictor:
-    """Import a predictor's module only if it is needed, since most of them import torch."""
-    if path.suffix == ".safetensors":
-        from autobayes.learners.graph.predictor import GraphModel
-
-        return GraphModel.load(path)
-    if path.suffix == ".hbnn":
-        from autobayes.learners.hbnn.learner import HierarchicalModel
-
-        return HierarchicalModel.load(path)
-    if path.suffix == ".ridge":
-        from autobayes.learners.linear.heads import ViewHead
-
-        return ViewHead.load(path)
-    from autobayes.learners.baselines.stored import FittedBaseline
-
-    return FittedBaseline.load(path)
+            classes = {file: predictor_class(file.suffix) for file in map(Path, files)}
+        return cls({file.stem: kind.load(locate(file)) for file, kind in classes.items()}, blend)

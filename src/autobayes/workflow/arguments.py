@@ -1,8 +1,7 @@
-"""Turns a job's flags into the arguments of its function, by their annotations."""
+"""Calls a job's function with its flags, which are read by the function's annotations."""
 
 import inspect
 import json
-import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -13,35 +12,43 @@ from autobayes.data.trials import Trials
 from autobayes.errors import unknown
 from autobayes.features.views.catalogue import load_with_views
 from autobayes.model.fold import Fold
+from autobayes.workflow.receipts import receipt_file, write_receipt
+
+_OF_THE_PROCESS = ("log", "threads", "receipt")
 
 
-def read_arguments(function: Callable[..., Any], flags: Mapping[str, list[str]]) -> dict[str, Any]:
-    """Return the arguments. Trials and folds are opened from their files."""
+def call(
+    function: Callable[..., Any], flags: Mapping[str, str], at_hand: Mapping[str, Any]
+) -> None:
+    """Call ``function``, and then leave any receipt. What is ``at_hand`` is not read."""
     parameters, arguments = inspect.signature(function).parameters, {}
-    for name in flags.keys() - {"log", "threads"} - ({"views"} - parameters.keys()):
-        if name not in parameters:
+    for name, word in flags.items():
+        if name in at_hand:
+            arguments[name] = at_hand[name]
+        elif name in parameters:
+            arguments[name] = _read(parameters[name].annotation, word, flags)
+        elif name not in (*_OF_THE_PROCESS, "views"):
             raise unknown("flag", name, parameters)
-        annotation, words = parameters[name].annotation, flags[name]
-        if annotation is Trials:
-            views = map(Path, flags.get("views", []))
-            arguments[name] = load_with_views(Path(os.path.commonpath(words)), views)
-        elif annotation is Fold:
-            arguments[name] = Fold.open(Path(words[0]), int(words[1]), Path(words[2]))
-        elif get_args(annotation) == (Fold,):
-            arguments[name] = [Fold.open(Path(a), n, Path(b)) for a, n, b in json.loads(words[0])]
-        else:
-            arguments[name] = TypeAdapter(annotation).validate_python(_value(annotation, words))
-    return arguments
+    if "receipt" not in flags:
+        function(**arguments)
+        return
+    result, receipt = json.loads(flags["receipt"])
+    receipt_file(Path(result)).unlink(missing_ok=True)
+    function(**arguments)
+    write_receipt(Path(result), receipt | {"settings": {n: flags[n] for n in receipt["settings"]}})
 
 
-def _value(annotation: Any, words: list[str]) -> Any:
-    if annotation == list[Path]:
-        return words
-    if annotation is Path:
-        return os.path.commonpath(words)
-    if annotation is str or get_origin(annotation) is Literal:
-        return " ".join(words)
-    value, *changes = map(json.loads, words)
-    for change in changes:
-        value |= change
-    return value
+def _read(annotation: Any, word: str, flags: Mapping[str, str]) -> Any:
+    """Open trials and folds from their files. Take text and paths as they are, the rest as JSON."""
+    if annotation is Trials:
+        return load_with_views(Path(word), map(Path, json.loads(flags.get("views", "[]"))))
+    if annotation is Fold:
+        return _fold(*json.loads(word))
+    if get_args(annotation) == (Fold,):
+        return [_fold(*each) for each in json.loads(word)]
+    is_text = annotation in (str, Path) or get_origin(annotation) is Literal
+    return TypeAdapter(annotation).validate_python(word if is_text else json.loads(word))
+
+
+def _fold(splits: str, number: int, folder: str) -> Fold:
+    return Fold.open(Path(splits), number, Path(folder))

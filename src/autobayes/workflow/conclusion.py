@@ -2,24 +2,22 @@
 
 import sys
 import textwrap
-from collections.abc import Collection
+from collections.abc import Mapping
 
 from autobayes.learners.plans import COMBINATIONS
 from autobayes.reporting.results import with_interval
 from autobayes.reporting.verdict import HEADLINE_QUESTIONS, verdict
 from autobayes.workflow import layout
-from autobayes.workflow.run import Run, Runs
+from autobayes.workflow.run import Run
 from autobayes.workflow.targets import dataset_results, per_dataset
 
 
-def conclude(runs: Runs, targets: Collection[str]) -> None:
-    """Print the headline scores. A run that had to leave out a data set ends as a failure."""
-    by_target = {"demo": runs.demo, "all": runs.main, "publish": runs.main}
-    for target, run in (by_target | {"new_people": runs.new_people}).items():
-        if target in (targets or ["all"]):
-            print(headline(run, with_report=target != "new_people"), flush=True)
-            if reasons := run.unavailable():
-                sys.exit("\n".join(["autobayes: this run is partial.", *reasons.values()]))
+def conclude(asked: Mapping[str, Run]) -> None:
+    """Print each target's headline scores. A run that left out a data set ends as a failure."""
+    for target, run in asked.items():
+        print(headline(run, with_report=target != "new_people"), flush=True)
+        if reasons := run.unavailable():
+            sys.exit("\n".join(["autobayes: this run is partial.", *reasons.values()]))
 
 
 def headline(run: Run, with_report: bool = True) -> str:

@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from autobayes.config.recipe import Recipe
+from autobayes.config.base import Protocol
 from autobayes.learners.search.rungs import Rung
+from autobayes.pipeline.member import Member
+from autobayes.pipeline.members.graphs import network
+from autobayes.pipeline.study import Members, Study
 from autobayes.seeds import derive_seed
 from autobayes.workflow import layout
 from autobayes.workflow.run import Run
-from autobayes.workflow.study import Study
 
 _SPLIT_SETTINGS = {
     "paper": {"test_fraction", "validation_fraction"},
@@ -48,7 +50,7 @@ class Job:
         return [self.at(**wildcards).path(pattern) for wildcards in combinations]
 
     def fold_paths(self, pattern: str, **values: Iterable[Any]) -> list[str]:
-        """Do the same in each fold of the protocol."""
+        """Fill in a pattern for each fold of the protocol, and each combination of ``values``."""
         paths = (path for fold in self.folds() for path in fold.paths(pattern, **values))
         return list(dict.fromkeys(paths))
 
@@ -63,7 +65,7 @@ class Job:
         return self.run.studies[self.dataset]
 
     @property
-    def protocol(self) -> str:
+    def protocol(self) -> Protocol:
         """The job's protocol. A final model follows the strictest that is run."""
         protocol = self.wildcards.get("protocol", layout.FINAL_PROTOCOL)
         return self.study.protocols[-1] if protocol == layout.FINAL_PROTOCOL else protocol
@@ -71,6 +73,10 @@ class Job:
     def is_final(self) -> bool:
         """Tell whether the job is in the fold of the final model, which has no test side."""
         return self.wildcards.get("protocol") == layout.FINAL_PROTOCOL
+
+    def adapts(self) -> bool:
+        """Tell whether the job's protocol has the experiment on adapting to a new person."""
+        return self.study.adaptation and self.wildcards.get("protocol") == "cross_subject"
 
     def refit(self) -> bool:
         """Tell whether learners are fitted again, on the validation trials too."""
@@ -80,30 +86,62 @@ class Job:
         """Return the columns that say what made a row of scores."""
         return dict(dataset=self.dataset, protocol=self.protocol, preset=self.study.preset, **more)
 
-    def trials(self) -> list[str]:
-        """Return the files of the trials that graph models and baselines read."""
+    def trials_folder(self) -> str:
+        """Return the folder of the trials that the members read."""
         aligned = self.study.alignment and "autobayes" in self.study.methods
-        return layout.trial_files(self.path(layout.ALIGNED if aligned else layout.TRIALS))
+        return self.path(layout.ALIGNED if aligned else layout.TRIALS)
+
+    def trials_stamp(self) -> dict[str, str]:
+        """Return what tells a result on aligned trials from one on the trials as they were read."""
+        return {"trials_to_read": self.trials_folder().rpartition("/")[2]}
+
+    def trials(self) -> list[str]:
+        """Return the files of those trials."""
+        return layout.trial_files(self.trials_folder())
+
+    def members(self) -> Members:
+        """Return all that the job's fold fits."""
+        return self.study.members(self.protocol, self.is_final())
+
+    def member(self) -> Member:
+        """Return the member ``model``, or what a search's candidates are like on a ``rung``."""
+        if "rung" in self.wildcards:
+            return network("", self.study.base_recipes[self.protocol], self.study.source.kind)
+        return self.members()[self.model][1]
 
     def views(self) -> list[str]:
-        """Return the index of the stored views, if the job's learners read any."""
-        if self.wildcards.get("model") in (*self.study.plans, *self.study.partly_labelled):
-            recipes = [self.recipe()]
-        else:
-            recipes = list(self.study.recipes.values())
-        by_heads = self.study.views and not {"model", "rung"} & self.wildcards.keys()
-        needed = by_heads or any(recipe.inputs != ("trunk",) for recipe in recipes)
+        """Return the index of the stored views, if the job's member, or else any, reads them."""
+        alone = "model" in self.wildcards and not self.study.search
+        members = [self.member()] if alone else [member for _, member in self.members().values()]
+        recipes = self.study.recipes.values() if self.study.search else ()
+        needed = any(m.reads_views for m in members) or any(r.inputs != ("trunk",) for r in recipes)
         return [self.path(layout.VIEWS)] if needed else []
 
-    def posteriors(self, rows: Iterable[str]) -> list[str]:
-        """Return the files that stand for these rows' predictions in the job's fold."""
-        files = (
-            self.at(model=name).path(
-                layout.HEADS if name in self.study.heads else layout.POSTERIORS
-            )
-            for name in rows
-        )
-        return list(dict.fromkeys(files))
+    def row_files(self, rows: Iterable[str]) -> list[str]:
+        """Return the files that stand for these rows' results in the job's fold."""
+        folder, members = self.path(layout.FOLD), self.members().values()
+        made_last = {
+            row: kind.outputs[-1].format(model=member.name)
+            for kind, member in members
+            for row in member.row_names
+        }
+        files = (made_last.get(row, f"{row}/posteriors.npz") for row in rows)
+        return [f"{folder}/{file}" for file in dict.fromkeys(files)]
+
+    def ensemble_files(self) -> list[str]:
+        """Return the files of the fold's row ``ensemble``, with its members' weights."""
+        folder, members = self.path(layout.FOLD), self.members().values()
+        weights = [
+            f"{folder}/{file.format(model=member.name)}"
+            for kind, member in members
+            for file in kind.outputs
+            if member.blended and file.endswith(kind.suffix)
+        ]
+        return weights + self.row_files([*self.study.blended, "ensemble"])
+
+    def final_fold(self) -> "Job":
+        """Return this job in the fold of the final model."""
+        return self.at(protocol=layout.FINAL_PROTOCOL, repeat=0, fold=0)
 
     def split_settings(self) -> dict[str, Any]:
         """Return just the settings that the protocol uses."""
@@ -126,34 +164,13 @@ class Job:
         numbers = product(range(self.study.split.repeats), range(self.n_folds()))
         return [self.at(protocol=self.protocol, repeat=r, fold=f) for r, f in numbers]
 
-    def fold_table(self) -> list[tuple[str, int, str]]:
-        """Return each fold's splits file, its number there, and its folder."""
-        return [(job.path(layout.SPLITS), job.fold, job.path(layout.FOLD)) for job in self.folds()]
+    def stored_fold(self) -> tuple[str, int, str]:
+        """Return the job's splits file, its fold's number there, and that fold's folder."""
+        return self.path(layout.SPLITS), int(self.fold), self.path(layout.FOLD)
 
-    @property
-    def graph(self) -> str:
-        """The graph that ``model`` trains: ``Ds`` for the semi-supervised run ``Ds.known0.2``."""
-        return self.study.partly_labelled.get(self.model, (self.model,))[0]
-
-    def recipe(self) -> Recipe:
-        """Return the recipe of ``model``. A search's candidates are drawn around the usual one."""
-        if "model" not in self.wildcards or self.model in self.study.finalists:
-            return self.study.usual_recipes[self.protocol]
-        recipe = self.study.recipes[self.protocol, self.graph]
-        if self.model == self.graph:
-            return recipe
-        return recipe.updated({"known_nuisances": self.study.partly_labelled[self.model][1]})
-
-    def preset_recipe(self) -> Recipe:
-        """Return what that recipe is before the user's changes."""
-        return self.study.preset_recipes[self.protocol, self.graph]
-
-    def known_shares(self) -> dict[str, list[tuple[float, str]]]:
-        """Return each graph's runs as (share of known subjects, name), the usual one first."""
-        runs = {g: [(self.at(model=g).recipe().known_nuisances, g)] for g in self.study.plans}
-        for name, (graph, share) in self.study.partly_labelled.items():
-            runs[graph].append((share, name))
-        return runs
+    def stored_folds(self) -> list[tuple[str, int, str]]:
+        """Return the same for each fold of the protocol."""
+        return [job.stored_fold() for job in self.folds()]
 
     @property
     def rungs(self) -> list[Rung]:

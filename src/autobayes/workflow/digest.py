@@ -1,4 +1,4 @@
-"""Digests of our code. Snakemake does not see imported modules, so rules take these as params."""
+"""Digests of our code. Snakemake does not see imported modules, so receipts hold these."""
 
 import ast
 import hashlib
@@ -9,7 +9,10 @@ from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
+from autobayes.files import file_hash
+
 _PACKAGE = Path(__file__).parents[1]
+_DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 
 
@@ -34,25 +37,33 @@ def _inspect(entry: str) -> tuple[str, tuple[str, ...]]:
     if not entry.startswith("autobayes."):
         return hashlib.sha256((_PACKAGE / entry).read_bytes()).hexdigest(), ()
     tree = ast.parse(_file_of(entry).read_bytes())
-    imports: list[str] = []
+    ours = tuple(name for name in _imports(tree, entry.rpartition(".")[0]) if _is_our_module(name))
+    return _hash(tree), ours
+
+
+def _hash(tree: ast.AST) -> str:
+    """Hash a syntax tree, after taking its docstrings out."""
     for node in list(_statements(tree)):
-        if isinstance(node, ast.Import):
-            imports.extend(alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            imports.append(node.module or "")
-            imports.extend(f"{node.module}.{alias.name}" for alias in node.names)
-        elif (
-            isinstance(node, ast.Module | ast.ClassDef | ast.FunctionDef)
-            and ast.get_docstring(node) is not None
-        ):
+        if isinstance(node, _DOCUMENTED) and ast.get_docstring(node) is not None:
             del node.body[0]
-    ours = tuple(name for name in imports if _is_our_module(name))
-    return hashlib.sha256(repr(_outline(tree)).encode()).hexdigest(), ours
+    return hashlib.sha256(repr(_outline(tree)).encode()).hexdigest()
+
+
+def _imports(tree: ast.AST, package: str) -> Iterator[str]:
+    """Yield the names that may be modules which a module of ``package`` imports as it runs."""
+    for node in _statements(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (base, *(f"{base}.{alias.name}" for alias in node.names))
 
 
 def _statements(node: ast.AST) -> Iterator[ast.AST]:
     """Walk a tree but for its expressions, which are most of it and hold no import or docstring."""
     yield node
+    if isinstance(node, ast.If) and getattr(node.test, "id", "") == "TYPE_CHECKING":
+        return
     for block in _BLOCKS:
         for statement in getattr(node, block, ()):
             yield from _statements(statement)
@@ -83,7 +94,7 @@ def _file_of(module: str) -> Path:
 
 @cache
 def user_digest(module: str, folder: Path) -> str:
-    """Hash a user's module with those that it imports from beside it. Nothing is imported."""
+    """Hash a user's module in the same manner, with those that it imports from beside it."""
     top = module.partition(".")[0]
     spec = PathFinder.find_spec(top, [str(folder)]) or find_spec(top)
     homes = spec and (spec.submodule_search_locations or [spec.origin or ""])
@@ -97,18 +108,11 @@ def user_digest(module: str, folder: Path) -> str:
         stem = root.joinpath(*name.split("."))
         file = next(filter(Path.is_file, [stem / "__init__.py", Path(f"{stem}.py")]), None)
         if file and name not in digests and name.startswith(prefix):
-            digests[name] = hashlib.sha256(file.read_bytes()).hexdigest()
-            waiting += [name.rpartition(".")[0], *_imports(file, name)]
+            parent, digests[name] = name.rpartition(".")[0], file_hash(file)
+            waiting.append(parent)
+            # The job of a file that cannot be parsed will say what is wrong.
+            with suppress(SyntaxError, ValueError, ImportError):
+                tree = ast.parse(file.read_bytes())
+                waiting += _imports(tree, name if file.name == "__init__.py" else parent)
+                digests[name] = _hash(tree)
     return hashlib.sha256(repr(sorted(digests.items())).encode()).hexdigest()[:16]
-
-
-def _imports(file: Path, module: str) -> Iterator[str]:
-    """A file that cannot be parsed has none, and its job will say what is wrong."""
-    package = module if file.name == "__init__.py" else module.rpartition(".")[0]
-    with suppress(SyntaxError, ValueError, ImportError):
-        for node in _statements(ast.parse(file.read_bytes())):
-            if isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                base = resolve_name("." * node.level + (node.module or ""), package)
-                yield from (base, *(f"{base}.{alias.name}" for alias in node.names))

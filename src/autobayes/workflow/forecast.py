@@ -10,6 +10,7 @@ from autobayes.data.splits import INNER_FOLDS
 from autobayes.data.trials import Trials
 from autobayes.datasets.archives import on_disk
 from autobayes.errors import UserError
+from autobayes.pipeline.registry import KINDS
 from autobayes.workflow import layout
 from autobayes.workflow.context import Job
 from autobayes.workflow.run import Run
@@ -29,7 +30,7 @@ _PUBLISHED = {
     "ssvep_exo": (860, 2_048, 60),
 }
 _TRAININGS = ("train", "search_rung", "search_finalist")
-_FITS = ("views", "baseline", "heads", "learner", "adapt_fold", "calibrate_fold", "final_model")
+_FITS = ("views", "adapt_fold", "final_model", *(kind.rule for kind in KINDS))
 # A training step's microseconds for each trial, and for each value in it.
 _COMPACT: dict[str, tuple[float, float]] = {
     "table": (9, 0),
@@ -79,7 +80,8 @@ def roughly(seconds: float) -> str:
 
 
 def _training_seconds(job: Job, size: Size) -> float:
-    recipe, kind = job.recipe(), job.study.source.kind
+    recipe = job.member().options.get("recipe", job.study.base_recipes[job.protocol])
+    kind = job.study.source.kind
     compact = _COMPACT[kind] if "trunk" in recipe.inputs else _ON_VIEWS
     each, per_value = _PAPER[kind] if recipe.architecture == "paper" else compact
     n_fits = 1 + job.refit() * (1 + INNER_FOLDS * (job.protocol == "cross_subject"))

@@ -20,10 +20,12 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib import import_module
+from itertools import pairwise
 from pathlib import Path
 from typing import NoReturn
 
 ADDRESS_VARIABLE = "AUTOBAYES_FORK_SERVER"
+_ARGUMENTS = "autobayes.workflow.arguments"
 # These start no threads as they are imported, which a fork would lose.
 _PRELOADED = re.compile(r"(matplotlib|mne|pandas|pydantic|pyriemann|scipy|sklearn|torch|wfdb)\b")
 
@@ -79,7 +81,7 @@ def serve(descriptor: int, main: Main) -> NoReturn:
         with suppress(OSError, ValueError), listener.accept()[0] as connection:
             streams = socket.recv_fds(connection, 1, 2)[1]
             command, cwd, environment = json.loads(connection.makefile("rb").readline())
-            imports = folder / command[0]
+            imports = folder / _kind_of(command)
             _preload(command[0].split(":")[0], imports)
             if os.fork() == 0:
                 try:
@@ -100,10 +102,15 @@ def serve(descriptor: int, main: Main) -> NoReturn:
     os._exit(0)
 
 
+def _kind_of(command: Sequence[str]) -> str:
+    """Name the jobs that import alike: one function, on one kind of member if it fits any."""
+    return "-".join([command[0], *(b for a, b in pairwise(command) if a == "--module")])
+
+
 def _preload(module: str, imports: Path) -> None:
     """Import a job's module, and the libraries that the last job of its kind imported later."""
     gc.disable()
-    for name in [module, *(imports.read_text().split() if imports.exists() else ())]:
+    for name in [_ARGUMENTS, module, *(imports.read_text().split() if imports.exists() else ())]:
         # The job meets any error again, and reports it.
         with suppress(Exception):
             import_module(name)

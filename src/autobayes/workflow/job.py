@@ -1,11 +1,7 @@
 """The process behind every rule: ``python -m autobayes.workflow.job MODULE:FUNCTION --FLAG ...``.
 
-Each parameter of the function is a flag, and its annotation says how the value is read:
-
-- A path is given as it is. Several files stand for the folder that holds them.
-- Text is given as it is, and anything else as JSON. Of several JSON objects, later keys win.
-
-``--log FILE`` and ``--threads N`` belong to the process.
+Each parameter of the function is a flag with one value, which ``autobayes.workflow.arguments``
+reads. ``--log FILE``, ``--threads N`` and ``--receipt`` belong to the process.
 """
 
 import gc
@@ -14,11 +10,12 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Callable, Sequence
-from importlib import import_module
+from collections.abc import Sequence
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
 
-from autobayes.errors import UserError
+from autobayes.errors import UserError, explain
 from autobayes.workflow import forks
 
 # `snakemake` keeps Snakemake's own output. `shown` tells jobs that the console says why they fail.
@@ -30,19 +27,21 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS
 logger = logging.getLogger("autobayes")
 
 
-def run_job(command: Sequence[str]) -> None:
-    """Call the function that ``command`` names with its flags, in this process."""
-    # A process that only waits for the fork server should not pay for this import.
-    from autobayes.workflow.arguments import read_arguments
+def run_job(command: Sequence[str], **at_hand: Any) -> None:
+    """Call the function that ``command`` names with its flags, in this process.
 
-    function = _load(command[0])
-    function(**read_arguments(function, _flags(command)))
+    Arguments that are ``at_hand``, such as the trials, are not opened from their files.
+    """
+    # A process that only waits for the fork server should not pay for this import.
+    from autobayes.workflow.arguments import call
+
+    call(resolve_name(command[0]), _flags(command), at_hand)
 
 
 def main(command: Sequence[str]) -> int:
     """Run a job with its threads, by the fork server if it can, and return the exit status."""
     # Snakemake sets this to the rule's threads. Numerical libraries read it as they are imported.
-    (threads,) = _flags(command).get("threads", [os.environ.get("OMP_NUM_THREADS", "1")])
+    threads = _flags(command).get("threads", os.environ.get("OMP_NUM_THREADS", "1"))
     serving = command[0] == "--serve"
     os.environ.update(dict.fromkeys(_THREAD_VARIABLES, "1" if serving else threads))
     # Without huge pages, torch spends up to half of its time on page faults for large tensors.
@@ -62,7 +61,7 @@ def logged_error(log: str | Path) -> str:
 
 
 def _run_logged(command: Sequence[str]) -> int:
-    (log,) = _flags(command).get("log", [os.devnull])
+    log = _flags(command).get("log", os.devnull)
     Path(log).parent.mkdir(parents=True, exist_ok=True)
     logging.basicConfig(
         filename=log, filemode="w", encoding="utf-8", format="%(asctime)s %(levelname)s %(message)s"
@@ -75,13 +74,13 @@ def _run_logged(command: Sequence[str]) -> int:
     try:
         # Collecting garbage while torch is imported, and again at exit, takes most of a second.
         gc.disable()
-        _load(command[0])
+        resolve_name(command[0])
         gc.freeze()
         gc.enable()
         run_job(command)
     except Exception as error:
         expected = isinstance(error, UserError | OSError)
-        cause = str(error) if expected else f"Unexpected {error!r}. {log} has the details."
+        cause = explain(error) if expected else f"Unexpected {error!r}. {log} has the details."
         logger.error("%s", cause, exc_info=not expected)
         if os.environ.get(CONSOLE_VARIABLE) != "shown":
             print(f"\nautobayes: {cause}\n", file=sys.stderr)
@@ -90,21 +89,9 @@ def _run_logged(command: Sequence[str]) -> int:
     return 0
 
 
-def _load(entry: str) -> Callable[..., None]:
-    module, name = entry.split(":")
-    return getattr(import_module(module), name)
-
-
-def _flags(command: Sequence[str]) -> dict[str, list[str]]:
-    """Group words by the flag before them. Unlike argparse, let a path begin with a dash."""
-    flags: dict[str, list[str]] = {}
-    values: list[str] = []
-    for word in command[1:]:
-        if word.startswith("--") and "/" not in word:
-            values = flags[word[2:].replace("-", "_")] = []
-        else:
-            values.append(word)
-    return flags
+def _flags(command: Sequence[str]) -> dict[str, str]:
+    pairs = zip(command[1::2], command[2::2], strict=False)
+    return {flag.removeprefix("--").replace("-", "_"): word for flag, word in pairs}
 
 
 if __name__ == "__main__":

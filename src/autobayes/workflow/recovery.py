@@ -1,65 +1,46 @@
 """What a run does before its first job, so that the same command recovers from any crash."""
 
-import logging
-import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 from filelock import BaseFileLock, FileLock, Timeout
 
+from autobayes.errors import UserError
 from autobayes.files import remove_scratch
+from autobayes.workflow.call import Call
+from autobayes.workflow.internals import PendingJob
 
-_SUMMARY_SUFFIXES = (".csv", ".md", ".tex", ".html", ".png")
+_SUMMARIES = (".csv", ".md", ".tex", ".html", ".png", "verdict.json")
 _held: list[BaseFileLock] = []
 
 
-def begin(jobs: Iterable[Any], touch: bool) -> None:
-    """Lock what Snakemake's pending ``jobs`` will write, and clear what earlier runs left there."""
-    writing = [job for job in jobs if job.output]
-    scopes = {(job.wildcards.root, job.wildcards.get("dataset") or "") for job in writing}
-    for root, dataset in sorted(scopes):
-        _lock(Path(root), dataset)
-    if touch:
-        return
-    for folder in {Path(str(file)).parent for job in writing for file in job.output}:
-        remove_scratch(folder)
-    # If this run stops early, old scores and tables must not pass for its own.
-    for job in writing:
-        for file in map(Path, map(str, job.output)):
-            if file.suffix in _SUMMARY_SUFFIXES and job.wildcards.get("model") is None:
-                file.unlink(missing_ok=True)
+def lock(scopes: Iterable[tuple[str, str]]) -> None:
+    """Lock each (results folder, data set) until the process ends.
 
-
-def mark_before_submission(dag: Any, logger: logging.Logger) -> None:
-    """Mark a job's outputs as incomplete when Snakemake announces it, not once it is submitted.
-
-    Else a run killed in between leaves a job whose outputs pass for those of the old settings.
+    Snakemake's own lock would outlast a kill.
     """
-    jobs = {dag.jobid(job): job for job in dag.needrun_jobs()}
-
-    def mark(record: logging.LogRecord) -> bool:
-        if getattr(record, "event", None) == "job_info":
-            jobs[vars(record)["jobid"]].register()
-        return True
-
-    logger.addFilter(mark)
-
-
-def release() -> None:
-    """Give up the locks before the process ends."""
-    while _held:
-        _held.pop().release()
+    for root, dataset in sorted(scopes):
+        held = FileLock(Path(root, "logs", dataset, "run.lock"), blocking=False)
+        try:
+            held.acquire()
+        except Timeout:
+            raise UserError(
+                f"Another run is writing to {Path(root, dataset)}. Wait for it, or choose another "
+                "`results_dir`."
+            ) from None
+        _held.append(held)
 
 
-def _lock(root: Path, dataset: str) -> None:
-    """Take a lock that ends with the process, where Snakemake's own would outlast a kill."""
-    lock = FileLock(root / "logs" / dataset / "run.lock", blocking=False)
-    try:
-        lock.acquire()
-    except Timeout:
-        sys.exit(
-            f"autobayes: Another run is writing to {root / dataset}. Wait for it, or choose "
-            "another `results_dir`."
-        )
-    _held.append(lock)
+def clear(jobs: Sequence[PendingJob], calls: Iterable[Call]) -> None:
+    """Delete what killed writers left, and the receipts, scores and tables that will be remade.
+
+    If this run stops early, the old ones must not pass for its own.
+    """
+    for call in calls:
+        call.forget()
+    for folder in {Path(file).parent for job in jobs for file in job.outputs}:
+        remove_scratch(folder)
+    for job in jobs:
+        for file in job.outputs:
+            if file.endswith(_SUMMARIES) and "model" not in job.wildcards:
+                Path(file).unlink(missing_ok=True)

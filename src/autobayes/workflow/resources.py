@@ -7,83 +7,70 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from autobayes.datasets.archives import on_disk
+from autobayes.pipeline.member import FITTING, Cost
 from autobayes.workflow.context import Job
 from autobayes.workflow.run import Run
 
-_LONGEST_MINUTES = 24 * 60
-_THREADS_OF_PAPER_NETWORKS = 4
+# The resource that a local run's jobs share. `--resources local_mem_mb=…` changes its limit.
+LOCAL_MEMORY = "local_mem_mb"
+_SHARE_OF_MEMORY = 0.8
+_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 _CUDA_MB = 4000
-# CPU minutes for one epoch over a megabyte of trials, with room for a slow node and a refit.
-_EPOCH_MINUTES = {"table": 0.02, "signal": 0.0005, "image": 0.002}
-_PAPER_EPOCH_MINUTES = 0.1
-
-
-@dataclass(frozen=True)
-class Cost:
-    """Megabytes and minutes: a fixed part, and a part for each megabyte of data."""
-
-    memory: float
-    memory_per_mb: float
-    minutes: float
-    minutes_per_mb: float
-
-    def mem_mb(self, size_mb: float, attempt: int) -> int:
-        """Return the memory to ask for. Attempt n gets n times the first one's."""
-        return attempt * math.ceil(self.memory + self.memory_per_mb * size_mb)
-
-    def runtime(self, size_mb: float, attempt: int) -> int:
-        """Return the minutes to ask for, up to a day, since queues refuse what is too long."""
-        minutes = math.ceil(self.minutes + self.minutes_per_mb * size_mb)
-        return min(attempt * minutes, _LONGEST_MINUTES)
-
 
 LIGHT = Cost(1000, 0, 5, 0.002)
 READING = Cost(1000, 20, 5, 0.05)
 COPYING = Cost(1000, 3, 5, 0.01)
 COMBINING = Cost(1500, 2, 10, 0.02)
-FITTING = Cost(2000, 8, 20, 0.5)
-TRAINING = Cost(2000, 3, 10, 0)
 
 
-def sized(cost: Cost | Callable[[Any], Cost]) -> dict[str, Any]:
-    """Return resources that grow with the input files. ``cost`` may follow the wildcards."""
-    of = cost if callable(cost) else lambda _: cost
+def memory_here() -> int:
+    """Return the megabytes that a local run may fill: most of the machine's or container's."""
+    import psutil
+
+    sizes = [psutil.virtual_memory().total]
+    for file in _CGROUP_LIMITS:
+        with suppress(OSError, ValueError):
+            sizes.append(int(Path(file).read_text()))
+    return int(_SHARE_OF_MEMORY * min(sizes) / 1e6)
+
+
+def sized(cost: Callable[[Any], Cost]) -> dict[str, Any]:
+    """Return resources that grow with the input files. ``cost`` takes the wildcards."""
     return {
-        "mem_mb": lambda w, input, attempt: of(w).mem_mb(_size_mb(input), attempt),
-        "runtime": lambda w, input, attempt: of(w).runtime(_size_mb(input), attempt),
+        "mem_mb": lambda w, input, attempt: cost(w).mem_mb(_size_mb(input), attempt),
+        "runtime": lambda w, input, attempt: cost(w).runtime(_size_mb(input), attempt),
     }
 
 
+def n_networks(job: Job) -> int:
+    """Return one for a job that trains a network, which the ``gpu`` profile counts."""
+    return int(job.member().network if "protocol" in job.wildcards else True)
+
+
 def n_gpus(job: Job) -> int:
-    """Return one for a network under ``device=cuda``. Of the baselines, only EEGNet is one."""
-    is_network = job.wildcards.get("baseline", "eegnet") == "eegnet"
-    return int(is_network and job.run.config.device == "cuda")
+    """Return one for a network under ``device=cuda``."""
+    return n_networks(job) * (job.run.config.device == "cuda")
 
 
-def training_threads(job: Job) -> int:
-    """Return one thread, which wastes least, unless the paper's convolutions run on a CPU."""
-    convolutional = job.recipe().architecture == "paper" and job.study.source.kind != "table"
-    return _THREADS_OF_PAPER_NETWORKS if convolutional and not n_gpus(job) else 1
+def member_threads(job: Job) -> int:
+    """Return the threads of a member's job, of which one is enough beside a GPU."""
+    return 1 if n_gpus(job) else job.member().threads
 
 
-def training_cost(job: Job) -> Cost:
-    """Return the cost of training ``{model}``, or part of a search's ``{rung}``."""
-    recipe, kind = job.recipe(), job.study.source.kind
-    paper = recipe.architecture == "paper"
-    # The paper's convolutions keep 50 planes of each trial in a batch.
-    memory = TRAINING.memory * (4 if paper and kind != "table" else 1) + _CUDA_MB * n_gpus(job)
-    epochs: float = recipe.epochs
+def member_cost(job: Job) -> Cost:
+    """Return the cost of fitting ``{model}``, or part of a search's ``{rung}``."""
+    cost, n_trainings = job.member().cost, 1.0
     if "rung" in job.wildcards:
         rung = job.rungs[int(job.rung)]
-        epochs *= (rung.reached - rung.begun) * math.ceil(rung.size / rung.n_jobs)
-    minutes_per_mb = epochs * (_PAPER_EPOCH_MINUTES if paper else _EPOCH_MINUTES[kind])
-    return Cost(memory, TRAINING.memory_per_mb, TRAINING.minutes, minutes_per_mb)
+        n_trainings = (rung.reached - rung.begun) * math.ceil(rung.size / rung.n_jobs)
+    memory = cost.memory + _CUDA_MB * n_gpus(job)
+    return replace(cost, memory=memory, minutes_per_mb=n_trainings * cost.minutes_per_mb)
 
 
 def hbnn_cost(job: Job) -> Cost:

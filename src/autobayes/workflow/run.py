@@ -1,7 +1,5 @@
 """One results folder with its config, and the raw files that it finds."""
 
-import json
-import os
 import re
 import sys
 import uuid
@@ -14,11 +12,9 @@ from autobayes.config.schema import NEW_PEOPLE, OPEN_DATASETS, Config
 from autobayes.datasets.manifest import current_stamp
 from autobayes.datasets.source import Part
 from autobayes.errors import UserError
+from autobayes.pipeline.registry import KINDS
+from autobayes.pipeline.study import resolve_studies
 from autobayes.workflow.layout import FINAL_PROTOCOL, MANIFEST
-from autobayes.workflow.study import resolve_studies
-
-# The data sets that failed in the run that this one sums up, with their causes, as JSON.
-FAILED_VARIABLE = "AUTOBAYES_FAILED"
 
 
 class Run:
@@ -29,6 +25,8 @@ class Run:
         self.root = config.results_dir.as_posix()
         self.studies = resolve_studies(config)
         self.known_parts: dict[str, dict[str, Part]] = {}
+        # The data sets whose jobs failed, each with its cause.
+        self.failed: Mapping[str, str] = {}
         self._stamps: dict[str, str] = {}
 
     def parts(self, dataset: str) -> dict[str, Part]:
@@ -46,7 +44,7 @@ class Run:
         """Return the manifest's stamp while the raw files are as it lists them, else a new one.
 
         Raw files cannot be a rule's inputs before they are downloaded, nor its outputs, which
-        Snakemake deletes. This param stands in for them: it changes when they do, and only then.
+        Snakemake deletes. The stamp stands in for them: it changes when they do, and only then.
         """
         if dataset not in self._stamps:
             parts = self.parts(dataset).values()
@@ -58,8 +56,7 @@ class Run:
 
     def unavailable(self) -> dict[str, str]:
         """Return the reason for each data set that cannot be run."""
-        failed = json.loads(os.environ.get(FAILED_VARIABLE, "{}"))
-        reasons = {dataset: failed[dataset] for dataset in self.studies if dataset in failed}
+        reasons = {name: self.failed[name] for name in self.studies if name in self.failed}
         for dataset in self.studies:
             try:
                 self.parts(dataset)
@@ -95,37 +92,39 @@ def check_files(config_files: Iterable[Path] | None) -> None:
         sys.exit(f"autobayes: {error}")
 
 
-def with_empty_groups(merged: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """Restore a user's ``search: {}`` and the like, which Snakemake merges into a default null."""
-    return {key: {} if given.get(key) == {} and v is None else v for key, v in merged.items()}
+def check_system() -> None:
+    """Refuse native Windows, whose shell cannot read the commands of the jobs."""
+    if sys.platform == "win32":
+        raise UserError(
+            "The workflow does not run on native Windows. Install autobayes inside WSL (`wsl "
+            "--install`), and run the same command there."
+        )
 
 
 class Runs:
     """The user's run, the demo, and the run on new people, which shares the user's folder."""
 
     def __init__(self, values: Mapping[str, Any]) -> None:
-        try:
-            config = Config.parse(values)
-            self.main = Run(config)
-            if config.calibration and not any(s.calibration for s in self.main.studies.values()):
-                raise UserError("Config key 'calibration' needs cross_subject among `protocols`.")
-            demo = {"datasets": ("simulated",), "results_dir": config.results_dir / "demo"}
-            self.demo = Run(config.model_copy(update=demo))
-            self.new_people = Run(_on_new_people(config))
-        except UserError as error:
-            sys.exit(f"autobayes: {error}")
+        config = Config.parse(values)
+        self.main = Run(config)
+        if config.calibration and not any(s.calibration for s in self.main.studies.values()):
+            raise UserError("Config key 'calibration' needs cross_subject among `protocols`.")
+        demo = {"datasets": ("simulated",), "results_dir": config.results_dir / "demo"}
+        self.demo = Run(config.model_copy(update=demo))
+        self.new_people = Run(_on_new_people(config))
         runs = (self.main, self.demo, self.new_people)
         studies = [study for run in runs for study in run.studies.values()]
         names: dict[str, set[str]] = {
             "root": {run.root for run in runs},
             "dataset": {study.dataset for study in studies},
             "protocol": {FINAL_PROTOCOL, *(name for study in studies for name in study.protocols)},
-            "model": {m for study in studies for m in (*study.models, *study.partly_labelled)},
+            **{kind.rule: set() for kind in KINDS},
         }
+        for study in studies:
+            for name, (kind, _) in study.members(study.protocols[0]).items():
+                names[kind.rule].add(name)
         # An empty constraint would match anything.
-        names["learner"] = {name for study in studies for name in study.learners} or {"-"}
-        names["model"] = names["model"] or {"-"}
-        self.constraints = {key: "|".join(map(re.escape, sorted(v))) for key, v in names.items()}
+        self.constraints = {k: "|".join(map(re.escape, sorted(v))) or "-" for k, v in names.items()}
 
     def of(self, wildcards: Mapping[str, str]) -> Run:
         """Return the run that a job belongs to. Where two have the job, they agree on it."""

@@ -20,8 +20,6 @@ def final_files(run: Run) -> list[str]:
     files = [*layout.table_files(run.root), layout.REPORT.format(root=run.root)]
     for job in per_dataset(run):
         files += layout.table_files(job.path(layout.DATASET))
-        if job.study.calibration and "autobayes" in job.study.methods:
-            files.append(job.path(layout.DATASET + "/cross_subject/calibration.csv"))
         files += hbnn_files(job, "csv", "png")
     return files
 
@@ -62,7 +60,7 @@ def experiment_files(job: Job) -> list[str]:
     """Return the files of a protocol's further experiments."""
     stems = ["search", "search_edges"] if job.study.search else []
     stems += ["semi_supervised"] if job.study.semi_supervised else []
-    if job.protocol == "cross_subject" and job.study.adaptation:
+    if job.adapts():
         stems += ["adaptation", "adaptation_by_subject"]
     return job.paths(layout.PROTOCOL + "/{stem}.csv", stem=stems)
 
@@ -98,7 +96,7 @@ def dataset_results(job: Job) -> DatasetResults:
         data_changes=job.study.data_changes,
         protocols=tuple(each.protocol for each in per_protocol(job)),
         folder=Path(job.path(layout.DATASET)),
-        trials_folder=Path(job.trials()[0]).parent,
+        trials_folder=Path(job.trials_folder()),
         adaptation=job.study.adaptation,
     )
 

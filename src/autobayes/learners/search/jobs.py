@@ -1,15 +1,16 @@
 """The jobs that train a search's candidates. Survivors go on from their checkpoints."""
 
 import time
+from dataclasses import replace
 from pathlib import Path
 
 from autobayes.config.base import Device
 from autobayes.data.splits import read_split
 from autobayes.features.views.catalogue import load_with_views
-from autobayes.learners.checkpoints import Checkpoint
+from autobayes.learners.checkpoints import Checkpoint, job_checkpoints
 from autobayes.learners.device import claim_device
 from autobayes.learners.graph import training
-from autobayes.learners.graph.jobs import train_model
+from autobayes.learners.graph.learner import GraphLearner
 from autobayes.learners.schedules import kept_epoch
 from autobayes.learners.search.candidates import read_candidates
 from autobayes.learners.search.records import Record, checkpoint_file, ranking, write_records
@@ -81,19 +82,10 @@ def train_finalist(
     """Finish training the candidate at ``rank``, and store it as any graph model."""
     record, start = ranking(below)[rank]
     candidate = read_candidates(candidates)[record.candidate]
-    train_model(
-        candidate.plan.as_text(),
-        trials,
-        splits,
-        fold,
-        candidate.recipe,
-        refit,
-        derive_seed(seed[0], candidate.label, *seed[1:]),
-        out,
-        nuisances=nuisances,
-        views=views,
-        start=start,
-        choice=candidate.label,
-        code=code,
-        device=device,
-    )
+    data = load_with_views(trials, views).with_nuisances(nuisances)
+    own_seed = derive_seed(seed[0], candidate.label, *seed[1:])
+    learner = GraphLearner(candidate.plan, candidate.recipe, refit, device)
+    settings = [candidate.plan.as_text(), candidate.recipe, own_seed, nuisances, code]
+    with job_checkpoints(out, "", settings, trials, splits) as named:
+        fit = learner.resumable(named, start).fit(data, read_split(splits, fold), own_seed)
+        replace(fit, posteriors=replace(fit.posteriors, choice=candidate.label)).save(out)

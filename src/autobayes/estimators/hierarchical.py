@@ -7,11 +7,11 @@ import numpy as np
 
 from autobayes.config.hbnn import HbnnRecipe, HbnnSettings
 from autobayes.config.schema import Config
+from autobayes.estimators.validation import GroupedClassifier
 from autobayes.learners.hbnn.learner import HierarchicalLearner
 from autobayes.model.blend import Blend
 from autobayes.model.core import Model, describe
 from autobayes.model.ensemble import Ensemble
-from autobayes.model.estimators.validation import GroupedClassifier
 
 _DEFAULTS = HbnnSettings()
 

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -73,6 +74,8 @@ class GroupedClassifier(ClassifierMixin, BaseEstimator):
             warnings.warn(warning.removeprefix(WARNING), UserWarning, stacklevel=3)
         trials = _with_nuisances(trials, nuisances)
         self.classes_, self.trial_shape_ = classes, x.shape[1:]
+        if isinstance(self.random_state, Integral):
+            return trials, int(self.random_state)
         return trials, int(check_random_state(self.random_state).randint(2**31 - 1))
 
 

@@ -1,9 +1,9 @@
-"""A graph model as a learner, and the job that fits it to one fold."""
+"""A graph model as a learner."""
 
 import logging
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,17 +14,13 @@ import torch
 from autobayes.config.base import Device
 from autobayes.config.recipe import Recipe
 from autobayes.data.posteriors import Posteriors
-from autobayes.data.splits import Split, read_split
+from autobayes.data.splits import Split
 from autobayes.data.trials import Trials
-from autobayes.features.views.catalogue import load_with_views
-from autobayes.files import write_json
 from autobayes.graphs.plan import Plan
-from autobayes.learners.checkpoints import Checkpoint, job_checkpoints
+from autobayes.learners.checkpoints import Checkpoint
 from autobayes.learners.device import claim_device
 from autobayes.learners.graph import training
 from autobayes.learners.protocol import Fit
-
-_TIMINGS_VERSION = 1
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +30,7 @@ class GraphLearner:
     """With ``refit``, the last network learns from the validation trials too.
 
     It is the predictor, and the earlier ones' predictions remain for choosing and stacking.
-    ``checkpoint`` gives each network's, by its number. ``timings`` are those of the last ``fit``.
+    ``checkpoint`` gives each network's, by its number.
     """
 
     plan: Plan
@@ -42,7 +38,16 @@ class GraphLearner:
     refit: bool = False
     device: Device = "cpu"
     checkpoint: Callable[[int], Checkpoint | None] = lambda _: None
-    timings: dict[str, Any] = field(default_factory=dict)
+
+    def resumable(
+        self, named: Callable[[str], Checkpoint], start: Path | None = None
+    ) -> "GraphLearner":
+        """Return the learner with checkpoints by name. The first network may begin at ``start``."""
+
+        def checkpoint(number: int) -> Checkpoint:
+            return named(f"refit{number}_") if number else replace(named(""), start=start)
+
+        return replace(self, checkpoint=checkpoint)
 
     def fit(self, trials: Trials, split: Split, seed: int) -> Fit:
         """Train, and predict every trial. A network that diverges is marked as failed."""
@@ -63,15 +68,16 @@ class GraphLearner:
                     tested = last.model.predict(trials, split.test)
                     posteriors = posteriors.with_rows(split.test, tested)
         last.model.network.cpu()
-        self.timings.update(
-            training_seconds=trained - began,
-            prediction_seconds=time.perf_counter() - trained,
-            cpu_seconds=time.process_time(),
-            threads=torch.get_num_threads(),
-            device=device.type,
-            epochs=len(first.curve),
-        )
-        return Fit(last.model, replace(posteriors, inputs=last.model.inputs.names), first.curve)
+        timings = {
+            "training_seconds": trained - began,
+            "prediction_seconds": time.perf_counter() - trained,
+            "cpu_seconds": time.process_time(),
+            "threads": torch.get_num_threads(),
+            "device": device.type,
+            "epochs": len(first.curve),
+        }
+        posteriors = replace(posteriors, inputs=last.model.inputs.names)
+        return Fit(last.model, posteriors, first.curve, timings)
 
     def _networks(
         self, trials: Trials, split: Split, seed: int, device: torch.device
@@ -88,37 +94,3 @@ class GraphLearner:
             if not last.failure:
                 last = refit(learned, first.validation_losses, checkpoint=self.checkpoint(number))
                 yield last, predicted
-
-
-def train_model(
-    plan: dict[str, Any],
-    trials: Path,
-    splits: Path,
-    fold: int,
-    recipe: Recipe,
-    refit: bool,
-    seed: int,
-    out: Path,
-    *,
-    nuisances: Sequence[str] = ("subject",),
-    views: list[Path] = [],  # noqa: B006 (it is only read)
-    start: Path | None = None,
-    choice: str = "",
-    code: str = "",
-    device: Device = "cpu",
-) -> None:
-    """Write a model's weights, learning curve, posteriors and timings into ``out``.
-
-    ``start`` is a search's checkpoint, and ``code`` a digest that a checkpoint must match.
-    """
-    data, split = load_with_views(trials, views), read_split(splits, fold)
-    settings = [plan, fold, recipe, seed, list(nuisances), code]
-    with job_checkpoints(out, "", settings, trials, splits) as named:
-
-        def checkpoint(number: int) -> Checkpoint:
-            return named(f"refit{number}_") if number else replace(named(""), start=start)
-
-        learner = GraphLearner(Plan.parse(**plan), recipe, refit, device, checkpoint)
-        fit = learner.fit(data.with_nuisances(nuisances), split, seed)
-        write_json(out / "timings.json", learner.timings, _TIMINGS_VERSION)
-        replace(fit, posteriors=replace(fit.posteriors, choice=choice)).save(out)

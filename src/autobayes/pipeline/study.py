@@ -1,12 +1,13 @@
 """The config, resolved and checked for one data set: preset first, then the user's overrides."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from importlib import import_module
 from itertools import product
 from typing import Any, TypeVar, get_args
 
-from autobayes.config.base import Method, Preset, Protocol
+from autobayes.config.base import Kind, Method, Preset, Protocol
 from autobayes.config.calibration import CalibrationSettings
 from autobayes.config.data import DataSettings
 from autobayes.config.hbnn import HbnnSettings, hbnn_defaults
@@ -17,11 +18,11 @@ from autobayes.config.search import SearchSettings
 from autobayes.config.split import SplitSettings
 from autobayes.config.stacking import StackingSettings
 from autobayes.datasets.registry import resolve_dataset
-from autobayes.datasets.source import Source
+from autobayes.datasets.source import Source, load_source
 from autobayes.errors import UserError, unknown
 from autobayes.graphs.catalogue import find_plan
 from autobayes.graphs.plan import Plan
-from autobayes.learners.catalogue import chosen_baselines, head_names, views_for
+from autobayes.learners.catalogue import chosen_baselines, views_for
 from autobayes.learners.plans import (
     COMBINATIONS,
     chosen_plans,
@@ -30,7 +31,10 @@ from autobayes.learners.plans import (
     user_plans,
 )
 from autobayes.learners.search.rungs import Rung, finalist_names, plan_rungs
+from autobayes.pipeline.member import Member
+from autobayes.pipeline.registry import KINDS, MemberKind
 
+Members = dict[str, tuple[MemberKind, Member]]
 Choice = TypeVar("Choice", bound=str)
 
 
@@ -39,7 +43,7 @@ class Study:
     """All that is run on one data set. ``source_name`` is the module that reads it.
 
     ``plans`` are the models asked for, and ``user_graphs`` names the user's. Recipes, ``refit`` and
-    ``rungs`` go by protocol. ``usual_recipes`` are the preset's for the trunk, with ``training``.
+    ``rungs`` go by protocol. ``base_recipes`` are the preset's for the trunk, with ``training``.
     """
 
     dataset: str
@@ -62,13 +66,26 @@ class Study:
     alignment: bool
     refit: Mapping[str, bool]
     split: SplitSettings
-    preset_recipes: Mapping[tuple[str, str], Recipe]
-    usual_recipes: Mapping[str, Recipe]
+    base_recipes: Mapping[str, Recipe]
     recipes: Mapping[tuple[str, str], Recipe]
     stacking: StackingSettings
     hbnn: HbnnSettings
     calibration: CalibrationSettings | None
     adaptation: bool
+    _members: dict[tuple[str, bool], Members] = field(default_factory=dict, init=False, repr=False)
+
+    def members(self, protocol: Protocol, final: bool = False) -> Members:
+        """Return all that a fold fits, by name, each with its kind.
+
+        The ``final`` model's fold always refits, since it is to learn from every trial.
+        """
+        if (key := (protocol, final or self.refit[protocol])) not in self._members:
+            self._members[key] = {
+                member.name: (kind, member)
+                for kind in KINDS
+                for member in import_module(kind.module).members(self, *key)
+            }
+        return self._members[key]
 
     @property
     def finalists(self) -> tuple[str, ...]:
@@ -87,32 +104,23 @@ class Study:
         return {f"{model}.known{share:g}": (model, share) for model, share in runs}
 
     @property
-    def heads(self) -> tuple[str, ...]:
-        """The rows of the linear heads."""
-        return head_names(self.views)
-
-    @property
     def combinations(self) -> tuple[str, ...]:
         """The rows that combine others. All but ``ensemble`` need graph models."""
         return COMBINATIONS if self.plans else ("ensemble",)
 
     @property
     def rows(self) -> list[tuple[str, str]]:
-        """The name and role of each row of the scores."""
-        roles = {"graph": self.models, "combination": self.combinations}
-        roles |= {"baseline": self.baselines, "head": self.heads, "user": tuple(self.learners)}
-        return [(name, role) for role, names in roles.items() for name in names]
+        """The name and role of each row of the scores. The combinations follow the graph models."""
+        members = self.members(self.protocols[0]).values()
+        rows = [(row, kind.role) for kind, m in members if m.scored for row in m.row_names]
+        combinations = [(name, "combination") for name in self.combinations]
+        return rows[: len(self.models)] + combinations + rows[len(self.models) :]
 
     @property
-    def blended_baselines(self) -> tuple[str, ...]:
-        """The baselines that ``ensemble`` may use: ``cca`` only if the config sets it up."""
-        left_out = ("majority",) if self.frequencies else ("majority", "cca")
-        return tuple(name for name in self.baselines if name not in left_out)
-
-    @property
-    def members(self) -> tuple[str, ...]:
-        """All that ``ensemble`` blends."""
-        return (*self.models, *self.blended_baselines, *self.heads)
+    def blended(self) -> dict[str, str]:
+        """The rows that ``ensemble`` may use, each with the suffix of its stored weights."""
+        members = self.members(self.protocols[0]).values()
+        return {row: kind.suffix for kind, m in members if m.blended for row in m.row_names}
 
     @property
     def data_changes(self) -> str:
@@ -128,12 +136,23 @@ def resolve_studies(config: Config) -> dict[str, Study]:
     named = dict.fromkeys([*config.datasets, *config.data, *config.per_dataset])
     # A data set that is not run needs no recipe for each of its models.
     unused = config.model_copy(update={"models": ("A",), "search": None, "quick": False})
-    studies = {n: _resolve(config if n in config.datasets else unused, n) for n in named}
+    studies = {
+        n: _resolve(config if n in config.datasets else unused, n, *resolve_dataset(n, config.data))
+        for n in named
+    }
     return {name: studies[name] for name in config.datasets}
 
 
-def _resolve(config: Config, dataset: str) -> Study:
-    source_name, source, data = resolve_dataset(dataset, config.data)
+def study_in_memory(config: Config, kind: Kind) -> Study:
+    """Resolve the config for trials that are at hand, as it is for those that ``fit`` has read."""
+    return _resolve(
+        config, "data", "stored", replace(load_source("stored"), kind=kind), DataSettings()
+    )
+
+
+def _resolve(
+    config: Config, dataset: str, source_name: str, source: Source, data: DataSettings
+) -> Study:
     shared = config.model_dump(include=set(StudyKeys.model_fields))
     overrides = config.per_dataset.get(dataset, {})
     keys = StudyKeys.parse(_merged(shared, overrides), f"per_dataset.{dataset}")
@@ -155,7 +174,7 @@ def _resolve(config: Config, dataset: str) -> Study:
     graphs, nuisances = user_plans(config.graphs), modelled_nuisances(keys)
     plans = chosen_plans(keys, graphs, config.seed)
     per_model = {find_plan(name, graphs).name: changes for name, changes in keys.per_model.items()}
-    presets, usual, recipes = {}, {}, {}
+    base, recipes = {}, {}
     for protocol in protocols:
         preset = partial(
             default_recipe,
@@ -165,11 +184,11 @@ def _resolve(config: Config, dataset: str) -> Study:
             aligned=keys.alignment,
             n_nuisances=len(nuisances),
         )
-        usual[protocol] = preset(overrides=keys.training).updated(keys.training, "training")
+        base[protocol] = preset(overrides=keys.training).updated(keys.training, "training")
         for name in {**plans, **per_model}:
             changes = per_model.get(name, {})
-            presets[protocol, name] = preset(name, overrides=keys.training | changes)
-            recipe = presets[protocol, name].updated(keys.training, "training")
+            recipe = preset(name, overrides=keys.training | changes)
+            recipe = recipe.updated(keys.training, "training")
             recipes[protocol, name] = recipe.updated(changes, f"per_model.{name}")
     return Study(
         dataset=dataset,
@@ -185,7 +204,7 @@ def _resolve(config: Config, dataset: str) -> Study:
         search=keys.search,
         rungs={
             name: plan_rungs(keys.search, len(plans), recipe.epochs)
-            for name, recipe in usual.items()
+            for name, recipe in base.items()
             if keys.search
         },
         semi_supervised=tuple(sorted(set(keys.semi_supervised) - {1}, reverse=True)),
@@ -203,8 +222,7 @@ def _resolve(config: Config, dataset: str) -> Study:
         split=keys.split,
         calibration=keys.calibration if "cross_subject" in protocols else None,
         adaptation=keys.adaptation,
-        preset_recipes=presets,
-        usual_recipes=usual,
+        base_recipes=base,
         recipes=recipes,
         stacking=default_stacking(config.preset).updated(keys.stacking, "stacking"),
         hbnn=hbnn_defaults(config.preset, dataset).updated(keys.hbnn, "hbnn"),

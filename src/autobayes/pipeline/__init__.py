@@ -1,0 +1,1 @@
+"""A study's resolved settings, its members, and the stages that every caller runs."""

@@ -1,0 +1,46 @@
+"""The baselines, as members."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from autobayes.config.base import Protocol
+from autobayes.data.splits import Split
+from autobayes.data.trials import Trials
+from autobayes.learners.catalogue import BASELINES
+from autobayes.learners.protocol import Fit
+from autobayes.pipeline.member import Member, Runtime
+
+if TYPE_CHECKING:
+    from autobayes.pipeline.study import Study
+
+
+def members(study: "Study", protocol: Protocol, refit: bool) -> list[Member]:
+    """Return the study's baselines. ``cca`` is blended only if the config gives its frequencies."""
+    frequencies = study.frequencies or study.source.frequencies
+    return [
+        Member(
+            name,
+            {"refit": refit, "frequencies": frequencies if name == "cca" else ()},
+            blended=name != "majority" and (name != "cca" or bool(study.frequencies)),
+            code=(BASELINES[name].module,),
+            network=name == "eegnet",
+        )
+        for name in study.baselines
+    ]
+
+
+def fit(
+    name: str,
+    trials: Trials,
+    split: Split,
+    seed: int,
+    runtime: Runtime,
+    *,
+    refit: bool,
+    frequencies: Sequence[float],
+) -> dict[str, Fit]:
+    """Tune one baseline."""
+    from autobayes.learners.baselines.tuning import BaselineLearner
+
+    learner = BaselineLearner.named(name, refit, device=runtime.device, frequencies=frequencies)
+    return {name: learner.fit(trials, split, seed)}

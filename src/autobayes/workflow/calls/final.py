@@ -1,0 +1,39 @@
+"""The model that learns from every trial, and the experiment on adapting to a person."""
+
+from pathlib import Path
+
+from autobayes.workflow import layout
+from autobayes.workflow.call import Call
+from autobayes.workflow.calls.autobayes import on_trials, over_folds
+from autobayes.workflow.context import Job
+
+
+def final_model(job: Job) -> Call:
+    """Put the final model together."""
+    makes = job.path(layout.FINAL_MODEL)
+    return Call(
+        "autobayes.pipeline.final:write_model",
+        # The receipt lies beside the model's folder, which holds the model's files alone.
+        str(Path(makes).parent),
+        {"aligned": job.study.alignment, "seed": job.seed("final")},
+        {**on_trials(job), "fold": job.final_fold().stored_fold(), "out": Path(makes).parent},
+    )
+
+
+def adapt_fold(job: Job) -> Call:
+    """Calibrate one fold's model to each of its test subjects."""
+    out = job.path(layout.ADAPTATION)
+    return Call(
+        "autobayes.evaluation.adaptation:write_fold",
+        out,
+        {"seed": job.seed("adaptation")},
+        {**on_trials(job), "fold": job.stored_fold(), "out": out},
+    )
+
+
+def adaptation_curves(job: Job) -> Call:
+    """Average those over the subjects."""
+    function = "autobayes.evaluation.adaptation:write_curves"
+    settings = {"tuning_subjects": job.study.source.tuning_subjects, "labels": job.labels()}
+    folds = job.fold_paths(layout.ADAPTATION)
+    return over_folds(job, function, "adaptation.csv", settings, folds=folds)
