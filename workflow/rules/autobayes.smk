@@ -125,3 +125,21 @@ rule importance:
         call=command(stages.importance),
     shell:
         CALL
+
+
+rule physiology:
+    input:
+        per_job(Job.trials),
+        per_job(lambda job: job.fold_paths(SPLITS)),
+        per_job(lambda job: job.fold_paths(POSTERIORS, model=["ensemble"])),
+        changed(stages.physiology),
+    output:
+        [f"{PROTOCOL}/{stem}.csv" for stem in ("patterns", "class_means")],
+    log:
+        f"{LOGS}/{{protocol}}/physiology.log",
+    resources:
+        **sized(costs.COMBINING),
+    params:
+        call=command(stages.physiology),
+    shell:
+        CALL

@@ -9,6 +9,7 @@ rule final_model:
         per_job(Job.views),
         f"{FINAL}/repeat0/splits.npz",
         per_job(lambda job: job.final_fold().ensemble_files()),
+        per_job(final.measured_gains),
         changed(final.final_model),
     output:
         FINAL_MODEL,

@@ -37,6 +37,7 @@ from autobayes.workflow.tidy import remove, remove_others
 
 DATASET = "data"
 _INPUT, _CONFIG = "results/input", "results/config.json"
+_MOABB = "moabb:"
 _COPIES = ("report.html",)
 _NOT_IN_THE_MODEL = ("device", "learners", "learners_dir", "adaptation")
 
@@ -56,7 +57,13 @@ def fit(
     """Evaluate on ``source``, and leave a model, a report and ``results/`` in ``out``."""
     values, options = fit_settings(config_file, flags, reading_flags)
     _check_folder(out, overwrite)
-    read = read_training(source, options)
+    if str(source).startswith(_MOABB):
+        from autobayes.datasets.moabb import read_moabb
+
+        read = read_moabb(str(source), options, Config.parse(values).download)
+        name = name or str(source).removeprefix(_MOABB)
+    else:
+        read = read_training(source, options)
     print("\n".join(read.summary), flush=True)
     values = _with_feasible_folds(values, read.trials)
     if read.spec.nuisances:

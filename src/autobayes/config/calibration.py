@@ -1,4 +1,4 @@
-"""Settings of the experiment that measures what calibration gains, under ``calibration``."""
+"""Settings, under ``calibration``, of the question whether ``suggest`` beats random picks."""
 
 from pydantic import NonNegativeFloat
 
@@ -6,6 +6,6 @@ from autobayes.config.hbnn import Budgets
 
 
 class CalibrationSettings(Budgets):
-    """The pool is a person's earliest trials of each class, ``gap`` seconds from any scored one."""
+    """The pool is each class's first trials in earlier bouts, ``gap`` s from any scored one."""
 
     gap: NonNegativeFloat = 10.0

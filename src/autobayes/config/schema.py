@@ -1,9 +1,10 @@
 """The top-level keys, as users write them."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, PositiveFloat, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, field_validator
 
 from autobayes.config.base import Device, Names, Preset, Settings, Share, as_list
 from autobayes.config.calibration import CalibrationSettings
@@ -18,6 +19,9 @@ NEW_PEOPLE = ("myo", "emg_gestures", "hapt", "ssvep_exo", "stress", "mi")
 
 # A YAML key with nothing under it is None.
 Overrides = Annotated[dict[str, Any], BeforeValidator(lambda value: value or {})]
+# A colon is no part of a portable path, so folders and wildcards see `moabb-NAME`.
+DatasetName = Annotated[str, AfterValidator(lambda name: re.sub("^moabb:", "moabb-", name))]
+OverridesByDataset = Annotated[dict[DatasetName, Overrides], BeforeValidator(lambda v: v or {})]
 OverridesByName = Annotated[dict[str, Overrides], BeforeValidator(lambda value: value or {})]
 
 
@@ -59,7 +63,7 @@ class About(Settings):
 class Config(StudyKeys):
     """The whole config. ``autobayes.pipeline.study`` resolves it for each data set."""
 
-    datasets: Names = OPEN_DATASETS
+    datasets: Annotated[tuple[DatasetName, ...], BeforeValidator(as_list)] = OPEN_DATASETS
     preset: Preset = "fast"
     seed: int = 0
     device: Device = "auto"
@@ -69,11 +73,11 @@ class Config(StudyKeys):
     raw_dir: Path = Path("data/raw")
     results_dir: Path = Path("results")
     learners_dir: Path = Path()
-    about: dict[str, About] = Field(default_factory=dict)
+    about: dict[DatasetName, About] = Field(default_factory=dict)
     download: bool = True
     downloads: DownloadSettings = Field(default_factory=DownloadSettings)
-    data: OverridesByName = Field(default_factory=dict)
-    per_dataset: OverridesByName = Field(default_factory=dict)
+    data: OverridesByDataset = Field(default_factory=dict)
+    per_dataset: OverridesByDataset = Field(default_factory=dict)
 
     @field_validator("raw_dir", "results_dir", mode="before")
     @classmethod

@@ -100,7 +100,9 @@ class AutoBayesClassifier(GroupedClassifier):
             fold = fit_fold(study, trials, split, protocol, runtime, seed, final=True).fold
             if study.models and not fold.weights().keys() & study.models:
                 raise UserError("No graph model was trained. Name one, or lower `learning_rate`.")
-            self.model_ = final_model(trials, fold, False, derive_seed(seed, "final"))
+            self.model_ = final_model(
+                trials, fold, False, config.split.gap, derive_seed(seed, "final")
+            )
         self.weights_, rows = fold.weights(), split.validation
         self.validation_scores_ = {
             name: selection_key(trials.y[rows], fold.posteriors(name).task[rows])[0]

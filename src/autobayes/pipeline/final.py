@@ -5,22 +5,33 @@ from dataclasses import replace
 from pathlib import Path
 
 from autobayes.data.trials import Trials
+from autobayes.evaluation.adaptation import with_measured_gains
 from autobayes.model.assembly import assemble
 from autobayes.model.core import Model
 from autobayes.model.fold import Fold
 
 
-def final_model(trials: Trials, fold: Fold, aligned: bool, seed: int) -> Model:
+def final_model(trials: Trials, fold: Fold, aligned: bool, gap: float, seed: int) -> Model:
     """Return the model that predicts for new people. ``aligned`` says what ``trials`` are."""
-    return replace(assemble(fold, trials, seed), aligned=aligned)
+    return replace(assemble(fold, trials, seed, gap), aligned=aligned)
 
 
-def write_model(trials: Trials, fold: Fold, aligned: bool, seed: int, out: Path) -> None:
+def write_model(
+    trials: Trials,
+    fold: Fold,
+    aligned: bool,
+    gap: float,
+    seed: int,
+    adaptation: list[Path],
+    out: Path,
+) -> None:
     """Store the final model in the folder ``out``, which is the workflow's own.
 
-    Whatever an earlier or a killed job left there goes first, since ``Model.save`` would take it
-    for the user's.
+    It keeps the gains in any file of ``adaptation``, for ``calibrate`` to quote. What an earlier or
+    a killed job left in ``out`` goes first, since ``Model.save`` would take it for the user's.
     """
-    model = final_model(trials, fold, aligned, seed)
+    model = final_model(trials, fold, aligned, gap, seed)
+    for file in adaptation:
+        model = with_measured_gains(model, file)
     shutil.rmtree(out, ignore_errors=True)
     model.save(out.parent)

@@ -136,10 +136,11 @@ def resolve_studies(config: Config) -> dict[str, Study]:
     named = dict.fromkeys([*config.datasets, *config.data, *config.per_dataset])
     # A data set that is not run needs no recipe for each of its models.
     unused = config.model_copy(update={"models": ("A",), "search": None, "quick": False})
-    studies = {
-        n: _resolve(config if n in config.datasets else unused, n, *resolve_dataset(n, config.data))
-        for n in named
-    }
+    studies = {}
+    for name in named:
+        is_run = name in config.datasets
+        resolved = resolve_dataset(name, config.data, config.raw_dir if is_run else None)
+        studies[name] = _resolve(config if is_run else unused, name, *resolved)
     return {name: studies[name] for name in config.datasets}
 
 
@@ -221,7 +222,7 @@ def _resolve(
         },
         split=keys.split,
         calibration=keys.calibration if "cross_subject" in protocols else None,
-        adaptation=keys.adaptation,
+        adaptation=keys.adaptation or bool(keys.calibration),
         base_recipes=base,
         recipes=recipes,
         stacking=default_stacking(config.preset).updated(keys.stacking, "stacking"),

@@ -54,9 +54,7 @@ def reliability(results: DatasetResults, protocol: str) -> Chart:
     axes.plot([0, 100], [0, 100], ":", color="#8a8a8a", label="perfect")
     axes.plot(100 * sure, 100 * right, color=INK, lw=1)
     sizes = 8 + 150 * counts / counts.max()
-    axes.scatter(
-        100 * sure, 100 * right, sizes, color=INK, label="ensemble; area: trials"
-    )
+    axes.scatter(100 * sure, 100 * right, sizes, color=INK, label="ensemble; area: trials")
     axes.set(xlabel="Highest probability, %", ylabel="Accuracy, %")
     legend(figure)
     return Chart(figure, rows)

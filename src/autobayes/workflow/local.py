@@ -97,7 +97,7 @@ def _fold(job: Job, trials: Trials) -> None:
 
 
 def _evaluate(protocol: Job, trials: Trials) -> None:
-    for stage in (stages.score, stages.importance):
+    for stage in (stages.score, stages.importance, stages.physiology):
         _call(stage, protocol, trials=trials)
     if protocol.adapts():
         _call(final.adaptation_curves, protocol, trials=trials)

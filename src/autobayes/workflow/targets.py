@@ -79,7 +79,7 @@ def reported_files(job: Job) -> list[str]:
     """Return what a data set's part of the report is made from."""
     files = [*tabled_files(job), job.path(layout.MANIFEST), *hbnn_files(job, "png")]
     for protocol in per_protocol(job):
-        stems = ["subjects", "confusion", "importance", "reliability"]
+        stems = ["subjects", "confusion", "importance", "reliability", "patterns", "class_means"]
         files += protocol.paths(layout.PROTOCOL + "/{stem}.csv", stem=stems)
         files += protocol.folds()[0].paths(layout.FOLD + "/{m}/curve.csv", m=job.study.models)
     return files

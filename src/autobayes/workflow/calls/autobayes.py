@@ -96,6 +96,11 @@ def importance(job: Job) -> Call:
     return over_folds(job, function, "importance.csv", settings)
 
 
+def physiology(job: Job) -> Call:
+    """Find each class's mean, and the patterns behind the folds' ensembles."""
+    return over_folds(job, "autobayes.evaluation.physiology:write_physiology", "patterns.csv", {})
+
+
 def combined_rows(job: Job) -> list[str]:
     """Return the rows that ``combination`` reads. All but ``ensemble`` read the graph models."""
     return list(job.study.blended if job.combination == "ensemble" else job.study.models)

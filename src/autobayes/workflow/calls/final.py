@@ -1,8 +1,9 @@
 """The model that learns from every trial, and the experiment on adapting to a person."""
 
 from pathlib import Path
+from typing import Any
 
-from autobayes.workflow import layout
+from autobayes.workflow import layout, targets
 from autobayes.workflow.call import Call
 from autobayes.workflow.calls.autobayes import on_trials, over_folds
 from autobayes.workflow.context import Job
@@ -15,9 +16,20 @@ def final_model(job: Job) -> Call:
         "autobayes.pipeline.final:write_model",
         # The receipt lies beside the model's folder, which holds the model's files alone.
         str(Path(makes).parent),
-        {"aligned": job.study.alignment, "seed": job.seed("final")},
+        {
+            "aligned": job.study.alignment,
+            "gap": job.study.split.gap,
+            "seed": job.seed("final"),
+            "adaptation": measured_gains(job),
+        },
         {**on_trials(job), "fold": job.final_fold().stored_fold(), "out": Path(makes).parent},
     )
+
+
+def measured_gains(job: Job) -> list[str]:
+    """Return the file of what calibration gave unseen people, if the study measures that."""
+    protocols = (each for each in targets.per_protocol(job) if each.adapts())
+    return [each.path(layout.PROTOCOL + "/adaptation.csv") for each in protocols]
 
 
 def adapt_fold(job: Job) -> Call:
@@ -26,7 +38,11 @@ def adapt_fold(job: Job) -> Call:
     return Call(
         "autobayes.evaluation.adaptation:write_fold",
         out,
-        {"seed": job.seed("adaptation")},
+        {
+            "gap": job.study.split.gap,
+            "picks": job.study.calibration,
+            "seed": job.seed("adaptation"),
+        },
         {**on_trials(job), "fold": job.stored_fold(), "out": out},
     )
 
@@ -34,6 +50,10 @@ def adapt_fold(job: Job) -> Call:
 def adaptation_curves(job: Job) -> Call:
     """Average those over the subjects."""
     function = "autobayes.evaluation.adaptation:write_curves"
-    settings = {"tuning_subjects": job.study.source.tuning_subjects, "labels": job.labels()}
+    settings: dict[str, Any] = {
+        "tuning_subjects": job.study.source.tuning_subjects,
+        "labels": job.labels(),
+    }
+    settings |= {"picks": job.study.calibration}
     folds = job.fold_paths(layout.ADAPTATION)
     return over_folds(job, function, "adaptation.csv", settings, folds=folds)
