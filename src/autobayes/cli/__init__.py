@@ -57,7 +57,15 @@ def _parser() -> argparse.ArgumentParser:
     graphs.add_argument("--json", action="store_true", help="print JSON")
     graphs.set_defaults(command=_graphs)
     _add_fit(commands)
-    _add_applied(commands, "predict", "classify new trials", "FILE.csv")
+    predict = _add_applied(commands, "predict", "classify new trials", "FILE.csv")
+    predict.add_argument(
+        "--by", choices=("trial", "subject"), default="trial", help="what a row is (default: trial)"
+    )
+    predict.add_argument(
+        "--prior",
+        help="how common the classes are: training (the default), equal, or shares such as "
+        "rest=0.9,fist=0.1. It moves the probabilities, and not the prediction",
+    )
     suggest = _add_applied(commands, "suggest", "list the trials most worth labelling", "FILE.csv")
     suggest.add_argument("-n", type=int, required=True, help="how many")
     calibrate = _add_applied(commands, "calibrate", "adapt a model to one person", "DIR2")
@@ -173,14 +181,14 @@ def _apply(arguments: argparse.Namespace) -> None:
     # Collecting garbage while torch is imported, and again at exit, takes most of a second.
     gc.disable()
     try:
-        from autobayes.cli import apply, calibrate
+        from autobayes.cli import calibrate, predict
     finally:
         gc.freeze()
         gc.enable()
 
     shared = arguments.out, arguments.step, arguments.overwrite
     if arguments.name == "predict":
-        apply.predict(arguments.model, arguments.input, *shared)
+        predict.predict(arguments.model, arguments.input, *shared, arguments.by, arguments.prior)
     elif arguments.name == "suggest":
         calibrate.suggest(arguments.model, arguments.input, arguments.n, *shared)
     else:

@@ -1,4 +1,4 @@
-"""``autobayes predict``, and what it shares with the other commands that read new data."""
+"""What the commands that apply a model to new data share."""
 
 from decimal import Decimal
 from pathlib import Path
@@ -6,50 +6,50 @@ from typing import Any
 
 import numpy as np
 
-from autobayes.data.selection import class_balance
-from autobayes.data.trials import encode, levels_of
-from autobayes.errors import UserError, some
-from autobayes.files import write_csv
-from autobayes.model.core import Model
-from autobayes.reading.new import NewInput, read_new
+from autobayes.data.trials import levels_of
+from autobayes.errors import UserError, naming, some
+from autobayes.model.core import UNMONITORED, Model
+from autobayes.model.monitor.sample import groups_of
+from autobayes.model.monitor.screening import Screening
+from autobayes.reading.new import NewInput, Reduce, read_new
+
+# A file of fewer trials that is mostly bad may be a bad moment, and is no reason to refuse others.
+_FEWEST_TO_REFUSE = 5
 
 
-def predict(folder: Path, source: Path, out: Path, step: float | None, overwrite: bool) -> None:
-    """Write a row per trial, with its predicted class and a probability for each."""
-    check_file(out, source, overwrite)
-    model, new = open_input(folder, source, step, classify=True)
-    if model.calibration or model.reference is not None:
-        check_one_person(new, source)
-    classes = model.spec.classes
-    posterior = np.where(new.usable[:, None], new.x, np.nan)
-    predicted = np.where(new.usable, np.array(classes)[posterior.argmax(axis=1)], "")
-    has_labels = any(new.label)
-    rows = (
-        position(new, row)
-        | {"prediction": str(predicted[row])}
-        | {f"p_{name}": value for name, value in zip(classes, probabilities, strict=True)}
-        | ({"label": str(new.label[row])} if has_labels else {})
-        for row, probabilities in enumerate(posterior)
-    )
-    write_csv(out, rows, same_columns=True)
-    print(f"Wrote {new.usable.sum()} predictions to {out}")
-    y = encode(new.label, classes)
-    if (scored := new.usable & (y >= 0)).any():
-        right = (predicted == new.label)[scored]
-        print(
-            f"On the {scored.sum():,} with a label: {right.mean():.1%} accuracy, and "
-            f"{class_balance(y[scored]) @ right:.1%} balanced accuracy."
-        )
-
-
-def open_input(
-    folder: Path, source: Path, step: float | None, classify: bool = False
-) -> tuple[Model, NewInput]:
-    """Open a model and read new data for it, saying what was read."""
+def open_input(folder: Path, source: Path, step: float | None) -> tuple[Model, NewInput]:
+    """Open a model and read new data for it. A file whose signals are mostly bad is refused."""
     model = Model.load(folder)
-    new = read_new(source, model.spec, step, model.probabilities if classify else None)
-    print("\n".join(new.summary), flush=True)
+    new = read_input(model, source, step)
+    if model.monitor:
+        check_signals(model.monitor.screen(new.x[new.usable])[0], model.monitor.names, new, source)
     return model, new
+
+
+def read_input(
+    model: Model, source: Path, step: float | None, reduce: Reduce | None = None
+) -> NewInput:
+    """Read new data for a model, and say what was read."""
+    new = read_new(source, model.spec, step, reduce)
+    print("\n".join(new.summary + [UNMONITORED] * (model.monitor is None)), flush=True)
+    return new
+
+
+def check_signals(
+    screening: Screening, names: tuple[str, ...], new: NewInput, source: Path
+) -> None:
+    """Refuse input with a file that is mostly bad, or else say what is wrong with its trials."""
+    files, codes = np.unique(new.file[new.usable], return_inverse=True)
+    with naming(source):
+        screening.require_mostly_good(names)
+        for file, rows in zip(files, groups_of(codes), strict=True):
+            if len(rows) >= _FEWEST_TO_REFUSE:
+                with naming(file):
+                    screening.take(rows).require_mostly_good(names)
+    if screening.bad.any():
+        print(f"Warning: {screening.describe(names)} They are not used.")
+    if screening.left_out.any():
+        print(f"Warning: {screening.describe_left_out(names)}")
 
 
 def position(new: NewInput, row: int) -> dict[str, Any]:

@@ -10,12 +10,13 @@ from autobayes.errors import UserError
 from autobayes.features.alignment import Reference
 from autobayes.files import file_hash, read_arrays, read_json, readable, write_arrays, write_json
 from autobayes.model.ensemble import Ensemble
+from autobayes.model.monitor.core import Monitor
 from autobayes.model.person.adapter import Adapter
 from autobayes.model.person.calibration import Calibration
 from autobayes.reading.options import InputSpec
 from autobayes.version import __version__
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SUBFOLDER = "model"
 DESCRIPTION = "model.json"
 _FIX = "Copy the model again, or fit it anew."
@@ -50,6 +51,7 @@ def read_model(folder: Path) -> dict[str, Any]:
             "aligned": about["aligned"],
             "origin": str(about["origin"]),
             "n_labels": int(about["n_labels"]),
+            "shares": tuple(map(float, about.get("shares") or ())) or None,
         }
     for name, digest in hashes.items():
         if not (inner / name).is_file() or file_hash(inner / name) != digest:
@@ -61,6 +63,8 @@ def read_model(folder: Path) -> dict[str, Any]:
         from autobayes.model.person.regression import Regression
 
         fields["regression"] = Regression.load(inner)
+    if "monitor.npz" in hashes:
+        fields["monitor"] = Monitor.load(inner)
     if "population.json" in hashes:
         fields["adapter"] = Adapter.load(inner)
     if "person.json" in hashes:
@@ -83,7 +87,8 @@ def read_description(inner: Path) -> dict[str, Any]:
 
 
 def _write(fields: Mapping[str, Any], folder: Path) -> None:
-    for part in filter(None, map(fields.get, ("ensemble", "regression", "adapter", "calibration"))):
+    parts = ("ensemble", "regression", "adapter", "calibration", "monitor")
+    for part in filter(None, map(fields.get, parts)):
         part.save(folder)
     if fields["reference"] is not None:
         write_arrays(folder / "reference.npz", vars(fields["reference"]), 1)
@@ -93,7 +98,7 @@ def _write(fields: Mapping[str, Any], folder: Path) -> None:
     about = {
         "autobayes": __version__,
         "input": spec.model_dump(mode="json"),
-        **{name: fields[name] for name in ("aligned", "n_labels", "origin")},
+        **{name: fields[name] for name in ("aligned", "n_labels", "origin", "shares")},
         "files": {file.name: file_hash(file) for file in sorted(folder.iterdir())},
     }
     write_json(folder / DESCRIPTION, about, FORMAT_VERSION)
@@ -103,7 +108,8 @@ def _disagreement(fields: Mapping[str, Any], about: Mapping[str, Any], inner: Pa
     """Say how an edited ``model.json`` differs from what the weights were trained on."""
     spec, ensemble = fields["spec"], fields["ensemble"]
     ours = ("ensemble.json", "head.npz", "population.json", "person.json", "reference.npz")
-    files = [*ours, "trained.json", *(name + m.suffix for name, m in ensemble.members.items())]
+    members = (name + member.suffix for name, member in ensemble.members.items())
+    files = [*ours, "monitor.npz", "trained.json", *members]
     if unlisted := [n for n in files if (inner / n).exists() and n not in about["files"]]:
         return f"`files` lacks {unlisted[0]}"
     if fields["n_labels"] and not {"head.npz", "person.json"} & set(about["files"]):
@@ -130,4 +136,7 @@ def _disagreement(fields: Mapping[str, Any], about: Mapping[str, Any], inner: Pa
         for key, value in said.items()
         if value != trained[key]
     ]
+    shares = fields["shares"] or [1] * len(spec.classes)
+    if not wrong and (len(shares) != len(spec.classes) or not (min(shares) >= 0 < sum(shares))):
+        return "`shares` does not give each class a share"
     return " and ".join(wrong)

@@ -1,0 +1,151 @@
+"""``autobayes predict``: a row for each trial, or for each person."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from autobayes.cli.apply import check_file, check_one_person, check_signals, position, read_input
+from autobayes.data.design import pool_by_person
+from autobayes.data.selection import class_balance
+from autobayes.data.trials import MISSING, Trials, encode, levels_of
+from autobayes.errors import some
+from autobayes.files import write_csv
+from autobayes.model.core import Model
+from autobayes.model.monitor.core import FAMILIAR
+from autobayes.model.monitor.sample import groups_of
+from autobayes.model.monitor.screening import Screening
+from autobayes.model.priors import shares_of, with_shares
+from autobayes.reading.new import NewInput
+
+
+@dataclass(frozen=True)
+class _Answers:
+    """An entry for each row of the output. ``posterior`` is at equal priors, or NaN.
+
+    ``places`` yields the columns that say what a row is. ``left_out`` names its dead channels.
+    """
+
+    places: Iterator[dict[str, Any]]
+    posterior: np.ndarray
+    unfamiliar: np.ndarray
+    label: np.ndarray
+    left_out: dict[int, str]
+
+    @property
+    def decided(self) -> np.ndarray:
+        """Mask the rows that have a prediction."""
+        return ~np.isnan(self.posterior[:, 0])
+
+
+def predict(
+    folder: Path,
+    source: Path,
+    out: Path,
+    step: float | None,
+    overwrite: bool,
+    by: str = "trial",
+    prior: str | None = None,
+) -> None:
+    """Write a row per trial or subject, with its predicted class and a probability for each."""
+    check_file(out, source, overwrite)
+    model = Model.load(folder)
+    classes = model.spec.classes
+    shares = shares_of(prior, classes, model.shares)
+    new, answers = _by_trial(model, source, step)
+    if model.calibration or model.reference is not None:
+        check_one_person(new, source)
+    _warn(model, new, answers)
+    if by == "subject":
+        answers = _by_subject(new, answers)
+    decided, has_labels = answers.decided, any(answers.label)
+    predicted = np.where(decided, np.array(classes)[answers.posterior.argmax(axis=1)], "")
+    notes = np.select([~decided, answers.unfamiliar], ["bad_signal", "unfamiliar"], "")
+    probabilities = with_shares(answers.posterior, shares)
+    rows = (
+        place
+        | {"prediction": str(predicted[row])}
+        | {f"p_{name}": value for name, value in zip(classes, probabilities[row], strict=True)}
+        | ({"label": str(answers.label[row])} if has_labels else {})
+        | {"note": str(notes[row])}
+        | ({"left_out": answers.left_out.get(row)} if answers.left_out else {})
+        for row, place in enumerate(answers.places)
+    )
+    write_csv(out, rows, same_columns=True)
+    print(f"Wrote {decided.sum()} predictions{', one per subject,' * (by == 'subject')} to {out}")
+    if shares is not None and (probabilities.argmax(1) != answers.posterior.argmax(1)).any():
+        print(
+            f"The probabilities take the classes' shares to be {some(np.round(shares, 2))}. "
+            "`prediction` weighs the classes alike, so it is not always the likeliest."
+        )
+    y = encode(answers.label, classes)
+    if (scored := decided & (y >= 0)).any():
+        right = (predicted == answers.label)[scored]
+        print(
+            f"On the {scored.sum():,} with a label: {right.mean():.1%} accuracy, and "
+            f"{class_balance(y[scored]) @ right:.1%} balanced accuracy."
+        )
+
+
+def _by_trial(model: Model, source: Path, step: float | None) -> tuple[NewInput, _Answers]:
+    monitor, screenings, far = model.monitor, [], []
+
+    def classify(trials: Trials) -> np.ndarray:
+        if monitor is None:
+            return model.probabilities(trials)
+        posterior, screening, x = model.screened(trials)
+        screenings.append(screening)
+        far.append(monitor.is_unfamiliar(x, posterior.argmax(axis=1)) & ~screening.bad)
+        return posterior
+
+    new = read_input(model, source, step, classify)
+    usable, unfamiliar, left_out = np.flatnonzero(new.usable), np.zeros(len(new), dtype=bool), {}
+    if monitor:
+        screening = Screening.join(screenings)
+        check_signals(screening, monitor.names, new, source)
+        unfamiliar[usable], dead = np.concatenate(far), screening.left_out
+        for row in np.flatnonzero(dead.any(axis=1)):
+            left_out[int(usable[row])] = ", ".join(np.array(monitor.names)[dead[row]])
+    places = (position(new, row) for row in range(len(new)))
+    posterior = np.where(new.usable[:, None], new.x, np.nan)
+    return new, _Answers(places, posterior, unfamiliar, new.label, left_out)
+
+
+def _by_subject(new: NewInput, trials: _Answers) -> _Answers:
+    """Pool each person's trials as the verdict does. One who is mostly bad gets no prediction."""
+    if (unnamed := new.subject == MISSING).any():
+        print(f"{unnamed.sum():,} trials name no subject, so each of their files counts as one.")
+    subject = np.where(unnamed, new.file, new.subject)
+    names, codes = np.unique(subject, return_inverse=True)
+    posterior, decided = np.full((len(names), trials.posterior.shape[1]), np.nan), trials.decided
+    pooled, values = pool_by_person(trials.posterior[decided], subject[decided])
+    posterior[np.searchsorted(names, pooled)] = values
+    counts = np.bincount(codes, decided).astype(int)
+    posterior[2 * counts < np.bincount(codes, new.usable)] = np.nan
+    labels = [set(new.label[rows].tolist()) - {""} for rows in groups_of(codes)]
+    return _Answers(
+        ({"subject": str(name), "trials": int(n)} for name, n in zip(names, counts, strict=True)),
+        posterior,
+        2 * np.bincount(codes, trials.unfamiliar) > counts,
+        np.array([each.pop() if len(each) == 1 else "" for each in labels]),
+        {},
+    )
+
+
+def _warn(model: Model, new: NewInput, answers: _Answers) -> None:
+    owner, people = model.calibration and model.calibration.subject, levels_of(new.subject)
+    if owner and people and owner not in people:
+        print(
+            f"Warning: this model was calibrated to subject {owner}, and the trials are of "
+            f"{people[0]}. Use the fitted model, or calibrate it to {people[0]}."
+        )
+    if (share := answers.unfamiliar[answers.decided].mean()) > 0.5:
+        known = "the calibration" if model.monitor and model.monitor.person else "training"
+        print(
+            f"Warning: {share:.0%} of the trials are unlike those of {known}, where "
+            f"{1 - FAMILIAR:.0%} is usual. Their `note` says so, and their predictions are "
+            "guesses. Check the sensors' places, the unit and the mains, or calibrate to a new "
+            "recording of this person."
+        )
