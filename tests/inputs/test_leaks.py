@@ -36,11 +36,11 @@ def test_flat_signals_and_a_subjects_own_repeats_are_no_copies():
     assert not notes(x)
 
 
-@pytest.mark.parametrize(("copied", "warned"), [(10, False), (11, True)])
-def test_a_table_needs_most_of_a_subjects_rows_copied(copied, warned):
-    x = drawn(3)
+@pytest.mark.parametrize("copied", [1, 10])
+def test_copied_rows_of_a_table_are_named(copied):
+    x = drawn(5)
     x[20 : 20 + copied] = x[:copied]
-    assert (f"ann and bo share {copied}" in notes(x)) == warned
+    assert f"ann and bo share {copied}." in notes(x)
 
 
 def test_rows_of_few_possible_values_are_no_copies():

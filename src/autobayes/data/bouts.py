@@ -6,11 +6,16 @@ they say less about another bout than about each other.
 
 import numpy as np
 
-from autobayes.data.splits import in_time_order
 from autobayes.data.trials import Trials
 
 # A nuisance of such a name tells the recordings apart where the data comes as one table or array.
 RECORDING_NAMES = ("session", "day", "run", "round", "block", "repetition", "recording")
+
+
+def in_time_order(trials: Trials) -> np.ndarray:
+    """Return the rows by time. Recordings follow each other as they are listed."""
+    _, first, recording = np.unique(trials.recording, return_index=True, return_inverse=True)
+    return np.lexsort((trials.start, first[recording]))
 
 
 def recordings_of(trials: Trials) -> np.ndarray:

@@ -35,7 +35,7 @@ def held_out_units(
 
     Where ``min_subjects`` or more new people validate, the unit is the subject, as it is at test.
     """
-    names, codes = np.unique(trials.subject[rows], return_inverse=True)
+    names, codes = np.unique(split.people(trials)[rows], return_inverse=True)
     if len(names) >= min_subjects and split.is_unseen(trials, split.validation):
         return codes
     return overlap_groups(trials)[rows]

@@ -9,12 +9,15 @@ import numpy as np
 
 from autobayes.config.base import Protocol
 from autobayes.config.split import SplitSettings
+from autobayes.data.bouts import in_time_order
+from autobayes.data.copies import Copies, find_copies
+from autobayes.data.design import is_between_people
 from autobayes.data.trials import MISSING, Trials, encode, levels_of
 from autobayes.errors import UserError, some
 from autobayes.files import read_arrays, write_arrays
 
 FORMAT_VERSION = 1
-_UNUSED, _TRAIN, _VALIDATION, _TEST = range(4)
+_COPY, _UNUSED, _TRAIN, _VALIDATION, _TEST = range(-1, 4)
 _SIDES = {_TRAIN: "training", _VALIDATION: "validation", _TEST: "test"}
 # Windows that merely touch must not count as overlapping through rounding.
 _TOLERANCE = 1e-6
@@ -27,25 +30,36 @@ class Split:
     """Row numbers of the three sides. A trial may be on none.
 
     A final model has no test side, so its refit also learns from those ``unassigned`` trials.
+    ``person`` is empty, unless some subjects have copies of each other's trials: see ``people``.
     """
 
     train: np.ndarray
     validation: np.ndarray
     test: np.ndarray
     unassigned: np.ndarray = field(default_factory=lambda: np.arange(0))
+    person: np.ndarray = field(default_factory=lambda: np.arange(0))
 
     @property
     def known(self) -> np.ndarray:
         """The training and validation rows, which a refit learns from."""
         return np.unique(np.r_[self.train, self.validation, self.unassigned])
 
+    def people(self, trials: Trials) -> np.ndarray:
+        """Return each trial's subject. Subjects who share copies of trials have one name."""
+        return self.person if len(self.person) else trials.subject
+
     def inner_folds(self, trials: Trials, n_folds: int) -> list[np.ndarray]:
         """Deal the training people into folds, so that each can be predicted as a new person.
 
         There are none unless the validation people are new too, nor one that alone has a class.
         """
-        subject = trials.subject[self.train]
-        people = levels_of(subject) if self.is_unseen(trials, self.validation) else ()
+        if not self.is_unseen(trials, self.validation):
+            return []
+        person = self.people(trials)
+        subject = person[self.train]
+        if not (names := levels_of(subject)):
+            return []
+        people = np.concatenate(_by_class(trials, person, np.array(names)))
         folds = (self.train[np.isin(subject, people[n::n_folds])] for n in range(n_folds))
         return [
             rows
@@ -76,12 +90,14 @@ def make_splits(
     trials: Trials, protocol: Protocol, settings: SplitSettings, seed: int
 ) -> list[Split]:
     """Return a protocol's folds. Validation data is cut in the same manner as test data."""
-    return [_as_split(roles) for roles in _roles(trials, protocol, settings, seed)]
+    folds, person = _roles(trials, protocol, settings, seed)
+    return [_as_split(roles, person) for roles in folds]
 
 
 def final_split(trials: Trials, protocol: Protocol, settings: SplitSettings, seed: int) -> Split:
     """Return the final model's one fold: the first, with its test side moved into training."""
-    return _as_split(_without_test(_roles(trials, protocol, settings, seed)[0]))
+    folds, person = _roles(trials, protocol, settings, seed)
+    return _as_split(_without_test(folds[0]), person)
 
 
 def write_splits(
@@ -94,19 +110,20 @@ def write_splits(
     final: bool = False,
 ) -> None:
     """Store one repeat's folds, of which the workflow has planned ``n_folds``, or the final one."""
-    roles = _roles(trials, protocol, settings, seed)
+    roles, person = _roles(trials, protocol, settings, seed)
     if len(roles) != n_folds:
         raise UserError(
             f"The raw files name {n_folds} subjects, but {len(roles)} have trials. List those "
             "under the data set's `subjects`, or give `split.folds` a number."
         )
     roles = [_without_test(roles[0])] if final else roles
-    write_arrays(out, {"roles": np.stack(roles)}, FORMAT_VERSION)
+    write_arrays(out, {"roles": np.stack(roles), "person": person}, FORMAT_VERSION)
 
 
 def read_split(path: Path, fold: int) -> Split:
     """Open one stored fold."""
-    return _as_split(read_arrays(path, FORMAT_VERSION)["roles"][fold])
+    arrays = read_arrays(path, FORMAT_VERSION)
+    return _as_split(arrays["roles"][fold], arrays.get("person", np.arange(0)))
 
 
 def overlap_groups(trials: Trials) -> np.ndarray:
@@ -118,12 +135,6 @@ def overlap_groups(trials: Trials) -> np.ndarray:
             group, recording, reach = group + 1, trials.recording[row], -math.inf
         groups[row], reach = group, max(reach, trials.end[row])
     return groups
-
-
-def in_time_order(trials: Trials) -> np.ndarray:
-    """Return the rows by time. Recordings follow each other as they are listed."""
-    _, first, recording = np.unique(trials.recording, return_index=True, return_inverse=True)
-    return np.lexsort((trials.start, first[recording]))
 
 
 def later_sessions(trials: Trials) -> np.ndarray:
@@ -139,55 +150,50 @@ def later_sessions(trials: Trials) -> np.ndarray:
     return later
 
 
-def validation_split(trials: Trials, settings: SplitSettings, seed: int) -> Split:
-    """Set aside validation data and no test data: whole subjects if three or more allow it."""
-    rng = np.random.default_rng(seed)
-    roles = np.full(len(trials), _TRAIN, dtype=np.int8)
-    if len(levels_of(trials.subject)) >= 3:
-        _with_validation_subjects(trials, roles, settings, rng)
-    if not (roles == _VALIDATION).any():
-        groups = overlap_groups(trials)
-        roles[_draw(trials.y, groups, roles == _TRAIN, settings.validation_fraction, rng)] = (
-            _VALIDATION
-        )
-    return _as_split(roles)
-
-
 def _without_test(roles: np.ndarray) -> np.ndarray:
     return np.where(roles == _TEST, _TRAIN, roles)
 
 
-def _as_split(roles: np.ndarray) -> Split:
+def _linked(copies: Copies) -> np.ndarray:
+    return copies.person if copies.shared else copies.person[:0]
+
+
+def _as_split(roles: np.ndarray, person: np.ndarray) -> Split:
     train, validation, test = (np.flatnonzero(roles == side) for side in _SIDES)
-    return Split(train, validation, test, np.flatnonzero((roles == _UNUSED) & (not len(test))))
+    unassigned = np.flatnonzero((roles == _UNUSED) & (not len(test)))
+    return Split(train, validation, test, unassigned, person)
 
 
 def _roles(
     trials: Trials, protocol: Protocol, settings: SplitSettings, seed: int
-) -> list[np.ndarray]:
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """Return each fold's role for every trial, and the field ``person`` of their splits."""
     present = np.unique(trials.y)
     if len(present) < 2:
         raise UserError(f"Every trial is '{trials.classes[present[0]]}'. Two classes are needed.")
-    rng = np.random.default_rng(seed)
+    rng, copies = np.random.default_rng(seed), find_copies(trials)
     if protocol == "cross_subject":
-        folds = _cross_subject(trials, settings, rng)
+        folds = _cross_subject(trials, copies, settings, rng)
     elif protocol == "blocked":
         folds = [_blocked(trials, settings)]
     elif protocol == "cross_session":
         folds = [_cross_session(trials, settings)]
     else:
-        folds = [_paper(trials, settings, rng)]
+        folds = [_paper(trials, copies, settings, rng)]
+    folds = [_without_crossing(roles, copies) for roles in folds]
     for roles in folds:
         _check(trials, protocol, roles)
-    return folds
+    return folds, _linked(copies)
 
 
-def _paper(trials: Trials, settings: SplitSettings, rng: np.random.Generator) -> np.ndarray:
+def _paper(
+    trials: Trials, copies: Copies, settings: SplitSettings, rng: np.random.Generator
+) -> np.ndarray:
     roles = np.full(len(trials), _TRAIN, dtype=np.int8)
     if trials.reserved.any():
         roles[trials.reserved] = _TEST
         if not np.isin(trials.subject[trials.reserved], trials.subject[~trials.reserved]).any():
-            return _with_validation_subjects(trials, roles, settings, rng)
+            return _with_validation_subjects(trials, copies.person, roles, settings, rng)
     groups = overlap_groups(trials)
     if not trials.reserved.any():
         roles[_draw(trials.y, groups, roles == _TRAIN, settings.test_fraction, rng)] = _TEST
@@ -267,45 +273,82 @@ def near(trials: Trials, marked: np.ndarray, gap: float) -> np.ndarray:
 
 
 def _cross_subject(
-    trials: Trials, settings: SplitSettings, rng: np.random.Generator
+    trials: Trials, copies: Copies, settings: SplitSettings, rng: np.random.Generator
 ) -> list[np.ndarray]:
-    subjects = np.array(levels_of(trials.subject))
-    n_folds = len(subjects) if settings.folds == "each" else settings.folds
-    if len(subjects) < max(n_folds, 3) or len(subjects) - math.ceil(len(subjects) / n_folds) < 2:
+    person = copies.person
+    people = np.array(levels_of(person))
+    n_folds = len(levels_of(trials.subject)) if settings.folds == "each" else settings.folds
+    if len(people) < max(n_folds, 3) or len(people) - math.ceil(len(people) / n_folds) < 2:
+        if copies.shared:
+            raise UserError(
+                f"Some subjects have identical trials: {copies.named()}. Those count as one "
+                f"person, which leaves {len(people)} for {n_folds} folds. Remove the copies, or "
+                "give them one subject."
+            )
         raise UserError(
-            f"cross_subject cannot cut {len(subjects)} subjects into {n_folds} folds: each fold "
+            f"cross_subject cannot cut {len(people)} subjects into {n_folds} folds: each fold "
             "needs a subject to test, one to validate and one to train. Set `split.folds` to "
             "`each` if there are three or more, add subjects, or use the protocol `blocked`."
         )
     for label in np.unique(trials.y):
-        owners = levels_of(trials.subject[trials.y == label])
-        if len(owners) < 2:
+        if len(levels_of(person[trials.y == label])) < 2:
+            owners = levels_of(trials.subject[trials.y == label])
             raise UserError(
-                f"Only subject {some(owners) or 'unknown'} has class '{trials.classes[label]}', so "
-                "it cannot be both learned and tested on a new person. Drop that class, or record "
-                "it from more subjects."
+                f"Only subject {' or their copy '.join(owners) or 'unknown'} has class "
+                f"'{trials.classes[label]}', so it cannot be both learned and tested on a new "
+                "person. Drop that class, or record it from more subjects."
             )
+    people = rng.permutation(people)
+    parts = np.array_split(people, n_folds)
+    if len(strata := _by_class(trials, person, people)) > 1:
+        parts = [np.concatenate(strata)[n::n_folds] for n in range(n_folds)]
     folds = []
-    for tested in np.array_split(rng.permutation(subjects), n_folds):
-        roles = np.where(np.isin(trials.subject, tested), _TEST, _TRAIN).astype(np.int8)
+    for tested in parts:
+        roles = np.where(np.isin(person, tested), _TEST, _TRAIN).astype(np.int8)
         # A trial with no subject might be the test person's.
-        roles[trials.subject == MISSING] = _UNUSED
-        folds.append(_with_validation_subjects(trials, roles, settings, rng))
+        roles[person == MISSING] = _UNUSED
+        folds.append(_with_validation_subjects(trials, person, roles, settings, rng))
     return folds
 
 
+def _by_class(trials: Trials, person: np.ndarray, people: np.ndarray) -> list[np.ndarray]:
+    """Group ``people`` by their class, if each has one. Otherwise they stay one group.
+
+    A fold that tests more of one class trains on fewer of it, which pulls its score below chance.
+    """
+    if not is_between_people(trials.y, trials.subject):
+        return [people]
+    names, first = np.unique(person, return_index=True)
+    labels = trials.y[first[np.searchsorted(names, people)]]
+    return [people[labels == label] for label in np.unique(labels)]
+
+
 def _with_validation_subjects(
-    trials: Trials, roles: np.ndarray, settings: SplitSettings, rng: np.random.Generator
+    trials: Trials,
+    person: np.ndarray,
+    roles: np.ndarray,
+    settings: SplitSettings,
+    rng: np.random.Generator,
 ) -> np.ndarray:
-    candidates = rng.permutation(levels_of(trials.subject[roles == _TRAIN]))
-    wanted = math.ceil(len(candidates) * settings.validation_fraction)
-    for subject in candidates:
-        person = trials.subject == subject
-        # Training keeps the last subject who has a class.
-        if wanted and np.isin(trials.y[person], trials.y[(roles == _TRAIN) & ~person]).all():
-            roles[person] = _VALIDATION
-            wanted -= 1
+    people = rng.permutation(levels_of(person[roles == _TRAIN]))
+    for candidates in _by_class(trials, person, people):
+        wanted = math.ceil(len(candidates) * settings.validation_fraction)
+        for name in candidates:
+            own = person == name
+            # Training keeps the last subject who has a class.
+            if wanted and np.isin(trials.y[own], trials.y[(roles == _TRAIN) & ~own]).all():
+                roles[own] = _VALIDATION
+                wanted -= 1
     return roles
+
+
+def _without_crossing(roles: np.ndarray, copies: Copies) -> np.ndarray:
+    """Set aside each copy that lies on another side than the first of its kind that is used."""
+    used = np.flatnonzero(roles != _UNUSED)
+    kinds, first = np.unique(copies.original[used], return_index=True)
+    side = np.full(len(roles), _UNUSED)
+    side[kinds] = roles[used[first]]
+    return np.where(roles == side[copies.original], roles, _COPY).astype(np.int8)
 
 
 def _check(trials: Trials, protocol: Protocol, roles: np.ndarray) -> None:
@@ -315,6 +358,8 @@ def _check(trials: Trials, protocol: Protocol, roles: np.ndarray) -> None:
         "cross_session": "Add trials to the first sessions, or lower `split.gap`.",
         "cross_subject": "Record each class from more subjects, or raise `split.folds`.",
     }[protocol]
+    if n_copies := (roles == _COPY).sum():
+        fix = f"{n_copies:,} were set aside, since they are copies of others. Remove those. {fix}"
     for side, name in _SIDES.items():
         if not (roles == side).any():
             raise UserError(f"The protocol {protocol} leaves no {name} trials. {fix}")

@@ -1,14 +1,11 @@
 """Warnings of what would make the scores on new people too high, whatever its source."""
 
-import hashlib
-from collections import Counter
-from collections.abc import Iterator
-
 import numpy as np
 
+from autobayes.data.copies import find_copies
 from autobayes.data.scaling import sample_rows
 from autobayes.data.selection import class_balance
-from autobayes.data.trials import MISSING, WARNING, Trials
+from autobayes.data.trials import WARNING, Trials
 from autobayes.errors import some
 from autobayes.reading.channels import numbered
 
@@ -17,25 +14,24 @@ _MOST_VALUES = 2**23
 _FEWEST_PER_CLASS = 4
 _GIVES_AWAY = 0.97
 _MOST_CODES = 32
-# The samples around a trial's peak that serve as its fingerprint, and how many must differ.
-_SNIPPET = 16
-_DISTINCT = 12
-_FEWEST_OVERLAPS = 3
+_MOST_MARKERS = 8
 
 
 def leak_warnings(trials: Trials) -> list[str]:
     """Name the channels or columns that give the class away, and the people who share trials."""
     warnings = []
-    if names := _giving_away(trials):
+    names = _giving_away(trials)
+    # A task that many channels solve is merely easy.
+    if 0 < len(names) <= max(1, min(_MOST_MARKERS, trials.x.shape[1] // 2)):
         what = "column" if trials.kind == "table" else "channel"
         warnings.append(
-            f"{WARNING}a single {what} gives a class away: {some(names, 8)}. If that is a marker, "
+            f"{WARNING}a single {what} gives a class away: {some(names)}. If that is a marker, "
             "a clock or the stimulus, the scores mean nothing. Leave it out with --ignore."
         )
-    if pairs := _copies(trials):
+    if (copies := find_copies(trials)).shared:
         warnings.append(
-            f"{WARNING}some subjects have identical trials: {some(pairs)}. Scores on new people "
-            "are then too high. Remove the copies, or give them one subject."
+            f"{WARNING}some subjects have identical trials: {copies.named()}. They are taken for "
+            "one person, and stay on one side of every split. Check the files."
         )
     return warnings
 
@@ -74,33 +70,3 @@ def _tells(values: np.ndarray, y: np.ndarray, half: np.ndarray) -> bool:
     np.add.at(counts, (at, y), 1)
     pure = counts >= _GIVES_AWAY * counts.sum(axis=1, keepdims=True)
     return bool(((counts * pure).sum(axis=0) >= _GIVES_AWAY * counts.sum(axis=0)).any())
-
-
-def _copies(trials: Trials) -> list[str]:
-    """Rows of a table can be alike by chance, so there they must be over half of a subject's."""
-    owners: dict[bytes, dict[str, None]] = {}
-    for x, subject in zip(np.asarray(trials.x), trials.subject.tolist(), strict=True):
-        for key in _fingerprints(x) if subject != MISSING else ():
-            owners.setdefault(key, {})[subject] = None
-    shared = Counter((k[:1], first, o) for k, (first, *others) in owners.items() for o in others)
-    sizes, pairs = Counter(trials.subject.tolist()), {}
-    for (kind, first, other), count in sorted(shared.items(), reverse=True):
-        fewest = 1 if kind == b"=" else _FEWEST_OVERLAPS
-        if count >= (
-            min(sizes[first], sizes[other]) // 2 + 1 if trials.kind == "table" else fewest
-        ):
-            pairs[first, other] = f"{first} and {other} share {count:,}"
-    return [pairs[key] for key in sorted(pairs)]
-
-
-def _fingerprints(x: np.ndarray) -> Iterator[bytes]:
-    """Yield a hash of the trial, and one that survives another unit, offset or place of the cut."""
-    if x.ndim == 1 or (x != x[:, :1]).any():
-        yield b"=" + hashlib.blake2b(x.tobytes(), digest_size=16).digest()
-    if x.ndim == 2:
-        peak = int(x[-1].argmax())
-        snippet = x[:4, max(0, peak - _SNIPPET // 2) : peak + _SNIPPET // 2].astype(np.float64)
-        snippet -= snippet[:, :1]
-        rounded = np.rint(snippet * (97.3 / (np.abs(snippet).max() or 1))).astype(np.int8)
-        if len(set(rounded.tobytes())) >= _DISTINCT:
-            yield b"~" + rounded.tobytes()
