@@ -8,6 +8,7 @@ import numpy as np
 from autobayes.config.data import ReadingSettings
 from autobayes.data.trials import MISSING, WARNING, Trials, encode, levels_of
 from autobayes.errors import UserError, some
+from autobayes.features.measurement import is_measurement, measurement_note
 from autobayes.reading import limits
 from autobayes.reading.channels import blank_unit_note
 from autobayes.reading.cutting import with_dropped
@@ -26,6 +27,10 @@ def review_classes(trials: Trials, settings: ReadingSettings) -> Trials:
     if len(classes) < 2:
         raise UserError(
             f"Every trial has the class '{classes[0]}'. Check the labels, and `classes`."
+        )
+    if settings.classes is None and is_measurement(trials):
+        raise UserError(
+            f"{measurement_note(trials)} If they are classes, list them with --classes."
         )
     limits.check_classes(len(classes))
     if settings.classes is None:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from autobayes.data.design import Design
 from autobayes.data.trials import MISSING, Trials
 from autobayes.errors import some
 from autobayes.reading.channels import flat_note, numbered
@@ -13,6 +14,9 @@ from autobayes.reading.options import InputSpec
 
 _NAMES_SHOWN = 12
 _TRIALS_SAMPLED = 200
+_ABOUT_EQUAL = 1.15
+# Tables and arrays that name no recordings have one for each subject, whose name starts so.
+_READY_CUT = "trials: "
 # People differ by less than this, and units by a thousand or more.
 _ODD_AMPLITUDE_RATIO = 100
 
@@ -30,6 +34,7 @@ def describe_training(opening: str, trials: Trials, spec: InputSpec) -> list[str
         f"Trials: {len(trials):,}, each of {trial_shape(spec)}{_cutting(spec)}.",
         f"Classes ({len(per_class)}){_source(spec.label)}: {_counts(per_class)}.",
         f"Subjects ({len(per_subject)}){_source(spec.subject)}: {_counts(per_subject)}.",
+        *design_lines(trials),
         *(_nuisance(name, trials.nuisances[name]) for name in spec.nuisances),
         f"{'Columns' if spec.kind == 'table' else 'Channels'} ({spec.shape[0]}): {names}.",
         f"Trials with missing values: {_dropped(dropped.pop(MISSING_VALUES, 0))}.",
@@ -38,6 +43,38 @@ def describe_training(opening: str, trials: Trials, spec: InputSpec) -> list[str
     if spec.kind == "signal":
         lines.append(flat or "Flat channels: none.")
     return [*lines, *(f"Dropped {count:,} {reason}." for reason, count in dropped.items()), *notes]
+
+
+def design_lines(trials: Trials) -> list[str]:
+    """Say how the classes lie among the people and in time, and what follows for the verdict."""
+    design = Design.of(trials)
+    pairs = zip(trials.classes, design.shares, strict=True)
+    shares = some((f"{name} {share:.0%}" for name, share in pairs), _NAMES_SHOWN)
+    if max(design.shares) < _ABOUT_EQUAL * min(design.shares):
+        shares = "about equal"
+    if design.between_people:
+        return [
+            "Design: between people. Each has one class, and gets one answer from all their "
+            f"trials. Shares of the people: {shares}."
+        ]
+    bouts = f"A person has {design.bouts_per_class:.0f} bouts of a class"
+    if design.interleaved:
+        bouts = "The classes are interleaved"
+    elif design.one_bout:
+        bouts = "A person has one unbroken bout of a class"
+    if design.order:
+        bouts += f", in a fixed order: {some(design.order, _NAMES_SHOWN)}"
+    elif not design.interleaved:
+        bouts += ", and no class always comes first or last"
+    who = "within people" if design.n_people > 1 else "within one person"
+    lines = [f"Design: {who}. Shares of the trials: {shares}. {bouts}."]
+    if design.one_bout and trials.recording[0].startswith(_READY_CUT):
+        lines.append(
+            "The rows are sorted by class, so they look like one bout each. If they were recorded "
+            "in another order, add an array or column `order` with each trial's place in time, and "
+            "`recording` if a person has several."
+        )
+    return lines
 
 
 def describe_new(
