@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from sklearn.metrics import f1_score, log_loss, roc_auc_score
 
 _CALIBRATION_BINS = 10
 _PAPER_BATCH = 32
@@ -42,17 +41,21 @@ def calibration_error(y: np.ndarray, posterior: np.ndarray) -> float:
 
 
 def task_scores(y: np.ndarray, posterior: np.ndarray) -> dict[str, float]:
-    """Return every task score. AUC is for two classes alone."""
+    """Return every task score. With several classes, AUC is the mean of each against the rest."""
+    from sklearn.metrics import f1_score, log_loss, roc_auc_score
+
     confusion = confusion_by_subject(y, posterior, np.zeros(len(y)))[1][0]
     n_classes, present = posterior.shape[1], np.unique(y)
     normalised = posterior.astype(np.float64).clip(min=1e-7)
     normalised /= normalised.sum(axis=1, keepdims=True)
     predicted = posterior.argmax(axis=1)
+    ranked = present[1:] if n_classes == 2 or len(present) == 1 else present
+    areas = [roc_auc_score(y == label, posterior[:, label]) for label in ranked]
     return {
         "accuracy": accuracy(confusion),
         "balanced_accuracy": balanced_accuracy(confusion),
         "f1_macro": f1_score(y, predicted, labels=present, average="macro", zero_division=0),
-        "auc": roc_auc_score(y, posterior[:, 1]) if n_classes == len(present) == 2 else math.nan,
+        "auc": float(np.mean(areas)) if areas else math.nan,
         "log_loss": log_loss(y, normalised, labels=np.arange(n_classes)),
         "calibration_error": calibration_error(y, posterior),
     }

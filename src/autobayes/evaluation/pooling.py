@@ -9,10 +9,12 @@ from itertools import product
 
 import numpy as np
 
+from autobayes.data.design import trial_weights
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.splits import Split
 from autobayes.data.trials import Trials, encode
 from autobayes.evaluation import metrics
+from autobayes.evaluation.cases import Cases
 from autobayes.evaluation.probe import probe_nonlinearly, probe_subject
 
 
@@ -49,14 +51,30 @@ class Pooled:
     @cached_property
     def confusion(self) -> tuple[np.ndarray, np.ndarray]:
         """The test subjects, and each one's confusion matrix."""
-        rows, posterior = self._side("test")
-        subject = self.trials.subject[rows]
-        return metrics.confusion_by_subject(self.trials.y[rows], posterior, subject)
+        rows = np.concatenate([split.test for split, _ in self.folds])
+        posterior = np.concatenate([p.task[split.test] for split, p in self.folds])
+        return metrics.confusion_by_subject(
+            self.trials.y[rows], posterior, self.trials.subject[rows]
+        )
 
-    def scores(self, side: str) -> dict[str, float]:
-        """Return task, nuisance and reconstruction scores on ``test`` or ``validation`` trials."""
-        rows, posterior = self._side(side)
-        scores = metrics.task_scores(self.trials.y[rows], posterior)
+    @property
+    def held_out_score(self) -> float:
+        """The balanced accuracy on all trials that it predicts out of fold, test trials aside."""
+        rows = [posteriors.held_out(split) for split, posteriors in self.folds]
+        tasks = [posteriors.task[r] for r, (_, posteriors) in zip(rows, self.folds, strict=True)]
+        y, subject = (
+            column[np.concatenate(rows)] for column in (self.trials.y, self.trials.subject)
+        )
+        return float(trial_weights(y, subject) @ (np.concatenate(tasks).argmax(axis=1) == y))
+
+    def answers(self, cases: Cases) -> np.ndarray:
+        """Return the model's posterior for each of the ``cases``, which are of the same folds."""
+        pairs = zip(self.folds, cases.rows, strict=True)
+        return cases.answers(posteriors.task[rows] for (_, posteriors), rows in pairs)
+
+    def scores(self, side: str, cases: Cases) -> dict[str, float]:
+        """Return task, nuisance and reconstruction scores on ``test`` or ``validation`` cases."""
+        scores = metrics.task_scores(cases.y, self.answers(cases))
         for name in self.trials.nuisances:
             scores[f"nuisance_accuracy{_suffix(name)}"] = self._nuisance_accuracy(side, name)
         errors = [p.error[getattr(split, side)] for split, p in self.folds if p.error is not None]
@@ -88,11 +106,6 @@ class Pooled:
                 if not math.isnan(score := probe_nonlinearly(latent[split.test], subject, y)):
                     scores.setdefault(f"kernel_probe_{node.lower()}", []).append(score)
         return {column: float(np.mean(values)) for column, values in scores.items()}
-
-    def _side(self, side: str) -> tuple[np.ndarray, np.ndarray]:
-        rows = [getattr(split, side) for split, _ in self.folds]
-        tasks = [posteriors.task[getattr(split, side)] for split, posteriors in self.folds]
-        return np.concatenate(rows), np.concatenate(tasks)
 
     def _nuisance_accuracy(self, side: str, name: str) -> float:
         """Score the trials whose value was seen in training. A new subject has no valid S."""

@@ -10,9 +10,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 CONFIDENCE = 0.95
+# Each fold trains on what the others test. On noise, a linear classifier's folds then covary by
+# this share of their variance. The more the folds' classifiers agree, the less they do.
+_FOLD_COVARIANCE = 2 / math.pi
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,13 @@ class Estimate:
         total = counts.sum(axis=0)
         rests = [score(total - subject) for subject in counts] if len(counts) > 1 else []
         return cls(score(total), np.array(rests))
+
+    @classmethod
+    def leaving_out(cls, score: Callable[[np.ndarray], float], units: np.ndarray) -> "Estimate":
+        """Estimate ``score``, which takes a mask of the cases to keep."""
+        names = np.unique(units)
+        rests = [score(units != name) for name in names] if len(names) > 1 else []
+        return cls(score(np.ones(len(units), dtype=bool)), np.array(rests))
 
     @classmethod
     def mean(cls, values: np.ndarray) -> "Estimate":
@@ -68,6 +78,60 @@ class Estimate:
         if self.standard_error < 1e-12:
             return float(abs(self.value) < 1e-12)
         return float(2 * stdtr(len(self.without_each) - 1, -abs(self.value) / self.standard_error))
+
+
+@dataclass(frozen=True)
+class Proportion:
+    """A share of right answers, with an interval that can be held against chance.
+
+    A few subjects may agree by luck, or all be right. So the interval is never narrower than
+    Wilson's for ``n_cases`` independent cases. If ``cross_validated``, it is widened for the
+    covariance of the folds, which is largest at ``chance`` and gone when all answers are right.
+    """
+
+    estimate: Estimate
+    n_cases: float
+    chance: float
+    cross_validated: bool
+
+    @property
+    def value(self) -> float:
+        """The share."""
+        return self.estimate.value
+
+    @property
+    def lead(self) -> float:
+        """How far it lies from chance towards perfect: 0 at the one, and 1 at the other."""
+        return (self.value - self.chance) / max(1 - self.chance, 1e-12)
+
+    def interval(self) -> tuple[float, float]:
+        """Return the 95% interval."""
+        low, high = self._widened().interval()
+        spread = ndtri((1 + CONFIDENCE) / 2) ** 2 * self._inflation / self.n_cases
+        middle = (self.value + spread / 2) / (1 + spread)
+        half = math.sqrt(spread * self.value * (1 - self.value) + spread**2 / 4) / (1 + spread)
+        low, high = np.fmin(low, middle - half), np.fmax(high, middle + half)
+        return max(0.0, float(low)), min(1.0, float(high))
+
+    def p_value(self) -> float:
+        """Return the two-sided p value against chance: under 0.05 if the interval excludes it."""
+        error = math.sqrt(self._inflation * self.chance * (1 - self.chance) / self.n_cases)
+        binomial = 2 * ndtr(-abs(self.value - self.chance) / max(error, 1e-12))
+        widened = self._widened()
+        over_units = Estimate(self.value - self.chance, widened.without_each).p_value()
+        return float(np.fmax(binomial, over_units))
+
+    def columns(self, name: str) -> dict[str, float]:
+        """Return a score file's columns ``name``, ``name_low`` and ``name_high``."""
+        low, high = self.interval()
+        return {name: self.value, f"{name}_low": low, f"{name}_high": high}
+
+    @property
+    def _inflation(self) -> float:
+        return 1 + self.cross_validated * _FOLD_COVARIANCE * (1 - max(0.0, self.lead))
+
+    def _widened(self) -> Estimate:
+        return Estimate(self.value, self.estimate.without_each * math.sqrt(self._inflation))
 
 
 def holm(p_values: Sequence[float]) -> np.ndarray:

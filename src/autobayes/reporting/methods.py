@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from autobayes.data.trials import levels_of
+from autobayes.evaluation.verdict import Verdict, what_it_sees
 from autobayes.reporting.results import DatasetResults, Row
 
 _REFERENCES = {
@@ -12,6 +13,8 @@ _REFERENCES = {
     "recognition using hierarchical Bayesian neural networks. CVPR.",
     "alignment": "He and Wu (2020). Transfer learning for brain-computer interfaces: a Euclidean "
     "space data alignment approach. IEEE Transactions on Biomedical Engineering 67(2).",
+    "strata": "Mantel and Haenszel (1959). Statistical aspects of the analysis of data from "
+    "retrospective studies of disease. Journal of the National Cancer Institute 22(4).",
     "kernels": "Dempster, Schmidt and Webb (2021). MiniRocket: a very fast (almost) deterministic "
     "transform for time series classification. KDD.",
     "extra_trees": "Geurts, Ernst and Wehenkel (2006). Extremely randomized trees. Machine "
@@ -45,7 +48,7 @@ def preparation(band: Sequence[float | None] | None, window: Sequence[float] | N
 
 
 def methods(results: DatasetResults, versions: Mapping[str, str]) -> tuple[str, list[str]]:
-    """Return the paragraph for the strictest protocol, and the references that it numbers."""
+    """Return the paragraph for the verdict's protocol, and the references that it numbers."""
     cited: list[str] = []
 
     def cite(key: str) -> str:
@@ -53,7 +56,8 @@ def methods(results: DatasetResults, versions: Mapping[str, str]) -> tuple[str, 
             cited.append(_REFERENCES[key])
         return f" [{cited.index(_REFERENCES[key]) + 1}]" if key in _REFERENCES else ""
 
-    protocol, trials = results.protocols[-1], results.trials
+    protocol, trials = results.main_protocol, results.trials
+    found = results.verdict(protocol)
     scores = {name: row for name, row in results.scores(protocol).items() if row["status"] == "ok"}
     shape = {
         "table": "{} features",
@@ -65,7 +69,8 @@ def methods(results: DatasetResults, versions: Mapping[str, str]) -> tuple[str, 
         f"classes from {len(levels_of(trials.subject))} subjects. A trial had "
         + shape[trials.kind].format(*trials.x.shape[1:])
         + (f" at {trials.sfreq:g} Hz." if trials.sfreq else "."),
-        results.preparation,
+        trials.provenance.preparation or results.preparation,
+        _design(found),
     ]
     if results.trials_folder.name == "aligned":
         how = f"whitened{cite('alignment')}" if trials.kind == "signal" else "standardised"
@@ -73,12 +78,19 @@ def methods(results: DatasetResults, versions: Mapping[str, str]) -> tuple[str, 
             f"Each subject was {how} on all of their own unlabelled trials, so the scores are "
             "transductive."
         )
-    sentences += [_learners(scores, results.preset, cite), _evaluation(results, protocol, scores)]
-    if results.curves("later_half"):
+    sentences += [
+        _learners(scores, results.preset, cite),
+        _evaluation(results, found),
+        _controls(found, trials.kind, cite),
+    ]
+    if found.calibration_gain is not None:
+        parts = "earlier bouts, and was scored on their later bouts"
+        if "no_controls" in found.caveats:
+            parts = "earlier half of each class, with no gap, and was scored on the later half"
         sentences.append(
             f"Calibration used a hierarchical model of the person{cite('hierarchy')}, in the way "
-            "that did best on held-out training subjects. It adapted on the earlier half of each "
-            "test subject's trials of each class, with no gap, and was scored on the later half."
+            f"that did best on held-out training subjects. It adapted on each test subject's "
+            f"{parts}."
         )
     software = ", ".join(f"{name} {number}" for name, number in versions.items())
     return " ".join(filter(None, [*sentences, f"Software: {software}."])), cited
@@ -102,13 +114,52 @@ def _learners(scores: Mapping[str, Row], preset: str, cite: Callable[[str], str]
     )
 
 
-def _evaluation(results: DatasetResults, protocol: str, scores: Mapping[str, Row]) -> str:
-    unseen = scores["ensemble"]["test_subjects"] == "unseen"
-    tested = "subjects who were never in training" if unseen else _TESTED[protocol]
-    n_folds = results.n_folds.get(protocol, 1)
-    refit = " Members were then refitted with the validation data." * results.refit.get(protocol, 0)
+def _design(found: Verdict) -> str:
+    if found.design == "between_people":
+        return "Each subject had one class."
+    facts = ["in a single bout each"] * ("one_bout" in found.caveats)
+    facts += [f"in a fixed order ({', '.join(found.order)})"] * bool(found.order)
+    return f"The classes were recorded {', and '.join(facts)}." * bool(facts)
+
+
+def _evaluation(results: DatasetResults, found: Verdict) -> str:
+    unseen, n_folds = found.test_subjects == "unseen", results.n_folds.get(found.protocol, 1)
+    tested = "subjects who were never in training" if unseen else _TESTED[found.protocol]
+    refit = " Members were then refitted with the validation data."
+    pooling, stratified = "Balanced accuracy pools all test trials.", ""
+    if found.scored == "people":
+        stratified = ", stratified by class"
+        pooling = (
+            "Subjects had equal weight. Each one's log probabilities were averaged into one "
+            "answer, and the scores count subjects."
+        )
+    units = "subjects" if found.interval_over == "people" else "stretches of time"
+    widened = ", and widened for the covariance of the folds" * (n_folds > 1)
+    floor = f" A score's interval is at least Wilson's{widened}." * (found.p_value is not None)
     return (
-        f"It was tested on {tested}, in {n_folds} split{'s' * (n_folds > 1)}. Every setting was "
-        f"chosen without the test data.{refit} Balanced accuracy pools all test trials. Its 95% "
-        "intervals, and the paired tests, come from the jackknife over subjects and Student's t."
+        f"It was tested on {tested}, in {n_folds} split{'s' * (n_folds > 1)}{stratified}. Every "
+        f"setting was chosen without the test data.{refit * results.refit.get(found.protocol, 0)} "
+        f"{pooling} The 95% intervals, and the paired tests, come from the jackknife over {units} "
+        f"and Student's t, with Holm's correction of p values.{floor}"
+    )
+
+
+def _controls(found: Verdict, kind: str, cite: Callable[[str], str]) -> str:
+    if not found.controls:
+        return ""
+    single = f"each single {'column' if kind == 'table' else 'channel'}"
+    seen = [
+        single if control.name.startswith("channel:") else what_it_sees(control.name, kind)
+        for control in found.controls
+    ]
+    confounds = ", and ".join(what_it_sees(name, kind) for name in found.confounds)
+    outcome = {
+        "chance": "The score was not above chance, so there was no lead to explain.",
+        "confounded": f"That was so for {confounds}.",
+        "above_chance": "None did.",
+    }[found.status]
+    return (
+        f"Control classifiers on the same folds saw only one thing each: {'; '.join(seen)}. The "
+        f"ensemble was scored again within strata of each control{cite('strata')}, and a control "
+        f"counted as a confound if that took away over half of its lead over chance. {outcome}"
     )

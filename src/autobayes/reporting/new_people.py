@@ -19,8 +19,8 @@ def write_table(datasets: list[DatasetResults], not_run: dict[str, str], out: Pa
         f"Preset {presets}. {PROTOCOL_NOTES[_PROTOCOL]}",
         "In square brackets: the 95% interval over subjects. The lead is paired. The best baseline "
         "is the best in hindsight. The untuned subjects are those on whom no recipe was tuned.",
-        "Calibration adapts on the earlier half of each subject's trials of each class, and is "
-        "scored on the later half, as a mean over subjects.",
+        "Calibration adapts on each subject's earlier bouts, and is scored on their later ones, as "
+        "a mean over subjects. It is blank where a class has a single bout.",
         *run_notes(datasets, not_run),
     ]
     title = "Balanced accuracy on new people, %"
@@ -32,7 +32,9 @@ def _row(results: DatasetResults) -> Row:
     scores = results.scores(_PROTOCOL)
     ensemble = scores["ensemble"]
     baseline = scores.get(ensemble.get("best_baseline", ""), {})
-    curves = results.by_budget("later_half")
+    found = results.verdict(_PROTOCOL)
+    curves = {} if found.calibration_gain is None else results.by_budget("later_half")
+    status = found.status.replace("_", " ")
     return {
         "Dataset": results.label,
         "Modality": results.modality,
@@ -43,11 +45,13 @@ def _row(results: DatasetResults) -> Row:
         "Best baseline": baseline.get("model", ""),
         "Its score": with_interval(baseline, _SCORE, 1),
         "Lead of ensemble": with_interval(ensemble, "vs_baseline", 1, "+"),
-        "Later half: as fitted": with_interval(curves.get(("as_fitted", "0"), {}), _SCORE, 1),
+        "Later bouts: as fitted": with_interval(curves.get(("as_fitted", "0"), {}), _SCORE, 1),
         **{
             f"Calibrated, {n} labels per class": with_interval(
                 curves.get(("calibrated", n), {}), _SCORE, 1
             )
             for n in "015"
         },
+        "Verdict": f"{status}: {', '.join(found.confounds)}" if found.confounds else status,
+        "Caveats": ", ".join(found.caveats).replace("_", " "),
     }

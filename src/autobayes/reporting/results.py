@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from autobayes.data.trials import Trials
+from autobayes.evaluation.verdict import VERDICT_FILE, Verdict
 from autobayes.files import read_csv
 
 Row = dict[str, str]
@@ -52,6 +53,19 @@ class DatasetResults:
         """Return the rows of ``scores.csv`` by model."""
         return {row["model"]: row for row in read_csv(self.folder / protocol / "scores.csv")}
 
+    @property
+    def main_protocol(self) -> str:
+        """The protocol that the verdict is about: the last that tests new people, or the last."""
+        tested = {p: self.scores(p)["ensemble"]["test_subjects"] for p in self.protocols}
+        return ([p for p in tested if tested[p] == "unseen"] or [*tested])[-1]
+
+    def verdict(self, protocol: str) -> Verdict:
+        """Return a protocol's verdict. Where none is stored, it is drawn from the scores."""
+        folder = self.folder / protocol
+        if (folder / VERDICT_FILE).exists():
+            return Verdict.load(folder)
+        return Verdict.of(self.trials, folder, self.adaptation and protocol == "cross_subject")
+
     def subjects(self, protocol: str, model: str) -> list[Row]:
         """Return one model's rows of ``subjects.csv``."""
         rows = read_csv(self.folder / protocol / "subjects.csv")
@@ -93,5 +107,5 @@ def with_interval(row: Row, column: str, digits: int = 2, sign: str = "") -> str
     if not row.get(column):
         return ""
     value, low, high = (100 * number(row, column + end) for end in ("", "_low", "_high"))
-    shape = f"{sign}.{digits}f"
+    shape = f"{sign}z.{digits}f"
     return f"{value:{shape}}" + ("" if math.isnan(low) else f" [{low:{shape}}, {high:{shape}}]")

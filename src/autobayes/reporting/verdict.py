@@ -1,38 +1,241 @@
-"""What the scores mean, in plain words."""
+"""The verdict in plain words, for the console and the report."""
 
 import math
+import re
+from collections.abc import Sequence
 
-from autobayes.data.trials import WARNING
+from autobayes.evaluation.verdict import (
+    SIGNIFICANT,
+    ClassResult,
+    ControlResult,
+    Score,
+    Verdict,
+    advice,
+    beats,
+    what_it_sees,
+)
 from autobayes.reporting.results import DatasetResults, Row, number, with_interval
 
 _SCORE = "balanced_accuracy"
-_CHECK, _NEW_PERSON, _BASELINES = "Check this first", "On a new person", "Against the baselines"
-HEADLINE_QUESTIONS = (_CHECK, _NEW_PERSON, _BASELINES)
+_STATUS, _CHECK = "Verdict", "Check this first"
+_NEW_PERSON, _BASELINES = "On a new person", "Against the baselines"
+HEADLINE_QUESTIONS = (_STATUS, _CHECK, _NEW_PERSON, _BASELINES)
+# A class is rare if it has under this much of an equal share.
+_RARE = 0.6
+_NEGATIVE = re.compile(
+    r"(healthy|control|normal|typical|negative|non|no\b|not\b|other|rest|sham|placebo|baseline).*"
+    r"|hc|td|cn|ctl|ctrl|neg|false|0|0\.0",
+    re.IGNORECASE,
+)
 
 
 def verdict(results: DatasetResults) -> list[tuple[str, str]]:
-    """Answer a researcher's questions about one data set, as (question, answer) pairs."""
+    """Answer a researcher's questions about one data set, as (question, answer) pairs.
+
+    The first answer opens with the status. What was not measured is left out, and at chance so is
+    every claim.
+    """
     if not results.protocols:
         return []
-    scores = {protocol: results.scores(protocol) for protocol in results.protocols}
-    unseen = [p for p, rows in scores.items() if rows["ensemble"]["test_subjects"] == "unseen"]
-    # The last protocol is the strictest.
-    protocol = (unseen or results.protocols)[-1]
-    rows = scores[protocol]
-    warnings = (note for note in results.trials.provenance.notes if note.startswith(WARNING))
+    protocol = results.main_protocol
+    found, kind = results.verdict(protocol), results.trials.kind
+    scores = {name: results.scores(name) for name in results.protocols}
+    rows, above = scores[protocol], found.status != "chance"
     answers = {
-        _CHECK: " ".join(warnings),
-        "What to use": _what_to_use(rows, protocol),
-        _NEW_PERSON: _new_person(results, protocol, rows["ensemble"]),
-        _BASELINES: _against_baselines(rows),
-        "Your own learners": " ".join(
-            _user_learner(row) for row in rows.values() if row["role"] == "user"
+        _STATUS: _joined([_status(found, kind), *_caveats(found), *_near_confounds(found, kind)]),
+        _CHECK: _joined(found.warnings),
+        _NEW_PERSON: above and _new_person(results, found, rows["ensemble"]),
+        "Controls": above and _controls(found, kind),
+        _BASELINES: above and _against_baselines(rows),
+        "Your own learners": _joined(
+            [_user_learner(row, above) for row in rows.values() if row["role"] == "user"]
         ),
-        "What would calibration give me?": _calibration(results),
-        "In a later session": _later_session(results, scores),
-        "Does the paper's split flatter it?": _flattery(scores),
+        "What would calibration give me?": above and _calibration(results, found),
+        "In a later session": above and _later_session(results, scores),
+        "Does the paper's split flatter it?": _flattery(results, scores),
+        "What to use": found.status == "above_chance" and _what_to_use(rows, protocol),
     }
     return [(question, answer) for question, answer in answers.items() if answer]
+
+
+def percent(score: Score) -> str:
+    """Return a score in %, with its 95% interval if it has one."""
+    if score.low is None or score.high is None:
+        return f"{score.value:.1%}"
+    return f"{100 * score.value:.1f} [{100 * score.low:.1f}, {100 * score.high:.1f}]%"
+
+
+def _status(found: Verdict, kind: str) -> str:
+    unit = " per person" * (found.scored == "people")
+    score = f"{percent(found.score)} balanced accuracy{unit}"
+    chance = f"where chance is {found.chance:.1%}"
+    if found.status == "confounded":
+        confounds = [c for name in found.confounds for c in found.controls if c.name == name]
+        seen = _listed([what_it_sees(control.name, kind) for control in confounds])
+        each = (_confound(control, found, kind) for control in confounds)
+        return _joined([f"Confounded by {seen}.", *each])
+    if found.status == "above_chance":
+        return f"Above chance: {score}, {chance}."
+    if found.low is None:
+        return f"Not tested against chance. It scores {score}, {chance}, but has no interval."
+    if found.balanced_accuracy - found.chance > (1 - found.chance) / 4:
+        more = "people" if found.interval_over == "people" else "trials"
+        return (
+            f"Not shown to be better than chance: {score}, {chance}. The interval is too wide to "
+            f"tell. More {more} would narrow it."
+        )
+    return (
+        f"No better than chance: {score}, {chance}. Check the labels and the trials' timing. If "
+        "they are right, any effect is too small for this study to find."
+    )
+
+
+def _confound(control: ControlResult, found: Verdict, kind: str) -> str:
+    seen, whole = what_it_sees(control.name, kind), f"{found.balanced_accuracy:.1%}"
+    chance = f"where chance is {found.chance:.1%}"
+    if control.balanced is None:
+        left = f"The classes cannot be told from {seen}, so none of the {whole} is surely theirs."
+    elif control.name.startswith("channel:"):
+        left = f"Without it, {percent(control.balanced)} is left of {whole}, {chance}."
+    else:
+        left = f"Balanced for {seen}, {percent(control.balanced)} is left of {whole}, {chance}."
+    alone = f"A control that sees only {seen} scores {percent(control.alone)}."
+    if (
+        control.name == "time"
+        and control.alone.value <= (found.chance + found.balanced_accuracy) / 2
+    ):
+        alone = "The answers drift inside each class, fast enough to carry them to the next."
+    return f"{left} {alone} {advice(control.name)}"
+
+
+def _caveats(found: Verdict) -> list[str]:
+    """Say what the design cannot rule out."""
+    had, order = set(found.caveats), ", ".join(found.order)
+    sentences = []
+    if {"one_bout", "fixed_order"} <= had:
+        sentences.append(
+            f"Caveat: a class is a single bout, and all come in one order ({order}), so the design "
+            "cannot tell the classes from whatever changes with time."
+        )
+    elif "fixed_order" in had:
+        sentences.append(
+            f"Caveat: the classes come in one order ({order}), so whatever changes with time may "
+            "pass for them."
+        )
+    elif "one_bout" in had:
+        sentences.append(
+            "Caveat: a class is a single bout, so nothing shows that a person repeats it alike."
+        )
+    if "drift" in had and "time" not in found.confounds:
+        sentences.append("The signals do drift.")
+    if "group_differences" in had and found.status == "above_chance":
+        sentences.append(
+            "Caveat: each person has one class, so anything else in which the groups differ, such "
+            "as site, age or medication, may pass for it. Each one under --nuisances is checked."
+        )
+    if "no_controls" in had:
+        sentences.append("These results were made without controls. Run again to get them.")
+    return sentences
+
+
+def _near_confounds(found: Verdict, kind: str) -> list[str]:
+    """Name the controls that come near the ensemble, though it does not rest on them."""
+    halfway = (found.chance + found.balanced_accuracy) / 2
+    return [
+        f"A control that sees only {what_it_sees(control.name, kind)} scores "
+        f"{percent(control.alone)}. Balanced for that, the ensemble keeps "
+        f"{percent(control.balanced)}, which is the safer figure to report."
+        for control in found.controls
+        if found.status == "above_chance"
+        and control.balanced
+        and not control.name.startswith("channel:")
+        and control.alone.value > halfway
+        and control.balanced.value < found.balanced_accuracy
+    ]
+
+
+def _new_person(results: DatasetResults, found: Verdict, ensemble: Row) -> str:
+    score = f"{percent(found.score)} balanced accuracy"
+    auc = "" if found.auc is None else f"The AUC is {found.auc:.2f}."
+    if found.test_subjects != "unseen":
+        return _joined(
+            [
+                f"Not measured: everyone who was tested was also in training. They score {score}.",
+                "That interval is over stretches of their test trials."
+                * (found.interval_over == "time"),
+                auc,
+                _precision(found.classes, "trials"),
+                _how_to_test_new_people(results),
+            ]
+        )
+    opening = "Expect" if found.status == "above_chance" else "With the confound, new people score"
+    sentences = [f"{opening} {score}, where chance is {found.chance:.1%}."]
+    if found.scored == "people":
+        trials = number(ensemble, f"trial_{_SCORE}")
+        sentences += [
+            f"Each person's trials are pooled into one answer. Single trials score {trials:.1%}.",
+            _sensitivity(found.classes),
+            auc,
+            f"Against chance, with the person as the unit, {_p(found.p_value or 0)}.",
+        ]
+    else:
+        each = [number(row, _SCORE) for row in results.subjects(found.protocol, "ensemble")]
+        spread = f"The {len(each)} people range from {min(each):.0%} to {max(each):.0%}."
+        sentences += [spread * (len(each) > 1), auc]
+    sentences.append(_precision(found.classes, found.scored))
+    if not math.isnan(untuned := number(ensemble, f"untuned_{_SCORE}")):
+        sentences.append(f"The people on whom no recipe was tuned score {untuned:.1%}.")
+    return _joined(sentences)
+
+
+def _how_to_test_new_people(results: DatasetResults) -> str:
+    if len(set(results.trials.subject.tolist())) < 3:
+        return "A test on new people needs three or more."
+    return "Run the protocol cross_subject to find out."
+
+
+def _sensitivity(classes: Sequence[ClassResult]) -> str:
+    if len(classes) != 2:
+        each = (f"{percent(c.recall)} of the {c.cases} with '{c.name}'" for c in classes)
+        return f"It finds {_listed(list(each))}."
+    # The class to detect is the one that is not named like a control group, or else the rarer.
+    negative, positive = sorted(classes, key=lambda c: (not _NEGATIVE.fullmatch(c.name), -c.cases))
+    return (
+        f"Sensitivity is {percent(positive.recall)} on the {positive.cases} people with "
+        f"'{positive.name}', and specificity {percent(negative.recall)} on the {negative.cases} "
+        f"with '{negative.name}'."
+    )
+
+
+def _precision(classes: Sequence[ClassResult], cases: str) -> str:
+    """Say how often the rarest class is right when it is named, if it is rare."""
+    total, rarest = sum(c.cases for c in classes), min(classes, key=lambda c: c.cases, default=None)
+    if rarest is None or rarest.precision is None or rarest.cases >= _RARE * total / len(classes):
+        return ""
+    return (
+        f"'{rarest.name}' is rare, with {rarest.cases / total:.1%} of the {cases}. The decoder "
+        f"finds {percent(rarest.recall)} of them, at a precision of {percent(rarest.precision)}: "
+        "that is how often it is right when it names this class."
+    )
+
+
+def _controls(found: Verdict, kind: str) -> str:
+    """Give the controls that are no confound."""
+    sentences = []
+    for control in (control for control in found.controls if not control.confound):
+        seen = what_it_sees(control.name, kind)
+        text = f"{seen[0].upper()}{seen[1:]} alone: {control.alone.value:.1%}"
+        if control.name.startswith("channel:"):
+            text += ", the best of any" + (
+                f", and {percent(control.balanced)} without it" if control.balanced else ""
+            )
+        elif control.balanced:
+            text += f", and balanced for that, the ensemble keeps {percent(control.balanced)}"
+        sentences.append(f"{text}.")
+    opening = "No other" if found.confounds else "None"
+    return _joined([f"{opening} explains half of the lead over chance.", *sentences]) * bool(
+        sentences
+    )
 
 
 def _what_to_use(rows: dict[str, Row], protocol: str) -> str:
@@ -43,103 +246,134 @@ def _what_to_use(rows: dict[str, Row], protocol: str) -> str:
     counts = [
         f"{n} {name}{'s' * (n > 1)}" for role, name in names.items() if (n := roles.count(role))
     ]
-    members = " and ".join(filter(None, [", ".join(counts[:-1]), *counts[-1:]]))
     return (
-        f"The ensemble, which blends {members}. Its weights, and every other choice, are "
+        f"The ensemble, which blends {_listed(counts)}. Its weights, and every other choice, are "
         f"made without the test data. It is judged here under the protocol {protocol}."
     )
-
-
-def _new_person(results: DatasetResults, protocol: str, ensemble: Row) -> str:
-    score = f"{with_interval(ensemble, _SCORE, 1)}% balanced accuracy"
-    if ensemble["test_subjects"] != "unseen":
-        return (
-            f"Not measured: everyone who was tested was also in training. They score {score}. "
-            "Run the protocol cross_subject to find out."
-        )
-    each = [100 * number(row, _SCORE) for row in results.subjects(protocol, "ensemble")]
-    text = (
-        f"Expect {score}, where chance is {100 / len(results.trials.classes):.1f}%. "
-        f"The {len(each)} people range from {min(each):.0f}% to {max(each):.0f}%."
-    )
-    if not math.isnan(untuned := number(ensemble, f"untuned_{_SCORE}")):
-        text += f" The people on whom no recipe was tuned score {100 * untuned:.1f}%."
-    return text
 
 
 def _against_baselines(rows: dict[str, Row]) -> str:
     baseline = rows["ensemble"].get("best_baseline")
     if not baseline:
-        return "No baseline was run."
-    # One fold's validation subjects are another's test subjects.
-    best = "The best baseline in hindsight, over the validation data of all folds,"
+        return ""
+    # One fold's held-out subjects are another's test subjects.
+    best = "The best baseline in hindsight, over the held-out data of all folds,"
     if rows["ensemble"]["protocol"] != "cross_subject":
         best = "The baseline that is best on validation data"
-    text = f"{best} is {baseline}, with {with_interval(rows[baseline], _SCORE, 1)}%. "
-    text += f"The ensemble {_standing(rows['ensemble'])}."
+    text, other = f"{best} is {baseline}, with {with_interval(rows[baseline], _SCORE, 1)}%", "it"
+    tested = [row for row in rows.values() if row["role"] == "baseline" and row.get(_SCORE)]
+    top = max(tested, key=lambda row: number(row, _SCORE))
+    if number(top, _SCORE) > number(rows[baseline], _SCORE) + 0.01:
+        text += f", though {top['model']} has {with_interval(top, _SCORE, 1)}% on test data"
+        other = baseline
+    text += f". The ensemble {_standing(rows['ensemble'], other=other)}."
     if "ensemble_graphs" in rows:
-        text += f" The ensemble of the graph models alone {_standing(rows['ensemble_graphs'])}."
+        standing = _standing(rows["ensemble_graphs"], other=other)
+        text += f" The ensemble of the graph models alone {standing}."
     return text
 
 
 def _standing(row: Row, column: str = "vs_baseline", other: str = "it") -> str:
-    """Say "beats" only when the paired interval excludes zero, which is when p is under 0.05."""
+    """Say "beats" or "loses" only of a difference that survives the other comparisons."""
     points = f"{with_interval(row, column, 1, '+')} points"
     if math.isnan(number(row, f"{column}_low")):
         return f"differs from {other} by {points}, and one person allows no interval"
-    if not math.isnan(p_value := number(row, f"{column}_p")):
-        # Rounding must not carry it across the line.
-        points += f", p = {p_value:.{4 if 0.045 < p_value < 0.055 else 2}g}"
-    if number(row, f"{column}_low") > 0:
+    if not math.isnan(corrected := number(row, f"{column}_p_holm")):
+        points += f", corrected {_p(corrected)}"
+    if beats(row, column):
         return f"beats {other} ({points})"
     if number(row, f"{column}_high") < 0:
-        return f"loses to {other} ({points})"
-    return f"does not beat {other} ({points}, which is within the noise)"
+        return f"{'is behind' if corrected >= SIGNIFICANT else 'loses to'} {other} ({points})"
+    if number(row, f"{column}_low") <= 0:
+        return f"does not beat {other} ({points}, which is within the noise)"
+    why = "among so many comparisons that may be luck"
+    if corrected < SIGNIFICANT:
+        why = "not clearly ahead of every baseline"
+    return f"is ahead of {other} ({points}), but {why}"
 
 
-def _user_learner(row: Row) -> str:
+def _user_learner(row: Row, compared: bool) -> str:
     if row["status"] != "ok":
         return f"{row['model']} {row['status'].rstrip('.')}."
-    standing = _standing(row, "vs_ensemble", "the ensemble")
-    return f"{row['model']} scores {with_interval(row, _SCORE, 1)}%, and {standing}."
+    standing = f", and {_standing(row, 'vs_ensemble', 'the ensemble')}" * compared
+    return f"{row['model']} scores {with_interval(row, _SCORE, 1)}%{standing}."
 
 
-def _calibration(results: DatasetResults, scenario: str = "later_half") -> str:
-    rows = results.by_budget(scenario)
-    if not rows:
-        return ""
+def _calibration(results: DatasetResults, found: Verdict) -> str:
+    if found.calibration_gain is None:
+        if "one_bout" not in found.caveats or not results.adaptation:
+            return ""
+        return (
+            "Nothing can be promised, since there is no other bout on which to score it. To find "
+            "out, record each class at least twice from each person."
+        )
+    rows = results.by_budget("later_half")
+    opening = "Calibrating on a new person's earlier bouts takes their later bouts"
+    if "no_controls" in found.caveats:
+        opening = "Adapting on the earlier half of each class of a new person takes the later half"
+    sentences = [f"{opening} {_gains(rows)}."]
+    if ("calibrated", "5") in rows:
+        worst = [number(rows[key], "worst") for key in (("as_fitted", "0"), ("calibrated", "5"))]
+        sentences.append(f"The lowest score goes from {worst[0]:.1%} to {worst[1]:.1%}.")
+    peers = [
+        f"{words} gets {score:.1%}"
+        for words in ("the nearest centroid", "a logistic regression")
+        if (row := rows.get(("_".join(words.split()[1:]), "5")))
+        and not math.isnan(score := number(row, _SCORE))
+    ]
+    return _joined([*sentences, f"On the same 5 labels, {_listed(peers)}." * bool(peers)])
 
-    def percent(model: str, budget: str, column: str = _SCORE) -> str:
-        return f"{100 * number(rows.get((model, budget), {}), column):.1f}%"
 
-    text = (
-        f"from {percent('as_fitted', '0')} to {percent('calibrated', '0')} with no labels, "
-        f"{percent('calibrated', '1')} with 1 per class and {percent('calibrated', '5')} with 5"
-    )
-    if scenario != "later_half":
-        return f"Calibrating on their first session takes new people {text}."
-    return (
-        f"Adapting on the earlier half of a new person's trials takes the later half {text}, on "
-        f"average. The lowest score goes from {percent('as_fitted', '0', 'worst')} to "
-        f"{percent('calibrated', '5', 'worst')}. On the same 5 labels, the nearest centroid gets "
-        f"{percent('nearest_centroid', '5')} and a logistic regression "
-        f"{percent('logistic_regression', '5')}."
-    )
+def _gains(rows: dict[tuple[str, str], Row]) -> str:
+    """Give the score as fitted and at each budget that was run, with each gain's interval."""
+    budgets = {"0": "no labels", "1": "1 label per class", "5": "5 per class"}
+    steps = [
+        f"{number(row, _SCORE):.1%} with {words} ({with_interval(row, 'gain', 1, '+')} points)"
+        for budget, words in budgets.items()
+        if (row := rows.get(("calibrated", budget))) and row.get(_SCORE)
+    ]
+    clear = any(number(rows.get(("calibrated", b), {}), "gain_low") > 0 for b in budgets)
+    text = f"from {number(rows['as_fitted', '0'], _SCORE):.1%} to {_listed(steps)}"
+    return text if clear else f"{text}, which is no clear gain"
 
 
 def _later_session(results: DatasetResults, scores: dict[str, dict[str, Row]]) -> str:
-    text = _calibration(results, "later_session")
+    sentences = []
     if "cross_session" in scores:
         score = with_interval(scores["cross_session"]["ensemble"], _SCORE, 1)
-        text = f"People whose first session was in training score {score}%. {text}"
-    return text.strip()
+        sentences.append(f"People whose first session was in training score {score}%.")
+    if ("calibrated", "0") in (rows := results.by_budget("later_session")):
+        sentences.append(f"Calibrating on their first session takes new people {_gains(rows)}.")
+    return _joined(sentences)
 
 
-def _flattery(scores: dict[str, dict[str, Row]]) -> str:
+def _flattery(results: DatasetResults, scores: dict[str, dict[str, Row]]) -> str:
     if "paper" in scores and scores["paper"]["ensemble"]["test_subjects"] == "unseen":
         return "No. This data set's own test set holds only new people."
     if "paper" not in scores or "cross_subject" not in scores:
-        return "Not measured. Run both of the protocols paper and cross_subject to find out."
-    seen, unseen = (100 * number(scores[p]["ensemble"], _SCORE) for p in ("paper", "cross_subject"))
-    answer = f"Yes, by {seen - unseen:.1f} points" if seen - unseen >= 0.05 else "No"
-    return f"{answer}: {seen:.1f}% on people who were in training, and {unseen:.1f}% on new people."
+        return ""
+    seen, unseen = (results.verdict(protocol) for protocol in ("paper", "cross_subject"))
+    apart = seen.balanced_accuracy - unseen.balanced_accuracy
+    # The two scores' margins, as if they were independent.
+    margins = (
+        seen.balanced_accuracy - (seen.low or 0),
+        (unseen.high or 1) - unseen.balanced_accuracy,
+    )
+    answer = f"Yes, by {100 * apart:.1f} points" if apart > math.hypot(*margins) else "Not clearly"
+    return (
+        f"{answer}: {percent(seen.score)} on people who were in training, and "
+        f"{percent(unseen.score)} on new people."
+    )
+
+
+def _p(value: float) -> str:
+    # Rounding must not carry it across the line.
+    return "p < 0.001" if value < 0.001 else f"p = {value:.{4 if 0.045 < value < 0.055 else 2}g}"
+
+
+def _listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def _joined(sentences: Sequence[str]) -> str:
+    return " ".join(filter(None, sentences))

@@ -1,0 +1,1 @@
+"""Controls: cheap learners on the same folds, which see only something that should not matter."""
