@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from autobayes.cli.reading_flags import READING_FLAGS, add_reading_flags
-from autobayes.errors import UserError
+from autobayes.errors import UserError, explain
 from autobayes.version import __version__
 
 _FIT_FLAGS = ("models", "quick", "search", "device")
@@ -31,7 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments = _parser().parse_args(words)
         arguments.command(arguments)
     except (UserError, OSError) as error:
-        print(f"autobayes: {error}", file=sys.stderr)
+        print(f"autobayes: {explain(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt as stop:
         print("\nautobayes: stopped. Run the same command to go on.", file=sys.stderr)
@@ -89,7 +89,7 @@ def _add_fit(commands: Any) -> None:
         "input",
         type=Path,
         metavar="INPUT",
-        help="a table, .npz, sample sheet, epochs or BIDS folder",
+        help="a table, .npz, sample sheet, epochs, BIDS folder or moabb:NAME",
     )
     fit.add_argument("--out", type=Path, required=True, metavar="DIR")
     fit.add_argument("--name", help="what the report calls the study (default: DIR's name)")

@@ -30,6 +30,9 @@ def write_model(fields: Mapping[str, Any], folder: Path) -> None:
     if target.exists() and not (target / DESCRIPTION).is_file() and any(target.glob("*")):
         raise UserError(f"{target} is not a model of ours. Choose another folder.")
     new, old = (folder / f".{SUBFOLDER}.{os.getpid()}.{age}" for age in ("new", "old"))
+    # A process that was killed may have had this one's number.
+    for stale in (new, old) if target.exists() else (new,):
+        shutil.rmtree(stale, ignore_errors=True)
     try:
         _write(fields, new)
         if target.exists():

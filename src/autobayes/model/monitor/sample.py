@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autobayes.data.splits import in_time_order
+from autobayes.data.bouts import in_time_order
 from autobayes.data.trials import Trials
 
 _MOST_PEOPLE = 60

@@ -96,6 +96,12 @@ def _off_by(names: np.ndarray, factors: np.ndarray) -> str:
     is_larger = factors[0] > 1
     times = np.sort(factors if is_larger else 1 / factors.astype(np.float64))
     ends = times[[0, -1]] if times[-1] > 10 * times[0] else [np.exp(np.log(times).mean())]
-    amount = " to ".join(f"{float(f'{each:.1g}'):,.9g}" for each in ends)
+    amount = " to ".join(f"{_rounded(each):,.9g}" for each in ends)
     direction = "larger" if is_larger else "smaller"
     return f"{_are(names)} about {amount} times {direction} than in training"
+
+
+def _rounded(factor: float) -> float:
+    """Return one digit or, where it is near, the power of ten that another unit would give."""
+    power = 10.0 ** np.round(np.log10(factor))
+    return float(power if 0.5 < factor / power < 2 else f"{factor:.1g}")
