@@ -8,7 +8,6 @@ from typing import Any
 from autobayes.config.base import Protocol
 from autobayes.learners.search.rungs import Rung
 from autobayes.pipeline.member import Member
-from autobayes.pipeline.members.graphs import network
 from autobayes.pipeline.study import Members, Study
 from autobayes.seeds import derive_seed
 from autobayes.workflow import layout
@@ -104,10 +103,10 @@ class Job:
         return self.study.members(self.protocol, self.is_final())
 
     def member(self) -> Member:
-        """Return the member ``model``, or what a search's candidates are like on a ``rung``."""
-        if "rung" in self.wildcards:
-            return network("", self.study.base_recipes[self.protocol], self.study.source.kind)
-        return self.members()[self.model][1]
+        """Return the member ``model``, or on a search's ``rung`` one that costs the same."""
+        return self.members()[self.study.finalists[0] if "rung" in self.wildcards else self.model][
+            1
+        ]
 
     def views(self) -> list[str]:
         """Return the index of the stored views, if the job's member, or else any, reads them."""

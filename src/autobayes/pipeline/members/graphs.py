@@ -28,14 +28,14 @@ def members(study: "Study", protocol: Protocol, refit: bool) -> list[Member]:
     def trained(name: str, recipe: Recipe) -> Member:
         options = {"plan": study.plans[name].as_text(), "recipe": recipe, "refit": refit}
         return replace(
-            network(name, recipe, study.source.kind),
+            _network(name, recipe, study.source.kind),
             options=options | {"nuisances": study.nuisances},
         )
 
     if study.search:
         # The search has their graphs, and rules of its own that train them.
         recipe = study.base_recipes[protocol]
-        return [network(name, recipe, study.source.kind) for name in study.finalists]
+        return [_network(name, recipe, study.source.kind) for name in study.finalists]
     listed = [trained(name, study.recipes[protocol, name]) for name in study.plans]
     for name, (graph, share) in study.partly_labelled.items():
         member = trained(graph, study.recipes[protocol, graph].updated({"known_nuisances": share}))
@@ -43,7 +43,7 @@ def members(study: "Study", protocol: Protocol, refit: bool) -> list[Member]:
     return listed
 
 
-def network(name: str, recipe: Recipe, kind: Kind) -> Member:
+def _network(name: str, recipe: Recipe, kind: Kind) -> Member:
     """Return a member with what a training by ``recipe`` needs, and no options yet."""
     paper = recipe.architecture == "paper"
     # The paper's convolutions keep 50 planes of each trial in a batch. Elsewhere one thread
