@@ -11,6 +11,7 @@ from autobayes.config.presets import default_recipe
 from autobayes.config.split import SplitSettings
 from autobayes.data.splits import make_splits
 from autobayes.data.trials import Trials
+from autobayes.files import file_hash
 
 REPOSITORY = Path(__file__).parents[1]
 SHAPES = {"table": (6,), "signal": (3, 32), "image": (12, 12)}
@@ -63,3 +64,15 @@ def tiny_recipe(preset="fast", kind="table", **changes):
 
 def random_split(trials, seed=0):
     return make_splits(trials, "paper", SplitSettings(), seed)[0]
+
+
+def contents(folder):
+    """Each file's hash, or None for those that hold times or the raw files' stamp."""
+    varying = ("timings.json", "raw.json", ".raw.json.made_by", ".trials.json.made_by")
+    files = (
+        f for f in folder.rglob("*") if f.is_file() and not {"logs", ".snakemake"} & {*f.parts}
+    )
+    return {
+        file.relative_to(folder).as_posix(): None if file.name in varying else file_hash(file)
+        for file in files
+    }

@@ -7,11 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from snakemake.api import SnakemakeApi
-from snakemake.settings.enums import Quietness
-from snakemake.settings.types import ConfigSettings, OutputSettings, ResourceSettings
-
 from autobayes.errors import UserError
+from autobayes.workflow import internals
 from autobayes.workflow.run import Run
 
 SNAKEFILE = Path(__file__).parents[1] / "Snakefile"
@@ -39,29 +36,20 @@ class Planner:
     """The Snakefile, parsed with ``config`` on top of its defaults. It runs nothing."""
 
     def __init__(self, config: Mapping[str, Any]) -> None:
-        with SnakemakeApi(OutputSettings(quiet={Quietness.ALL}, dryrun=True)) as api:
-            settings = ResourceSettings(cores=1), ConfigSettings(config=dict(config))
-            # Even when quiet, it says that the config extends the defaults.
-            logging.disable(logging.INFO)
-            try:
-                self._workflow = api.workflow(*settings, snakefile=SNAKEFILE)._workflow
-            except SystemExit as refusal:
-                raise UserError(str(refusal).removeprefix("autobayes: ")) from None
-            finally:
-                logging.disable(logging.NOTSET)
-        invocation = self._workflow.globals["RUN"]
-        invocation.checks_receipts = False
-        self.run: Run = invocation.runs.main
+        # Even when quiet, Snakemake says that the config extends the defaults.
+        logging.disable(logging.INFO)
+        try:
+            self._workflow, runs = internals.parse(SNAKEFILE, config)
+        except SystemExit as refusal:
+            raise UserError(str(refusal).removeprefix("autobayes: ")) from None
+        finally:
+            logging.disable(logging.NOTSET)
+        self.run: Run = runs.main
 
     def job(self, file: str | Path) -> PlannedJob:
         """Return the job that makes a file."""
-        # Rules compare by `ruleorder`.
-        rule = max(rule for rule in self._workflow.rules if rule.is_producer(str(file)))
-        wildcards = rule.get_wildcards(str(file))
-        inputs, outputs = rule.expand_input(wildcards)[0], rule.expand_output(wildcards)[0]
-        params = rule.expand_params(wildcards, inputs, outputs, job=None)[0]
-        files = [list(map(str, group)) for group in (inputs, outputs)]
-        return PlannedJob(rule.name, files[0], files[1], list(params["call"])[3:])
+        rule, inputs, outputs, command = internals.job_making(self._workflow, str(file))
+        return PlannedJob(rule, inputs, outputs, command[command.index("-m") + 2 :])
 
     def jobs(self, files: Iterable[str]) -> Iterator[PlannedJob]:
         """Yield all the jobs behind ``files``, each after those that it reads from."""

@@ -16,6 +16,8 @@ groups:
   combine: combine_{dataset}_{protocol}_{repeat}_{fold}
   score: score_{dataset}
   importance: score_{dataset}
+  controls: score_{dataset}
+  verdict: score_{dataset}
   physiology: score_{dataset}
   adaptation_curves: score_{dataset}
   dataset_tables: score_{dataset}

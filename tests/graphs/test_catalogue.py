@@ -90,7 +90,7 @@ def test_command_suggests_a_model(capsys):
 
 def test_graphs_and_workflow_import_nothing_heavy():
     code = (
-        "import sys, autobayes.cli, autobayes.workflow.targets, autobayes.workflow.params\n"
+        "import sys, autobayes.cli, autobayes.workflow.invocation\n"
         "autobayes.workflow.run.Runs({})\n"
         "print(*{'torch', 'mne', 'sklearn', 'scipy', 'pandas', 'matplotlib'} & set(sys.modules))"
     )

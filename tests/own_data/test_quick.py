@@ -13,7 +13,6 @@ from support import make_trials
 import autobayes
 from autobayes.errors import UserError
 from autobayes.files import read_csv
-from autobayes.workflow.digest import user_digest
 from planning import Planner
 
 MINE = """
@@ -59,7 +58,7 @@ def study(tmp_path_factory):
 def test_it_needs_no_torch_and_leaves_a_verdict_and_a_model(study):
     out, verdict, _ = study
     assert "6 linear heads" in verdict
-    assert "What would calibration give me? Adapting on the earlier half" in verdict
+    assert "Calibrating on a new person's earlier bouts" in verdict
     scores = {row["model"]: row for row in read_csv(out / "results/data/cross_subject/scores.csv")}
     assert scores["ridge_peaks"]["status"].startswith("stood down: needs 64 samples")
     assert sum(float(row["weight"] or 0) for row in scores.values()) == pytest.approx(1, abs=1e-4)
@@ -105,22 +104,6 @@ def test_editing_what_a_learner_imports_reruns_it_alone(study):
     (out.parent / "helper.py").write_text("features = lambda x: x.std(axis=2)")
     fit()
     assert {f.parent.name for f, time in times().items() if time != before[f]} == {"mine", "bad"}
-
-
-def test_a_learners_digest_follows_relative_imports_and_no_other_file(tmp_path):
-    (tmp_path / "lab").mkdir()
-    for name, text in {
-        "__init__": "",
-        "model": "from . import used",
-        "used": "",
-        "other": "",
-    }.items():
-        (tmp_path / f"lab/{name}.py").write_text(text)
-    digests = []
-    for name in ("other", "other", "used"):
-        (tmp_path / f"lab/{name}.py").write_text(f"x = {len(digests)}")
-        digests.append(user_digest.__wrapped__("lab.model", tmp_path))
-    assert digests[0] == digests[1] != digests[2]
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,6 @@ flags:
   predict: [--out, --step, --overwrite]
   suggest: [--out, --step, --overwrite, -n]
   calibrate: [--out, --step, --overwrite, --labels]
-rules: [all, demo, align, split, train, baseline, combine, score, semi_supervised, raw_files, preprocess, merge, final_train,
-  final_baseline, final_ensemble, calibrate_fold, calibration_curves, hbnn_comparison, hbnn_reparameterization, hbnn_personalization,
-  hbnn_scores, hbnn_log_likelihood, hbnn_personalization_scores, hbnn_figure, publish, dataset_tables, tables, html_report,
-  partial, search_candidates, search_rung, search_summary]
 every_key:
   methods: [autobayes, hbnn]
   models: [paper]
@@ -218,7 +214,6 @@ outputs:
   results/other/cross_subject/repeat0/fold0/A/timings.json: null
   results/other/cross_subject/repeat0/fold0/A/weights.safetensors: null
   results/other/cross_subject/repeat0/fold0/best/posteriors.npz: null
-  results/other/cross_subject/repeat0/fold0/calibration.csv: subject,model,picks,examples_per_class,repeat,balanced_accuracy
   results/other/cross_subject/repeat0/fold0/ensemble/posteriors.npz: null
   results/other/cross_subject/repeat0/fold0/ensemble_graphs/posteriors.npz: null
   results/other/cross_subject/repeat0/fold0/logistic_regression/posteriors.npz: null
@@ -233,7 +228,6 @@ outputs:
   results/other/cross_subject/repeat0/fold1/A/timings.json: null
   results/other/cross_subject/repeat0/fold1/A/weights.safetensors: null
   results/other/cross_subject/repeat0/fold1/best/posteriors.npz: null
-  results/other/cross_subject/repeat0/fold1/calibration.csv: subject,model,picks,examples_per_class,repeat,balanced_accuracy
   results/other/cross_subject/repeat0/fold1/ensemble/posteriors.npz: null
   results/other/cross_subject/repeat0/fold1/ensemble_graphs/posteriors.npz: null
   results/other/cross_subject/repeat0/fold1/logistic_regression/posteriors.npz: null
@@ -243,11 +237,6 @@ outputs:
   results/other/cross_subject/scores.csv: model,accuracy,balanced_accuracy,f1_macro,auc,log_loss,calibration_error,nuisance_accuracy,reconstruction_db,reconstruction_paper_scale_db,val_accuracy,val_balanced_accuracy,val_f1_macro,val_auc,val_log_loss,val_calibration_error,val_nuisance_accuracy,val_reconstruction_db,val_reconstruction_paper_scale_db,accuracy_low,accuracy_high,balanced_accuracy_low,balanced_accuracy_high,role,status,choice,vs_a,vs_a_low,vs_a_high,vs_a_p_holm,vs_baseline,vs_baseline_low,vs_baseline_high,vs_baseline_p_holm,test_subjects,best_baseline,data_settings,dataset,preset,protocol,seed,scope,format_version,notes
   results/other/cross_subject/semi_supervised.csv: model,known_share,accuracy,balanced_accuracy,nuisance_accuracy,val_accuracy,val_balanced_accuracy,val_nuisance_accuracy,accuracy_low,accuracy_high,status,dataset,preset,protocol,scope,format_version,notes,vs_all_known,vs_all_known_low,vs_all_known_high
   results/other/cross_subject/subjects.csv: model,subject,trials,accuracy,balanced_accuracy,test_subjects,best_baseline,data_settings,dataset,preset,protocol,seed,scope,format_version,notes
-  results/other/final/A.safetensors: null
-  results/other/final/ensemble.json: null
-  results/other/final/head.npz: null
-  results/other/final/head.safetensors: null
-  results/other/final/logistic_regression.npz: null
   results/other/hbnn/comparison/split0.json: null
   results/other/hbnn/comparison/split1.json: null
   results/other/hbnn/log_likelihood.csv: experiment,method,samples,epoch,iteration,log_likelihood,log_likelihood_low,log_likelihood_high,n,against,gain,gain_low,gain_high,dataset,scope,protocol,preset

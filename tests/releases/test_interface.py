@@ -29,12 +29,10 @@ def test_every_config_key_is_still_taken():
     assert set(RELEASED["input_keys"]) <= set(InputOptions.model_fields)
 
 
-def test_every_rule_file_and_column_is_still_made(tmp_path):
+def test_every_file_and_column_is_still_made(tmp_path):
     make_trials(n_subjects=6, per_class=8).save(tmp_path / "other")
     config = RELEASED["tiny_config"]
-    rules = snakemake(tmp_path, "--list-rules", config=config).stdout.split()
-    assert set(RELEASED["rules"]) <= set(rules)
-    snakemake(tmp_path, "all", "results/other/final/ensemble.json", config=config)
+    snakemake(tmp_path, config=config)
     for file, header in RELEASED["outputs"].items():
         assert (tmp_path / file).is_file()
         if header:

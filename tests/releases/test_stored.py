@@ -89,7 +89,7 @@ def test_fit_goes_on_in_a_study_folder_of_version_1(tmp_path, monkeypatch, capsy
     def stop(*_, **__):
         raise OSError("the workflow was reached")
 
-    monkeypatch.setattr(fit, "run_with_progress", stop)
+    monkeypatch.setattr(fit, "run_workflow", stop)
     trials, out = Trials.load(STUDY / "results/input"), shutil.copytree(STUDY, tmp_path / "study")
     y, source = np.array(trials.classes)[trials.y], tmp_path / "small.npz"
     np.savez(source, X=trials.x, y=y, subject=trials.subject, sfreq=64.0)
@@ -106,6 +106,6 @@ def test_a_cut_off_model_gets_a_message(stored, file, capsys):
 
 
 def test_a_newer_model_gets_a_message(stored, capsys):
-    (stored / "model/model.json").write_text(json.dumps({"format_version": 3}))
+    (stored / "model/model.json").write_text(json.dumps({"format_version": 99}))
     words = ["predict", stored, stored / "trials.npz", "--out", stored / "now.csv"]
     fails_with(capsys, "Upgrade autobayes", *words)

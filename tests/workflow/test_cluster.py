@@ -12,7 +12,6 @@ from support import REPOSITORY
 from tiny_run import CONFIG, FOLD, jobs_in, start, write_config
 
 from autobayes.cli import launch
-from autobayes.cli.progress import run_with_progress
 from autobayes.errors import UserError
 from autobayes.files import read_arrays
 
@@ -60,6 +59,7 @@ def test_a_cluster_groups_retries_and_gives_the_local_results(finished):
     ]
     first, second = (j["resources"] for j in requests if j.get("wildcards", {}).get("model") == "A")
     assert (second["mem_mb"], second["runtime"]) == (2 * first["mem_mb"], 2 * first["runtime"])
+    assert not any(job["resources"]["local_mem_mb"] for job in requests)
     assert max(job["threads"] for job in requests) == 2
     assert not list((finished / "results").rglob("parts/*/x.npy"))
     # The nodes made up no stamp of their own, so back on one machine all is up to date.
@@ -67,12 +67,13 @@ def test_a_cluster_groups_retries_and_gives_the_local_results(finished):
     assert "Nothing to be done" in start(finished, *targets, "--dry-run").stdout
 
 
-def test_a_job_that_outlives_its_run_is_done_again(finished):
+def test_a_job_that_outlives_its_run_does_not_pass_for_one_of_the_old_settings(finished):
     target = f"results/{FOLD}/majority/posteriors.npz"
-    (finished / target).unlink()
+    write_config(finished, refit=False)
     (finished / "submit.sh").write_text(ORPHAN)
     on_cluster(finished, "sh submit.sh", target)
     assert (finished / target).exists()
+    write_config(finished)
     assert jobs_in(start(finished, target, "--dry-run").stdout) == {f"{FOLD}/majority"}
 
 
@@ -101,7 +102,9 @@ def test_profiles_are_found_by_name_and_the_users_own_come_first(tmp_path, monke
         launch.snakemake_command(["--profile", "slrum"])
 
 
-def test_fit_takes_the_profiles_cores_and_tells_why_a_job_failed_on_a_node(finished, monkeypatch):
+def test_fit_takes_the_profiles_cores_and_tells_why_a_job_failed_on_a_node(
+    finished, monkeypatch, capfd
+):
     monkeypatch.chdir(finished)
     (finished / "site").mkdir()
     (finished / "site/profile.yaml").write_text(
@@ -112,6 +115,7 @@ def test_fit_takes_the_profiles_cores_and_tells_why_a_job_failed_on_a_node(finis
     write_config(finished, protocols=["cross_subject"], split={"folds": 4})
     arguments = ["results/simulated/cross_subject/repeat0/splits.npz", "--cores", "all"]
     arguments += ["--configfile", "settings.yaml", "--profile", "cluster,site"]
-    with pytest.raises(UserError, match=r"subjects.*Finished jobs are kept"):
-        run_with_progress(arguments, finished, finished / "snakemake.log")
+    with pytest.raises(UserError, match="Finished jobs are kept"):
+        launch.run_workflow(arguments)
+    assert "autobayes: cross_subject cannot cut 3 subjects" in capfd.readouterr().err
     assert "--cores 7" in (finished / "job.sh").read_text()

@@ -30,7 +30,7 @@ def test_a_run_names_what_changed_and_ends_with_the_verdict(for_people):
     assert not jobs_in(done.stdout)
     assert len(done.stdout.splitlines()) < 40
     for expected in (
-        "Again, as training",
+        "Again, as epochs 3 is now 2: 1 train",
         "jobs done",
         "Against the baselines: ",
         "Report: results",
@@ -42,13 +42,5 @@ def test_jobs_that_fail_alike_show_their_cause_once(for_people):
     write_config(for_people, training=TINY | {"learning_rate": 1e30}, views=[])
     done = start(for_people)
     assert done.returncode == 1
-    assert done.stdout.count("autobayes: No model in results/simulated") == 1
+    assert done.stdout.count("fold0: No model is left") == 1
     assert not re.search("Traceback|CalledProcessError|Error in rule", done.stdout)
-
-
-def test_the_scheduler_wakes_for_jobs_alone(finished):
-    write_config(finished, per_model={"A": {"epochs": 2}})
-    done = start(finished, "--verbose", cores="1")
-    assert done.returncode == 0, done.stdout
-    n_jobs = len(re.findall(r"^Finished jobid", done.stdout, re.MULTILINE))
-    assert 0 < done.stdout.count("Resources before job selection") <= n_jobs

@@ -75,3 +75,25 @@ def test_a_digest_leaves_the_garbage_collector_as_it_was(package, collecting):
         assert gc.isenabled() == collecting
     finally:
         gc.enable()
+
+
+def test_a_new_view_leaves_the_trials_and_the_hierarchical_networks_alone(package):
+    jobs = ("datasets.preprocess", "data.splits", "evaluation.hbnn.comparison")
+    before = [digest.code_digest(f"autobayes.{job}") for job in jobs]
+    file = package / "config/views.py"
+    file.write_text(file.read_text().replace('"stats"', '"stats", "new"'))
+    forget()
+    assert [digest.code_digest(f"autobayes.{job}") for job in jobs] == before
+
+
+def test_a_learners_digest_follows_its_code_and_its_imports_and_no_comment(tmp_path):
+    (tmp_path / "lab").mkdir()
+    files = {"__init__": "", "model": "from . import used", "used": "x = 1", "other": ""}
+    for name, text in files.items():
+        (tmp_path / f"lab/{name}.py").write_text(text)
+    digests = []
+    edits = [("other", "x = 1"), ("other", "x = 2"), ("used", "x = 1  # Why."), ("used", "x = 2")]
+    for name, text in edits:
+        (tmp_path / f"lab/{name}.py").write_text(text)
+        digests.append(digest.user_digest.__wrapped__("lab.model", tmp_path))
+    assert digests[0] == digests[1] == digests[2] != digests[3]

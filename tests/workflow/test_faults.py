@@ -3,8 +3,10 @@
 import signal
 
 from filelock import FileLock
+from support import contents, make_trials
 from tiny_run import FOLD, SCORES, jobs_in, start, write_config
 
+MODEL = "results/other/final/model/model.json"
 # Python runs this in every process. It strikes in the middle of writing one file.
 FAULT = """
 import os, resource, signal, sys
@@ -21,7 +23,43 @@ KILL = {"event": "os.rename", "action": "os.killpg(os.getsid(0), signal.SIGKILL)
 FULL_DISK = {"event": "open", "action": "resource.setrlimit(resource.RLIMIT_FSIZE, (9999, 9999))"}
 
 
-def test_kills_and_a_full_disk_change_no_score(finished, tmp_path):
+# It kills the run as the first job of each kind ends: its files are whole, its receipt is not.
+AS_A_JOB_ENDS = """
+import json, os, pathlib, signal, sys
+
+def hook(event, arguments):
+    if event == "os.rename" and str(arguments[1]).endswith(".made_by"):
+        receipt = json.loads(pathlib.Path(arguments[0]).read_text())
+        options = json.loads(receipt["settings"].get("options", "{}"))
+        kind = pathlib.Path("killed", "-".join([receipt["function"], *options]))
+        if not kind.exists():
+            kind.touch()
+            os.killpg(os.getsid(0), signal.SIGKILL)
+
+sys.addaudithook(hook)
+"""
+
+
+def test_a_run_that_is_killed_as_each_kind_of_job_ends_goes_on_to_the_same_results(tmp_path):
+    config = {"datasets": ["other"], "models": ["A"], "per_dataset": {}, "split": {"folds": 2}}
+    whole, killed, targets = tmp_path / "whole", tmp_path / "killed", ("all", MODEL)
+    for folder in (whole, killed):
+        make_trials(n_subjects=6, per_class=8).save(folder / "other")
+        write_config(folder, **config)
+    assert start(whole, *targets).returncode == 0
+    (killed / "killed").mkdir()
+    (tmp_path / "sitecustomize.py").write_text(AS_A_JOB_ENDS)
+    for _ in range(40):
+        if (done := start(killed, *targets, imports=tmp_path)).returncode != -signal.SIGKILL:
+            break
+    assert done.returncode == 0, done.stdout
+    kinds = " ".join(file.name for file in (killed / "killed").iterdir())
+    assert kinds.count("write_member") == 3
+    assert all(name in kinds for name in ("collect_files", "write_model", "write_report"))
+    assert contents(killed / "results") == contents(whole / "results")
+
+
+def test_a_kill_or_a_full_disk_in_the_middle_of_a_file_changes_no_score(finished, tmp_path):
     expected = (finished / SCORES).read_bytes()
 
     def disturbed(fault, file, *arguments):
@@ -34,9 +72,7 @@ def test_kills_and_a_full_disk_change_no_score(finished, tmp_path):
         assert not (finished / SCORES).exists()
         return done.stdout
 
-    disturbed(KILL, "all/index.npz", "--forceall")
-    assert "trials/x.npy could not be written" in disturbed(FULL_DISK, "trials/x.npy")
-    disturbed(KILL, "Ez/posteriors.npz")
+    assert "x.npy could not be written" in disturbed(FULL_DISK, "trials/x.npy", "--forceall")
     disturbed(KILL, "meta_lr/posteriors.npz")
 
     done = start(finished, SCORES)

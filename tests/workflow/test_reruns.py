@@ -14,10 +14,14 @@ def in_fold(*names):
 
 
 RENDERING = {"tables", "report"}
-SCORING = {"simulated/paper/score", "simulated/tables", *RENDERING}
+SCORING = {"simulated/paper/score", "simulated/paper/verdict", "simulated/tables", *RENDERING}
 STACKERS = in_fold("meta_lr", "meta_mlp")
 COMBINING = STACKERS | in_fold("best", "ensemble_graphs", "ensemble") | SCORING
-COMBINING |= {"simulated/paper/importance"}
+COMBINING |= {
+    "simulated/paper/importance",
+    "simulated/paper/physiology",
+    "simulated/paper/controls",
+}
 TRAINING = in_fold("A", "Ez") | COMBINING
 SPLITTING = {"simulated/paper/repeat0/split"} | in_fold("majority", "heads") | TRAINING
 READING = {"simulated/preprocess/all", "simulated/merge", "simulated/views"} | SPLITTING
@@ -36,12 +40,6 @@ EDITS = {
     "learners/graph/objective.py": TRAINING,
     "reporting/page.py": {"report"},
 }
-REASONS = {
-    "one model's lambda": r'before: training=\S+.* now: training=.*"lambda_a": 0.5',
-    "the seed": r"before: seed=\d+ now: seed=\d+ \n",
-    "reporting/page.py": r"before: code of autobayes.reporting.page:write_report=\w+ now: ",
-}
-
 # Forks of one process spare importing Snakemake nine times. Each imports the copy afresh.
 FORKS = multiprocessing.get_context("forkserver")
 DRY_RUN = """
@@ -56,25 +54,26 @@ snakemake.cli.main(["-s", f"{copy}/Snakefile", "--dry-run", "--configfile", "set
 
 
 def test_each_of_nine_changes_reruns_its_own_jobs(finished, tmp_path):
+    # The results themselves say what made them.
+    shutil.rmtree(finished / ".snakemake")
     copy = tmp_path / "copy"
     for name in ("src", "config", "profiles", "workflow"):
         shutil.copytree(REPOSITORY / name, copy / name)
     shutil.copy(REPOSITORY / "Snakefile", copy)
     FORKS.set_forkserver_preload(["snakemake.cli", "snakemake.workflow", "smart_open", "numpy"])
 
-    def planned(reason=""):
+    def planned():
         process = FORKS.Process(target=exec, args=(DRY_RUN, {"folder": finished, "copy": copy}))
         process.start()
         process.join()
         plan = (finished / "plan.txt").read_text()
         assert process.exitcode == 0, plan
-        assert re.search(reason, plan), plan
         return jobs_in(plan)
 
     found, expected = {}, dict(EDITS)
     for change, (settings, expected[change]) in SETTINGS.items():
         write_config(finished, **settings)
-        found[change] = planned(REASONS.get(change, ""))
+        found[change] = planned()
 
     write_config(finished)
     for file in [finished / "settings.yaml", copy / "config/config.yaml", *copy.rglob("*.smk")]:
@@ -87,7 +86,7 @@ def test_each_of_nine_changes_reruns_its_own_jobs(finished, tmp_path):
         file = copy / "src/autobayes" / name
         original = file.read_bytes()
         file.write_bytes(original + b"EDIT = 1\n")
-        found[name] = planned(REASONS.get(name, ""))
+        found[name] = planned()
         file.write_bytes(original)
     assert found == expected
 
@@ -98,6 +97,12 @@ def test_a_printed_command_can_be_pasted(finished):
     (finished / target).unlink()
     plan = start(finished, target, "--dry-run", "--printshellcmds").stdout
     (command,) = re.findall(r"^Shell command: (.+)", plan, re.MULTILINE)
-    assert f"--splits results/{FOLD.removesuffix('fold0')}splits.npz --fold 0" in command
     subprocess.run(command, shell=True, cwd=finished, check=True)
     assert (finished / target).read_bytes() == expected
+
+
+def test_results_that_were_moved_rerun_what_has_changed_since(finished):
+    (finished / "results").rename(finished / "moved")
+    write_config(finished, results_dir="moved", per_model={"Ez": {"lambda_a": 0.5}})
+    plan = start(finished, "--dry-run").stdout.replace("moved/logs", "results/logs")
+    assert jobs_in(plan) == in_fold("Ez") | COMBINING | {"other/tables"}

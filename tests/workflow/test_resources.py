@@ -26,9 +26,9 @@ def request(tmp_path, megabytes, attempt=1, wildcards=JOB, **config):
     with (tmp_path / "x.npy").open("wb") as stream:
         stream.truncate(megabytes * 10**6)
     job, files = Job(Runs(config).main, wildcards), [tmp_path / "x.npy", tmp_path / "not-made-yet"]
-    functions = resources.sized(resources.training_cost)
+    functions = resources.sized(resources.member_cost)
     sized = {name: function(job, files, attempt) for name, function in functions.items()}
-    return sized | {"gpu": resources.n_gpus(job), "threads": resources.training_threads(job)}
+    return sized | {"gpu": resources.n_gpus(job), "threads": resources.member_threads(job)}
 
 
 def test_training_asks_by_its_data_its_recipe_and_its_device(tmp_path):
@@ -44,9 +44,10 @@ def test_training_asks_by_its_data_its_recipe_and_its_device(tmp_path):
 
 
 def test_a_searchs_jobs_ask_for_the_time_of_their_candidates(tmp_path):
+    job_minutes = request(tmp_path, 0)["runtime"]
     for job in ({"dataset": "mi", "protocol": "paper", "rung": "0"}, JOB | {"model": "search1"}):
         asked = request(tmp_path, 1000, wildcards=job, search={})
-        assert asked["runtime"] > resources.TRAINING.minutes
+        assert asked["runtime"] > job_minutes
 
 
 def test_preprocessing_asks_by_its_share_of_the_raw_files(tmp_path):
@@ -80,10 +81,10 @@ def test_the_docs_give_a_reason_for_each_lint(tmp_path):
     assert set(re.findall(r"^ +\* (.+):$", report, re.MULTILINE)) == set(explained)
 
 
-def test_of_the_baselines_only_eegnet_asks_for_a_gpu(tmp_path):
+def test_of_the_baselines_only_eegnet_asks_for_a_gpu_and_counts_as_a_training(tmp_path):
     config = {"datasets": ["simulated"], "device": "cuda"}
     fold = "results/simulated/paper/repeat0/fold0"
     targets = [f"{fold}/{name}/posteriors.npz" for name in ("eegnet", "lda")]
     text = snakemake(tmp_path, *targets, "--dry-run", config=config).stdout
-    asked = re.findall(r"baseline=(\w+)\n\s*resources:.*\bgpu=(\d)", text)
-    assert dict(asked) == {"eegnet": "1", "lda": "0"}
+    asked = re.findall(r"model=(\w+)\n\s*resources:.*\bgpu=(\d).*trainings=(\d)", text)
+    assert sorted(asked) == [("eegnet", "1", "1"), ("lda", "0", "0")]

@@ -72,7 +72,7 @@ def test_a_mistake_stops_the_run_before_any_job(tmp_path, entry, message):
 
 def test_the_demo_needs_no_raw_files_and_plans_both_papers(tmp_path):
     plan = snakemake(tmp_path, "demo", "--dry-run", "--config", "download=false").stdout
-    assert plan.count("rule train:") == 37
+    assert plan.count("rule train:") == 3 * 37
     assert "results/demo/simulated/hbnn/personalization.csv" in plan
     assert "results/demo/report.html" in plan
 

@@ -39,10 +39,10 @@ def copied_files(branch: Job) -> list[str]:
         stems = [_BY_UNIT[name] for name in branch.study.hbnn.experiments if name in _BY_UNIT]
         more = targets.hbnn_files(branch, "csv", "png")
     else:
-        stems = ["scores"]
+        stems = ["scores", "controls"]
         # Paired intervals need them. QMNIST's hundreds of writers would fill megabytes.
         stems += ["subjects"] * (branch.study.source.kind != "image")
-        more = targets.experiment_files(branch)
+        more = [*targets.experiment_files(branch), branch.path(layout.VERDICT)]
     return branch.paths(layout.PROTOCOL + "/{stem}.csv", stem=stems) + more
 
 

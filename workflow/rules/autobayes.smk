@@ -79,7 +79,7 @@ rule score:
         ),
         changed(stages.score),
     output:
-        [f"{PROTOCOL}/{stem}.csv" for stem in ("scores", "subjects", "confusion")],
+        [f"{PROTOCOL}/{stem}.csv" for stem in ("scores", "subjects", "confusion", "classes")],
     log:
         f"{LOGS}/{{protocol}}/score.log",
     resources:
@@ -141,5 +141,41 @@ rule physiology:
         **sized(costs.COMBINING),
     params:
         call=command(stages.physiology),
+    shell:
+        CALL
+
+
+rule controls:
+    input:
+        per_job(Job.trials),
+        per_job(lambda job: job.fold_paths(SPLITS)),
+        per_job(lambda job: job.fold_paths(POSTERIORS, model=["ensemble"])),
+        changed(stages.controls),
+    output:
+        f"{PROTOCOL}/controls.csv",
+    log:
+        f"{LOGS}/{{protocol}}/controls.log",
+    resources:
+        **sized(costs.FITTING),
+    params:
+        call=command(stages.controls),
+    shell:
+        CALL
+
+
+rule verdict:
+    input:
+        per_job(Job.trials),
+        [f"{PROTOCOL}/{stem}.csv" for stem in ("scores", "classes", "controls")],
+        per_job(lambda job: [job.path(f"{PROTOCOL}/adaptation.csv")] * job.adapts()),
+        changed(stages.verdict),
+    output:
+        VERDICT,
+    log:
+        f"{LOGS}/{{protocol}}/verdict.log",
+    resources:
+        **sized(costs.LIGHT),
+    params:
+        call=command(stages.verdict),
     shell:
         CALL

@@ -2,6 +2,8 @@
 
 from autobayes.workflow.calls import final
 
+ADAPTATION_STEMS = ("adaptation", "adaptation_by_subject")
+
 
 rule final_model:
     input:
@@ -48,7 +50,7 @@ rule adaptation_curves:
         per_job(lambda job: job.fold_paths(ADAPTATION)),
         changed(final.adaptation_curves),
     output:
-        [f"{PROTOCOL}/{stem}.csv" for stem in ("adaptation", "adaptation_by_subject")],
+        [f"{PROTOCOL}/{stem}.csv" for stem in ADAPTATION_STEMS],
     log:
         f"{LOGS}/{{protocol}}/adaptation.log",
     wildcard_constraints:
@@ -59,3 +61,15 @@ rule adaptation_curves:
         call=command(final.adaptation_curves),
     shell:
         CALL
+
+
+# With the key `calibration`, the same job also sets the picks of `suggest` beside random ones.
+use rule adaptation_curves as adaptation_curves_with_picks with:
+    output:
+        [f"{PROTOCOL}/{stem}.csv" for stem in (*ADAPTATION_STEMS, "calibration")],
+    wildcard_constraints:
+        protocol="cross_subject",
+        dataset=RUN.runs.constraints["with_picks"],
+
+
+ruleorder: adaptation_curves_with_picks > adaptation_curves

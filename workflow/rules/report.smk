@@ -48,6 +48,7 @@ rule new_people_table:
     input:
         from_datasets(targets.tabled_files, RUN.runs.new_people),
         from_datasets(targets.all_experiment_files, RUN.runs.new_people),
+        from_datasets(targets.verdict_files, RUN.runs.new_people),
         changed(on_new_people),
     output:
         [report(file, category="Tables") for file in NEW_PEOPLE],

@@ -38,7 +38,7 @@ from autobayes.workflow.tidy import remove, remove_others
 DATASET = "data"
 _INPUT, _CONFIG = "results/input", "results/config.json"
 _MOABB = "moabb:"
-_COPIES = ("report.html",)
+_COPIES = ("report.html", "verdict.json")
 _NOT_IN_THE_MODEL = ("device", "learners", "learners_dir", "adaptation")
 
 
@@ -100,7 +100,10 @@ def fit(
             final = Path(dataset.path(layout.FINAL_MODEL)).parent
             replace(Model.load(final), spec=read.spec, origin=origin).save(Path())
             copy_file(Path(dataset.path(layout.REPORT)), Path("report.html"))
-            answers = verdict(dataset_results(dataset))
+            results = dataset_results(dataset)
+            main = dataset.at(protocol=results.main_protocol)
+            copy_file(Path(main.path(layout.VERDICT)), Path("verdict.json"))
+            answers = verdict(results)
     except Timeout:
         raise UserError(f"Another `autobayes fit` is writing to {out}. Wait for it.") from None
     for question, answer in answers:
@@ -115,7 +118,7 @@ def _check_folder(out: Path, overwrite: bool) -> None:
     if (out / SUBFOLDER).exists() and not (out / SUBFOLDER / "model.json").is_file():
         raise UserError(f"{out / SUBFOLDER} is not a model of ours. Choose another --out.")
     ours = (out / _INPUT).is_dir() or (out / SUBFOLDER).exists()
-    for name in ("results", "report.html"):
+    for name in ("results", *_COPIES):
         if (out / name).exists() and not ours and not overwrite:
             raise UserError(f"{out / name} exists. Choose another --out, or add --overwrite.")
 

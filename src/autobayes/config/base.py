@@ -68,10 +68,6 @@ class Settings(BaseModel):
         """Return a validated copy with ``changes`` applied."""
         return self.parse({**self.model_dump(), **changes}, where) if changes else self
 
-    def changes_from(self, base: Self) -> dict[str, Any]:
-        """Return the settings that differ from those of ``base``."""
-        return {key: value for key, value in vars(self).items() if value != getattr(base, key)}
-
 
 def _without_null_words(value: Any) -> Any:
     if isinstance(value, list):

@@ -1,6 +1,7 @@
 """AutoBayes as a scikit-learn classifier."""
 
 import sys
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -14,6 +15,7 @@ from autobayes.data.splits import Split, final_split
 from autobayes.data.trials import Trials
 from autobayes.errors import UserError, unknown
 from autobayes.estimators.validation import GroupedClassifier
+from autobayes.evaluation.controls.stage import inner_warnings
 from autobayes.learners.catalogue import baselines_for
 from autobayes.pipeline.final import final_model
 from autobayes.pipeline.loop import fit_fold, one_thread
@@ -100,9 +102,9 @@ class AutoBayesClassifier(GroupedClassifier):
             fold = fit_fold(study, trials, split, protocol, runtime, seed, final=True).fold
             if study.models and not fold.weights().keys() & study.models:
                 raise UserError("No graph model was trained. Name one, or lower `learning_rate`.")
-            self.model_ = final_model(
-                trials, fold, False, config.split.gap, derive_seed(seed, "final")
-            )
+            self.model_ = final_model(trials, fold, config.split.gap, derive_seed(seed, "final"))
+        for warning in inner_warnings(trials, split, fold.posteriors("ensemble")):
+            warnings.warn(warning, UserWarning, stacklevel=2)
         self.weights_, rows = fold.weights(), split.validation
         self.validation_scores_ = {
             name: selection_key(trials.y[rows], fold.posteriors(name).task[rows])[0]

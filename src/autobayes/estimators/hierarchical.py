@@ -12,6 +12,7 @@ from autobayes.learners.hbnn.learner import HierarchicalLearner
 from autobayes.model.blend import Blend
 from autobayes.model.core import Model, describe
 from autobayes.model.ensemble import Ensemble
+from autobayes.model.monitor.fitting import monitored
 
 _DEFAULTS = HbnnSettings()
 
@@ -66,5 +67,6 @@ class HBNNClassifier(GroupedClassifier):
         learner = HierarchicalLearner(recipe, device=Config.parse({"device": self.device}).device)
         network = learner.train(trials, seed)
         ensemble = Ensemble({"hbnn": network}, Blend("average", np.ones(1), 1.0))
-        self.model_, self.groups_ = Model(describe(trials), ensemble), network.subjects
+        self.model_ = monitored(Model(describe(trials), ensemble), trials, np.arange(len(trials)))
+        self.groups_ = network.subjects
         return self

@@ -12,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from autobayes.data.trials import MISSING, WARNING, Trials
+from autobayes.features.measurement import is_measurement, measurement_note
 from autobayes.model.core import Model
 from autobayes.reading.leaks import leak_warnings
 from autobayes.reading.limits import check_classes
@@ -37,7 +38,7 @@ class GroupedClassifier(ClassifierMixin, BaseEstimator):
                 f"Trials have shape {x.shape[1:]}, and had {self.trial_shape_} in fit."
             )
         trials = Trials.from_arrays(x, subject=_subjects(groups, x))
-        posterior = self.model_.probabilities(trials).astype(np.float64)
+        posterior = self.model_.guesses(trials).astype(np.float64)
         return posterior / posterior.sum(axis=1, keepdims=True)
 
     def predict(self, X: Any, groups: Any = None) -> np.ndarray:
@@ -72,6 +73,8 @@ class GroupedClassifier(ClassifierMixin, BaseEstimator):
         check_classes(len(classes))
         for warning in leak_warnings(trials):
             warnings.warn(warning.removeprefix(WARNING), UserWarning, stacklevel=3)
+        if is_measurement(trials):
+            warnings.warn(measurement_note(trials), UserWarning, stacklevel=3)
         trials = _with_nuisances(trials, nuisances)
         self.classes_, self.trial_shape_ = classes, x.shape[1:]
         if isinstance(self.random_state, Integral):

@@ -9,19 +9,26 @@ from autobayes.evaluation.adaptation import with_measured_gains
 from autobayes.model.assembly import assemble
 from autobayes.model.core import Model
 from autobayes.model.fold import Fold
+from autobayes.model.monitor.fitting import monitored
 
 
-def final_model(trials: Trials, fold: Fold, aligned: bool, gap: float, seed: int) -> Model:
-    """Return the model that predicts for new people. ``aligned`` says what ``trials`` are."""
-    return replace(assemble(fold, trials, seed, gap), aligned=aligned)
+def final_model(
+    trials: Trials, fold: Fold, gap: float, seed: int, unaligned: Trials | None = None
+) -> Model:
+    """Return the model that predicts for new people.
+
+    Where ``trials`` are aligned, ``unaligned`` are the same as they were read.
+    """
+    model = replace(assemble(fold, trials, seed, gap), aligned=unaligned is not None)
+    return monitored(model, trials if unaligned is None else unaligned, fold.split.known)
 
 
 def write_model(
     trials: Trials,
     fold: Fold,
-    aligned: bool,
     gap: float,
     seed: int,
+    unaligned: list[Path],
     adaptation: list[Path],
     out: Path,
 ) -> None:
@@ -30,7 +37,7 @@ def write_model(
     It keeps the gains in any file of ``adaptation``, for ``calibrate`` to quote. What an earlier or
     a killed job left in ``out`` goes first, since ``Model.save`` would take it for the user's.
     """
-    model = final_model(trials, fold, aligned, gap, seed)
+    model = final_model(trials, fold, gap, seed, *map(Trials.load, unaligned))
     for file in adaptation:
         model = with_measured_gains(model, file)
     shutil.rmtree(out, ignore_errors=True)

@@ -1,11 +1,11 @@
 """All that we take from Snakemake beyond its public interface.
 
-Each function fails softly: if Snakemake has changed, the run goes on without that comfort.
+Each function that a run calls fails softly: if Snakemake has changed, the run goes on without it.
 ``tests/workflow/test_internals.py`` notices when one does.
 """
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
@@ -115,3 +115,26 @@ def drop_default_rate_limit(workflow: Any) -> None:
     limiter = workflow.scheduler.job_rate_limiter
     if limiter and (limiter.max_jobs, limiter.timespan) == _DEFAULT_RATE_LIMIT:
         workflow.scheduler.job_rate_limiter = None
+
+
+def parse(snakefile: Path, config: Mapping[str, Any]) -> tuple[Any, Any]:
+    """Return the parsed workflow and its ``Runs``. This and ``job_making`` serve our tools."""
+    from snakemake.api import SnakemakeApi
+    from snakemake.settings.enums import Quietness
+    from snakemake.settings.types import ConfigSettings, OutputSettings, ResourceSettings
+
+    with SnakemakeApi(OutputSettings(quiet={Quietness.ALL}, dryrun=True)) as api:
+        settings = ResourceSettings(cores=1), ConfigSettings(config=dict(config))
+        workflow = api.workflow(*settings, snakefile=snakefile)._workflow
+    workflow.globals["RUN"].checks_receipts = False
+    return workflow, workflow.globals["RUN"].runs
+
+
+def job_making(workflow: Any, file: str) -> tuple[str, list[str], list[str], list[str]]:
+    """Return the rule that makes a file, with that job's inputs, outputs and command."""
+    # Rules compare by `ruleorder`.
+    rule = max(rule for rule in workflow.rules if rule.is_producer(file))
+    wildcards = rule.get_wildcards(file)
+    inputs, outputs = rule.expand_input(wildcards)[0], rule.expand_output(wildcards)[0]
+    params = rule.expand_params(wildcards, inputs, outputs, job=None)[0]
+    return rule.name, list(map(str, inputs)), list(map(str, outputs)), list(params["call"])

@@ -97,10 +97,11 @@ def _fold(job: Job, trials: Trials) -> None:
 
 
 def _evaluate(protocol: Job, trials: Trials) -> None:
-    for stage in (stages.score, stages.importance, stages.physiology):
+    for stage in (stages.score, stages.importance, stages.physiology, stages.controls):
         _call(stage, protocol, trials=trials)
     if protocol.adapts():
         _call(final.adaptation_curves, protocol, trials=trials)
+    _call(stages.verdict, protocol, trials=trials)
 
 
 def _without_fold(job: Job) -> Job:

@@ -109,8 +109,7 @@ class Runs:
         self.main = Run(config)
         if config.calibration and not any(s.calibration for s in self.main.studies.values()):
             raise UserError("Config key 'calibration' needs cross_subject among `protocols`.")
-        demo = {"datasets": ("simulated",), "results_dir": config.results_dir / "demo"}
-        self.demo = Run(config.model_copy(update=demo))
+        self.demo = Run(_demo(config))
         self.new_people = Run(_on_new_people(config))
         runs = (self.main, self.demo, self.new_people)
         studies = [study for run in runs for study in run.studies.values()]
@@ -118,6 +117,7 @@ class Runs:
             "root": {run.root for run in runs},
             "dataset": {study.dataset for study in studies},
             "protocol": {FINAL_PROTOCOL, *(name for study in studies for name in study.protocols)},
+            "with_picks": {study.dataset for study in studies if study.calibration},
             **{kind.rule: set() for kind in KINDS},
         }
         for study in studies:
@@ -134,6 +134,18 @@ class Runs:
         protocol = wildcards.get("protocol", FINAL_PROTOCOL)
         is_main = study and protocol in (*study.protocols, FINAL_PROTOCOL)
         return self.main if is_main else self.new_people
+
+
+def _demo(config: Config) -> Config:
+    """Run simulated data under the paper's split and, in two folds, on new people."""
+    changes: dict[str, Any] = {
+        "datasets": ("simulated",),
+        "results_dir": config.results_dir / "demo",
+    }
+    if config.protocols is None:
+        changes["protocols"] = ("paper", "cross_subject")
+        changes["split"] = config.split.updated({"folds": 2})
+    return config.model_copy(update=changes)
 
 
 def _on_new_people(config: Config) -> Config:

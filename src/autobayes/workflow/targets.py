@@ -61,7 +61,11 @@ def experiment_files(job: Job) -> list[str]:
     stems = ["search", "search_edges"] if job.study.search else []
     stems += ["semi_supervised"] if job.study.semi_supervised else []
     if job.adapts():
-        stems += ["adaptation", "adaptation_by_subject"]
+        stems += [
+            "adaptation",
+            "adaptation_by_subject",
+            *["calibration"] * bool(job.study.calibration),
+        ]
     return job.paths(layout.PROTOCOL + "/{stem}.csv", stem=stems)
 
 
@@ -75,11 +79,22 @@ def tabled_files(job: Job) -> list[str]:
     return job.trials() + [p.path(layout.PROTOCOL + "/scores.csv") for p in per_protocol(job)]
 
 
+def verdict_files(job: Job) -> list[str]:
+    """Return each protocol's verdict."""
+    return [protocol.path(layout.VERDICT) for protocol in per_protocol(job)]
+
+
 def reported_files(job: Job) -> list[str]:
     """Return what a data set's part of the report is made from."""
-    files = [*tabled_files(job), job.path(layout.MANIFEST), *hbnn_files(job, "png")]
+    files = [
+        *tabled_files(job),
+        *verdict_files(job),
+        job.path(layout.MANIFEST),
+        *hbnn_files(job, "png"),
+    ]
     for protocol in per_protocol(job):
         stems = ["subjects", "confusion", "importance", "reliability", "patterns", "class_means"]
+        stems += ["classes", "controls"]
         files += protocol.paths(layout.PROTOCOL + "/{stem}.csv", stem=stems)
         files += protocol.folds()[0].paths(layout.FOLD + "/{m}/curve.csv", m=job.study.models)
     return files

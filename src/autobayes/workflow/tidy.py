@@ -49,6 +49,5 @@ def _made(dataset: Job) -> Iterator[str]:
         yield from (f"{folder}/{row}" for row in rows)
         if fold.adapts():
             yield fold.path(layout.ADAPTATION)
-            yield from [fold.path(layout.PROTOCOL + "/calibration.csv")] * bool(study.calibration)
         if study.search:
             yield from (fold.path(layout.CANDIDATES), f"{folder}/search")

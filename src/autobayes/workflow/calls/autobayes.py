@@ -101,6 +101,23 @@ def physiology(job: Job) -> Call:
     return over_folds(job, "autobayes.evaluation.physiology:write_physiology", "patterns.csv", {})
 
 
+def controls(job: Job) -> Call:
+    """Score the controls, and the ensemble on trials that are balanced for each."""
+    function = "autobayes.evaluation.controls.stage:write_controls"
+    return over_folds(job, function, "controls.csv", {"labels": job.labels()})
+
+
+def verdict(job: Job) -> Call:
+    """Draw the conclusion from the scores, the controls and any gains of calibration."""
+    out = job.path(layout.PROTOCOL)
+    return Call(
+        "autobayes.evaluation.verdict:write_verdict",
+        job.path(layout.VERDICT),
+        {"adaptation": job.adapts()},
+        {"trials": job.trials_folder(), "out": out},
+    )
+
+
 def combined_rows(job: Job) -> list[str]:
     """Return the rows that ``combination`` reads. All but ``ensemble`` read the graph models."""
     return list(job.study.blended if job.combination == "ensemble" else job.study.models)

@@ -17,7 +17,7 @@ def final_model(job: Job) -> Call:
         # The receipt lies beside the model's folder, which holds the model's files alone.
         str(Path(makes).parent),
         {
-            "aligned": job.study.alignment,
+            "unaligned": [job.path(layout.TRIALS)] * job.study.alignment,
             "gap": job.study.split.gap,
             "seed": job.seed("final"),
             "adaptation": measured_gains(job),
