@@ -17,6 +17,7 @@ groups:
   combine: combine_{dataset}_{protocol}_{repeat}_{fold}
   score: score_{dataset}
   importance: score_{dataset}
+  live: score_{dataset}
   controls: score_{dataset}
   verdict: score_{dataset}
   physiology: score_{dataset}

@@ -47,7 +47,7 @@ rule adapt_fold:
 rule adaptation_curves:
     input:
         per_job(Job.trials),
-        per_job(lambda job: job.fold_paths(ADAPTATION)),
+        per_job(final.adaptation_records),
         changed(final.adaptation_curves),
     output:
         [f"{PROTOCOL}/{stem}.csv" for stem in ADAPTATION_STEMS],
@@ -73,3 +73,22 @@ use rule adaptation_curves as adaptation_curves_with_picks with:
 
 
 ruleorder: adaptation_curves_with_picks > adaptation_curves
+
+
+rule live:
+    input:
+        per_job(Job.trials),
+        per_job(lambda job: job.fold_paths(SPLITS)),
+        per_job(lambda job: job.fold_paths(POSTERIORS, model=["ensemble"])),
+        per_job(final.adaptation_records),
+        changed(final.live),
+    output:
+        f"{PROTOCOL}/live.csv",
+    log:
+        f"{LOGS}/{{protocol}}/live.log",
+    resources:
+        **sized(costs.FITTING),
+    params:
+        call=command(final.live),
+    shell:
+        CALL

@@ -77,6 +77,10 @@ class Job:
         """Tell whether the job's protocol has the experiment on adapting to a new person."""
         return self.study.adaptation and self.wildcards.get("protocol") == "cross_subject"
 
+    def streams(self) -> bool:
+        """Tell whether the protocol tests trials in the order of time, as the paper's does not."""
+        return self.protocol != "paper"
+
     def refit(self) -> bool:
         """Tell whether learners are fitted again, on the validation trials too."""
         return self.is_final() or self.study.refit[self.protocol]

@@ -101,6 +101,8 @@ def _evaluate(protocol: Job, trials: Trials) -> None:
         _call(stage, protocol, trials=trials)
     if protocol.adapts():
         _call(final.adaptation_curves, protocol, trials=trials)
+    if protocol.streams():
+        _call(final.live, protocol, trials=trials)
     _call(stages.verdict, protocol, trials=trials)
 
 

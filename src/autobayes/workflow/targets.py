@@ -94,7 +94,7 @@ def reported_files(job: Job) -> list[str]:
     ]
     for protocol in per_protocol(job):
         stems = ["subjects", "confusion", "importance", "reliability", "patterns", "class_means"]
-        stems += ["classes", "controls"]
+        stems += ["classes", "controls", *["live"] * protocol.streams()]
         files += protocol.paths(layout.PROTOCOL + "/{stem}.csv", stem=stems)
         files += protocol.folds()[0].paths(layout.FOLD + "/{m}/curve.csv", m=job.study.models)
     return files

@@ -55,5 +55,18 @@ def adaptation_curves(job: Job) -> Call:
         "labels": job.labels(),
     }
     settings |= {"picks": job.study.calibration}
-    folds = job.fold_paths(layout.ADAPTATION)
-    return over_folds(job, function, "adaptation.csv", settings, folds=folds)
+    return over_folds(job, function, "adaptation.csv", settings, folds=adaptation_records(job))
+
+
+def live(job: Job) -> Call:
+    """Replay the test trials as a stream, where they are continuous windows."""
+    settings, out = (
+        {"adaptations": adaptation_records(job)},
+        job.path(layout.PROTOCOL + "/live.csv"),
+    )
+    return over_folds(job, "autobayes.evaluation.live:write_live", "live.csv", settings, out=out)
+
+
+def adaptation_records(job: Job) -> list[str]:
+    """Return each fold's records of the experiment on adapting, if the protocol has it."""
+    return job.fold_paths(layout.ADAPTATION) if job.adapts() else []
