@@ -13,7 +13,7 @@ JOINT = "joint"
 
 
 @dataclass(frozen=True)
-class Baseline:
+class BaselineEntry:
     """``module`` has a function of the baseline's name.
 
     A ``quick`` one runs under ``quick``. One that is too slow to ``cross_fit`` meets the blend on
@@ -28,15 +28,15 @@ class Baseline:
 
 _GENERAL, _SIGNALS = (f"autobayes.learners.baselines.{name}" for name in ("general", "signals"))
 BASELINES = {
-    "majority": Baseline(_GENERAL, get_args(Kind), get_args(Kind), cross_fit=False),
-    "logistic_regression": Baseline(_GENERAL, get_args(Kind), ("table", "image")),
-    "extra_trees": Baseline(_GENERAL, get_args(Kind)),
-    "lda": Baseline(_SIGNALS, quick=("signal",)),
-    "tangent_space": Baseline(_SIGNALS),
-    "eegnet": Baseline("autobayes.learners.baselines.eegnet", cross_fit=False),
-    "hudgins": Baseline(_SIGNALS, quick=("signal",)),
-    "xdawn": Baseline(_SIGNALS),
-    "cca": Baseline(_SIGNALS, quick=("signal",)),
+    "majority": BaselineEntry(_GENERAL, get_args(Kind), get_args(Kind), cross_fit=False),
+    "logistic_regression": BaselineEntry(_GENERAL, get_args(Kind), ("table", "image")),
+    "extra_trees": BaselineEntry(_GENERAL, get_args(Kind)),
+    "lda": BaselineEntry(_SIGNALS, quick=("signal",)),
+    "tangent_space": BaselineEntry(_SIGNALS),
+    "eegnet": BaselineEntry("autobayes.learners.baselines.eegnet", cross_fit=False),
+    "hudgins": BaselineEntry(_SIGNALS, quick=("signal",)),
+    "xdawn": BaselineEntry(_SIGNALS),
+    "cca": BaselineEntry(_SIGNALS, quick=("signal",)),
 }
 
 

@@ -118,7 +118,7 @@ def _forest(
 
 def _eegnet(x: np.ndarray, **weights: np.ndarray) -> np.ndarray:
     # By name, so that the other baselines need neither torch nor this code's digest.
-    return import_module("autobayes.learners.baselines.eegnet").classify(x, weights)
+    return import_module("autobayes.learners.baselines.eegnet_layers").classify(x, weights)
 
 
 _RULES: dict[str, Callable[..., np.ndarray]] = {

@@ -6,15 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from autobayes.config.base import Device
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.selection import selection_key
-from autobayes.data.splits import INNER_FOLDS, Split, read_split
+from autobayes.data.splits import INNER_FOLDS, Split
 from autobayes.data.trials import Trials
 from autobayes.features.maps import Features
 from autobayes.learners.baselines.stored import FittedBaseline
@@ -79,19 +77,3 @@ class BaselineLearner:
 
         candidates = self.candidates(trials, split.train, seed)
         return max(((choice, fit()) for choice, fit in candidates.items()), key=score)
-
-
-def write_baseline(
-    name: str,
-    trials: Path,
-    splits: Path,
-    fold: int,
-    refit: bool,
-    seed: int,
-    out: Path,
-    device: Device = "cpu",
-    frequencies: tuple[float, ...] = (),
-) -> None:
-    """Tune a baseline on one fold, and store it with its posteriors."""
-    learner = BaselineLearner.named(name, refit, device=device, frequencies=frequencies)
-    learner.fit(Trials.load(trials), read_split(splits, fold), seed).save(out)

@@ -10,15 +10,13 @@ import numpy as np
 from autobayes.data.logits import log_softmax
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.scaling import chunks
-from autobayes.data.splits import Split, read_split
+from autobayes.data.splits import Split
 from autobayes.data.trials import Trials
 from autobayes.features.views.catalogue import (
-    load_with_views,
     suited_views,
-    unsuited_views,
     views_of,
 )
-from autobayes.files import read_arrays, readable, with_prefix, write_arrays, write_json
+from autobayes.files import read_arrays, readable, with_prefix, write_arrays
 from autobayes.learners.catalogue import JOINT, head_name
 from autobayes.learners.linear.radial import RadialBasis
 from autobayes.learners.linear.ridge import LAST_FIT_ONLY, NEVER_HELD_OUT, Ridge, fit_ridge
@@ -114,24 +112,3 @@ def held_out_folds(trials: Trials, split: Split, refit: bool) -> np.ndarray:
 def informative_views(gains: Mapping[str, float]) -> list[str]:
     """Return the views whose heads come near the best one, out of fold."""
     return [name for name, gain in gains.items() if gain >= _INFORMATIVE * max(gains.values())]
-
-
-def write_heads(
-    trials: Path,
-    views: list[Path],
-    splits: Path,
-    fold: int,
-    names: tuple[str, ...],
-    refit: bool,
-    out: Path,
-) -> None:
-    """Store each head in a folder of its own, and last their index ``out``, beside those."""
-    data = load_with_views(trials, views)
-    fits = HeadLearner(names, refit).fit_each(data, read_split(splits, fold))
-    reasons = unsuited_views(data.x.shape[1:], data.sfreq) | {JOINT: "has no view to read"}
-    for view in (*names, JOINT):
-        if (name := head_name(view)) in fits:
-            fits[name].save(out.parent / name)
-        else:
-            Posteriors.of_failure(data, reasons[view], stood_down=True).save(out.parent / name)
-    write_json(out, {"heads": list(fits)}, FORMAT_VERSION)
