@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from pipeline import Pipeline
+from scipy.special import softmax
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
@@ -11,7 +12,9 @@ from support import make_trials, random_split
 from torch.nn import functional
 
 from autobayes.features.maps import plain_features
-from autobayes.learners.baselines.eegnet import EEGNet, eegnet
+from autobayes.learners.baselines.discriminant import ShrinkageLDA
+from autobayes.learners.baselines.eegnet import eegnet
+from autobayes.learners.baselines.eegnet_layers import EEGNet
 from autobayes.learners.baselines.signals import lda, tangent_space
 from autobayes.learners.baselines.stored import FittedBaseline, from_scikit_learn
 from autobayes.learners.baselines.tuning import BaselineLearner
@@ -85,3 +88,13 @@ def test_a_refit_changes_the_test_side_alone_and_is_what_is_stored(tmp_path, pre
     model = GraphModel.load(twice.folder / "repeat0/fold0/Cs/weights.safetensors")
     stored_task = twice.posteriors()["Cs"].task[test]
     np.testing.assert_array_equal(model.predict(trials, test).task, stored_task)
+
+
+@pytest.mark.parametrize("shrinkage", ["auto", 0.3])
+def test_our_lda_is_scikit_learns(shrinkage):
+    rng, y = np.random.default_rng(0), np.repeat([0, 1, 2], [20, 50, 30])
+    x = rng.normal(size=(100, 30)) @ rng.normal(size=(30, 30)) + y[:, None]
+    ours = ShrinkageLDA(shrinkage).fit(x, y, np.ones(100))
+    theirs = LinearDiscriminantAnalysis("lsqr", shrinkage, np.full(3, 1 / 3)).fit(x, y)
+    found = softmax(x @ ours.coef_.T + ours.intercept_, axis=1)
+    np.testing.assert_allclose(found, theirs.predict_proba(x), atol=1e-3)

@@ -9,7 +9,7 @@ from autobayes.config.views import VIEWS
 from autobayes.data.mirror import has_mirror_image
 from autobayes.data.splits import make_splits
 from autobayes.data.trials import Trials
-from autobayes.features import maps
+from autobayes.features import fitted
 from autobayes.features.views import catalogue
 from autobayes.features.views.catalogue import load_with_views, suited_views, views_of, write_views
 from autobayes.features.waves import forms_a_ring, upper_edge
@@ -130,8 +130,8 @@ def test_the_baselines_band_follows_the_signal_and_their_width_is_bounded():
     spectrum[..., 20:] = 0
     assert upper_edge(np.fft.irfft(spectrum)) == pytest.approx(20 / 64, abs=0.03)
     trials, rows = signals(n_chans=160, n_times=64), np.arange(40)
-    assert maps.binned_features(trials, rows, 15)(trials.x, rows).shape == (40, 32 * 15)
-    assert maps.tangent_features(trials, rows, None)(trials.x, rows).shape == (40, 32 * 33 // 2)
+    assert fitted.binned_features(trials, rows, 16)(trials.x, rows).shape == (40, 2048)
+    assert fitted.tangent_features(trials, rows, None)(trials.x, rows).shape == (40, 64 * 65 // 2)
 
 
 def armband():

@@ -12,9 +12,9 @@ from pydantic import (
 )
 
 from autobayes.config.base import Probability, Settings, Share, Size, as_list
-from autobayes.config.views import View
+from autobayes.config.views import FixedView
 
-Input = Literal["trunk", View]
+Input = Literal["trunk", FixedView]
 
 
 class Recipe(Settings):

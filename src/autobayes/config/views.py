@@ -2,5 +2,9 @@
 
 from typing import Literal, get_args
 
-View = Literal["stats", "waves", "spectrum", "covariance", "kernels", "peaks"]
-VIEWS: tuple[str, ...] = get_args(View)
+# Functions of one trial, computed once for all folds. Graph models can read them too.
+FixedView = Literal["stats", "waves", "spectrum", "covariance", "kernels", "peaks"]
+VIEWS: tuple[str, ...] = get_args(FixedView)
+# With those that are estimated in each fold, for a head alone.
+View = Literal[FixedView, "tangent", "evoked"]
+ALL_VIEWS: tuple[str, ...] = get_args(View)

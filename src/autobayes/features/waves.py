@@ -1,10 +1,19 @@
-"""What kind of signal the training trials are, told without their labels."""
+"""What kind of signal the training trials are, by which methods are chosen."""
+
+from functools import lru_cache
 
 import numpy as np
 
+from autobayes.data.scaling import chunks, sample_rows
 from autobayes.data.trials import Trials
 
 WAVE_BINS = 15
+NO_RHYTHMS = "needs trials of half a second or more, at a known rate above 60 Hz"
+NOT_TIME_LOCKED = "needs waves that come at the same time in each trial, and there are none"
+_SHORTEST_FOR_RHYTHMS, _SLOWEST_FOR_RHYTHMS = 0.5, 60
+_MOST_AVERAGED = 2048
+# Without an evoked response, the ratio in ``is_time_locked`` is 1, give or take a third.
+_EVOKED = 2.0
 _SAMPLED_VALUES = 2**22
 _OCCUPIED = 0.95
 _FEWEST_IN_A_RING = 6
@@ -19,8 +28,35 @@ def sample_trials(trials: Trials, rows: np.ndarray) -> np.ndarray:
 
 def bin_means(x: np.ndarray, n_bins: np.ndarray | int) -> np.ndarray:
     """Return each channel's mean in the first time bin, then in the second, and so on."""
-    pieces = np.array_split(x, min(int(n_bins), x.shape[2]), axis=2)
-    return np.hstack([piece.mean(axis=2) for piece in pieces])
+    means = x.reshape(-1, x.shape[2]) @ _bins(x.shape[2], min(int(n_bins), x.shape[2]))
+    return means.reshape(*x.shape[:2], -1).mT.reshape(len(x), -1)
+
+
+@lru_cache(maxsize=16)
+def _bins(n_times: int, n_bins: int) -> np.ndarray:
+    """Return the (times, bins) matrix that averages. The first bins take the samples left over."""
+    sizes = n_times // n_bins + (np.arange(n_bins) < n_times % n_bins)
+    return np.repeat(np.diag(1 / sizes), sizes, axis=0).astype(np.float32)
+
+
+def resolves_rhythms(trials: Trials) -> bool:
+    """Tell whether trials are long and fast enough to tell the EEG's bands up to 30 Hz apart."""
+    sfreq = trials.sfreq or 0
+    return sfreq > _SLOWEST_FOR_RHYTHMS and trials.x.shape[2] >= _SHORTEST_FOR_RHYTHMS * sfreq
+
+
+def is_time_locked(trials: Trials, rows: np.ndarray) -> bool:
+    """Tell evoked responses: the classes' mean waves vary in time more than those of noise."""
+    rows = sample_rows(rows, _MOST_AVERAGED)
+    pieces = (np.asarray(trials.x[at]) for at in chunks(rows, trials.x[0].size))
+    waves = np.concatenate([bin_means(x - x[..., :1], 2 * WAVE_BINS) for x in pieces])
+    waves = waves.reshape(len(rows), -1, trials.x.shape[1])
+    waves -= waves.mean(axis=1, keepdims=True)
+    # Signs are not swayed by a few trials with large artefacts.
+    signs, y = np.sign(waves).reshape(len(rows), -1), trials.y[rows]
+    means = np.array([signs[y == label].mean(axis=0) for label in np.unique(y)])
+    sizes = np.unique(y, return_counts=True)[1]
+    return bool((sizes @ means**2).sum() > _EVOKED * len(sizes) * np.square(signs).mean(0).sum())
 
 
 def lacks_slow_waves(sample: np.ndarray) -> bool:

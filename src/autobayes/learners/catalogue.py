@@ -6,37 +6,41 @@ from typing import get_args
 
 from autobayes.config.base import Kind, Preset
 from autobayes.config.schema import StudyKeys
-from autobayes.config.views import VIEWS
+from autobayes.config.views import ALL_VIEWS
 from autobayes.errors import UserError, unknown
 
 JOINT = "joint"
+# Linear models are cheap, so they are cross-fitted in more folds than networks and trees.
+LINEAR_INNER_FOLDS = 4
 
 
 @dataclass(frozen=True)
 class BaselineEntry:
-    """``module`` has a function of the baseline's name.
+    """``module`` has a function of the baseline's name, which takes data of these ``kinds``.
 
-    A ``quick`` one runs under ``quick``. One that is too slow to ``cross_fit`` meets the blend on
-    the validation people alone.
+    It runs under ``quick`` on the kinds listed there. A ``slow`` one is tuned on the validation
+    trials alone, and cross-fitted in fewer folds.
     """
 
     module: str
     kinds: tuple[Kind, ...] = ("signal",)
-    quick: tuple[Kind, ...] = ()
-    cross_fit: bool = True
+    quick: tuple[Kind, ...] = ("signal",)
+    slow: bool = False
 
 
-_GENERAL, _SIGNALS = (f"autobayes.learners.baselines.{name}" for name in ("general", "signals"))
+_GENERAL, _SIGNALS, _EEGNET = (
+    f"autobayes.learners.baselines.{name}" for name in ("general", "signals", "eegnet")
+)
 BASELINES = {
-    "majority": BaselineEntry(_GENERAL, get_args(Kind), get_args(Kind), cross_fit=False),
-    "logistic_regression": BaselineEntry(_GENERAL, get_args(Kind), ("table", "image")),
-    "extra_trees": BaselineEntry(_GENERAL, get_args(Kind)),
-    "lda": BaselineEntry(_SIGNALS, quick=("signal",)),
+    "majority": BaselineEntry(_GENERAL, get_args(Kind), get_args(Kind)),
+    "logistic_regression": BaselineEntry(_GENERAL, get_args(Kind), ("table", "image"), slow=True),
+    "extra_trees": BaselineEntry(_GENERAL, get_args(Kind), (), slow=True),
+    "lda": BaselineEntry(_SIGNALS),
     "tangent_space": BaselineEntry(_SIGNALS),
-    "eegnet": BaselineEntry("autobayes.learners.baselines.eegnet", cross_fit=False),
-    "hudgins": BaselineEntry(_SIGNALS, quick=("signal",)),
+    "eegnet": BaselineEntry(_EEGNET, quick=(), slow=True),
+    "hudgins": BaselineEntry(_SIGNALS),
     "xdawn": BaselineEntry(_SIGNALS),
-    "cca": BaselineEntry(_SIGNALS, quick=("signal",)),
+    "cca": BaselineEntry(_SIGNALS),
 }
 
 
@@ -60,7 +64,7 @@ def chosen_baselines(keys: StudyKeys, kind: Kind, has_frequencies: bool) -> tupl
 
 def views_for(kind: Kind, preset: Preset, wanted: Sequence[str] | None = None) -> tuple[str, ...]:
     """Return the views that get a head. A table's one view is its columns."""
-    offered: Sequence[str] = {"signal": VIEWS, "table": VIEWS[:1], "image": ()}[kind]
+    offered: Sequence[str] = {"signal": ALL_VIEWS, "table": ("stats",), "image": ()}[kind]
     if wanted is None:
         wanted = offered if preset == "fast" else ()
     return tuple(view for view in offered if view in wanted)

@@ -1,4 +1,4 @@
-"""EEGNet-8,2 (Lawhern et al. 2018)."""
+"""Trains EEGNet-8,2 (Lawhern et al. 2018)."""
 
 import math
 from functools import partial
@@ -9,11 +9,12 @@ from torch.nn import functional
 
 from autobayes.config.base import Device
 from autobayes.data.scaling import Scaler
+from autobayes.data.splits import Split
 from autobayes.data.trials import Trials
 from autobayes.features.maps import Features
+from autobayes.learners.baselines.candidates import Candidates, on_trials
 from autobayes.learners.baselines.eegnet_layers import EEGNet
 from autobayes.learners.baselines.stored import FittedBaseline
-from autobayes.learners.baselines.tuning import Candidates
 from autobayes.learners.device import claim_device, seeded
 from autobayes.learners.optimizer import Optimizer
 from autobayes.learners.schedules import epoch_size, one_cycle
@@ -24,9 +25,11 @@ _BATCH = 32
 _RATE = 1e-2
 
 
-def eegnet(trials: Trials, train: np.ndarray, seed: int, device: Device = "cpu") -> Candidates:
-    """Try the dropout that its authors advise across subjects, and that within them."""
-    return {f"dropout {p}": partial(_fit, trials, train, p, seed, device) for p in (0.25, 0.5)}
+def eegnet(trials: Trials, split: Split, seed: int, device: Device = "cpu") -> Candidates:
+    """Train with the dropout that its authors advise: 0.25 across subjects, and 0.5 within them."""
+    dropout = 0.25 if split.is_unseen(trials, split.validation) else 0.5
+    fit = partial(_fit, trials, dropout=dropout, seed=seed, device=device)
+    return [{f"dropout {dropout}": on_trials(trials, fit)}]
 
 
 def _fit(

@@ -36,7 +36,14 @@ class FittedBaseline:
 
     def predict_proba(self, trials: Trials) -> np.ndarray:
         """Classify trials."""
-        return self.classify(self.features(trials.x))
+        return self.predict_rows(trials, np.arange(len(trials)))
+
+    def predict_rows(self, trials: Trials, rows: np.ndarray) -> np.ndarray:
+        """Classify some rows, a chunk at a time."""
+        if self.rule == "constant":
+            return self.classify(rows)
+        pieces = chunks(rows, trials.x[0].size)
+        return np.concatenate([self.classify(self.features(trials.x, at)) for at in pieces])
 
     def classify(self, features: np.ndarray) -> np.ndarray:
         """Classify trials whose features are at hand."""
@@ -44,22 +51,17 @@ class FittedBaseline:
 
     def save(self, path: Path) -> None:
         """Write an ``.npz`` file."""
-        arrays = {"features": self.features.name, "rule": self.rule}
-        groups = {
-            "scaler": vars(self.features.scaler),
-            "argument": self.features.arguments,
-            "weight": self.weights,
-        }
-        named = {f"{group}:{k}": v for group, members in groups.items() for k, v in members.items()}
-        write_arrays(path, {**arrays, **named}, FORMAT_VERSION)
+        weights = {f"weight:{name}": array for name, array in self.weights.items()}
+        write_arrays(
+            path, self.features.to_arrays() | {"rule": self.rule} | weights, FORMAT_VERSION
+        )
 
     @classmethod
     def load(cls, path: Path) -> "FittedBaseline":
         """Open a stored baseline."""
         arrays = read_arrays(path, FORMAT_VERSION)
         with readable(path):
-            scaler = Scaler(arrays["scaler:mean"], arrays["scaler:deviation"])
-            features = Features(str(arrays["features"]), scaler, with_prefix(arrays, "argument:"))
+            features = Features.from_arrays(arrays)
             return cls(features, str(arrays["rule"]), with_prefix(arrays, "weight:"))
 
 
@@ -68,7 +70,7 @@ def from_scikit_learn(model: Any, features: Features, n_classes: int) -> FittedB
     spread = np.eye(n_classes)[model.classes_]
     if not hasattr(model, "estimators_"):
         coef, intercept = model.coef_, model.intercept_
-        if len(model.classes_) == 2:
+        if len(coef) < len(model.classes_):
             coef, intercept = np.vstack([0 * coef, coef]), np.append(0, intercept)
         weights = {"coef": coef, "intercept": intercept, "spread": spread}
         return FittedBaseline(features, "linear", weights)

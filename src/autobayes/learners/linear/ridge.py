@@ -1,11 +1,12 @@
 """One view's ridge head. Sums of squares are formed once, and serve every inner fold and penalty.
 
 Classes count alike. The penalty is on the within-class covariance, as in shrinkage LDA, and is
-heavier on the features that the class explains little of.
+heavier on the features, or the groups of features, that the class explains little of.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -18,6 +19,9 @@ from autobayes.files import with_prefix
 # In place of an inner fold's number: rows that every fit learns from, and that only the last does.
 NEVER_HELD_OUT, LAST_FIT_ONLY = -1, -2
 _PENALTIES = (0.003, 0.03, 0.3, 3.0, 30.0)
+_GROUP_PENALTIES = (0.3, 3.0, 30.0, 300.0)
+# A group keeps this share of what chance would explain of it, so that none is ruled out.
+_LEAST_EXPLAINED = 0.1
 _LINKS = ("discriminant", "regression")
 _MOST_SELECTION_ROWS = 4096
 # The logit of a class that training lacks.
@@ -60,16 +64,15 @@ class RidgeFit:
 
 @dataclass(frozen=True, eq=False)
 class _Moments:
-    """Weighted sums over rows: of 1 and of the features by class, and of their products."""
+    """Weighted sums over rows: by class of 1, the weights and the features, and of products."""
 
     mass: np.ndarray
+    squared_mass: np.ndarray
     first: np.ndarray
     second: np.ndarray
 
     def __add__(self, other: "_Moments") -> "_Moments":
-        return _Moments(
-            self.mass + other.mass, self.first + other.first, self.second + other.second
-        )
+        return _Moments(*(value + getattr(other, name) for name, value in vars(self).items()))
 
 
 def fit_ridge(
@@ -79,39 +82,45 @@ def fit_ridge(
     folds: np.ndarray,
     n_classes: int,
     refit: bool = True,
+    weights: np.ndarray | None = None,
+    groups: np.ndarray | None = None,
 ) -> RidgeFit:
     """Choose the penalty and temperature out of fold, then fit on all ``rows``.
 
-    ``y`` and ``folds`` have a value for each of ``rows``. The out-of-fold logits of those in no
-    inner fold are NaN. Without ``refit``, the head learns from the ``NEVER_HELD_OUT`` rows alone.
+    ``y``, ``folds`` and ``weights`` have a value for each of ``rows``. The out-of-fold logits of
+    those in no inner fold are NaN. Without ``refit``, the head learns from the ``NEVER_HELD_OUT``
+    rows alone. With ``groups``, which numbers each feature's group, the features have one unit.
     """
     classes, y = np.unique(y, return_inverse=True)
     scaler = ViewScaler.fit(view, rows if refit else rows[folds == NEVER_HELD_OUT])
     targets = np.eye(len(classes), dtype=np.float32)[y]
-    weights = class_balance(y).astype(np.float32)
+    weights = (class_balance(y) if weights is None else weights).astype(np.float32)
+    penalties = _PENALTIES if groups is None else _GROUP_PENALTIES
+    relevance = _by_feature if groups is None else partial(_by_group, groups, scaler.gain)
     masks = {fold: folds == fold for fold in np.unique(folds)}
     moments = {
         fold: _moments(view, scaler, rows[mask], targets[mask], weights[mask])
         for fold, mask in masks.items()
     }
-    candidates = [(penalty, link) for penalty in _PENALTIES for link in _LINKS]
+    candidates = [(penalty, link) for penalty in penalties for link in _LINKS]
     scores: np.ndarray = np.full(
         (len(rows), len(candidates) * len(classes)), np.nan, dtype=np.float32
     )
     for fold in masks.keys() - {NEVER_HELD_OUT, LAST_FIT_ONLY}:
         others = [sums for other, sums in moments.items() if other not in (fold, LAST_FIT_ONLY)]
-        coef, intercept = map(np.hstack, _solve(sum(others[1:], others[0]), _PENALTIES))
+        coef, intercept = map(np.hstack, _solve(sum(others[1:], others[0]), penalties, relevance))
         held_out = np.flatnonzero(masks[fold])
         for at, z in scaler.stream(view, rows[held_out]):
             scores[held_out[at]] = z @ coef + intercept
     scores = scores.reshape(len(rows), len(candidates), -1).swapaxes(0, 1)
 
     judged = sample_rows(np.flatnonzero(folds >= 0), _MOST_SELECTION_ROWS)
-    sharpness, losses = fit_sharpness(scores[:, judged], y[judged], class_balance(y[judged]))
+    balance = weights[judged] / np.bincount(y[judged], weights[judged])[y[judged]]
+    sharpness, losses = fit_sharpness(scores[:, judged], y[judged], balance)
     best = int(losses.argmin())
     penalty, link = candidates[best]
     kept = list(moments.values()) if refit else [moments[NEVER_HELD_OUT]]
-    coefs, intercepts = _solve(sum(kept[1:], kept[0]), (penalty,))
+    coefs, intercepts = _solve(sum(kept[1:], kept[0]), (penalty,), relevance)
     spread = sharpness[best] * np.eye(n_classes, dtype=np.float32)[classes]
     unseen = np.where(np.isin(np.arange(n_classes), classes), 0, _UNSEEN).astype(np.float32)
     linked = _LINKS.index(link)
@@ -135,11 +144,29 @@ def _moments(
         z *= root
         first += (targets[at] * root).T @ z
         second += z.T @ z
-    return _Moments(weights.astype(np.float64) @ targets, first, second)
+    exact = weights.astype(np.float64)
+    return _Moments(exact @ targets, exact**2 @ targets, first, second)
+
+
+def _by_feature(explained: np.ndarray, by_chance: float) -> np.ndarray:
+    """Return each feature's relevance, given the share of its variance that the class explains."""
+    return explained / (explained.mean() + 1e-12) + 1e-3
+
+
+def _by_group(
+    groups: np.ndarray, gain: np.ndarray, explained: np.ndarray, by_chance: float
+) -> np.ndarray:
+    """Return each feature's relevance by its group's. It undoes the scaler's ``gain``."""
+    excess = np.bincount(groups, explained) / np.bincount(groups) - by_chance
+    excess = excess.clip(min=_LEAST_EXPLAINED * by_chance + 1e-12)
+    variance = np.divide(1, gain**2, out=np.zeros(len(gain)), where=gain > 0)
+    return (excess / excess.max())[groups] * variance / (variance.mean() + 1e-30) + 1e-9
 
 
 def _solve(
-    moments: _Moments, penalties: tuple[float, ...]
+    moments: _Moments,
+    penalties: tuple[float, ...],
+    relevance_of: Callable[[np.ndarray, float], np.ndarray],
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """Return the coefficients and the intercepts of each penalty under each of ``_LINKS``."""
     from scipy.linalg import cho_factor, cho_solve
@@ -151,7 +178,8 @@ def _solve(
     means = (means - centre) * present[:, None]
     between = (means**2).sum(axis=0) / present.sum()
     explained = between / (between + within.diagonal().clip(min=0) + 1e-9)
-    relevance = explained / (explained.mean() + 1e-12) + 1e-3
+    errors = moments.squared_mass[present] / moments.mass[present] ** 2
+    relevance = relevance_of(explained, errors.mean() * (1 - 1 / present.sum()))
     coefs, intercepts = [], []
     for penalty in penalties:
         matrix = within.copy()

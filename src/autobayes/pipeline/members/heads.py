@@ -7,7 +7,7 @@ from autobayes.config.base import Protocol
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.splits import Split
 from autobayes.data.trials import Trials
-from autobayes.learners.catalogue import JOINT, head_name, head_names
+from autobayes.learners.catalogue import head_names
 from autobayes.learners.protocol import Fit
 from autobayes.pipeline.member import Member, Runtime
 
@@ -33,13 +33,12 @@ def fit(
     refit: bool,
 ) -> dict[str, Fit]:
     """Fit the heads. One whose view does not suit the trials stands down, and says why."""
-    from autobayes.features.views.catalogue import unsuited_views
-    from autobayes.learners.linear.heads import HeadLearner
+    from autobayes.learners.linear.heads import HeadLearner, stand_down_reasons
 
     fits = HeadLearner(tuple(views), refit).fit_each(trials, split)
-    reasons = unsuited_views(trials.x.shape[1:], trials.sfreq) | {JOINT: "has no view to read"}
+    reasons = stand_down_reasons(trials)
     return {
-        head_name(view): fits.get(head_name(view))
-        or Fit(None, Posteriors.of_failure(trials, reasons[view], stood_down=True))
-        for view in (*views, JOINT)
+        row: fits.get(row)
+        or Fit(None, Posteriors.of_failure(trials, reasons[row], stood_down=True))
+        for row in head_names(views)
     }
