@@ -2,10 +2,11 @@
 
 import json
 import logging
+import socket
 import sys
 import warnings
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -91,12 +92,7 @@ def _load(dataset: BaseDataset, subject: str, may_download: bool) -> dict[str, d
     # MOABB's own annotations start with the trial, and our windows count from the event.
     marks = SetRawAnnotations(dataset.event_id, interval=(0, max(0, dataset.interval[1])))
     try:
-        with _logging_warnings(), ExitStack() as stack:
-            if not may_download:
-                # MOABB has no such switch, and its loaders use several HTTP clients. None of them
-                # tries again after this error.
-                refusal = UserError("a file is not in its cache, and download is false")
-                stack.enter_context(patch("socket.getaddrinfo", side_effect=refusal))
+        with _logging_warnings(), _network(may_download):
             pipeline = FixedPipeline([(StepType.RAW, marks)])
             return dict(dataset.get_data([number], process_pipeline=pipeline)[number])
     # Over a hundred loaders, and the libraries behind them, raise what they like.
@@ -108,6 +104,25 @@ def _load(dataset: BaseDataset, subject: str, may_download: bool) -> dict[str, d
             "again where there is a network, set MNE_DATA to a folder that holds MOABB's files, or "
             "list other `subjects`."
         ) from None
+
+
+def _network(may_download: bool) -> AbstractContextManager[object]:
+    """Keep MOABB to its cache if it may not download, or if there is no network.
+
+    It has no such switch, and asks a mirror for most of a minute before it looks at a subject's
+    cached files. Its loaders use several HTTP clients, and none tries again after a ``UserError``.
+    """
+    real = socket.getaddrinfo
+
+    def look_up(host: str, *arguments: Any, **keywords: Any) -> Any:
+        if not may_download:
+            raise UserError("a file is not in its cache, and download is false")
+        try:
+            return real(host, *arguments, **keywords)
+        except socket.gaierror:
+            raise UserError(f"a file is not in its cache, and {host} cannot be found") from None
+
+    return patch("socket.getaddrinfo", look_up)
 
 
 @contextmanager

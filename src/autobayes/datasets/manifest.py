@@ -5,7 +5,7 @@ spare hashing it again. ``stamp`` is new whenever the files are, and tells Snake
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -41,9 +41,12 @@ def collect_files(
     write_json(out, {"files": hashes, "seen": seen, "stamp": stamp}, FORMAT_VERSION)
 
 
-def current_stamp(manifest: Path, parts: Iterable[Part], folder: Path) -> str | None:
+def current_stamp(manifest: Path, parts: Collection[Part], folder: Path) -> str | None:
     """Return the manifest's stamp if it lists just the files of ``parts``, as they are now."""
     files = _by_name(parts, folder)
+    if files and not all(part.files for part in parts):
+        # Some parts' files are still to come.
+        return None
     try:
         stored = read_json(manifest, FORMAT_VERSION)
         same = files.keys() == stored["files"].keys() and all(

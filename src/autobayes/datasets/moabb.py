@@ -109,13 +109,9 @@ def resolve(
 
 
 def locate(folder: Path, settings: MoabbSettings) -> list[Part]:
-    """Return a part per subject. One that is still to be saved lists just its sheet-to-be."""
-    parts = []
-    for subject in _subjects(_description(folder, settings), settings):
-        path = _recordings(folder, settings) / subject / sheet.DEFAULT_SHEET
-        runs = [path.with_name(row["file"]) for row in read_csv(path)] if path.exists() else []
-        parts.append(Part(subject, (path, *runs), (subject,)))
-    return parts
+    """Return a part per subject. One that is still to be saved lists no files."""
+    root, about = _recordings(folder, settings), _description(folder, settings)
+    return [Part(name, _saved_files(root / name), (name,)) for name in _subjects(about, settings)]
 
 
 def prepare(folder: Path, settings: MoabbSettings, may_download: bool) -> None:
@@ -126,14 +122,13 @@ def prepare(folder: Path, settings: MoabbSettings, may_download: bool) -> None:
     try:
         if not (root / _DESCRIPTION).exists():
             write_json(root / _DESCRIPTION, asdict(about), FORMAT_VERSION)
-        for part in locate(folder, settings):
-            if all(file.exists() for file in part.files):
-                continue
+        for subject in (part.name for part in locate(folder, settings) if not part.files):
             # Runs with other results may share one `raw_dir`.
-            with FileLock(root / f".{part.name}.lock"):
-                if not all(file.exists() for file in part.files):
+            with FileLock(root / f".{subject}.lock"):
+                if not _saved_files(root / subject):
                     dataset = _library().open_dataset(settings.dataset, settings.arguments)
-                    _library().save_subject(dataset, part.name, part.files[0], may_download)
+                    path = root / subject / sheet.DEFAULT_SHEET
+                    _library().save_subject(dataset, subject, path, may_download)
     except OSError as error:
         raise UserError(
             f"MOABB's runs cannot be saved in {folder}: {error.__cause__ or error}. Check the "
@@ -143,6 +138,8 @@ def prepare(folder: Path, settings: MoabbSettings, may_download: bool) -> None:
 
 def read(part: Part, settings: MoabbSettings) -> Trials:
     """Read one subject's saved runs."""
+    if not part.files:
+        raise UserError(f"The runs of subject {part.name} are gone. Run again to save them anew.")
     about = _read_description(part.files[0].parents[1])
     scope = about.scope(len(_subjects(about, settings)))
     plain = SheetSettings.parse(settings.model_dump(include=set(SheetSettings.model_fields)))
@@ -184,6 +181,13 @@ def _recordings(folder: Path, settings: MoabbSettings) -> Path:
     """Other arguments give other runs, so each set of them has a folder."""
     digest = hashlib.sha256(json.dumps(settings.arguments, sort_keys=True).encode()).hexdigest()
     return folder / ("recordings" + f"-{digest[:8]}" * bool(settings.arguments))
+
+
+def _saved_files(folder: Path) -> tuple[Path, ...]:
+    """Return a subject's sheet and runs, or nothing unless all are there."""
+    path = folder / sheet.DEFAULT_SHEET
+    files = (path, *(folder / row["file"] for row in read_csv(path))) if path.exists() else ()
+    return files if all(file.exists() for file in files) else ()
 
 
 def _read_description(root: Path) -> Description:
