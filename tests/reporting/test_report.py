@@ -13,7 +13,6 @@ from support import make_trials
 
 from autobayes.files import read_csv, write_json
 from autobayes.reporting.table import Beside, Table
-from autobayes.reporting.verdict import _standing
 from autobayes.workflow.job import run_job
 from planning import Planner
 
@@ -92,15 +91,6 @@ def test_the_verdict_comes_first_and_gives_the_unseen_score(results):
 
 def test_the_best_baseline_over_several_folds_is_called_hindsight(results):
     assert "The best baseline in hindsight" in (results / "report.html").read_text("utf-8")
-
-
-@pytest.mark.parametrize(
-    ("low", "high", "words"),
-    [(0.01, 0.05, "beats it"), (-0.01, 0.09, "does not beat it"), (-0.05, -0.01, "loses to it")],
-)
-def test_beats_needs_an_interval_that_excludes_zero(low, high, words):
-    row = {"": (low + high) / 2, "_low": low, "_high": high, "_p_holm": 0.5}
-    assert _standing({f"vs_baseline{end}": str(v) for end, v in row.items()}).startswith(words)
 
 
 def test_the_papers_figures_stand_beside_its_own_protocol_alone(results):

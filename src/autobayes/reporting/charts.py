@@ -152,7 +152,8 @@ def by_subject(results: DatasetResults, protocol: str) -> Chart:
     else:
         axes.set_ylabel("Subjects, by rank")
     axes.grid(color=_GRID)
-    axes.set_xlabel("Balanced accuracy, %")
+    one_class_each = results.verdict(protocol).design == "between_people"
+    axes.set_xlabel("Trials that are right, %" if one_class_each else "Balanced accuracy, %")
     legend(figure)
     return Chart(figure, shown)
 

@@ -90,10 +90,10 @@ def known_shares(rows: Sequence[Row]) -> Table:
 def calibration_gains(results: DatasetResults) -> Table:
     """Show ``adaptation.csv``."""
     scenarios = {
-        "later_half": "The earlier half, for the later",
+        "later_half": "The earlier bouts, for the later",
         "later_session": "The first session, for the later ones",
         "whole_recording": "The scored trials (transductive)",
-        "one_class": "One class alone, for the later half",
+        "one_class": "One class alone, for the later bouts",
     }
     cells = []
     for scenario, text in scenarios.items():

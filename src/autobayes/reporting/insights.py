@@ -39,7 +39,7 @@ def calibration(results: DatasetResults) -> Chart:
         axes.plot(*line(means, [peer]), style, color="#555555", ms=4, label=peer.replace("_", " "))
     axes.plot(*line(means, ours), "D-", color=INK, lw=2, ms=5, label="ensemble, mean")
     axes.set_xticks(range(len(budgets) + 1), ["As fitted", *budgets])
-    axes.set(xlabel="Labels per class", ylabel="Balanced accuracy on the later half, %")
+    axes.set(xlabel="Labels per class", ylabel="Balanced accuracy on later bouts, %")
     legend(figure, 2)
     return Chart(figure, [*({"subject": "", **row} for row in means), *people])
 

@@ -14,7 +14,8 @@ from autobayes.config.views import VIEWS
 from autobayes.datasets.manifest import FORMAT_VERSION as MANIFEST_VERSION
 from autobayes.files import read_csv, read_json, write_text
 from autobayes.graphs.plan import Plan
-from autobayes.reporting import charts, insights, physiology
+from autobayes.reporting import charts, insights, live, physiology
+from autobayes.reporting.controls import controls
 from autobayes.reporting.drawings import draw_plan
 from autobayes.reporting.experiments import (
     calibration_gains,
@@ -79,12 +80,18 @@ def _section(
     software: dict[str, str],
     gallery: Gallery,
 ) -> dict[str, Any]:
-    has_curves = results.curves("later_half")
+    # Where the verdict promises no gain, as at chance, no curve may suggest one.
+    has_curves = (
+        results.curves("later_half")
+        and results.verdict("cross_subject").calibration_gain is not None
+    )
+    main = results.main_protocol if results.protocols else None
     return {
         "label": results.label,
         "preset": results.preset,
         "notes": results.notes,
         "verdict": verdict(results),
+        "found": main and results.verdict(main),
         "methods": results.protocols and methods(results, software),
         "calibration": has_curves
         and gallery.chart(f"{results.name}/calibration", insights.calibration(results)),
@@ -92,6 +99,8 @@ def _section(
         "protocols": [
             {
                 "name": protocol,
+                "is_main": protocol == main,
+                "live_caption": live.caption(results, protocol),
                 "note": PROTOCOL_NOTES[protocol],
                 **{
                     name: chart and gallery.chart(f"{results.name}/{protocol}/{name}", chart)
@@ -127,6 +136,8 @@ def _charts(results: DatasetResults, protocol: str) -> dict[str, charts.Chart | 
             weights[textwrap.shorten(shown, 44) if row["inputs"] else name] += number(row, "weight")
     lost = "Points of probability lost"
     return {
+        "controls": controls(results, protocol),
+        "live": live.decisions(results, protocol),
         "models": charts.across_models(results, protocol),
         "subjects": charts.by_subject(results, protocol),
         "curves": charts.learning_curves(results, protocol) if "best" in scores else None,
@@ -192,7 +203,7 @@ def _score_table(scores: dict[str, Row]) -> Table:
     filled = {name: cell for name, cell in columns.items() if any(map(cell, scores.values()))}
     rows = [[cell(row) for cell in filled.values()] for row in scores.values()]
     note = (
-        "Intervals are 95%, over subjects. Differences are paired, in points, and their p values "
+        "Intervals are 95%, as in the verdict. Differences are paired, in points, and their p values "
         "are corrected by Holm's method. What is left in a latent is a fresh probe's accuracy at "
         "naming that nuisance on test trials."
     )
