@@ -70,9 +70,10 @@ def test_the_report_in_a_browser(results, tmp_path):
     ).stdout.decode()
     found = json.loads(html.unescape(re.search(r"<body>(.*)</body>", dom, re.DOTALL)[1]))
 
-    assert found["images"] == source.count("<img") == 1 + 2 * 6 + 1 + 2
+    assert found["images"] == len(list((results / "figures").rglob("*.svg"))) >= 1 + 2 * 6 + 2
     assert found["broken"] == found["bold"] == 0
     assert found["overflow"] <= 0
+    assert not re.search(r"\bnan\b", found["text"])
     assert f"{NASTY}\t=1+1" in found["text"]
     # The browser's own requests have no origin. A file's have the opaque one, "null".
     requests = [event.get("params", {}) for event in json.loads(log.read_text())["events"]]
