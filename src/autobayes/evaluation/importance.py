@@ -38,7 +38,9 @@ def write_importance(
     task = np.concatenate([fold.posteriors("ensemble").task[rows] for rows, fold in tested])
     write_csv(out / "reliability.csv", _reliability(y, task))
     swaps = list(_swaps(trials)) if permute and trials.kind != "image" else []
-    n_trials = np.clip(_VALUES // (trials.x[0].size * (len(swaps) + 1)), *_TRIALS)
+    # The lower limit gives way in a small study, where it would cost more than the training.
+    fewest = min(_TRIALS[0], len(trials) // 3)
+    n_trials = np.clip(_VALUES // (trials.x[0].size * (len(swaps) + 1)), fewest, _TRIALS[1])
     size = max(len(trials.classes), -(-int(n_trials) // len(folds)))
     losses = [
         _losses(fold.ensemble(), trials, *_pairs(trials, rows, size, rng), swaps)
