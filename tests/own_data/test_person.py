@@ -13,14 +13,16 @@ from autobayes.config.split import SplitSettings
 from autobayes.data.splits import make_splits, read_split
 from autobayes.data.trials import Trials
 from autobayes.errors import UserError
-from autobayes.evaluation.adaptation import person_curves
+from autobayes.evaluation.adaptation import scenario_scores
 from autobayes.files import read_csv
 from autobayes.model import adapting
 from autobayes.model.assembly import assemble
 from autobayes.model.fold import Fold
-from autobayes.model.person.guard import Coverage, allowed_ways
+from autobayes.model.person import choice
+from autobayes.model.person.guard import Coverage, Guard, mostly
 from autobayes.model.person.hierarchy import Hierarchy
 from autobayes.model.person.order import responsibilities
+from autobayes.model.person.rehearsal import Rehearsal
 
 NAMES = np.array(CLASSES, dtype=object)
 NEW = [person(seed) for seed in range(100, 110)]
@@ -33,7 +35,9 @@ def later_accuracy(adapt):
 def test_a_recording_without_labels_halves_the_errors(quick):
     before = later_accuracy(lambda x, y: quick)
     assert 1 - later_accuracy(lambda x, y: quick.calibrate(x)) < (1 - before) / 2
-    assert "Rehearsed with no labels on 9" in str(quick.calibrate(NEW[0][0]).calibration)
+    said = str(quick.calibrate(NEW[0][0]).calibration)
+    assert "was not measured" in said
+    assert not any(map(str.isdigit, said))
 
 
 def test_unequal_shares_of_the_classes_still_gain(quick):
@@ -64,10 +68,76 @@ def test_a_recording_that_lacks_classes_or_is_short_changes_nothing(quick, chose
         np.testing.assert_array_equal(held_back.predict_proba(x), quick.predict_proba(x))
 
 
-@pytest.mark.parametrize(("spread", "adapts"), [(0.35, False), (0.45, True)])
-def test_one_class_that_em_splits_into_all_is_told_by_its_narrow_scores(spread, adapts):
-    ways, _ = allowed_ways(Coverage(0.2, spread), Coverage(0.25, 1), np.full(100, -1), 4)
-    assert ("person" in ways) == adapts
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        *(lambda x, y, label=label: x[y != label] for label in range(3)),
+        lambda x, y: x[mostly(y, 2)],
+        lambda x, y: 10 * x,
+        lambda x, y: x / 10,
+    ],
+    ids=["no fist", "no open", "no rest", "mostly rest", "ten times", "a tenth"],
+)
+def test_a_spoilt_recording_costs_nobody_five_points(quick, spoil):
+    unmonitored = replace(quick, monitor=None)
+    for x, y in NEW:
+        later = Trials.from_arrays(x[60:].astype(np.float32))
+        mine = unmonitored.calibrate(spoil(x[:60], y[:60]))
+        before, after = (np.mean(m.probabilities(later).argmax(1) == y[60:]) for m in (quick, mine))
+        assert after >= before - 0.05
+
+
+def test_another_gain_is_named_and_labels_or_a_method_override_the_guard(quick):
+    (x, y), model = NEW[0], replace(quick, monitor=None)
+    assert "times that of the training people" in str(model.calibrate(10 * x).calibration)
+    assert model.calibrate(10 * x, NAMES[y]).calibration.method != "none"
+    forced = model.calibrate(10 * x, method="person").calibration
+    assert forced.method == "person"
+    assert "no gain is promised. Against it: The recording's amplitude" in str(forced)
+
+
+@pytest.mark.parametrize(
+    ("method", "message"),
+    [
+        ("persons", "Did you mean 'person'"),
+        ("labels", "needs a label of every class"),
+        ("regression", "without --quick"),
+    ],
+)
+def test_a_method_that_cannot_run_gets_a_message(quick, method, message):
+    with pytest.raises(UserError, match=message):
+        quick.calibrate(NEW[0][0], method=method)
+
+
+@pytest.mark.parametrize(
+    ("split_contrast", "recording", "allowed"),
+    [
+        (1, (0.12, 1, 1), "centring"),
+        (1, (0.10, 1, 1), None),
+        (1, (0.14, 0.5, 1), None),
+        (0.2, (0.10, 1, 0.7), "person"),
+        (0.2, (0.10, 1, 0.5), None),
+    ],
+)
+def test_the_guard_lies_between_whole_and_spoilt_recordings(split_contrast, recording, allowed):
+    """Shares tell them apart and spreads do not. Contrasts do in the last two cases."""
+    whole = [Coverage(0.14, spread, 1, 0) for spread in (1, 2, 3, 4)]
+    lacking = [Coverage(0.08, 1, split_contrast, 0)] * 2
+    guard = Guard.fit(whole, lacking, [Coverage(0.02, 1, 1, 0)], single=[1, 2, 3, 4])
+    methods, _ = guard.safe_methods(Coverage(*recording, 0), np.full(100, -1), 7)
+    assert next((method for method in methods if method != "none"), None) == allowed
+
+
+def test_a_method_is_not_judged_on_the_labels_that_it_was_fitted_to(quick):
+    """The labels are noise. The nearest of one label a class names its own three trials."""
+    x, y = NEW[0]
+    observed = adapting.observe(quick, Trials.from_arrays(x.astype(np.float32)))
+    shown, rehearsal = np.full(len(y), -1), Rehearsal("labels", trust=1.0, accuracy=1.0)
+    shown[[0, 10, 20]] = 1, 2, 0
+    inferred = quick.adapter.population.infer(observed.features, shown)
+    fitted = quick.adapter.fit_person(rehearsal, observed, shown, inferred)
+    assert fitted.probabilities(observed)[[0, 10, 20]].argmax(axis=1).tolist() == [1, 2, 0]
+    assert choice._refuted(quick.adapter, rehearsal, observed, shown, inferred)
 
 
 def test_a_calibrated_model_is_stored_whole_and_calibrates_afresh(quick, tmp_path):
@@ -83,31 +153,24 @@ def test_a_calibrated_model_is_stored_whole_and_calibrates_afresh(quick, tmp_pat
 
 
 def test_no_scored_label_reaches_the_adaptation(quick, monkeypatch):
-    """Each class keeps its number of trials, and so its earlier half."""
     given, adapted = [], adapting.adapted
     monkeypatch.setattr(
         adapting, "adapted", lambda m, o, y: given.append((o.features, y)) or adapted(m, o, y)
     )
     x, y = NEW[0]
-    observed, later = (
-        adapting.observe(quick, Trials.from_arrays(x.astype(np.float32))),
-        np.arange(120) >= 60,
-    )
-    scrambled = np.r_[y[:60], np.random.default_rng(0).permutation(y[60:])]
-    scores = [
-        [
-            row["balanced_accuracy"]
-            for row in person_curves(quick, observed, labels, later, np.random.default_rng(0))
-        ]
-        for labels in (y, scrambled)
-    ]
+    scores = []
+    for labels in (y, np.r_[y[:60], (y[60:] + 1) % 3]):
+        trials = Trials.from_arrays(x.astype(np.float32), labels, CLASSES)
+        observed, rng = adapting.observe(quick, trials), np.random.default_rng(0)
+        records = scenario_scores(quick, trials, observed, 0, rng)
+        scores.append([row["balanced_accuracy"] for row in records])
     assert scores[0] != scores[1]
-    assert len(given) == 2 * 11
-    for first, second in zip(given[:11], given[11:], strict=True):
+    assert len(given) == 2 * 6
+    for first, second in zip(given[:6], given[6:], strict=True):
         np.testing.assert_equal(first, second)
 
 
-def test_test_people_change_neither_the_population_nor_the_choice_of_way(tmp_path):
+def test_test_people_change_neither_the_population_nor_the_choice_of_method(tmp_path):
     def final_files(name, trials):
         pipeline = Pipeline(
             tmp_path / name, trials, "cross_subject", quick=True, split={"folds": 2}
@@ -179,4 +242,15 @@ def test_the_curves_keep_later_sessions_apart(tmp_path):
         "one_class": "4",
         "whole_recording": "4",
     }
-    assert {row["gain"] for row in rows if row["model"] == "as_fitted"} == {"0"}
+    by_subject = read_csv(pipeline.folder / "adaptation_by_subject.csv")
+
+    def scores(model):
+        key = {"scenario": "later_session", "model": model, "labels_per_class": "0"}
+        return [float(r["balanced_accuracy"]) for r in by_subject if key.items() <= r.items()]
+
+    gains = np.subtract(scores("calibrated"), scores("as_fitted"))
+    key = {"scenario": "later_session", "model": "calibrated", "labels_per_class": "0"}
+    (row,) = (row for row in rows if key.items() <= row.items())
+    assert len(gains) == 3
+    assert float(row["gain"]) == pytest.approx(gains.mean(), abs=1e-5)
+    assert gains.mean() > 0.05

@@ -18,6 +18,7 @@ from autobayes.data.splits import later_sessions, near
 from autobayes.data.trials import Trials, levels_of
 from autobayes.evaluation.curves import summarise
 from autobayes.evaluation.records import Record, read_records, write_records
+from autobayes.evaluation.verdict import Verdict
 from autobayes.files import read_csv, write_csv
 from autobayes.learners.logistic import logistic, quietly
 from autobayes.model import adapting
@@ -36,6 +37,7 @@ FORMAT_VERSION = 1
 _BUDGETS = (0, 1, 2, 5)
 _KEYS = ("scenario", "model", "labels_per_class")
 _PICKS_KEYS = ("model", "picks", "examples_per_class")
+_AT_CHANCE = "The model was no better than chance on held-out people, so no gain is promised."
 
 
 def write_fold(
@@ -59,11 +61,13 @@ def write_fold(
     model = assemble(fold, trials, seed, gap, [budget for budget in BUDGETS if budget <= most])
     in_time = in_recorded_order(trials)
     for subject in levels_of(trials.subject[fold.split.test]) if model.adapter else ():
-        person = trials.take(in_time[trials.subject[in_time] == subject])
+        rows = in_time[trials.subject[in_time] == subject]
+        person = trials.take(rows)
         observed = adapting.observe(model, person)
         rng = np.random.default_rng(derive_seed(seed, subject))
         scores = [*scenario_scores(model, person, observed, gap, rng)]
         scores += picks_scores(model, person, observed, picks, rng) if picks else []
+        scores += [] if design.interleaved else _for_replay(model, person, observed, rows, gap)
         records += [{"subject": subject, **record} for record in scores]
     write_records(out, records)
 
@@ -96,11 +100,16 @@ def write_curves(
         write_csv(out / "calibration.csv", rows)
 
 
-def with_measured_gains(model: Model, means: Path) -> Model:
+def with_measured_gains(model: Model, means: Path, verdict: Path | None = None) -> Model:
     """Return the model with the gains in ``means``, its study's ``adaptation.csv``.
 
-    Those are the verdict's figures, and the only ones that ``calibrate`` prints.
+    Those are the verdict's figures, and the only ones that ``calibrate`` prints. If the file
+    ``verdict`` says that the model is at chance, it prints none.
     """
+    if not model.adapter:
+        return model
+    if verdict and Verdict.load(verdict.parent).status == "chance":
+        return replace(model, adapter=replace(model.adapter, no_promise=_AT_CHANCE))
     measured = [
         MeasuredGain(
             int(row["labels_per_class"]),
@@ -110,7 +119,7 @@ def with_measured_gains(model: Model, means: Path) -> Model:
         for row in read_csv(means)
         if (row["scenario"], row["model"]) == ("later_half", "calibrated") and row["gain_low"]
     ]
-    return replace(model, adapter=model.adapter and replace(model.adapter, measured=measured))
+    return replace(model, adapter=replace(model.adapter, measured=measured))
 
 
 def scenario_scores(
@@ -167,6 +176,20 @@ def picks_scores(
             predicted = adapting.probabilities_of(adapted, scored).argmax(axis=1)
             key = dict(zip(_PICKS_KEYS, ("ensemble", picks, count), strict=True))
             yield key | {"repeat": repeat} | _score(person.y[later], predicted)
+
+
+def _for_replay(
+    model: Model, person: Trials, observed: Observed, rows: np.ndarray, gap: float
+) -> Iterator[Record]:
+    """Yield the later bouts' posteriors after the earlier ones' labels, for the live figures."""
+    earlier, later = earlier_and_later_bouts(person, gap)
+    if len(later):
+        adapted = adapting.adapted(model, observed.take(earlier), person.y[earlier])
+        yield {
+            "calibrated_on": rows[earlier].tolist(),
+            "rows": rows[later].tolist(),
+            "posterior": adapting.probabilities_of(adapted, observed.take(later)).round(4).tolist(),
+        }
 
 
 def _attempts(

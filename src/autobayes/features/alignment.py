@@ -54,6 +54,11 @@ def whitening(covariance: np.ndarray, shrinkage: float = 0.0) -> np.ndarray:
     return (vectors[:, full] / np.sqrt(values[full])) @ vectors[:, full].T
 
 
+def is_aligned(trials: Trials) -> bool:
+    """Tell whether ``align`` made these trials."""
+    return SCOPE in trials.provenance.scope
+
+
 def align(trials: Trials) -> Trials:
     """Align every subject."""
     if trials.kind == "image":

@@ -68,6 +68,9 @@ def calibrated(model: "Model", trials: Trials, y: np.ndarray, method: str | None
     """
     check_can_calibrate(model)
     chosen = None if method is None else method_named(method)
+    if model.monitor:
+        good, trials = model.monitor.usable(trials)
+        y = y[good]
     if model.aligned and UNLABELLED not in y and len(np.unique(y)) == 1:
         raise UserError(
             f"Every trial is '{model.spec.classes[y[0]]}'. Aligning on one class would erase "
@@ -78,12 +81,19 @@ def calibrated(model: "Model", trials: Trials, y: np.ndarray, method: str | None
     person = adapted(person, observed, y, chosen)
     calibration = person.calibration or Calibration.by("none")
     if model.aligned:
-        if calibration.held_back:
-            raise UserError(f"This model cannot be aligned to the recording. {calibration.remarks}")
+        if calibration.objection:
+            raise UserError(
+                f"This model cannot be aligned to the recording. {calibration.objection} To align "
+                "on it all the same, add `--method none`."
+            )
         calibration = calibration.with_remark("It is aligned to the person.")
     subjects = levels_of(trials.subject)
     calibration = replace(calibration, subject=subjects[0] if len(subjects) == 1 else "")
-    return replace(person, calibration=calibration, origin=f"{model.origin}, calibrated")
+    if calibration.method != "none":
+        y = np.where(y == UNLABELLED, probabilities_of(person, observed).argmax(axis=1), y)
+    monitor = model.monitor and model.monitor.calibrated(trials, y)
+    origin = f"{model.origin}, calibrated"
+    return replace(person, calibration=calibration, monitor=monitor, origin=origin)
 
 
 def adapted(
@@ -122,9 +132,13 @@ def check_can_calibrate(model: "Model") -> None:
 def picks(model: "Model", trials: Trials, count: int) -> np.ndarray:
     """Return the rows of the ``count`` trials that are most worth labelling, the best first."""
     check_can_calibrate(model)
+    rows = np.arange(len(trials))
+    if model.monitor:
+        good, trials = model.monitor.usable(trials)
+        rows = rows[good]
     if not (isinstance(count, int | np.integer) and 0 < count <= len(trials)):
         raise UserError(f"There are {len(trials)} usable trials. Ask for 1 to that many.")
-    return picks_of(model, observe(_with_reference(model, trials), trials), count)
+    return rows[picks_of(model, observe(_with_reference(model, trials), trials), count)]
 
 
 def picks_of(model: "Model", observed: Observed, count: int) -> np.ndarray:

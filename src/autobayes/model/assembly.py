@@ -1,7 +1,8 @@
 """Puts a ``Model`` together, for a fold, for ``fit`` and for the estimators alike."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,8 +14,10 @@ from autobayes.data.design import Design
 from autobayes.data.logits import centred_logs
 from autobayes.data.scaling import sample_rows
 from autobayes.data.trials import Trials, levels_of
+from autobayes.features.alignment import Reference, is_aligned
 from autobayes.features.drift import signs_of_drift
 from autobayes.learners.catalogue import head_names
+from autobayes.model import adapting
 from autobayes.model.core import Model, describe
 from autobayes.model.fold import Fold
 from autobayes.model.person import halves
@@ -43,8 +46,12 @@ _MOST_SCORED = 120
 _MOST_FOR_REGRESSION = 6
 _N_GROUPS = 4
 _NEVER_REHEARSED = -1
-# With no rehearsal, the share of an even split that the rarest class must reach.
+# With no rehearsal, the rarest class must reach this much of its share in training.
 _UNREHEARSED_SHARE = 0.3
+_UNCHECKED = (
+    "The gain could not be checked, since the study has one bout of each class per person. Score "
+    "this model on a later recording before you rely on it."
+)
 
 
 def assemble(
@@ -69,10 +76,12 @@ def assemble(
     held_out = posteriors["ensemble"].held_out(split)
     rows = _sample(index, held_out, seed)
     sample, rng = trials.take(rows), np.random.default_rng(seed)
-    new_people = levels_of(sample.subject) if split.is_unseen(trials, split.validation) else ()
+    # Subjects who share copies of trials are held out together.
+    person = split.people(trials)[rows]
+    new_people = levels_of(person) if split.is_unseen(trials, split.validation) else ()
     people = rng.permutation(np.array(new_people, dtype=str))
     n_aside = len(people) // 3
-    aside = rows[np.isin(sample.subject, people[:n_aside])] if len(people) else held_out
+    aside = rows[np.isin(person, people[:n_aside])] if len(people) else held_out
     features = PersonFeatures.fit(posteriors, trials, held_out, aside)
     people = people[n_aside * features.has_learnt_from_labels :][:_MOST_STAND_INS]
 
@@ -85,15 +94,16 @@ def assemble(
         mapping(sample.x) if mapping else nothing,
         log_amplitudes(sample.x),
     )
-    regression, new_to_regression = None, people[: min(_MOST_FOR_REGRESSION, len(people) // 2)]
+    regression = None
+    new_to_regression = np.isin(person, people[: min(_MOST_FOR_REGRESSION, len(people) // 2)])
     # Only then is torch at hand anyway.
     if ensemble.representation(sample.take(np.arange(1))).size:
-        regression = _regression(observed, sample, new_to_regression, seed)
+        regression = _regression(observed, sample, ~new_to_regression, seed)
         inputs = regression.inputs(observed.features, observed.logs)
         observed = replace(observed, regression_inputs=inputs)
     groups = np.full(len(rows), _NEVER_REHEARSED)
     for number, name in enumerate(people):
-        groups[sample.subject == name] = number % _N_GROUPS
+        groups[person == name] = number % _N_GROUPS
     sums = tangent_sums(sample, observed.covariances, mapping, groups) if mapping else {}
     by_person = [np.flatnonzero(sample.subject == name) for name in np.unique(sample.subject)]
     adapter = Adapter(
@@ -103,16 +113,18 @@ def assemble(
         usual_logs=np.mean([observed.logs[own].mean(axis=0) for own in by_person], axis=0),
         covariances=mapping,
         recentring=fit_recentring(sums) if sums else None,
-        tracking=_tracking(observed, sample, new_people, design),
-        one_bout=design.one_bout,
+        tracking=_tracking(observed, sample, by_person if new_people else [], design),
         drift=_drift(trials, split.known) if design.one_bout else "",
+        no_promise=_UNCHECKED if design.one_bout else "",
     )
-    regressions = dict.fromkeys(new_to_regression, regression)
-    stand_ins = list(_stand_ins(observed, sample, groups, sums, regressions, design, gap))
+    regressions = dict.fromkeys(sample.subject[new_to_regression], regression)
+    model = replace(model, regression=regression, adapter=adapter)
+    alone = partial(_realigned, model, sample) if is_aligned(trials) else observed.take
+    stand_ins = list(_stand_ins(observed, sample, groups, sums, regressions, alone, design, gap))
     if len(stand_ins) > 1:
         rehearsals, guard = rehearse(stand_ins, adapter.usual_logs, budgets, seed)
         adapter = replace(adapter, rehearsals=rehearsals, guard=guard)
-    return replace(model, regression=regression, adapter=adapter)
+    return replace(model, adapter=adapter)
 
 
 def _sample(index: Trials, rows: np.ndarray, seed: int) -> np.ndarray:
@@ -129,10 +141,9 @@ def _population(observed: Observed, sample: Trials, kept: np.ndarray, design: De
     return Population.fit(*data, len(sample.classes), design.stickiness)
 
 
-def _regression(observed: Observed, sample: Trials, without: np.ndarray, seed: int) -> "Regression":
+def _regression(observed: Observed, sample: Trials, kept: np.ndarray, seed: int) -> "Regression":
     from autobayes.model.person.regression import Regression
 
-    kept = ~np.isin(sample.subject, without)
     data = observed.features[kept], observed.logs[kept], sample.y[kept], sample.subject[kept]
     return Regression.fit(*data, seed)
 
@@ -143,10 +154,14 @@ def _stand_ins(
     groups: np.ndarray,
     sums: Mapping[int, TangentSums],
     regressions: Mapping[str, "Regression | None"],
+    alone: Callable[[np.ndarray], Observed],
     design: Design,
     gap: float,
 ) -> Iterator[StandIn]:
-    """Yield each person whose earlier bouts hold every class, with models that lack their group."""
+    """Yield each person whose earlier bouts hold every class, with models that lack their group.
+
+    ``alone`` observes some rows of ``sample`` as a recording of their own.
+    """
     index = halves.without_signals(sample)
     for group in np.setdiff1d(groups, _NEVER_REHEARSED):
         if (groups == group).all():
@@ -168,18 +183,28 @@ def _stand_ins(
                     observed.take(scored),
                     sample.y[scored],
                 )
-                yield StandIn(*data, population, recentring, regressions.get(name))
+                part = partial(_part, alone, given)
+                yield StandIn(*data, part, population, recentring, regressions.get(name))
+
+
+def _part(alone: Callable[[np.ndarray], Observed], given: np.ndarray, rows: np.ndarray) -> Observed:
+    return alone(given[rows])
+
+
+def _realigned(model: Model, sample: Trials, rows: np.ndarray) -> Observed:
+    """Observe ``rows`` after aligning them on themselves, which hides much of what they lack."""
+    part = sample.take(rows)
+    return adapting.observe(model, replace(part, x=Reference.fit(sample, rows)(part.x)))
 
 
 def _tracking(
-    observed: Observed, sample: Trials, people: Sequence[str], design: Design
+    observed: Observed, sample: Trials, people: Sequence[np.ndarray], design: Design
 ) -> Tracking:
     if not design.interleaved:
         return Tracking(
             refusal="its classes come in bouts, which a running mean of the scores would erase"
         )
-    masks = (sample.subject == name for name in people)
-    return Tracking.rehearse([(observed.logs[own], sample.y[own]) for own in masks])
+    return Tracking.rehearse([(observed.logs[own], sample.y[own]) for own in people])
 
 
 def _drift(trials: Trials, rows: np.ndarray) -> str:

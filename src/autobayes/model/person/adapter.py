@@ -52,9 +52,9 @@ class Adapter:
         rehearsals: Each method's, at each budget. Empty if there were no people to rehearse on.
         usual_logs: The mean of the blend's scores in a typical person's recording.
         covariances, recentring: The map and the classifier of recentring, for signals.
-        one_bout: Whether the study had one bout per class, so that no gain could be checked.
-        drift: What showed that such a study drifts, in words. Then ``calibrate`` holds back.
+        drift: What showed a drift in a study with one bout per class, in words. It then holds back.
         measured: The gains that the study's adaptation experiment found, if it was run.
+        no_promise: Why the study allows no such figure, as a sentence.
     """
 
     features: PersonFeatures
@@ -65,9 +65,9 @@ class Adapter:
     covariances: Covariances | None = None
     recentring: Recentring | None = None
     tracking: Tracking | None = None
-    one_bout: bool = False
     drift: str = ""
     measured: Sequence[MeasuredGain] = ()
+    no_promise: str = ""
 
     def rehearsals_for(self, labels_per_class: float) -> list[Rehearsal]:
         """Return those of the largest budget that the labels reach, the best first."""
@@ -115,9 +115,9 @@ class Adapter:
             "guard": asdict(self.guard),
             "rehearsals": list(map(asdict, self.rehearsals)),
             "tracking": self.tracking and asdict(self.tracking),
-            "one_bout": self.one_bout,
             "drift": self.drift,
             "measured": list(map(asdict, self.measured)),
+            "no_promise": self.no_promise,
         }
         write_json(folder / "population.json", about, FORMAT_VERSION)
 
@@ -145,9 +145,9 @@ class Adapter:
                 part("covariances", Covariances),
                 part("recentring", Recentring),
                 about["tracking"] and Tracking(**about["tracking"]),
-                about["one_bout"],
                 about["drift"],
                 [MeasuredGain(**each) for each in about["measured"]],
+                about["no_promise"],
             )
 
 
@@ -158,5 +158,5 @@ def _from_version_1(about: Mapping[str, Any], n_classes: int) -> dict[str, Any]:
     nothing = [asdict(Rehearsal("none", budget, accuracy=a)) for budget, a in before.items()]
     # The limits that it set for centring.
     guard = {"share": 0.6 * usual["share"], "spread": (0.5 * usual["spread"]) ** 0.5}
-    unknown = {"tracking": None, "one_bout": False, "drift": "", "measured": []}
+    unknown = {"tracking": None, "drift": "", "measured": [], "no_promise": ""}
     return {**about, **unknown, "guard": guard, "rehearsals": nothing + plans}

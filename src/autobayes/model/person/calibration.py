@@ -25,7 +25,7 @@ class Calibration:
     Attributes:
         rehearsal: The method, with its trust and sharpness.
         remarks: Sentences for the user: why it held back, or what gain to expect.
-        held_back: Whether the guard objected to the recording.
+        objection: Why the guard allowed no method on this recording, if it did not.
         subject: Whose recording it was, or "" if that named nobody.
         anchors: The features of the labelled trials, which ``suggest`` keeps away from.
         person: The classes under a Gaussian method.
@@ -34,7 +34,7 @@ class Calibration:
 
     rehearsal: Rehearsal
     remarks: str = ""
-    held_back: bool = False
+    objection: str = ""
     subject: str = ""
     anchors: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
     person: Person | None = None
@@ -70,7 +70,7 @@ class Calibration:
 
     def save(self, folder: Path) -> None:
         """Write ``person.json`` and ``person.npz``."""
-        about = {name: getattr(self, name) for name in ("remarks", "held_back", "subject")}
+        about = {name: getattr(self, name) for name in ("remarks", "objection", "subject")}
         about["rehearsal"] = asdict(self.rehearsal)
         write_json(folder / "person.json", about, FORMAT_VERSION)
         arrays = {"anchors": self.anchors, "offset": self.offset}

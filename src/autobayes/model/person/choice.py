@@ -24,12 +24,13 @@ def calibrate(
 ) -> Calibration:
     """Adapt by the best method that is safe on one person's recording, or else by ``method``.
 
-    The trials are in time order, and ``y`` may be ``UNLABELLED``. The calibration is ``held_back``
-    if the guard objects to the recording. Where its method is ``regression``, that is yet to fit.
+    The trials are in time order, and ``y`` may be ``UNLABELLED``. Where the method comes out as
+    ``regression``, that is yet to be fitted.
     """
     n_classes, n_labels = observed.logs.shape[1], int((y != UNLABELLED).sum())
     inferred = adapter.population.infer(observed.features, y)
-    safe, objection = adapter.guard.safe_methods(Coverage.of(observed, inferred), y, n_classes)
+    coverage = Coverage.of(observed, inferred, adapter.population.plain)
+    safe, objection = adapter.guard.safe_methods(coverage, y, n_classes)
     lacks = _lacks(adapter, observed, y)
     rehearsals = adapter.rehearsals_for(n_labels / n_classes)
 
@@ -41,13 +42,12 @@ def calibrate(
         if method in lacks:
             raise UserError(f"The method {method} needs {lacks[method]}.")
         rehearsal = _settings(method, [*rehearsals, *adapter.rehearsals])
-        doubt = objection if method not in safe else _drift(adapter)
+        doubt = _drift(adapter) or ("" if method in safe else objection)
         chosen = "The method was your choice, so no gain is promised."
         return by(rehearsal, chosen, "" if method == "none" else doubt and f"Against it: {doubt}")
-    if not safe:
-        return replace(by(Rehearsal("none"), objection, _OVERRIDE), held_back=True)
-    if adapter.drift:
-        return by(Rehearsal("none"), _drift(adapter), _OVERRIDE)
+    if adapter.drift or not safe:
+        nothing = by(Rehearsal("none"), _drift(adapter) or objection, _OVERRIDE)
+        return replace(nothing, objection="" if safe else objection)
     if not rehearsals:
         unrehearsed = "The study had too few people to rehearse on"
         if not n_labels:
@@ -94,11 +94,8 @@ def _expectation(adapter: Adapter, rehearsal: Rehearsal, labels_per_class: float
         return ["No method that suits this recording gained on the training people."]
     assumed = "It takes the recording to hold the classes in the shares of training."
     reached = [gain for gain in adapter.measured if gain.budget <= labels_per_class]
-    if adapter.one_bout:
-        gain = (
-            "The gain could not be checked, since the study has one bout of each class per person. "
-            "Score this model on a later recording before you rely on it."
-        )
+    if adapter.no_promise:
+        gain = adapter.no_promise
     elif reached:
         gain = str(max(reached, key=lambda each: each.budget))
     else:

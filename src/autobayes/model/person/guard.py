@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from autobayes.model.person.features import Observed
+from autobayes.model.person.hierarchy import Hierarchy, class_statistics
 from autobayes.model.person.inference import UNLABELLED, Inferred
 from autobayes.model.person.methods import CENTRED, METHODS, Method
 
@@ -30,79 +31,102 @@ class Coverage:
     Attributes:
         share: That of its rarest class.
         spread: The deviation of the blend's class scores over its trials.
+        contrast: The least difference of two of its classes, as a share of that in training. It is
+            low where EM has split one class into two.
         log_amplitude: The median over its trials.
     """
 
     share: float
     spread: float
+    contrast: float
     log_amplitude: float
 
     @classmethod
-    def of(cls, observed: Observed, inferred: Inferred) -> "Coverage":
-        """Measure a recording, given the classes that EM inferred in it."""
-        logs = observed.logs
+    def of(cls, observed: Observed, inferred: Inferred, hierarchy: Hierarchy) -> "Coverage":
+        """Measure a recording, given the classes that EM inferred in it under ``hierarchy``."""
+        logs, posterior = observed.logs, inferred.responsibilities
         # EM may merge two classes, and the blend may miss one. A class is there if either sees it.
         predicted = np.bincount(logs.argmax(axis=1), minlength=logs.shape[1]) / len(logs)
-        share = max(inferred.responsibilities.mean(axis=0).min(), predicted.min())
-        return cls(float(share), spread_of(logs), float(np.median(observed.log_amplitudes)))
+        share = max(posterior.mean(axis=0).min(), predicted.min())
+        means = class_statistics(hierarchy.embed(observed.features), posterior)[1]
+        first, second = np.triu_indices(len(means), 1)
+        own, usual = (each[first] - each[second] for each in (means, hierarchy.class_means))
+        contrast = ((own * usual).sum(axis=1) / (np.square(usual).sum(axis=1) + 1e-12)).min()
+        size = np.median(observed.log_amplitudes)
+        return cls(float(share), spread_of(logs), float(contrast), float(size))
 
 
 @dataclass(frozen=True)
 class Guard:
-    """The least share and spread of a whole recording.
+    """The limits on a recording's ``Coverage``.
 
-    ``log_amplitudes`` are the lowest, the usual and the highest, or empty if they are not known.
+    Attributes:
+        share, spread: The least that a whole recording has.
+        contrast: That from which a rare class is surely there. None if the rehearsal found none.
+        log_amplitudes: The lowest, the usual and the highest. Empty if they are not known.
     """
 
     share: float
     spread: float = 0.0
+    contrast: float | None = None
     log_amplitudes: Sequence[float] = ()
 
     @classmethod
     def fit(
-        cls, whole: Sequence[Coverage], shares: Sequence[float], spreads: Sequence[float]
+        cls,
+        whole: Sequence[Coverage],
+        lacking: Sequence[Coverage],
+        skewed: Sequence[Coverage],
+        single: Sequence[float],
     ) -> "Guard":
-        """Set the limits from ``whole`` recordings, and from the measures of spoilt ones."""
+        """Set the limits between ``whole`` recordings and spoilt ones.
+
+        Those are ``lacking`` a class, ``skewed`` to one, or of a ``single`` class, whose spreads
+        are given. With two classes, to lack one is to have a single one, and ``lacking`` is empty.
+        """
         sizes = np.array([each.log_amplitude for each in whole])
         usual, halfway = float(np.median(sizes)), math.log(_WRONG_GAIN) / 2
         low = min(usual - halfway, float(sizes.min()) + math.log(_MARGIN))
         high = max(usual + halfway, float(sizes.max()) - math.log(_MARGIN))
-        share = _limit([each.share for each in whole], shares)
-        return cls(share, _limit([each.spread for each in whole], spreads), (low, usual, high))
+        share = _limit([each.share for each in whole], [each.share for each in (*lacking, *skewed)])
+        # This one lets recordings through, so it takes a gap that no spoilt one has entered.
+        distinct = float(np.quantile([each.contrast for each in whole], 0.1))
+        split = max((each.contrast for each in lacking), default=math.inf)
+        contrast = (distinct + split) / 2 if split < distinct else None
+        return cls(share, _limit([c.spread for c in whole], single), contrast, (low, usual, high))
 
     def safe_methods(
         self, coverage: Coverage, y: np.ndarray, n_classes: int
     ) -> tuple[tuple[Method, ...], str]:
         """Return the methods that are safe on a recording, and why any others are not.
 
-        ``y`` may be ``UNLABELLED``. Only a label of every class outweighs an objection.
+        ``y`` may be ``UNLABELLED``. A label of every class outweighs any doubt that all are there.
         """
-        every_class = len(np.unique(y[y != UNLABELLED])) == n_classes
         short = len(y) < FEWEST_PER_CLASS * n_classes
         uneven = coverage.share < self.share or coverage.spread < self.spread
-        if every_class:
-            if not (short or uneven):
-                return METHODS, ""
+        if len(np.unique(y[y != UNLABELLED])) < n_classes:
+            if short:
+                return (), (
+                    f"{len(y)} trials are too few. Give {FEWEST_PER_CLASS * n_classes} or more, or "
+                    "a label of every class."
+                )
+            if UNLABELLED in y and (factor := self._odd_gain(coverage.log_amplitude)):
+                return (), (
+                    f"The recording's amplitude is {factor:.2g} times that of the training people, "
+                    "and adapting to it would do harm. Check the gain and the units, and that it "
+                    "covers every class. If all is as it will be in use, label a trial of each."
+                )
+            distinct = self.contrast is not None and coverage.contrast >= self.contrast
+            if UNLABELLED not in y or (uneven and not distinct):
+                return (), (
+                    "The recording does not seem to cover every class as those of training do, and "
+                    "adapting to it would do harm. Record every class for about as long as in "
+                    "training, or label a trial of each."
+                )
+        if short or uneven:
             why = "is short" if short else "mixes the classes otherwise than those of training"
             uncentred = tuple(method for method in METHODS if method not in CENTRED)
             return uncentred, f"The recording {why}, so it is not centred."
-        if short:
-            return (), (
-                f"{len(y)} trials are too few. Give {FEWEST_PER_CLASS * n_classes} or more, or a "
-                "label of every class."
-            )
-        if UNLABELLED in y and (factor := self._odd_gain(coverage.log_amplitude)):
-            return (), (
-                f"The recording's amplitude is {factor:.2g} times that of the training people, and "
-                "adapting to it would do harm. Check the gain and the units, and that it covers "
-                "every class. If all is as it will be in use, label a trial of each class."
-            )
-        if uneven or UNLABELLED not in y:
-            return (), (
-                "The recording does not seem to cover every class as those of training do, and "
-                "adapting to it would do harm. Record every class for about as long as in "
-                "training, or label a trial of each."
-            )
         return METHODS, ""
 
     def _odd_gain(self, log_amplitude: float) -> float | None:
@@ -117,11 +141,6 @@ def spread_of(logs: np.ndarray) -> float:
     return float(np.sqrt(logs.var(axis=0).sum()))
 
 
-def lacking(y: np.ndarray, label: int) -> np.ndarray:
-    """Return the rows of a recording without one class."""
-    return np.flatnonzero(y != label)
-
-
 def mostly(y: np.ndarray, label: int) -> np.ndarray:
     """Return the rows of a recording with all of one class, and the start of each other."""
     rank = np.eye(y.max() + 1)[y].cumsum(axis=0)[np.arange(len(y)), y]
@@ -130,7 +149,7 @@ def mostly(y: np.ndarray, label: int) -> np.ndarray:
 
 def _limit(whole: Sequence[float], spoilt: Sequence[float]) -> float:
     """Return the middle of the gap between the two or, with no gap, a value under the whole."""
-    lowest_whole, highest_spoilt = np.quantile(whole, 0.2), np.quantile(spoilt, 0.9)
+    lowest_whole, highest_spoilt = np.quantile(whole, 0.3), np.quantile(spoilt, 0.9)
     if highest_spoilt < lowest_whole:
         return float(lowest_whole + highest_spoilt) / 2
     return _MARGIN * float(np.quantile(whole, 0.05))

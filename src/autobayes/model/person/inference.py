@@ -19,6 +19,8 @@ _BALANCING_STEPS = 10
 _STEPS = 4
 # In nats, what a label says about the class of its cluster.
 _LABEL_EVIDENCE = 30.0
+# In nats a class, the head start of clusters of equal size. Free ones often merge two classes.
+_EVEN_EVIDENCE = 3.0
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,8 @@ def infer_person(hierarchy: Hierarchy, z: np.ndarray, y: np.ndarray, stickiness:
 
     if one_hot.any(axis=0).all():
         return climb(hierarchy.posterior(z[labelled], one_hot))
-    return max((climb(start(balanced)) for balanced in (True, False)), key=lambda fit: fit.bound)
+    even, free = climb(start(balanced=True)), climb(start(balanced=False))
+    return even if even.bound + _EVEN_EVIDENCE * n_classes >= free.bound else free
 
 
 def _clusters(

@@ -16,48 +16,48 @@ from autobayes.data.mirror import has_mirror_image, mirrored_channels, mirrored_
 from autobayes.data.scaling import chunks, sample_rows
 from autobayes.data.trials import Trials
 from autobayes.features.alignment import whitening
+from autobayes.features.riemann import band_covariances, band_gains, upper_triangles
+from autobayes.features.waves import resolves_rhythms
 
 _MOST_COMPONENTS = 24
 _MOST_TRIALS_EACH = 100
 _RHYTHMS_HZ = (8.0, 30.0)
-_FEWEST_BINS = 8
+_FEWEST_SAMPLES = 16
 _SHRINKAGE = 0.003
 # Added to the eigenvalues of a recentred covariance, whose mean is 1.
 _FLOOR = 0.01
 # The penalty, in mean variances, is this times the features per trial.
-_PENALTY = 30.0
+_PENALTY = 100.0
 
 
 @dataclass(frozen=True)
 class Covariances:
-    """Maps trials to the covariances of ``mixing @ x``, over the Fourier ``bins`` from and to."""
+    """Maps trials to the covariances of ``mixing @ x``, in a band with these Fourier ``gains``."""
 
     mixing: np.ndarray
-    bins: np.ndarray
+    gains: np.ndarray
 
     @classmethod
     def fit(cls, trials: Trials) -> "Covariances | None":
         """Choose the band and the leading components. A table or a single channel has none."""
-        if trials.kind != "signal" or trials.x.shape[1] < 2 or trials.x.shape[2] < 2 * _FEWEST_BINS:
+        if trials.kind != "signal" or trials.x.shape[1] < 2 or trials.x.shape[2] < _FEWEST_SAMPLES:
             return None
-        x = trials.x[sample_rows(np.arange(len(trials)), _MOST_TRIALS_EACH)]
-        bins = _band(x, trials.sfreq)
-        mean = cls(np.eye(x.shape[1], dtype=np.float32), bins)(x).mean(axis=0, dtype=np.float64)
+        sample = trials.take(sample_rows(np.arange(len(trials)), _MOST_TRIALS_EACH))
+        gains = _band(sample)
+        mean = band_covariances(sample.x, gains)[:, 0].mean(axis=0)
         if has_mirror_image(trials):
             twins = mirrored_channels(trials.channels)
             mean = (mean + mean[np.ix_(twins, twins)]) / 2
         scale = np.sqrt(np.where(mean.diagonal() > 0, mean.diagonal(), 1))
         components = np.linalg.eigh(mean / np.outer(scale, scale))[1][:, -_MOST_COMPONENTS:]
-        return cls((components.T / scale).astype(np.float32), bins)
+        return cls((components.T / scale).astype(np.float32), gains)
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         """Return (trials, components, components)."""
-        matrices = []
-        for rows in chunks(np.arange(len(x)), x[0].size, 2**18):
-            mixed = self.mixing @ (x[rows] - x[rows, :, :1])
-            parts = np.fft.rfft(mixed)[..., slice(*self.bins)].view(np.float32)
-            matrices.append(parts @ parts.mT)
-        return np.concatenate(matrices)
+        # An offset that dwarfs the signal would be rounded into it by the mixing.
+        pieces = (x[rows] - x[rows, :, :1] for rows in chunks(np.arange(len(x)), x[0].size, 2**18))
+        matrices = [band_covariances(self.mixing @ piece, self.gains)[:, 0] for piece in pieces]
+        return np.concatenate(matrices, dtype=np.float32)
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Recentred:
 
     def __call__(self, covariances: np.ndarray) -> np.ndarray:
         """Return (trials, classes) scores that sum to 0."""
-        return _vectors(_logarithms(covariances, self.whitener)) @ self.coef + self.intercept
+        return upper_triangles(_logarithms(covariances, self.whitener)) @ self.coef + self.intercept
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Recentring:
     def fitted_to(self, covariances: np.ndarray) -> Recentred:
         """Return the classifier for the person whose recording has these covariances."""
         whitener, logarithms = _recentre(covariances)
-        centre = _vectors(logarithms).mean(axis=0)
+        centre = upper_triangles(logarithms).mean(axis=0)
         return Recentred(whitener, self.coef, self.intercept - centre @ self.coef)
 
 
@@ -129,7 +129,7 @@ def tangent_sums(
         if mirror is not None:
             logarithms = np.concatenate([logarithms, mirror @ logarithms @ mirror.T])
             y = np.r_[y, mirrored_classes(trials.classes)[y]]
-        return _vectors(logarithms), one_hot[y]
+        return upper_triangles(logarithms), one_hot[y]
 
     sums = {}
     for group in np.unique(groups):
@@ -145,15 +145,15 @@ def fit_recentring(sums: Mapping[int, TangentSums], without: int | None = None) 
     return reduce(add, (each for group, each in sums.items() if group != without)).solve()
 
 
-def _band(x: np.ndarray, sfreq: float | None) -> np.ndarray:
-    """Return the bins of the mu and beta rhythms if the signal is as slow as EEG, and else all."""
+def _band(sample: Trials) -> np.ndarray:
+    """Return gains that pass the mu and beta rhythms of signals as slow as EEG, and else all."""
+    x, sfreq = sample.x, sample.sfreq or 1
     power = np.square(np.abs(np.fft.rfft(x - x.mean(axis=2, keepdims=True)))).sum(axis=0)
-    if sfreq and sfreq > 2 * _RHYTHMS_HZ[1]:
-        low, high = (round(edge * x.shape[2] / sfreq) for edge in _RHYTHMS_HZ)
-        is_slow = power[:, : high + 1].sum(axis=1) > power.sum(axis=1) / 2
-        if high - low >= _FEWEST_BINS and is_slow.mean() > 0.5:
-            return np.array([low, high + 1])
-    return np.array([1, power.shape[1]])
+    frequencies = np.fft.rfftfreq(x.shape[2], 1 / sfreq)
+    is_slow = power[:, frequencies <= _RHYTHMS_HZ[1]].sum(axis=1) > power.sum(axis=1) / 2
+    if resolves_rhythms(sample) and is_slow.mean() > 0.5:
+        return band_gains(x.shape[2], sfreq, [_RHYTHMS_HZ])
+    return (frequencies[None] > 0).astype(np.float32)
 
 
 def _recentre(covariances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -168,9 +168,3 @@ def _recentre(covariances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _logarithms(covariances: np.ndarray, whitener: np.ndarray) -> np.ndarray:
     values, vectors = np.linalg.eigh(whitener @ covariances @ whitener)
     return (vectors * np.log(values.clip(min=0) + _FLOOR)[:, None]) @ vectors.mT
-
-
-def _vectors(matrices: np.ndarray) -> np.ndarray:
-    """Return the upper triangles, scaled so that lengths are kept."""
-    rows, columns = np.triu_indices(matrices.shape[-1])
-    return matrices[:, rows, columns] * np.where(rows == columns, 1, 2**0.5).astype(np.float32)

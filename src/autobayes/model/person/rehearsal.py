@@ -4,8 +4,9 @@ Nothing that a person is scored with has learnt from them: not the members, whos
 fold, and not the features, the population, the recentred classifier or the regression.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from autobayes.data.logits import fit_sharpness, log_softmax
 from autobayes.data.selection import class_balance
 from autobayes.model.person.features import Observed
-from autobayes.model.person.guard import Coverage, Guard, lacking, mostly, spread_of
+from autobayes.model.person.guard import Coverage, Guard, mostly, spread_of
 from autobayes.model.person.halves import draw_labels
 from autobayes.model.person.inference import UNLABELLED, Inferred
 from autobayes.model.person.methods import GAUSSIAN, UNSUPERVISED, Method
@@ -26,7 +27,9 @@ if TYPE_CHECKING:
 # Labels per class.
 BUDGETS = (0, 1, 5, 20)
 _TRUST = (0.1, 0.25, 0.5, 0.75, 0.95)
-_MOST_SPOILT = 12
+_N_SPOILT = 16
+# Calibrated probabilities are sharpened by this power, which brings the loss near the error rate.
+_DECISIVENESS = 3.0
 
 
 @dataclass(frozen=True)
@@ -55,12 +58,14 @@ class StandIn:
     """A training person in the place of a new one, with what was fitted without them.
 
     They are calibrated on ``given``, whose classes are ``given_y``, and judged on ``scored``.
+    ``part`` observes some rows of ``given`` as a recording of their own.
     """
 
     given: Observed
     given_y: np.ndarray
     scored: Observed
     scored_y: np.ndarray
+    part: Callable[[np.ndarray], Observed]
     population: Population
     recentring: Recentring | None
     regression: "Regression | None"
@@ -68,7 +73,7 @@ class StandIn:
 
 # By the number of a stand-in: the blend's scores on their scored trials, and the adapted ones.
 _Attempts = dict[int, tuple[np.ndarray, np.ndarray]]
-# A method's settings, and each stand-in's Brier score under them.
+# A method's settings, and each stand-in's loss under them.
 _Tuned = tuple[Rehearsal, dict[int, float]]
 
 
@@ -94,14 +99,14 @@ def rehearse(
             shown = draw_labels(person.given_y, budget, rng)
             inferred = person.population.infer(person.given.features, shown)
             if not budget:
-                whole.append(Coverage.of(person.given, inferred))
+                whole.append(Coverage.of(person.given, inferred, person.population.plain))
             for method, scores in _attempts(person, shown, inferred, usual_logs, seed):
                 attempts.setdefault(method, {})[number] = scores
         # A method that reads no label does the same at every budget.
         tuned = {method: each for method, each in tuned.items() if method in UNSUPERVISED}
         tuned |= {m: _tune(m, tried, truths) for m, tried in attempts.items() if len(tried) > 1}
         rehearsals += [replace(_ranked(method, tuned), budget=budget) for method in tuned]
-    return rehearsals, Guard.fit(whole, *_spoilt(people, rng))
+    return rehearsals, _guard(people, whole, rng)
 
 
 def _attempts(
@@ -125,9 +130,10 @@ def _attempts(
 
 
 def _tune(method: Method, attempts: _Attempts, truths: Sequence[np.ndarray]) -> _Tuned:
-    """Choose the trust and the sharpness, and return them with each person's Brier score.
+    """Choose the trust and the sharpness, and return them with each person's loss.
 
-    On a few dozen trials a person, accuracy is too noisy to choose by.
+    The loss is a smooth error rate. On a few dozen trials a person, the plain one is too noisy to
+    choose by, while a proper score such as Brier's rewards hedging at the cost of accuracy.
     """
     # The regression holds the blend already.
     trusts = np.array(_TRUST if method not in ("none", "regression") else [1.0])[:, None, None]
@@ -136,43 +142,45 @@ def _tune(method: Method, attempts: _Attempts, truths: Sequence[np.ndarray]) -> 
     weights = np.concatenate([class_balance(truths[number]) for number in attempts])
     mixed = (1 - trusts) * blend + trusts * adapted
     sharpness = fit_sharpness(mixed, y, weights)[0].clip(min=1e-3)
-    errors = np.exp(log_softmax(np.ascontiguousarray(mixed.mT) * sharpness[:, None, None], axis=1))
-    errors[:, y, np.arange(len(y))] -= 1
+    decisive = np.ascontiguousarray(mixed.mT) * _DECISIVENESS * sharpness[:, None, None]
+    errors = 1 - np.exp(log_softmax(decisive, axis=1)[:, y, np.arange(len(y))])
     starts = np.cumsum([0, *(len(truths[number]) for number in attempts)])[:-1]
-    brier = np.add.reduceat(np.square(errors).sum(axis=1) * weights, starts, axis=1)
-    best = int(brier.mean(axis=1).argmin())
+    losses = np.add.reduceat(errors * weights, starts, axis=1)
+    best = int(losses.mean(axis=1).argmin())
     accuracy = float(weights @ (mixed[best].argmax(axis=1) == y)) / len(attempts)
     settings = float(trusts[best, 0, 0]), float(sharpness[best])
     rehearsal = Rehearsal(method, 0, *settings, accuracy=accuracy, n_people=len(attempts))
-    return rehearsal, dict(zip(attempts, brier[best].tolist(), strict=True))
+    return rehearsal, dict(zip(attempts, losses[best].tolist(), strict=True))
 
 
 def _ranked(method: Method, tuned: Mapping[Method, _Tuned]) -> Rehearsal:
     """Return a method's rehearsal with its ``score``."""
-    rehearsal, brier = tuned[method]
-    gains = np.array([tuned["none"][1][number] - loss for number, loss in brier.items()])
+    rehearsal, own = tuned[method]
+    gains = np.array([tuned["none"][1][number] - loss for number, loss in own.items()])
     score = float(gains.mean() - gains.std(ddof=1) / np.sqrt(len(gains)))
     if method == "regression":
         # It meets fewer people than the others, so it has to lead them on just those.
-        totals = {m: sum(losses[number] for number in brier) for m, (_, losses) in tuned.items()}
+        totals = {m: sum(losses[number] for number in own) for m, (_, losses) in tuned.items()}
         score = score if totals[method] == min(totals.values()) else min(score, 0.0)
     return replace(rehearsal, score=score)
 
 
-def _spoilt(people: Sequence[StandIn], rng: np.random.Generator) -> tuple[list[float], list[float]]:
-    """Return the guard's measures of spoilt recordings: shares, and spreads.
+def _guard(people: Sequence[StandIn], whole: Sequence[Coverage], rng: np.random.Generator) -> Guard:
+    """Spoil the people's recordings, and return the guard that tells those from the ``whole``."""
 
-    The shares are of recordings that lack a class or are mostly one. The spreads are of a single
-    class, which EM would split into all.
-    """
-    shares, spreads = [], []
-    for number, person in enumerate(people):
-        y, logs = person.given_y, person.given.logs
-        spreads += [spread_of(logs[y == label]) for label in np.unique(y)]
-        if number < _MOST_SPOILT:
-            # With two classes, to lack one is to have a single one.
-            spoil = lacking if number % 4 and logs.shape[1] > 2 else mostly
-            given = person.given.take(spoil(y, rng.choice(np.unique(y))))
-            inferred = person.population.infer(given.features, np.full(len(given), UNLABELLED))
-            shares.append(Coverage.of(given, inferred).share)
-    return shares, spreads
+    def coverage(person: StandIn, rows: np.ndarray) -> Coverage:
+        given = person.part(rows)
+        inferred = person.population.infer(given.features, np.full(len(given), UNLABELLED))
+        return Coverage.of(given, inferred, person.population.plain)
+
+    lacking, skewed, single = [], [], []
+    # With few people, each is spoilt more than once.
+    for number, person in zip(range(_N_SPOILT), cycle(people), strict=False):
+        y = person.given_y
+        label, alone = rng.choice(np.unique(y), 2)
+        single.append(spread_of(person.part(np.flatnonzero(y == alone)).logs))
+        if not number % 4:
+            skewed.append(coverage(person, mostly(y, label)))
+        elif y.max() > 1:
+            lacking.append(coverage(person, np.flatnonzero(y != label)))
+    return Guard.fit(whole, lacking, skewed, single)
