@@ -106,10 +106,16 @@ def pool_by_person(posterior: np.ndarray, subject: np.ndarray) -> tuple[np.ndarr
     It is the mean of the log probabilities. Their sum would treat a person's trials as independent
     evidence, and be sure of everyone.
     """
-    names, person, sizes = np.unique(subject, return_inverse=True, return_counts=True)
-    sums = np.zeros((len(names), posterior.shape[1]))
-    np.add.at(sums, person, np.log(posterior.clip(min=_SMALLEST_PROBABILITY)))
-    return names, np.exp(log_softmax(sums / sizes[:, None]))
+    names, person = np.unique(subject, return_inverse=True)
+    logs = np.log(posterior.clip(min=_SMALLEST_PROBABILITY))
+    return names, np.exp(log_softmax(group_means(logs, person)))
+
+
+def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Return the mean row of each of the ``groups``, which are numbers from 0."""
+    sums = np.zeros((groups.max() + 1, values.shape[1]))
+    np.add.at(sums, groups, values)
+    return sums / np.bincount(groups).clip(min=1)[:, None]
 
 
 def _stickiness(y: np.ndarray, person: np.ndarray) -> float:

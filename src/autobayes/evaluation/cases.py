@@ -57,6 +57,12 @@ class Cases:
         return np.concatenate([r[np.unique(self._who[r], return_index=True)[1]] for r in self.rows])
 
     @cached_property
+    def fold(self) -> np.ndarray:
+        """Each case's fold."""
+        sizes = [len(np.unique(self._who[r]) if self.by_person else r) for r in self.rows]
+        return np.repeat(np.arange(len(sizes)), sizes)
+
+    @cached_property
     def y(self) -> np.ndarray:
         """Each case's class."""
         return self.trials.y[self.row]

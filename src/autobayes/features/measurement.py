@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from autobayes.data.design import is_between_people
+from autobayes.data.design import group_means, is_between_people
 from autobayes.data.scaling import sample_rows
 from autobayes.data.trials import Trials
 from autobayes.features.drift import slow_features
@@ -42,7 +42,7 @@ def is_measurement(trials: Trials) -> bool:
     trials = trials.take(sample_rows(np.arange(len(trials)), _MOST_TRIALS))
     x, values = _features(trials), numbers[trials.y]
     _, first, person = np.unique(trials.subject, return_index=True, return_inverse=True)
-    own = _means(x, person)
+    own = group_means(x, person)
     x, values = (own, values[first]) if between else (x - own[person], values)
     x -= x.mean(axis=0)
     x /= x.std(axis=0) + 1e-9
@@ -51,7 +51,10 @@ def is_measurement(trials: Trials) -> bool:
         return False
     rank = 2 * (sizes.cumsum() - sizes / 2)[label] / len(x) - 1
     basis = np.linalg.qr(np.vander(rank, _DEGREE + 1))[0]
-    curve, classes = np.square(basis.T @ x).sum(), sizes @ np.square(_means(x, label)).sum(axis=1)
+    curve, classes = (
+        np.square(basis.T @ x).sum(),
+        sizes @ np.square(group_means(x, label)).sum(axis=1),
+    )
     total, n_spare, n_beyond = np.square(x).sum(), len(x) - len(sizes), len(sizes) - _DEGREE - 1
     # Where hardly a label comes twice, all that the curve leaves is taken for noise.
     noise = (total - classes) / n_spare if n_spare >= n_beyond / 4 else None
@@ -83,9 +86,3 @@ def _features(trials: Trials) -> np.ndarray:
     x = centre(trials.x[:, evenly(trials.x.shape[1], 8)])
     power = np.square(np.abs(np.fft.rfft(x))).mean(axis=1)[:, 1 : _MOST_FREQUENCIES + 1]
     return np.c_[features, np.log(power + 1e-6 * power.mean() + 1e-30)]
-
-
-def _means(x: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    sums = np.zeros((groups.max() + 1, x.shape[1]))
-    np.add.at(sums, groups, x)
-    return sums / np.bincount(groups)[:, None]

@@ -8,15 +8,19 @@ estimate of a difference in rates, over all pairs of classes. It needs no second
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import stdtrit
 
+from autobayes.data.design import group_means
+from autobayes.data.logits import centred_logs
 from autobayes.data.selection import class_balance
 from autobayes.evaluation.cases import Cases
-from autobayes.evaluation.statistics import Estimate, Proportion
+from autobayes.evaluation.statistics import CONFIDENCE, Estimate, Proportion
 
 # A confound takes away more than this share of the decoder's lead over chance.
 HALF = 0.5
 _MOST_STRATA = 10
 _CASES_PER_STRATUM = 8
+_FEWEST_PER_CELL = 3
 # More units would add time to the jackknife, and nothing to its precision.
 _MOST_UNITS = 128
 
@@ -75,6 +79,43 @@ def balanced_for(cases: Cases, decoder: np.ndarray, strata: np.ndarray) -> Propo
         return None
     n_cases = cases.balanced_accuracy(decoder).n_cases * room / (1 - cases.chance)
     return cases.proportion(Estimate.leaving_out(score, few_units(cases)), n_cases)
+
+
+def recentred(cases: Cases, decoder: np.ndarray, strata: np.ndarray) -> Proportion | None:
+    """Return the balanced score with each stratum's own threshold, if the decoder ranks its cases.
+
+    A decoder that has learnt both a real effect and a site's usual class names that class for
+    nearly everyone at the site, yet is less sure of those who lack it. Its offset in each stratum
+    is taken off here. That uses the labels, so it counts only if the ranking is beyond chance.
+    """
+    strata = np.unique(strata, return_inverse=True)[1]
+    # Each fold's model has offsets of its own.
+    by_fold = np.unique(strata * len(cases.rows) + cases.fold, return_inverse=True)[1]
+    if len(strata) >= _FEWEST_PER_CELL * (by_fold.max() + 1):
+        strata = by_fold
+    members = np.eye(decoder.shape[1])[cases.y]
+    logs, truth = centred(centred_logs(decoder), strata), centred(members, strata)
+    if strata is by_fold:
+        logs /= np.sqrt(np.bincount(cases.fold, np.square(logs).sum(axis=1)) + 1e-12)[
+            cases.fold, None
+        ]
+    products, n_free = (logs * truth).sum(axis=1), len(strata) - strata.max() - 2
+    if n_free < 1 or products.sum() <= 0:
+        return None
+    effect = products.sum() / np.square(truth).sum()
+    noise = np.square(logs - effect * truth).sum() / (n_free * (decoder.shape[1] - 1))
+    error = np.sqrt(noise / np.square(truth).sum())
+    over_units = Estimate.mean(np.bincount(cases.units, products))
+    if effect <= stdtrit(n_free, (1 + CONFIDENCE) / 2) * error or not (
+        cases.by_person or over_units.interval()[0] > 0
+    ):
+        return None
+    return balanced_for(cases, logs + effect * (members - truth), strata)
+
+
+def centred(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Return each row less the mean of its group."""
+    return values - group_means(values, groups)[groups]
 
 
 def few_units(cases: Cases) -> np.ndarray:

@@ -1,13 +1,17 @@
 """The controls that see a column of the trials: a declared nuisance, or the recording."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from autobayes.data.bouts import recordings_of
 from autobayes.data.trials import MISSING
 from autobayes.evaluation.cases import Cases
 from autobayes.evaluation.controls.balance import (
+    HALF,
     Control,
     judge,
+    recentred,
     strata_of_answers,
     strata_of_values,
 )
@@ -27,7 +31,7 @@ def nuisance_controls(cases: Cases, decoder: np.ndarray) -> list[Control]:
             # An age has a level for every few people, so a level by itself tells little.
             answers = out_of_fold(cases, np.c_[ranks, ranks**2], discriminant)
             strata = strata_of_values(ranks[cases.row])
-            readings.append(judge(f"nuisance:{name}", cases, decoder, answers, strata))
+            readings.append(_judge(f"nuisance:{name}", cases, decoder, answers, strata))
         controls.append(max(readings, key=lambda control: (control.confound, control.alone.value)))
     return controls
 
@@ -48,7 +52,18 @@ def by_level(name: str, cases: Cases, decoder: np.ndarray, values: np.ndarray) -
     person = np.unique(cases.trials.subject, return_inverse=True)[1]
     mixed = cases.by_person and len(np.unique(np.c_[person, levels], axis=0)) > person.max() + 1
     strata = strata_of_answers(answers) if mixed else levels[cases.row]
-    return judge(name, cases, decoder, answers, strata)
+    return _judge(name, cases, decoder, answers, strata)
+
+
+def _judge(
+    name: str, cases: Cases, decoder: np.ndarray, answers: np.ndarray, strata: np.ndarray
+) -> Control:
+    """A nuisance is known exactly, so how the decoder ranks inside a stratum is not its doing."""
+    control = judge(name, cases, decoder, answers, strata)
+    left = recentred(cases, decoder, strata) if control.confound else None
+    if left is None or left.lead < HALF * cases.balanced_accuracy(decoder).lead:
+        return control
+    return replace(control, balanced=left, confound=False)
 
 
 def _ranks(values: np.ndarray) -> np.ndarray | None:

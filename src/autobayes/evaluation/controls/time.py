@@ -11,6 +11,7 @@ from autobayes.evaluation.cases import Cases
 from autobayes.evaluation.controls.balance import (
     HALF,
     Control,
+    centred,
     few_units,
     judge,
     strata_of_values,
@@ -56,13 +57,13 @@ def _without_trend(cases: Cases, decoder: np.ndarray, progress: np.ndarray) -> n
     logs, time = centred_logs(decoder), progress[cases.row][:, None] - 0.5
     person = np.unique(cases.trials.subject[cases.row], return_inverse=True)[1]
     cell = person * decoder.shape[1] + cases.y
-    inside = _centred(time, cell)
+    inside = centred(time, cell)
     if not inside.any():
         return None
-    products = inside * _centred(logs, cell)
+    products = inside * centred(logs, cell)
     # Each case gets its class's mean, so that these hold just how the classes differ.
     class_logs, class_time = (
-        (own := _centred(values, person)) - _centred(own, cases.y) for values in (logs, time)
+        (own := centred(values, person)) - centred(own, cases.y) for values in (logs, time)
     )
     if (total := np.square(class_logs).sum()) < 1e-9:
         return None
@@ -75,9 +76,3 @@ def _without_trend(cases: Cases, decoder: np.ndarray, progress: np.ndarray) -> n
     if not (share.value > HALF and share.interval()[0] > 0):
         return None
     return np.exp(log_softmax(logs - time * slope(np.ones(len(time), dtype=bool))))
-
-
-def _centred(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    sums = np.zeros((groups.max() + 1, values.shape[1]))
-    np.add.at(sums, groups, values)
-    return values - sums[groups] / np.bincount(groups)[groups, None]
