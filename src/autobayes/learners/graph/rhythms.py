@@ -9,6 +9,8 @@ from autobayes.learners.graph.layers import time_filters
 
 _MIXTURES_PER_WIDTH = 3
 _SHRINKAGE = 0.01
+# In a shorter trial, too many samples lie within a filter's reach of an end.
+_FEWEST_FOR_FOURIER = 128
 
 
 class WhitenedPower(nn.Module):
@@ -30,9 +32,30 @@ class WhitenedPower(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         """Map (batch, channels, times) to (batch, features)."""
-        mixed = functional.linear(x.transpose(1, 2), self.mix.weight @ self.whitening)
-        filtered = self.filters(mixed.transpose(1, 2).unsqueeze(2)).squeeze(2)
-        return self.norm((filtered.square().mean(dim=2) + 1e-6).log())
+        mixing = self.mix.weight @ self.whitening
+        if (
+            self.training
+            and x.shape[2] >= _FEWEST_FOR_FOURIER
+            and not torch.is_autocast_enabled(x.device.type)
+        ):
+            power = _circular_power(x, mixing, self.filters.weight.flatten(1))
+        else:
+            mixed = functional.linear(x.transpose(1, 2), mixing).transpose(1, 2)
+            power = self.filters(mixed.unsqueeze(2)).squeeze(2).square().mean(dim=2)
+        return self.norm((power + 1e-6).log())
+
+
+def _circular_power(x: Tensor, mixing: Tensor, kernels: Tensor) -> Tensor:
+    """Return the filtered mixtures' power by Parseval's theorem, which halves a step's cost.
+
+    It differs from the convolution's only in how the trial's two ends are treated.
+    """
+    n_trials, n_chans, n_times = x.shape
+    parts = torch.view_as_real(torch.fft.rfft(x)).permute(1, 3, 0, 2).reshape(n_chans, -1)
+    mixed = (mixing @ parts).view(len(mixing), 2 * n_trials, -1)
+    gains = torch.view_as_real(torch.fft.rfft(kernels, n_times)).square().sum(dim=2)
+    power = (gains.unsqueeze(1) @ (mixed * mixed).mT).view(len(mixing), 2, n_trials).sum(dim=1)
+    return power.T * (2 / n_times**2)
 
 
 def set_whitening(network: nn.Module, sample: Tensor) -> None:
