@@ -16,6 +16,7 @@ from autobayes.learners.baselines.discriminant import ShrinkageLDA
 from autobayes.learners.baselines.eegnet import eegnet
 from autobayes.learners.baselines.eegnet_layers import EEGNet
 from autobayes.learners.baselines.signals import lda, tangent_space
+from autobayes.learners.baselines.softmax import SoftmaxRegression
 from autobayes.learners.baselines.stored import FittedBaseline, from_scikit_learn
 from autobayes.learners.baselines.tuning import BaselineLearner
 from autobayes.learners.graph.predictor import GraphModel
@@ -91,10 +92,21 @@ def test_a_refit_changes_the_test_side_alone_and_is_what_is_stored(tmp_path, pre
 
 
 @pytest.mark.parametrize("shrinkage", ["auto", 0.3])
-def test_our_lda_is_scikit_learns(shrinkage):
+@pytest.mark.parametrize("width", [30, 200])
+def test_our_lda_is_scikit_learns(shrinkage, width):
     rng, y = np.random.default_rng(0), np.repeat([0, 1, 2], [20, 50, 30])
-    x = rng.normal(size=(100, 30)) @ rng.normal(size=(30, 30)) + y[:, None]
+    x = rng.normal(size=(100, 30)) @ rng.normal(size=(30, width)) + y[:, None]
     ours = ShrinkageLDA(shrinkage).fit(x, y, np.ones(100))
     theirs = LinearDiscriminantAnalysis("lsqr", shrinkage, np.full(3, 1 / 3)).fit(x, y)
     found = softmax(x @ ours.coef_.T + ours.intercept_, axis=1)
     np.testing.assert_allclose(found, theirs.predict_proba(x), atol=1e-3)
+
+
+@pytest.mark.parametrize(("n_classes", "width"), [(2, 10), (3, 10), (2, 300)])
+def test_our_logistic_regression_is_scikit_learns(n_classes, width):
+    rng, y = np.random.default_rng(0), np.arange(120) % n_classes
+    x, weights = rng.normal(size=(120, width)) + 0.3 * y[:, None] + 2, rng.uniform(0.5, 2, 120)
+    ours = SoftmaxRegression(0.1).fit(x, y, weights)
+    theirs = LogisticRegression(C=0.1, tol=1e-8, max_iter=1000).fit(x, y, weights)
+    found = softmax(x @ ours.coef_.T + ours.intercept_, axis=1)
+    np.testing.assert_allclose(found, theirs.predict_proba(x), atol=0.01)

@@ -23,7 +23,10 @@ _FIXED_SHRINKAGE = 0.01
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """Standardises trials, mixes their channels by any ``mixing``, and applies the map ``name``."""
+    """Standardises trials, and applies the map ``name`` with ``arguments``.
+
+    Two of those serve any map: ``mixing`` first mixes the channels, and ``columns`` last selects.
+    """
 
     name: str
     scaler: Scaler
@@ -38,7 +41,8 @@ class Features:
         x, arguments = self.scaler(x), dict(self.arguments)
         if "mixing" in arguments:
             x = arguments.pop("mixing") @ x
-        return _MAPS[self.name](x, **arguments)
+        columns = arguments.pop("columns", slice(None))
+        return _MAPS[self.name](x, **arguments)[:, columns]
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Return the name and the fitted state as named arrays."""

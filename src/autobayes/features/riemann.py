@@ -14,8 +14,9 @@ Band = tuple[float, float]
 
 _FILTER_ORDER = 4
 _SMALLEST_GAIN = 0.02
-_MEAN_STEPS = 20
-_MEAN_TOLERANCE = 1e-3
+_MEAN_STEPS = 12
+# It stops after a step that changes the variances by less than this share.
+_MEAN_TOLERANCE = 0.03
 # Keeps the covariance of a flat trial positive definite.
 _SMALLEST_VARIANCE = 1e-30
 

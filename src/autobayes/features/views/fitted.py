@@ -5,7 +5,7 @@ groups of them, such as a band, where the other heads weigh each feature.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -74,7 +74,7 @@ def _tangent(trials: Trials, train: np.ndarray) -> FittedView | None:
     signs = _mirror_signs(trials, mixing)
     of_band = np.append(np.outer(signs, signs)[np.triu_indices(len(signs))], 1)
     groups = np.repeat(np.arange(len(bands)), len(of_band))
-    return FittedView(features, groups, _if_mirrored(trials, np.tile(of_band, len(bands))))
+    return _with_mirror(trials, features, groups, np.tile(of_band, len(bands)))
 
 
 def _evoked(trials: Trials, train: np.ndarray) -> FittedView | None:
@@ -92,7 +92,7 @@ def _evoked(trials: Trials, train: np.ndarray) -> FittedView | None:
     features = Features("smoothed", scaler, {"mixing": mixing, "kernels": kernels})
     groups = np.repeat(np.arange(len(scales)), [len(mixing) * each.shape[1] for each in scales])
     signs = np.tile(_mirror_signs(trials, mixing), kernels.shape[1])
-    return FittedView(features, groups, _if_mirrored(trials, signs))
+    return _with_mirror(trials, features, groups, signs)
 
 
 def _gaussians(n_times: int, deviation: float, most: int) -> np.ndarray:
@@ -124,8 +124,16 @@ def _mirror_signs(trials: Trials, mixing: np.ndarray) -> np.ndarray:
     return np.sign((mixing * mixing[:, twins]).sum(axis=1))
 
 
-def _if_mirrored(trials: Trials, signs: np.ndarray) -> np.ndarray | None:
-    return signs.astype(np.float32) if has_mirror_image(trials) else None
+def _with_mirror(
+    trials: Trials, features: Features, groups: np.ndarray, signs: np.ndarray
+) -> FittedView:
+    if not has_mirror_image(trials):
+        return FittedView(features, groups, None)
+    # Where left and right are the only classes, what is alike on both sides tells nothing.
+    if len(trials.classes) == 2 and len(columns := np.flatnonzero(signs < 0)):
+        features = replace(features, arguments={**features.arguments, "columns": columns})
+        groups, signs = groups[columns], signs[columns]
+    return FittedView(features, groups, signs.astype(np.float32))
 
 
 _FITTERS: dict[str, Callable[[Trials, np.ndarray], FittedView | None]] = {

@@ -98,7 +98,13 @@ def _principal(z: np.ndarray, n_directions: int) -> tuple[np.ndarray, np.ndarray
     """Return the largest variances of centred features, and their directions."""
     from scipy.linalg import eigh
 
-    width = z.shape[1]
-    leading = (width - min(n_directions, *z.shape), width - 1)
-    values, vectors = eigh(z.T @ z / len(z), subset_by_index=leading, check_finite=False)
+    # With fewer trials than features, the trials' inner products have the same eigenvalues.
+    is_wide, size = len(z) < z.shape[1], min(z.shape)
+    products = (z @ z.T if is_wide else z.T @ z) / len(z)
+    leading = (size - min(n_directions, size), size - 1)
+    values, vectors = eigh(products, subset_by_index=leading, check_finite=False)
+    if is_wide:
+        # A direction in which the trials do not vary stays zero.
+        lengths = np.sqrt(len(z) * np.where(values > 1e-6 * values[-1], values, np.inf))
+        vectors = z.T @ vectors / lengths
     return values[::-1].clip(min=0).astype(np.float64), vectors[:, ::-1]

@@ -11,7 +11,6 @@ from autobayes.data.design import trial_weights
 from autobayes.data.trials import Trials
 from autobayes.features.maps import Features
 from autobayes.learners.baselines.stored import FittedBaseline, from_scikit_learn
-from autobayes.learners.logistic import quietly
 
 
 class Unsuited(Exception):
@@ -51,7 +50,7 @@ def on_trials(trials: Trials, fit: Callable[[np.ndarray], FittedBaseline]) -> Ca
 def on_features(
     trials: Trials, estimate: Callable[[], Features], models: Mapping[str, Callable[[], Any]]
 ) -> dict[str, Candidate]:
-    """Return a candidate for each of ``models``, which make scikit-learn classifiers.
+    """Return a candidate for each of ``models``, which make classifiers in scikit-learn's manner.
 
     ``estimate`` must read no label: it is called once, when first needed, and every fit then shares
     its features of all trials.
@@ -75,6 +74,5 @@ def fit_classifier(
 ) -> FittedBaseline:
     """Fit on ``seen``, the features of ``rows``. Classes count alike, and so may people."""
     y = trials.y[rows]
-    with quietly():
-        classifier.fit(seen, y, sample_weight=len(y) * trial_weights(y, trials.subject[rows]))
+    classifier.fit(seen, y, sample_weight=len(y) * trial_weights(y, trials.subject[rows]))
     return from_scikit_learn(classifier, features, len(trials.classes))

@@ -8,6 +8,8 @@ from typing import Literal, Self
 
 import numpy as np
 
+from autobayes.learners.linear.scatter import Scatter
+
 # Keeps the covariance positive definite where a feature is constant.
 _JITTER = 1e-6
 
@@ -20,44 +22,33 @@ class ShrinkageLDA:
 
     def fit(self, x: np.ndarray, y: np.ndarray, sample_weight: np.ndarray) -> Self:
         """Set ``classes_``, ``coef_`` and ``intercept_``, with a row for each class."""
-        from scipy.linalg import cho_factor, cho_solve
-
-        self.classes_, width = np.unique(y), x.shape[1]
-        means, within = np.zeros((len(self.classes_), width)), np.zeros((width, width))
+        self.classes_ = np.unique(y)
+        means, diagonal = np.zeros((len(self.classes_), x.shape[1])), np.zeros(x.shape[1])
+        residuals = []
         for number, label in enumerate(self.classes_):
             own, weights = x[y == label], sample_weight[y == label]
             weights = (weights / weights.sum()).astype(x.dtype)
             means[number] = mean = weights @ own
-            within += self._covariance(own - mean, weights) / len(means)
-        within.flat[:: width + 1] += (
-            _JITTER * (within.diagonal() + within.diagonal().mean()) + 1e-20
-        )
-        centre = means.mean(axis=0)
-        factor = cho_factor(within.T, lower=True, overwrite_a=True, check_finite=False)
-        self.coef_ = cho_solve(factor, (means - centre).T, check_finite=False).T
+            own -= mean
+            own *= np.sqrt(weights / len(means))[:, None]
+            variances = np.einsum("nd,nd->d", own, own)
+            if self.shrinkage == "auto":
+                share, target = _ledoit_wolf(own, variances), variances
+            else:
+                share, target = self.shrinkage, variances.mean()
+            diagonal += share * target + _JITTER * variances.mean()
+            residuals.append(own * (1 - share) ** 0.5)
+        centre, within = means.mean(axis=0), Scatter.of_rows(np.vstack(residuals))
+        self.coef_ = next(within.solve((means - centre).T, 1 / (diagonal + 1e-20), [1])).T
         self.intercept_ = -np.einsum("kd,kd->k", self.coef_, means + centre) / 2
         return self
 
-    def _covariance(self, residuals: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        weighted = residuals * np.sqrt(weights)[:, None]
-        sample = weighted.T @ weighted
-        variances = sample.diagonal().copy()
-        if self.shrinkage == "auto":
-            share, target = _ledoit_wolf(residuals, weights, sample), variances
-        else:
-            share, target = self.shrinkage, variances.mean()
-        sample *= 1 - share
-        sample.flat[:: len(sample) + 1] += share * target
-        return sample
 
-
-def _ledoit_wolf(residuals: np.ndarray, weights: np.ndarray, sample: np.ndarray) -> float:
-    """Return the share by which to shrink the correlations towards none."""
-    varies = sample.diagonal() > 0
-    precision = np.divide(1, sample.diagonal(), out=np.zeros_like(sample[0]), where=varies)
-    correlations = float(precision @ np.square(sample) @ precision)
-    lengths = np.square(residuals) @ precision
-    error = float(weights @ weights) * (float(weights @ lengths**2) - correlations)
-    distance = correlations - varies.sum()
+def _ledoit_wolf(residuals: np.ndarray, variances: np.ndarray) -> float:
+    """Return the share by which to shrink the correlations of weighted residuals towards none."""
+    z = residuals / np.sqrt(np.where(variances > 0, variances, 1))
+    squares = float(np.square(z @ z.T if len(z) < z.shape[1] else z.T @ z).sum())
+    error = float(np.square(np.einsum("nd,nd->n", z, z)).sum()) - squares / len(z)
+    distance = squares - np.count_nonzero(variances)
     # Two trials of a class give an error of zero, and a covariance of rank one.
     return float(np.clip(error / distance, 1e-4, 1)) if distance > 0 else 1.0

@@ -8,9 +8,14 @@ import numpy as np
 from autobayes.data.splits import Split
 from autobayes.data.trials import Trials
 from autobayes.features.maps import Features, plain_features
-from autobayes.learners.baselines.candidates import Candidates, as_equals, on_features, on_trials
+from autobayes.learners.baselines.candidates import (
+    Candidates,
+    Trained,
+    as_equals,
+    on_features,
+    on_trials,
+)
 from autobayes.learners.baselines.stored import FittedBaseline
-from autobayes.learners.logistic import logistic
 
 # Past this many feature values, a baseline tries fewer settings.
 _LARGE = 2 * 10**7
@@ -25,6 +30,8 @@ def majority(trials: Trials, split: Split, seed: int) -> Candidates:
 
 def logistic_regression(trials: Trials, split: Split, seed: int) -> Candidates:
     """Fit a linear model on ``plain_features``, with a ridge penalty or, for a table, a lasso."""
+    from autobayes.learners.logistic import logistic, quietly
+
     features = plain_features(trials, split.train)
     strengths = (1e-3, 1e-2, 1e-1) if _is_large(trials, features) else np.logspace(-4, 2, 7)
     models = {f"C={c:g}": partial(logistic, c) for c in strengths}
@@ -32,7 +39,13 @@ def logistic_regression(trials: Trials, split: Split, seed: int) -> Candidates:
         lasso = partial(logistic, l1_ratio=1, solver="saga", tol=1e-3, random_state=seed)
         for penalty in (0.01, 0.03):
             models[f"lasso {penalty}"] = partial(lasso, 1 / (penalty * len(split.train)))
-    return as_equals(on_features(trials, lambda: features, models))
+    offered = on_features(trials, lambda: features, models)
+
+    def fit(choice: str, rows: np.ndarray) -> Trained:
+        with quietly():
+            return offered[choice](rows)
+
+    return as_equals({choice: partial(fit, choice) for choice in offered})
 
 
 def extra_trees(trials: Trials, split: Split, seed: int) -> Candidates:

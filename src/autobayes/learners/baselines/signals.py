@@ -27,8 +27,8 @@ from autobayes.learners.baselines.candidates import (
     on_trials,
 )
 from autobayes.learners.baselines.discriminant import ShrinkageLDA
+from autobayes.learners.baselines.softmax import SoftmaxRegression
 from autobayes.learners.baselines.stored import FittedBaseline
-from autobayes.learners.logistic import logistic
 
 _BIN_SECONDS = 0.04
 _MOST_BINS = 64
@@ -81,17 +81,20 @@ def cca(trials: Trials, split: Split, seed: int, frequencies: Sequence[float]) -
 def tangent_space(trials: Trials, split: Split, seed: int) -> Candidates:
     """Fit logistic regression on covariances in their tangent space (Barachant et al. 2012)."""
     n_features = trials.x.shape[1] * (trials.x.shape[1] + 1) // 2
-    strengths = (0.1,) if len(split.train) > _PLENTY * n_features else (0.1, 0.003, 3)
+    per_feature = len(split.train) / n_features
+    strengths = (
+        (0.1,) if per_feature > _PLENTY else (0.1, 0.003, 3) if per_feature > 1 else (0.1, 0.003)
+    )
 
     def in_band(name: str, band: Band | None) -> dict[str, Candidate]:
         models: dict[str, Callable[[], Any]] = {
-            f"{name}, C={c:g}": partial(logistic, c) for c in strengths
+            f"{name}, C={c:g}": partial(SoftmaxRegression, c) for c in strengths
         }
         return on_features(
             trials, partial(fitted.tangent_features, trials, split.train, band), models
         )
 
-    return [in_band(*each) for each in _bands(trials, split.train).items()]
+    return [in_band(name, band) for name, band in _bands(trials, split.train).items()]
 
 
 def xdawn(trials: Trials, split: Split, seed: int) -> Candidates:
@@ -102,7 +105,7 @@ def xdawn(trials: Trials, split: Split, seed: int) -> Candidates:
     def fit(rows: np.ndarray) -> FittedBaseline:
         # The filters are learned from the labels, so each fit has its own.
         features = fitted.xdawn_features(trials, rows)
-        return fit_classifier(logistic(), features, features(trials.x, rows), trials, rows)
+        return fit_classifier(SoftmaxRegression(), features, features(trials.x, rows), trials, rows)
 
     return [{"C=1": on_trials(trials, fit)}]
 

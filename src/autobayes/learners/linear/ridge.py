@@ -15,6 +15,7 @@ from autobayes.data.scaling import sample_rows
 from autobayes.data.selection import class_balance
 from autobayes.features.views.scaling import FeatureRows, ViewScaler
 from autobayes.files import with_prefix
+from autobayes.learners.linear.scatter import Scatter, is_wide
 
 # In place of an inner fold's number: rows that every fit learns from, and that only the last does.
 NEVER_HELD_OUT, LAST_FIT_ONLY = -1, -2
@@ -64,15 +65,33 @@ class RidgeFit:
 
 @dataclass(frozen=True, eq=False)
 class _Moments:
-    """Weighted sums over rows: by class of 1, the weights and the features, and of products."""
+    """Weighted sums over rows: by class of 1, the weights and the features, and of products.
+
+    Few rows of many features are kept as they are: ``second`` then has the features of each, and
+    ``targets`` its class, both times the root of its weight.
+    """
 
     mass: np.ndarray
     squared_mass: np.ndarray
     first: np.ndarray
     second: np.ndarray
+    targets: np.ndarray | None
 
     def __add__(self, other: "_Moments") -> "_Moments":
-        return _Moments(*(value + getattr(other, name) for name, value in vars(self).items()))
+        sums = (
+            self.mass + other.mass,
+            self.squared_mass + other.squared_mass,
+            self.first + other.first,
+        )
+        if self.targets is None or other.targets is None:
+            return _Moments(*sums, self.second + other.second, None)
+        return _Moments(*sums, np.r_[self.second, other.second], np.r_[self.targets, other.targets])
+
+    def within(self, means: np.ndarray) -> Scatter:
+        """Return the covariance around the classes' ``means``."""
+        if self.targets is None:
+            return Scatter((self.second - means.T @ self.first) / self.mass.sum())
+        return Scatter((self.second - self.targets @ means) / self.mass.sum() ** 0.5, as_rows=True)
 
 
 def fit_ridge(
@@ -98,8 +117,10 @@ def fit_ridge(
     penalties = _PENALTIES if groups is None else _GROUP_PENALTIES
     relevance = _by_feature if groups is None else partial(_by_group, groups, scaler.gain)
     masks = {fold: folds == fold for fold in np.unique(folds)}
+    # An inner fit learns from about four fifths of the rows.
+    wide = is_wide(4 * len(rows) // 5, view.shape[1])
     moments = {
-        fold: _moments(view, scaler, rows[mask], targets[mask], weights[mask])
+        fold: _moments(view, scaler, rows[mask], targets[mask], weights[mask], wide)
         for fold, mask in masks.items()
     }
     candidates = [(penalty, link) for penalty in penalties for link in _LINKS]
@@ -136,16 +157,19 @@ def _moments(
     rows: np.ndarray,
     targets: np.ndarray,
     weights: np.ndarray,
+    wide: bool,
 ) -> _Moments:
-    width = view.shape[1]
+    exact, roots, width = weights.astype(np.float64), np.sqrt(weights)[:, None], view.shape[1]
+    masses, rooted = (exact @ targets, exact**2 @ targets), targets * roots
+    if wide:
+        z = scaler(view[rows]) * roots
+        return _Moments(*masses, rooted.T.astype(np.float64) @ z, z, rooted)
     first, second = np.zeros((targets.shape[1], width)), np.zeros((width, width))
     for at, z in scaler.stream(view, rows):
-        root = np.sqrt(weights[at, None])
-        z *= root
-        first += (targets[at] * root).T @ z
+        z *= roots[at]
+        first += rooted[at].T @ z
         second += z.T @ z
-    exact = weights.astype(np.float64)
-    return _Moments(exact @ targets, exact**2 @ targets, first, second)
+    return _Moments(*masses, first, second, None)
 
 
 def _by_feature(explained: np.ndarray, by_chance: float) -> np.ndarray:
@@ -169,23 +193,17 @@ def _solve(
     relevance_of: Callable[[np.ndarray, float], np.ndarray],
 ) -> tuple[list[np.ndarray], list[np.ndarray]]:
     """Return the coefficients and the intercepts of each penalty under each of ``_LINKS``."""
-    from scipy.linalg import cho_factor, cho_solve
-
     present = moments.mass > 0
     means = moments.first / np.where(present, moments.mass, 1)[:, None]
-    within = (moments.second - means.T @ moments.first) / moments.mass.sum()
+    within = moments.within(means)
     centre = means[present].mean(axis=0)
     means = (means - centre) * present[:, None]
     between = (means**2).sum(axis=0) / present.sum()
-    explained = between / (between + within.diagonal().clip(min=0) + 1e-9)
+    explained = between / (between + within.variances + 1e-9)
     errors = moments.squared_mass[present] / moments.mass[present] ** 2
     relevance = relevance_of(explained, errors.mean() * (1 - 1 / present.sum()))
     coefs, intercepts = [], []
-    for penalty in penalties:
-        matrix = within.copy()
-        matrix.flat[:: len(matrix) + 1] += penalty / relevance
-        factor = cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
-        discriminant = cho_solve(factor, means.T, check_finite=False)
+    for discriminant in within.solve(means.T, relevance, penalties):
         products = means @ discriminant
         # By Woodbury's identity, regression on the class indicators is a mix of the discriminants.
         regression = discriminant @ np.linalg.inv(present.sum() * np.eye(len(means)) + products)
