@@ -7,19 +7,13 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from harness.data import load
+from harness.streams import hudgins
 from harness.tables import against, report
 from harness.timing import command_line, cpu_seconds, in_turn, run_autobayes
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from threadpoolctl import threadpool_limits
 
 from autobayes import AutoBayesClassifier
-
-
-def hudgins(x: np.ndarray) -> np.ndarray:
-    """Return the mean absolute value, waveform length, zero crossings and slope sign changes."""
-    slope = np.diff(x)
-    sizes = [np.abs(each).mean(axis=2) for each in (x, slope)]
-    return np.hstack([*sizes, *((e[..., 1:] * e[..., :-1] < 0).mean(axis=2) for e in (x, slope))])
 
 
 def latencies(sides: dict[str, Callable[[np.ndarray], object]], x: np.ndarray) -> list[dict]:

@@ -77,7 +77,7 @@ class Watch:
 
     def follow(self, likeliest: int) -> bool:
         """Move the classes a step towards the last window, unless it is far. Tell if they moved."""
-        if self._distances[likeliest] > FAR * self._usual[likeliest]:
+        if self._limits is not None and self._distances[likeliest] > FAR * self._limits[likeliest]:
             return False
         gap = self._features - self._monitor.classes.means[likeliest]
         self._drift += self._weight / _DRIFT_WINDOWS * gap
