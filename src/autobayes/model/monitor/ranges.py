@@ -12,7 +12,7 @@ _CHANNEL_MARGIN, _TRIAL_MARGIN = 10.0, 5.0
 # Or further where people differ widely: this many deviations of the logarithm, within a class.
 _DEVIATIONS = 3.0
 # A column whose logarithm varies more than this can come near zero by chance.
-_STEADY = 0.75
+_STEADY = 0.4
 # A signal that spans fewer steps of its converter repeats its extremes without being clipped.
 _COARSE_STEPS = 16
 _CLIPPED_SHARE, _CLIPPED_SAMPLES = 0.3, 6
@@ -85,7 +85,8 @@ class Ranges:
         levels, deviation = _limits(level, sample, _CHANNEL_MARGIN)
         if is_table:
             levels[0] *= (lowest * highest > 0) & (deviation < _STEADY)
-            levels[1], reach = np.inf, highest - lowest
+            # Features have long tails, and a table may have few rows, so every row counts.
+            levels[1], reach = np.inf, np.ptp(offset, axis=0)
         else:
             reach = highest - lowest + sample.highest(level)
         reach = reach * np.maximum(_CHANNEL_MARGIN, np.exp(2 * deviation))
@@ -96,6 +97,8 @@ class Ranges:
         usual = np.maximum(np.quantile(squares, 0.9, axis=0), squares.mean(axis=0))
         weights = np.divide(1, usual, out=np.zeros_like(usual), where=varies & (usual > 0))
         sizes = _limits(_sizes(squares, weights), sample, _TRIAL_MARGIN)[0]
+        if is_table:
+            sizes[1] = np.inf
 
         steps = np.abs(np.diff(x[:: len(x) // _TRIALS_FOR_STEPS + 1].astype(np.float64)))
         coarse = _COARSE_STEPS * steps.min(axis=(0, 2), where=steps > 0, initial=np.inf)

@@ -43,7 +43,7 @@ class Screening:
         """Refuse a recording that is mostly bad, or that has a channel in another unit."""
         factors = self.factors
         tiny = (factors.max(axis=0) < _TINY) & (np.ptp(factors, axis=0) > 0)
-        tiny &= ~self.faults.any(axis=0) & (len(factors) >= _FEWEST_ROWS)
+        tiny &= ~self.left_out.any(axis=0) & (len(factors) >= _FEWEST_ROWS)
         if self.bad.mean() > 0.5:
             cause = self.describe(names)
         elif tiny.any():
