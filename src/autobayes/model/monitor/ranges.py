@@ -13,6 +13,7 @@ _CHANNEL_MARGIN, _TRIAL_MARGIN = 10.0, 5.0
 _DEVIATIONS = 3.0
 # A column whose logarithm varies more than this can come near zero by chance.
 _STEADY = 0.4
+_NEVER = 1e-9
 # A signal that spans fewer steps of its converter repeats its extremes without being clipped.
 _COARSE_STEPS = 16
 _CLIPPED_SHARE, _CLIPPED_SAMPLES = 0.3, 6
@@ -80,13 +81,13 @@ class Ranges:
         """Learn from a sample's (trials, channels, times), which ``measures`` describes."""
         is_table, level, offset = x.shape[2] == 1, measures.level, measures.offset
         lowest, highest = -sample.highest(-offset), sample.highest(offset)
-        varies = highest > lowest if is_table else sample.highest(level) > 0
+        varies = np.ptp(offset, axis=0) > 0 if is_table else sample.highest(level) > 0
         typical = typical_level(level) * varies
         levels, deviation = _limits(level, sample, _CHANNEL_MARGIN)
         if is_table:
             levels[0] *= (lowest * highest > 0) & (deviation < _STEADY)
-            # Features have long tails, and a table may have few rows, so every row counts.
-            levels[1], reach = np.inf, np.ptp(offset, axis=0)
+            # Features have long tails, which few rows of many columns do not show.
+            levels[1], reach = np.inf, np.ptp(offset, axis=0) * (1 + x.shape[1] / len(x))
         else:
             reach = highest - lowest + sample.highest(level)
         reach = reach * np.maximum(_CHANNEL_MARGIN, np.exp(2 * deviation))
@@ -98,6 +99,8 @@ class Ranges:
         weights = np.divide(1, usual, out=np.zeros_like(usual), where=varies & (usual > 0))
         sizes = _limits(_sizes(squares, weights), sample, _TRIAL_MARGIN)[0]
         if is_table:
+            # Counts and switches can all be zero in one row.
+            sizes[0] *= (level[:, varies] == 0).mean(axis=0).prod() < _NEVER
             sizes[1] = np.inf
 
         steps = np.abs(np.diff(x[:: len(x) // _TRIALS_FOR_STEPS + 1].astype(np.float64)))
