@@ -64,6 +64,7 @@ def test_a_data_frame_is_matched_by_name():
         (lambda m: m.suggest(X, 121), "120 usable trials"),
         (lambda m: m.stream(0), "a sample or more"),
         (lambda m: m.stream(0.1, reject=2), "a probability"),
+        (lambda m: m.stream(0.1, familiar=95), "share of ordinary windows"),
         (lambda m: m.stream(0.1).push(SIGNAL.T), r"takes \(4, n\)"),
     ],
 )
@@ -117,6 +118,8 @@ def test_a_quick_model_works_without_torch(quick, tmp_path):
         (lambda about: about["input"].update(channels=["a"]), "does not fit 1 channels"),
         (lambda about: about["files"].pop("population.json"), "lacks population.json"),
         (lambda about: about.update(aligned=True), "aligned is True"),
+        (lambda about: about["files"].pop("monitor.npz"), "lacks monitor.npz"),
+        (lambda about: about.update(shares=[0.5, 0.5]), "`shares`"),
         (lambda about: about.update(n_labels=3), "`n_labels`"),
     ],
 )
