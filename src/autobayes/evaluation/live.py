@@ -23,7 +23,7 @@ from autobayes.model.monitor.core import as_signals
 from autobayes.model.monitor.features import Features
 from autobayes.model.monitor.gaussians import Gaussians, WithinPerson
 from autobayes.model.monitor.sample import Sample, groups_of
-from autobayes.model.monitor.watch import FAR
+from autobayes.model.monitor.watch import FAR, ruled_out
 from autobayes.model.stream import windows_in
 
 FORMAT_VERSION = 1
@@ -114,7 +114,7 @@ def replay(
 
     decided = recent(posterior).argmax(axis=1)
     logs = np.log(ratios[:, rows, posterior.argmax(axis=1)].clip(1e-9, FAR))
-    return decided, (recent(logs.T).T > 0) | (ratios[:, rows, decided] > FAR)
+    return decided, (recent(logs.T).T > 0) | ruled_out(ratios)[:, rows, decided]
 
 
 def _timing(trials: Trials) -> tuple[float, float] | None:

@@ -11,6 +11,8 @@ from autobayes.model.monitor.ring import Turn
 
 # In limits of familiarity. One window this far from a class rules it out, whatever came before.
 FAR = 3.0
+# So does one beyond the limit, if it is this many times as far as from another class.
+_RIVAL = 1.5
 # A tracked drift is followed over about this many windows.
 _DRIFT_WINDOWS = 30
 
@@ -70,10 +72,10 @@ class Watch:
 
     def is_unfamiliar(self, decided: int) -> bool:
         """Tell whether the recent windows lie beyond the limit, in their geometric mean, or the
-        last one lies far from the class that smoothing has ``decided`` on."""
+        last one rules out the class that smoothing has ``decided`` on."""
         if self._limits is None:
             return False
-        return sum(self._recent) > 0 or self._distances[decided] > FAR * self._limits[decided]
+        return sum(self._recent) > 0 or bool(ruled_out(self._distances / self._limits)[decided])
 
     def follow(self, likeliest: int) -> bool:
         """Move the classes a step towards the last window, unless it is far. Tell if they moved."""
@@ -86,3 +88,9 @@ class Watch:
     def forget(self) -> None:
         """Start smoothing again."""
         self._recent.clear()
+
+
+def ruled_out(ratios: np.ndarray) -> np.ndarray:
+    """Mask the classes that a window cannot be of, given its (..., classes) distances in limits."""
+    nearest = ratios.min(axis=-1, keepdims=True)
+    return ratios > np.minimum(np.maximum(_RIVAL * nearest, 1), FAR)
