@@ -80,11 +80,11 @@ data:
     classes: null
     nuisances: []
     band: null
-    window: [0, 0.25]
+    window: [0, 0.3]
     step: null
-    sfreq: 400
+    sfreq: 333.333
     channels: null
-    recorded_sfreq: 2000
+    recorded_sfreq: 1000
     variable: EMG
     axes: null
   # README.md has the defaults of myo, emg_gestures, hapt and ssvep_exo. Here they would also be

@@ -81,7 +81,7 @@ def test_a_sheet_may_have_other_names_for_its_columns_and_notes(tmp_path):
     sheet = "File,Participant,State,Age\nséance a.edf,1,calm,31\nséance b.edf,2,busy,45"
     save(study(tmp_path) / "samples.csv", sheet)
     result = train(tmp_path, label="state", ignore="cz")
-    assert (labels(result.trials), result.spec.channels) == (["calm", "busy"], ("C3..", "C4.."))
+    assert (labels(result.trials), result.spec.channels) == (["calm", "busy"], ("C3", "C4"))
     assert new(tmp_path, result).label.tolist() == ["calm", "busy"]
     with pytest.raises(UserError, match="`ignore`: Unknown channel 'Pz'"):
         train(tmp_path, label="state", ignore="Pz")
@@ -104,7 +104,7 @@ def test_one_recording_is_cut_at_the_models_events_whatever_its_channels_order(t
 
 
 def test_all_missing_channels_are_named(tmp_path, fitted):
-    with pytest.raises(UserError, match=r"lacks 2 of the model's 3 channels: C3\.\., C4\.\."):
+    with pytest.raises(UserError, match=r"lacks 2 of the model's 3 channels: C3, C4"):
         new(edf(tmp_path / "new.edf", channels=["F3", "Cz", "F4"]), fitted)
 
 
@@ -157,7 +157,7 @@ def test_unusable_trials_keep_their_place(tmp_path, fitted):
     assert again.onset.tolist() == [2, 5, 7, 9.5]
     assert again.usable.tolist() == again.x.any(axis=(1, 2)).tolist() == [False, False, True, False]
     assert told(again).count("Not usable: 1 ") == 3
-    assert "Flat channels: 1, kept (Cz..)." in again.summary
+    assert "Flat channels: 1, kept (Cz)." in again.summary
 
 
 def test_a_folder_and_a_sheet_of_unlabelled_onsets(tmp_path, fitted):

@@ -1,13 +1,18 @@
 """Settings of the data sets, under ``data.<name>``."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, model_validator
 
-from autobayes.config.base import Names, Settings
+from autobayes.config.base import Names, Settings, as_list
 from autobayes.errors import unknown
+
+AVERAGE = "average"
+# We set these ourselves, and `preload` would write to any file that it names.
+_OWN_READER_OPTIONS = ("fname", "preload", "verbose")
 
 
 def _check_band(band: tuple[float | None, float | None]) -> tuple[float | None, float | None]:
@@ -36,10 +41,57 @@ def _as_mapping(classes: Any) -> Any:
     return {name: name for name in classes} if isinstance(classes, list | tuple) else classes
 
 
+def _check_baseline(span: tuple[float | None, float | None]) -> tuple[float | None, float | None]:
+    if span[0] is not None and span[1] is not None and span[0] >= span[1]:
+        raise ValueError("baseline is [start, end] in seconds, and must end after it starts.")
+    return span
+
+
+def _as_reference(names: tuple[str, ...]) -> tuple[str, ...]:
+    return (AVERAGE,) if [name.lower() for name in names] == [AVERAGE] else names
+
+
+def _as_pairs(pairs: Any) -> Any:
+    """Read ``a=b,c=d``. A comma inside brackets belongs to its value."""
+    if not isinstance(pairs, str):
+        return pairs
+    parts = [pair.partition("=") for pair in re.split(r"[,;](?![^\[]*\])", pairs) if pair.strip()]
+    result = {key.strip(): value.strip() for key, _, value in parts}
+    if len(result) < len(parts) or not all((*result, *result.values())):
+        raise ValueError(f"'{pairs}' must be pairs such as a=b,c=d, with no name twice.")
+    return result
+
+
+def _as_reader_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Flags and Snakemake's ``--config`` give text, where MNE wants numbers, lists or True."""
+    import yaml
+
+    if own := [key for key in options if key in _OWN_READER_OPTIONS]:
+        raise ValueError(f"`{own[0]}` cannot be passed on to MNE. Remove it.")
+    try:
+        return {
+            key: None
+            if value == "None"
+            else yaml.safe_load(value)
+            if isinstance(value, str)
+            else value
+            for key, value in options.items()
+        }
+    except yaml.YAMLError:
+        raise ValueError("each value is a word, a number, or a list such as [a, b].") from None
+
+
 Band = Annotated[tuple[PositiveFloat | None, PositiveFloat | None], AfterValidator(_check_band)]
 Window = Annotated[tuple[float, float], AfterValidator(_check_window)]
 Selection = Annotated[Names, Field(min_length=1), AfterValidator(_check_distinct)]
 Classes = Annotated[dict[str, str], BeforeValidator(_as_mapping), Field(min_length=1)]
+BaselineSpan = Annotated[tuple[float | None, float | None], AfterValidator(_check_baseline)]
+Notch = Annotated[tuple[PositiveFloat, ...], BeforeValidator(as_list), Field(min_length=1)]
+ReferenceChannels = Annotated[Selection, AfterValidator(_as_reference)]
+Renames = Annotated[dict[str, str], BeforeValidator(_as_pairs)]
+ReaderOptions = Annotated[
+    dict[str, Any], BeforeValidator(_as_pairs), AfterValidator(_as_reader_options)
+]
 Axes = tuple[Literal["trial", "channel", "time"], ...]
 
 
@@ -58,11 +110,19 @@ class DataSettings(Settings):
 
 
 class SignalSettings(DataSettings):
-    """How signals are prepared. None leaves that aspect as it was recorded."""
+    """How signals are prepared. None leaves that aspect as it was recorded.
+
+    ``reference`` is "average", or the channels whose mean is subtracted. ``baseline`` counts
+    seconds from the event, as ``window`` does, and None in it is the trial's own start or end.
+    """
 
     band: Band | None = None
     sfreq: PositiveFloat | None = None
     channels: Selection | None = None
+    reference: ReferenceChannels | None = None
+    notch: Notch | None = None
+    baseline: BaselineSpan | None = None
+    max_peak_to_peak: PositiveFloat | None = None
 
 
 class EpochSettings(SignalSettings):
@@ -88,6 +148,8 @@ class ReadingSettings(SignalSettings):
     recorded_sfreq: PositiveFloat | None = None
     variable: str | None = None
     axes: Axes | None = None
+    rename: Renames | None = None
+    reader_options: ReaderOptions | None = None
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:

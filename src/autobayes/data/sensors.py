@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -76,6 +76,13 @@ def types_by_name(channels: Sequence[str]) -> tuple[str, ...]:
         return next(named, "eeg" if _electrodes(channel) and not numbered else UNKNOWN_TYPE)
 
     return tuple(map(type_of, channels))
+
+
+def channel_types(channels: Sequence[str], sensors: Mapping[str, Sensor]) -> tuple[str, ...]:
+    """Return each channel's type as its file gave it, or else as its name implies."""
+    stated = (sensors.get(name, Sensor()).type for name in channels)
+    pairs = zip(stated, types_by_name(channels), strict=True)
+    return tuple(implied if kind == UNKNOWN_TYPE else kind for kind, implied in pairs)
 
 
 def standard_places(channels: Sequence[str]) -> list[Place | None]:

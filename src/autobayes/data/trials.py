@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from autobayes.config.base import Kind
-from autobayes.data.sensors import UNKNOWN_TYPE, Sensor, standard_places, types_by_name
+from autobayes.data.sensors import UNKNOWN_TYPE, Sensor, channel_types, standard_places
 from autobayes.errors import UserError, some, unknown
 from autobayes.files import read_arrays, read_json, readable, write_arrays, write_json, write_npy
 
@@ -114,9 +114,7 @@ class Trials:
         """Each channel's type in MNE's terms, as its file gave it or else as its name implies."""
         if self.kind != "signal":
             return (UNKNOWN_TYPE,) * len(self.channels)
-        stated = (self.sensors.get(name, Sensor()).type for name in self.channels)
-        pairs = zip(stated, types_by_name(self.channels), strict=True)
-        return tuple(implied if kind == UNKNOWN_TYPE else kind for kind, implied in pairs)
+        return channel_types(self.channels, self.sensors)
 
     def channel_places(self) -> np.ndarray:
         """Return (channels, 3) metres in MNE's head frame, with NaN where a place is not known.
@@ -244,6 +242,7 @@ def concatenate(parts: Sequence[Trials], into: Path | None = None) -> Trials:
             name: np.concatenate([part.nuisances[name] for part in filled])
             for name in first.nuisances
         },
+        sensors={name: s for part in reversed(filled) for name, s in part.sensors.items()},
         provenance=replace(
             first.provenance,
             notes=tuple(notes),

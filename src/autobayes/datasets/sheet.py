@@ -5,14 +5,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from autobayes.config.data import SheetSettings
+from autobayes.config.data import AVERAGE, SheetSettings
 from autobayes.data.trials import Trials
 from autobayes.datasets.source import Part, Source
 from autobayes.errors import UserError
-from autobayes.reading.channels import join
 from autobayes.reading.cutting import with_dropped
 from autobayes.reading.formats.bids import sidecars
-from autobayes.reading.labelled import read_subject
+from autobayes.reading.joining import UNSHARED, join
+from autobayes.reading.labelled import read_rows
 from autobayes.reading.options import InputOptions
 from autobayes.reading.review import review_classes
 from autobayes.reading.sheet import read_sheet
@@ -58,12 +58,24 @@ def read(part: Part, settings: SheetSettings, span: tuple[float, float] | None =
             else row
             for row in rows
         ]
-    files = read_subject(rows, options, sheet.label is not None)
+    files = read_rows(rows, options, sheet.label is not None)
     return join([file.trials for file in files])
 
 
+def review(trials: Trials, settings: SheetSettings) -> Trials:
+    """Check the joined trials, which were prepared before the shared channels were known."""
+    across_channels = settings.reference == (AVERAGE,) or settings.max_peak_to_peak
+    if across_channels and any(UNSHARED in note for note in trials.provenance.notes):
+        raise UserError(
+            "The recordings differ in their channels, on which an average `reference` and "
+            "`max_peak_to_peak` depend. List the shared ones under `channels`: "
+            f"{', '.join(trials.channels)}."
+        )
+    return review_classes(trials, settings)
+
+
 def _options(settings: SheetSettings) -> InputOptions:
-    return InputOptions.parse(settings.model_dump(exclude={"sheet"}))
+    return InputOptions.parse(settings.model_dump(include=set(InputOptions.model_fields)))
 
 
 def preset(
@@ -91,7 +103,7 @@ def preset(
         return locate(folder, chosen)
 
     def review_preset(trials: Trials, chosen: SheetSettings) -> Trials:
-        trials = review_classes(trials, chosen)
+        trials = review(trials, chosen)
         note = f"{title} is read from a sample sheet, and may be cut otherwise than the paper's."
         actual = (*trials.x.shape[1:], len(trials.classes))
         if actual == (*shape, n_classes):
@@ -122,6 +134,6 @@ SOURCE = Source(
     settings=SheetSettings,
     locate=locate,
     read=read,
-    review=review_classes,
+    review=review,
     protocols=("cross_subject",),
 )

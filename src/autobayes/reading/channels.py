@@ -1,11 +1,11 @@
-"""Matches channels by name, blind to letter case, stray spaces and EDF's padding dots."""
+"""Matches channels by name: as spelt, else blind to case and spaces, else by the standard name."""
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from autobayes.data.trials import Trials, concatenate
+from autobayes.data.sensors import standard_name
 from autobayes.errors import UserError, some, unknown
 from autobayes.reading.text import plain
 
@@ -19,11 +19,7 @@ _ANSWERS = ("label", "class", "event", "events", "marker", "trigger", "stim", "t
 def find_channels(wanted: Sequence[str], present: Sequence[str], recording: str) -> list[int]:
     """Return the position in ``present`` of each wanted channel."""
     positions: list[int] = []
-    plain_names = [_plain(other) for other in present]
-    for name in wanted:
-        matches = [n for n, other in enumerate(present) if other == name]
-        key = _plain(name)
-        matches = matches or [n for n, other in enumerate(plain_names) if other == key]
+    for name, matches in zip(wanted, _matches(wanted, present), strict=True):
         if not matches:
             raise UserError(f"{recording}: {unknown('channel', name, present)}")
         if len(matches) > 1 or matches[0] in positions:
@@ -37,8 +33,9 @@ def find_channels(wanted: Sequence[str], present: Sequence[str], recording: str)
 
 def lacking(wanted: Sequence[str], present: Sequence[str]) -> list[str]:
     """Return the wanted channels that are not present."""
-    plain_names = set(map(_plain, present))
-    return [name for name in wanted if _plain(name) not in plain_names]
+    return [
+        name for name, found in zip(wanted, _matches(wanted, present), strict=True) if not found
+    ]
 
 
 def check_present(wanted: Sequence[str], present: Sequence[str], path: Path, what: str) -> None:
@@ -81,30 +78,31 @@ def left_out_notes(what: str, reasons: Mapping[str, str]) -> list[str]:
     return [f"{what} left out ({reason}): {some(names)}." for reason, names in by_reason.items()]
 
 
-def join(parts: Sequence[Trials], into: Path | None = None) -> Trials:
-    """Concatenate trials whose channels may differ in order and spelling. The first part's hold."""
-    # A marker may be silent in one file, and so pass for a flat signal there.
-    left_out = [name for part in parts for name in part.provenance.left_out]
-    parts = [_without(part, left_out) for part in parts]
-    channels = next((part.channels for part in parts if len(part)), ())
-    return concatenate([_arranged(part, channels) for part in parts], into)
+def join(parts: Any, into: Path | None = None) -> Any:
+    """Forward to ``joining.join``."""
+    from autobayes.reading import joining
+
+    return joining.join(parts, into)
 
 
-def _without(trials: Trials, left_out: Sequence[str]) -> Trials:
-    kept = lacking(trials.channels, left_out)
-    if len(kept) == len(trials.channels):
-        return trials
-    x = trials.x[:, [trials.channels.index(name) for name in kept]]
-    return replace(trials, x=x, channels=tuple(kept))
-
-
-def _arranged(trials: Trials, channels: tuple[str, ...]) -> Trials:
-    alike = sorted(map(_plain, trials.channels)) == sorted(map(_plain, channels))
-    if trials.channels == channels or not alike or not len(trials):
-        return trials
-    order = find_channels(channels, trials.channels, trials.recording[0])
-    return replace(trials, x=trials.x[:, order], channels=channels)
+def _matches(wanted: Sequence[str], present: Sequence[str]) -> list[list[int]]:
+    """Return the positions that each name may mean. T7 is not T3 where both are asked for."""
+    found: list[list[int]] = [[] for _ in wanted]
+    for key in (str, _plain, _standard):
+        if all(found):
+            break
+        taken = {n for positions in found for n in positions} if key is _standard else set()
+        by_key: dict[str, list[int]] = {}
+        for n, name in enumerate(present):
+            by_key.setdefault(key(name), []).extend([] if n in taken else [n])
+        found = [own or by_key.get(key(name), []) for name, own in zip(wanted, found, strict=True)]
+    return found
 
 
 def _plain(name: str) -> str:
-    return plain(name).rstrip(".")
+    """EDF pads names with dots, and NumPy writes a header as a comment."""
+    return plain(name).rstrip(".").removeprefix("# ")
+
+
+def _standard(name: str) -> str:
+    return standard_name(_plain(name))

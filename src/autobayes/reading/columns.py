@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from autobayes.errors import UserError, some, unknown
-from autobayes.reading.options import HowToRead, InputSpec
+from autobayes.reading.options import InputOptions
 from autobayes.reading.text import plain
 
 Role = Literal["label", "subject"]
@@ -38,6 +38,13 @@ def find_column(columns: Sequence[str], name: str, path: Path, option: str) -> s
     raise UserError(f"{path}, for `{option}`: {unknown('column', name, columns)}")
 
 
+def label_column(columns: Sequence[str], options: InputOptions, path: Path) -> str | None:
+    """Return the column that ``label`` names, if it is set. New data may lack it."""
+    if options.label and options.required:
+        return find_column(columns, options.label, path, "label")
+    return column_named(columns, options.label)
+
+
 def likely_column(columns: Sequence[str], role: Role, name: str | None) -> str | None:
     """Return the column of this name or else, if just one is obvious for the role, that."""
     # Beside other measurements, y is as likely to be one of them.
@@ -46,14 +53,14 @@ def likely_column(columns: Sequence[str], role: Role, name: str | None) -> str |
 
 
 def role_column(
-    columns: Sequence[str], role: Role, settings: HowToRead, path: Path, needed: str | None = None
+    columns: Sequence[str], role: Role, options: InputOptions, path: Path, needed: str | None = None
 ) -> str | None:
-    """Return the column that the settings name for a role, or else the obvious one.
+    """Return the column that the options name for a role, or else the obvious one.
 
     Training data must have one if ``needed`` says what a column is called in this file.
     """
-    name = getattr(settings, role)
-    if isinstance(settings, InputSpec):
+    name = getattr(options, role)
+    if not options.required:
         return likely_column(columns, role, name)
     if name is not None:
         return find_column(columns, name, path, role)
@@ -74,10 +81,10 @@ def role_column(
 
 
 def nuisance_columns(
-    columns: Sequence[str], settings: HowToRead, label: str | None, path: Path
+    columns: Sequence[str], options: InputOptions, label: str | None, path: Path
 ) -> dict[str, str]:
     """Return each further nuisance's column. New data needs none."""
-    names = () if isinstance(settings, InputSpec) else settings.nuisances
+    names = options.nuisances if options.required else ()
     by_name = {name: find_column(columns, name, path, "nuisances") for name in names}
     if label in by_name.values():
         raise UserError(f"{path}: '{label}' is the label, so take it out of `nuisances`.")

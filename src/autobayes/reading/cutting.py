@@ -17,6 +17,17 @@ from autobayes.reading.filtering import (
     bridge_gaps,
     filter_stretches,
     filter_trials,
+    notch_frequencies,
+)
+from autobayes.reading.order import times_of
+from autobayes.reading.preparation import (
+    REJECTED,
+    TOO_LARGE,
+    baseline_lead,
+    describe_limit,
+    describe_preparation,
+    prepare,
+    with_channels,
 )
 from autobayes.reading.recording import Events, Recording
 
@@ -33,7 +44,7 @@ def cut_trials(
     **nuisances: str,
 ) -> Trials:
     """Return the trials of a published recording whose events are named by their classes."""
-    recording = recording.pick(settings.channels or recording.channels)
+    recording = with_channels(recording, settings.channels or recording.channels, settings)
     recording = replace(recording, events=recording.events.with_nuisances(nuisances))
     if isinstance(settings, SlidingSettings):
         windows = sliding_windows(recording, settings.window, settings.step)
@@ -44,17 +55,33 @@ def cut_trials(
 
 
 def cut(recording: Recording, window: _Window | None, settings: SignalSettings) -> Recording:
-    """Filter, resample and cut. Every event keeps its row, and gets a flaw if it is of no use."""
+    """Filter, resample, cut and prepare.
+
+    Every event keeps its row, and gets a flaw if it is of no use.
+    """
     if recording.x.ndim == 3:
         highest, lowest = (extreme.reduce(recording.x, (0, 2)) for extreme in (np.fmax, np.fmin))
         flat = np.flatnonzero(highest == lowest)
         recording = recording.noting(*(flat_note(recording.channels[n]) for n in flat))
+        if unheld := set(settings.notch or ()) - set(notch_frequencies(recording.rate, settings)):
+            recording = recording.noting(
+                f"At {recording.rate:g} Hz a signal cannot hold {min(unheld):g} Hz, so no notch "
+                "was put there."
+            )
+        told = describe_preparation(settings, recording.continuous)
+        recording = replace(recording, preparation=told)
     if recording.continuous:
         return _cut_at_events(recording, window or (0.0, recording.duration), settings)
     recording = filter_trials(recording, settings)
     lengths = np.full(len(recording.events), recording.duration)
     recording = replace(recording, events=replace(recording.events, duration=lengths))
-    return recording if window is None else _crop(recording, window)
+    if window is not None:
+        return _crop(recording, window, settings)
+    return (
+        prepare(recording, recording.tmin or 0.0, 0, settings)
+        if recording.x.ndim == 3
+        else recording
+    )
 
 
 def sliding_windows(recording: Recording, window: _Window, step: float | None) -> Events:
@@ -93,15 +120,15 @@ def as_trials(recording: Recording, name: str, classes: Sequence[str] | None = N
     """Keep the usable trials of a cut recording, and count the others."""
     events, usable = recording.events, recording.events.usable
     if np.isnan(events.onset).all():
-        # Times are not known, so each subject's trials are laid end to end.
-        rank = _rank_within(events.nuisances["subject"])
-        start, end = rank * events.duration, (rank + 1) * events.duration
+        start, end = times_of(recording)
     else:
         first = np.round(events.onset * recording.rate)
         start, end = first / recording.rate, (first + recording.x.shape[2]) / recording.rate
     kept = events.take(usable)
     classes = tuple(classes or sorted(set(kept.name.tolist())))
     dropped = Counter(events.flaw[~usable].tolist()) + recording.dropped
+    limit = recording.peak_to_peak_limit
+    preparation = [recording.preparation, describe_limit(limit) if limit else ""]
     return Trials(
         kind="signal" if recording.x.ndim == 3 else "table",
         x=np.ascontiguousarray(recording.x if usable.all() else recording.x[usable], np.float32),
@@ -114,7 +141,13 @@ def as_trials(recording: Recording, name: str, classes: Sequence[str] | None = N
         reserved=np.zeros(len(kept), dtype=bool),
         channels=recording.channels,
         sfreq=recording.sfreq,
-        provenance=Provenance(notes=recording.notes, dropped=dict(dropped)),
+        provenance=Provenance(
+            notes=recording.notes,
+            dropped=dict(dropped),
+            preparation=" ".join(filter(None, preparation)),
+            rejected=dict(Counter(events.name[events.flaw == REJECTED].tolist())),
+        ),
+        sensors={n: recording.sensors[n] for n in recording.channels if n in recording.sensors},
     )
 
 
@@ -132,7 +165,9 @@ def no_trials(dropped: Mapping[str, int]) -> Trials:
 def why_none_left(dropped: Mapping[str, int], notes: Sequence[str]) -> str:
     """Say why trials were dropped and, from the notes, where values are missing."""
     reasons = some(f"{count} {reason}" for reason, count in dropped.items())
-    return " ".join([f"{reasons or 'nothing'}.", *(n for n in notes if n.startswith(GAPS))])
+    return " ".join(
+        [f"{reasons or 'nothing'}.", *(n for n in notes if n.startswith((GAPS, TOO_LARGE)))]
+    )
 
 
 def nothing_left(trials: Trials, whose: str) -> UserError:
@@ -148,7 +183,9 @@ def _cut_at_events(recording: Recording, window: _Window, settings: SignalSettin
     """The whole signal is filtered first. Each ``onset`` becomes that of the trial's window."""
     events, slack = recording.events, HALF_SAMPLE / recording.rate
     signal, gaps = bridge_gaps(recording)
-    start, end = events.onset + window[0] + slack, events.onset + window[1] - slack
+    lead = baseline_lead(window[0], settings.sfreq or recording.rate, settings)
+    first = window[0] - lead / (settings.sfreq or recording.rate)
+    start, end = events.onset + first + slack, events.onset + window[1] - slack
     borders = recording.segments()
     spoilt = {
         "trials in a stretch that is annotated as bad": np.reshape(recording.bad, (-1, 2)),
@@ -165,7 +202,7 @@ def _cut_at_events(recording: Recording, window: _Window, settings: SignalSettin
             f"{recording.path}: `window` holds no sample at {recording.rate:g} Hz. Lengthen it."
         )
     events = replace(events, onset=events.onset + window[0])
-    firsts = np.round(events.onset * recording.rate).astype(int)
+    firsts, n_times = np.round(events.onset * recording.rate).astype(int) - lead, lead + n_times
     outside = (firsts < 0) | (firsts + n_times > signal.shape[1])
     events = events.flagged(outside, "trials that reach past their recording")
     rows = np.flatnonzero(events.usable)
@@ -175,10 +212,10 @@ def _cut_at_events(recording: Recording, window: _Window, settings: SignalSettin
     x = np.zeros((len(events), len(signal), n_times), dtype=np.float32)
     for row in rows:
         x[row] = signal[:, firsts[row] : firsts[row] + n_times]
-    return replace(recording, x=x, events=events)
+    return prepare(replace(recording, x=x, events=events), window[0], lead, settings)
 
 
-def _crop(recording: Recording, window: _Window) -> Recording:
+def _crop(recording: Recording, window: _Window, settings: SignalSettings) -> Recording:
     tmin = recording.tmin or 0.0
     first = round((window[0] - tmin) * recording.rate)
     last = first + round((window[1] - window[0]) * recording.rate)
@@ -188,12 +225,6 @@ def _crop(recording: Recording, window: _Window) -> Recording:
             f"the model needs {window[0]:g} to {window[1]:g} around each event. Cut them to cover "
             "that, or fit with a `window` inside them."
         )
-    return replace(recording, x=recording.x[:, :, first:last])
-
-
-def _rank_within(subjects: np.ndarray) -> np.ndarray:
-    """Number each subject's trials from zero, in order."""
-    order = np.argsort(subjects, kind="stable")
-    rank = np.empty(len(order))
-    rank[order] = np.arange(len(order)) - np.searchsorted(subjects[order], subjects[order])
-    return rank
+    lead = min(first, baseline_lead(window[0], recording.rate, settings))
+    cropped = replace(recording, x=recording.x[:, :, first - lead : last])
+    return prepare(cropped, window[0], lead, settings)

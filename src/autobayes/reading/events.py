@@ -1,5 +1,6 @@
 """A continuous recording's events: from a file of them, a marker, or a label on each sample."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 from difflib import SequenceMatcher
@@ -8,31 +9,31 @@ from pathlib import Path
 import numpy as np
 
 from autobayes.errors import UserError, some
-from autobayes.reading.columns import column_named, find_column, is_obvious
+from autobayes.reading.columns import column_named, is_obvious, label_column
 from autobayes.reading.formats.mne_files import read_annotations
-from autobayes.reading.markers import MARKER, kind_by_name
-from autobayes.reading.options import HowToRead, InputOptions
-from autobayes.reading.recording import Events, Recording
-from autobayes.reading.tables import read_table
+from autobayes.reading.formats.wfdb_files import is_wfdb, read_wfdb_annotations
+from autobayes.reading.markers import MARKER
+from autobayes.reading.options import InputOptions
+from autobayes.reading.recording import EVENTS_OUTSIDE, Events, Recording
+from autobayes.reading.tables import TABLE_SUFFIXES, Table, read_table
 from autobayes.reading.text import as_names, name_key
+from autobayes.reading.triggers import codes_of, joined, marker_sources, one_source, steps_of
 
-# Where one of these sums up the trigger lines, MNE reads it alone.
-_SUM_CHANNELS = ("STI101", "STI 014")
 _ANNOTATION_SUFFIXES = (".edf", ".bdf", ".gdf", ".fif", ".vmrk", ".set")
-# Above these, BioSemi's Status holds the amplifier's state.
-_TRIGGER_BITS = 0xFFFF
 # Codes that fill less of a recording than this mark moments, and do not last.
 _PULSES = 0.05
 
 
-def read_events(path: Path, recording: Recording, settings: HowToRead) -> Events:
+def read_events(path: Path, recording: Recording, options: InputOptions) -> Events:
     """Read a table of events, or a file of annotations. In new data, onsets need no labels."""
     timed = recording.continuous
     if timed and path.suffix.lower() in _ANNOTATION_SUFFIXES:
         return read_annotations(path, recording.path)
+    if is_wfdb(recording.path) and path.suffix.lower() not in TABLE_SUFFIXES:
+        return read_wfdb_annotations(path, recording.rate)
     table = read_table(path, ["onset"] if timed else [])
-    column = label_column(table.columns, settings.label, ("label", "trial_type", "value"))
-    if column is None and (isinstance(settings, InputOptions) or not timed):
+    column = events_column(table, options.label, ("label", "trial_type", "value"))
+    if column is None and (options.required or not timed):
         raise UserError(f"{path} needs a header with the column label. Add it.")
     if not timed:
         return Events.of(as_names(table.texts(column)))
@@ -45,47 +46,50 @@ def read_events(path: Path, recording: Recording, settings: HowToRead) -> Events
     )
 
 
-def label_column(
-    columns: dict[str, list[str]], name: str | None, usual: Collection[str]
-) -> str | None:
+def events_column(table: Table, name: str | None, usual: Collection[str]) -> str | None:
     """Return the column ``name``, or else the first of the ``usual`` ones that names any event."""
-    present = [column for column in usual if column in columns]
-    filled = [column for column in present if any(as_names(columns[column]))]
-    return column_named(list(columns), name) or next(iter(filled + present), None)
+    present = [column for column in usual if column in table.columns]
+    filled = [column for column in present if any(as_names(table.texts(column)))]
+    return column_named(list(table.columns), name) or next(iter(filled + present), None)
 
 
 def with_own_events(
-    recording: Recording, settings: HowToRead, classes: Collection[str]
+    recording: Recording, options: InputOptions, classes: Collection[str]
 ) -> Recording:
-    """Take a label per sample or a marker's codes, where annotations lack the ``classes``."""
-    if column := _label_vector(recording, settings):
-        return _with_runs(replace(recording, label_column=column), column, classes)
-    annotations, (codes, channels) = recording.events, _marker_events(recording, classes)
-    if not len(codes):
+    """Take the events of the source that ``label`` names, or else of the one that has them.
+
+    That is a label on every sample, else the annotations or a stream of markers, else a marker
+    channel. The channel wins where the annotations lack the ``classes``.
+    """
+    source = _named_source(recording, options)
+    if source in recording.triggers:
+        events = steps_of(recording, source, classes)
+        return replace(recording, label_column=source).annotated(events, classes)
+    if source and source not in recording.streams:
+        return _with_runs(replace(recording, label_column=source), source, classes)
+    if recording.streams:
+        recording = _with_stream(recording, source, classes)
+    sources = {} if source else marker_sources(recording, classes)
+    if not sources:
         return recording
+    annotations, codes = recording.events, joined(sources.values())
     wanted = set(map(name_key, classes))
-    listed = [bool(wanted & set(map(name_key, each.name))) for each in (annotations, codes)]
-    if not listed[0] and (listed[1] or len(annotations) < min(2, len(codes))):
+    annotated, coded = (wanted & set(map(name_key, set(e.name))) for e in (annotations, codes))
+    if not annotated and (coded or len(annotations) < min(2, len(codes))):
+        channels, codes = one_source(recording, sources, classes)
         note = f"The events are the codes of {some(channels)}."
-        note += f" The annotations {some(sorted(set(annotations.name)), 5)} are not used." * bool(
-            len(annotations)
-        )
+        if len(annotations):
+            note += f" The annotations {some(sorted(set(annotations.name)), 5)} are not used."
         return recording.noting(note).annotated(codes, classes)
-    if extra := (wanted & set(map(name_key, codes.name))) - set(map(name_key, annotations.name)):
+    if extra := coded - annotated:
+        codes = one_source(recording, sources, extra)[1]
         # A code at an annotation's time is that event again.
-        gaps = np.abs(
-            codes.onset[:, None]
-            - annotations.onset[[name_key(n) in wanted for n in annotations.name]]
-        )
-        codes = codes.take(
-            np.isin(codes.name, list(extra)) & (gaps.min(axis=1) > 2 / recording.rate)
-        )
-        both = (
-            np.r_[getattr(annotations, k), getattr(codes, k)] for k in ("name", "onset", "duration")
-        )
-        return recording.annotated(Events.of(*both), classes)
+        listed = annotations.onset[[name_key(name) in wanted for name in annotations.name]]
+        apart = np.abs(codes.onset[:, None] - listed).min(axis=1) > 2 / recording.rate
+        codes = codes.take(np.isin(codes.name, list(extra)) & apart)
+        return recording.annotated(joined([annotations, codes]), classes)
     return recording.noting(
-        f"The events are the annotations. To use the codes of {some(channels)} "
+        f"The events are the annotations. To use the codes of {some(sources)} "
         f"({some(sorted(set(codes.name)), 8)}), list them in --classes."
     )
 
@@ -107,18 +111,30 @@ def no_events(recording: Recording, place: str) -> UserError:
     return UserError(f"{where} has no events. {hint}")
 
 
-def _label_vector(recording: Recording, settings: HowToRead) -> str | None:
-    offered = [*recording.vectors, *recording.channels]
-    if settings.label and isinstance(settings, InputOptions) and not recording.label_column:
-        return find_column(offered, settings.label, recording.path, "label")
-    if named := column_named(offered, settings.label):
+def _named_source(recording: Recording, options: InputOptions) -> str | None:
+    """Return the stream, column or channel that ``label`` names, or a column plainly of labels."""
+    offered = [*recording.streams, *recording.vectors, *recording.channels]
+    # In BIDS, `label` has named a column of the events table.
+    if recording.label_column:
+        return column_named(offered, options.label)
+    if named := label_column(offered, options, recording.path):
         return named
     obvious = [n for n in recording.vectors if is_obvious(n, "label") and n.lower() != "y"]
-    if len(obvious) > 1 and isinstance(settings, InputOptions):
+    if len(obvious) > 1 and options.required:
         raise UserError(
             f"{recording.path}: the label could be {' or '.join(obvious)}. Name one with --label."
         )
     return obvious[0] if len(obvious) == 1 and not len(recording.events) else None
+
+
+def _with_stream(recording: Recording, name: str | None, classes: Collection[str]) -> Recording:
+    streams = {name: recording.streams[name]} if name else recording.streams
+    names, events = one_source(recording, streams, classes)
+    if len(recording.streams) > 1 and len(names) == 1:
+        recording = replace(recording, label_column=names[0])
+    outside = np.isnan(events.onset)
+    dropped = recording.dropped + Counter({EVENTS_OUTSIDE: int(outside.sum())})
+    return replace(recording, dropped=dropped).annotated(events.take(~outside), classes)
 
 
 def _with_runs(recording: Recording, column: str, classes: Collection[str]) -> Recording:
@@ -126,7 +142,7 @@ def _with_runs(recording: Recording, column: str, classes: Collection[str]) -> R
     if column in recording.vectors:
         values = recording.vectors[column]
     else:
-        values = _codes(recording, column)
+        values = codes_of(recording, column)
         recording = replace(recording, excluded={**recording.excluded, column: "the label"})
     distinct, codes = np.unique(values, return_inverse=True)
     runs = Events.of_runs(codes, recording.rate, recording.segments()[:-1])
@@ -135,39 +151,3 @@ def _with_runs(recording: Recording, column: str, classes: Collection[str]) -> R
     lasting = bool(runs.duration[~idle].sum() > _PULSES * recording.duration)
     runs = runs.take(runs.name != "" if lasting else ~idle)
     return replace(recording.annotated(runs, classes), per_sample=lasting)
-
-
-def _marker_events(recording: Recording, classes: Collection[str]) -> tuple[Events, list[str]]:
-    """Return an event wherever a marker steps to a code, as ``mne.find_events`` does."""
-    markers = [name for name, kind in recording.excluded.items() if kind == MARKER]
-    named = [name for name in markers if kind_by_name(name) == MARKER]
-    channels = [name for name in _SUM_CHANNELS if name in recording.triggers][:1]
-    # Without a name to tell, one channel of codes may be the marker, and several need --label.
-    channels = channels or [*recording.triggers] or named or markers[: len(markers) == 1]
-    steps: dict[tuple[float, str], float] = {}
-    for name in channels:
-        codes = np.abs(_codes(recording, name))
-        wanted_raw = set(map(name_key, classes)) & set(map(str, np.unique(codes[codes > 0xFF])))
-        if recording.path.suffix.lower() == ".bdf" and not wanted_raw:
-            codes &= _TRIGGER_BITS
-            codes &= ~np.bitwise_and.reduce(codes)
-        runs = Events.of_runs(codes, recording.rate)
-        # A trigger that is high from the start was set before it. A column's first code is its own.
-        runs = runs.take((runs.name != "0") & ((runs.onset > 0) | (name not in recording.triggers)))
-        steps |= dict(
-            zip(
-                zip(runs.onset.tolist(), runs.name.tolist(), strict=True),
-                runs.duration,
-                strict=True,
-            )
-        )
-    return Events.of(
-        [code for _, code in steps], [time for time, _ in steps], [*steps.values()]
-    ), channels
-
-
-def _codes(recording: Recording, channel: str) -> np.ndarray:
-    """Return whole numbers. A file may have called them microvolts, which were then converted."""
-    values = np.nan_to_num(np.asarray(recording.pick([channel]).x)[0, 0])
-    largest = np.abs(values).max()
-    return np.rint(values * (1e6 if 0 < largest < 0.1 else 1)).astype(np.int64)

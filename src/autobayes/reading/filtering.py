@@ -8,21 +8,33 @@ import numpy as np
 from autobayes.config.data import SignalSettings
 from autobayes.data.trials import WARNING
 from autobayes.errors import UserError, some
+from autobayes.reading.preparation import without_hum
 from autobayes.reading.recording import Recording
 
 MISSING_VALUES = "trials with missing values"
 GAPS = "Values are missing"
 # MNE filters in float64, which would triple the memory that a whole array takes.
 _TRIALS_AT_ONCE = 256
+# The length of MNE's notch filter.
+_NOTCH_SECONDS = 6.6
 
 
-def filter_seconds(sfreq: float, settings: SignalSettings) -> float:
-    """Return the length of the filter."""
-    if not any(settings.band or ()) or max(edge or 0 for edge in settings.band or ()) >= sfreq / 2:
-        return 0.0
-    from mne.filter import create_filter
+def filter_taps(sfreq: float, settings: SignalSettings) -> np.ndarray:
+    """Return the impulse response of the filters that a continuous signal goes through."""
+    taps, edges = np.ones(1), settings.band or (None, None)
+    if any(edges) and max(edge or 0 for edge in edges) < sfreq / 2:
+        from mne.filter import create_filter
 
-    return len(create_filter(None, sfreq, *settings.band or (), verbose="error")) / sfreq
+        taps = create_filter(None, sfreq, *edges, verbose="error")
+    if notch := notch_frequencies(sfreq, settings):
+        impulse = np.pad(np.ones(1), round(_NOTCH_SECONDS / 2 * sfreq) + 1)
+        taps = np.convolve(taps, _notched(impulse, sfreq, notch, "constant"))
+    return taps
+
+
+def notch_frequencies(sfreq: float, settings: SignalSettings) -> list[float]:
+    """Return those of ``notch`` that a signal at this rate can hold."""
+    return sorted({hertz for hertz in settings.notch or () if 1.01 * hertz + 1 < sfreq / 2})
 
 
 def filter_stretches(
@@ -46,7 +58,7 @@ def filter_stretches(
 
 def bridge_gaps(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
     """Interpolate missing values, which a filter would spread, and return where they were."""
-    signal = recording.x[0].astype(np.float64)
+    signal = np.asarray(recording.x)[0].astype(np.float64)
     missing = ~np.isfinite(signal)
     for channel in np.flatnonzero(missing.any(axis=1)):
         known = np.flatnonzero(~missing[channel])
@@ -72,9 +84,10 @@ def filter_trials(recording: Recording, settings: SignalSettings) -> Recording:
         where = some((f"{name} ({count})" for name, count in counts if count), 8)
         recording = recording.noting(f"{GAPS} in {recording.path.name}: {where}.")
     recording = replace(recording, events=recording.events.flagged(missing, MISSING_VALUES))
-    if settings.band is None and settings.sfreq in (None, recording.sfreq):
+    if not (settings.band or settings.notch) and settings.sfreq in (None, recording.sfreq):
         return recording
-    if (seconds := filter_seconds(recording.rate, settings)) > recording.duration:
+    n_taps = len(filter_taps(recording.rate, SignalSettings(band=settings.band)))
+    if (seconds := n_taps / recording.rate) > recording.duration:
         recording = recording.noting(
             f"{WARNING}the filter spans {seconds:.3g} s, and trials that came ready cut last "
             f"{recording.duration:.3g} s. So it distorts them, and does not keep to its band. "
@@ -91,6 +104,10 @@ def filter_trials(recording: Recording, settings: SignalSettings) -> Recording:
 
 def _filter(signal: np.ndarray, recording: Recording, settings: SignalSettings) -> np.ndarray:
     """Apply MNE's zero-phase FIR filter, padded as MNE pads recordings and epochs."""
+    if notch := notch_frequencies(recording.rate, settings):
+        # A notch filter is longer than most trials, and would leave much of their hum.
+        remove = _notched if recording.continuous else without_hum
+        signal = remove(signal, recording.rate, notch)
     if settings.band is None or not any(settings.band):
         return signal
     from mne.filter import filter_data
@@ -102,6 +119,14 @@ def _filter(signal: np.ndarray, recording: Recording, settings: SignalSettings) 
         )
     pad = "reflect_limited" if recording.continuous else "edge"
     return filter_data(signal, recording.rate, *settings.band, pad=pad, verbose="error")
+
+
+def _notched(
+    signal: np.ndarray, rate: float, notch: list[float], pad: str = "reflect_limited"
+) -> np.ndarray:
+    from mne.filter import notch_filter
+
+    return notch_filter(signal, rate, notch, pad=pad, verbose="error")
 
 
 def _resample(signal: np.ndarray, recording: Recording, settings: SignalSettings) -> np.ndarray:

@@ -22,7 +22,7 @@ from autobayes.reading.text import plain
 
 ARRAY_SUFFIXES = (".mat", ".npy", *TEXT_SUFFIXES)
 _RECORDING = re.compile(
-    r"\.(edf|bdf|gdf|vhdr|set|cnt|fif|fif\.gz|snirf|nxe|cdt|xdf)$", re.IGNORECASE
+    r"\.(edf|bdf|gdf|vhdr|set|cnt|fif|fif\.gz|snirf|nxe|cdt|xdf|hea)$", re.IGNORECASE
 )
 _LATER_PART = re.compile(r"-\d+\.fif(\.gz)?$", re.IGNORECASE)
 _OTHER_WORKBOOKS = (".xls", ".xlsm", ".xlsb", ".ods", ".numbers")
@@ -55,9 +55,16 @@ def files_in(folder: Path, suffixes: Sequence[str]) -> list[Path]:
     return [path for path in files if not _is_lock(path) and not _lists_trials(path)]
 
 
+def is_maintenance(path: Path) -> bool:
+    """Tell a MEG system's cross-talk and calibration files, which BIDS names as recordings."""
+    return bool(re.search(r"_acq-(crosstalk|calibration)_meg\.", path.name))
+
+
 def recordings_in(folder: Path) -> list[Path]:
     """Return the recordings and epochs files that MNE reads, at any depth."""
-    files = [path for path in walk(folder) if _RECORDING.search(path.name)]
+    files = [
+        path for path in walk(folder) if _RECORDING.search(path.name) and not is_maintenance(path)
+    ]
     # MNE continues a large raw.fif in raw-1.fif, and reads both from the first.
     return [
         path
@@ -113,9 +120,9 @@ def is_sheet(table: Table, options: InputOptions) -> bool:
     }
     numeric = [
         name
-        for name, cells in table.columns.items()
-        if name not in known and not is_obvious(name, "subject") and any(cells)
-        if holds_numbers(cells)
+        for name in map(plain, table.names)
+        if name not in known and not is_obvious(name, "subject") and table.is_numeric(name)
+        if name in table.parsed or any(table.texts(name))
     ]
     files = table.texts("file")
     if not numeric or "events" in table.columns or "classes" in table.columns:
@@ -149,10 +156,10 @@ def _check_file_column(table: Table, options: InputOptions) -> None:
     """Refuse a sheet that lists its recordings under another name. Its notes are no features."""
     columns = {n: c for n, c in table.columns.items() if n not in map(plain, options.ignore)}
     for name, cells in columns.items():
-        listed = len(set(cells)) == len(cells) > 0 and all(map(_RECORDING.search, cells))
+        listed = all(map(_RECORDING.search, cells)) and len(set(cells)) == len(cells) > 0
         if not listed or not _is_beside(table, cells[0]):
             continue
-        if sum(map(holds_numbers, columns.values())) <= _MOST_NUMERIC_NOTES:
+        if len(table.parsed) + sum(map(holds_numbers, columns.values())) <= _MOST_NUMERIC_NOTES:
             raise UserError(
                 f"{table.path} lists recordings in its column '{name}'. Rename that to `file` to "
                 "learn from them, or put it under `ignore` to learn from the table's numbers."

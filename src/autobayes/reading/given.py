@@ -1,44 +1,115 @@
 """Trials and labels that a program hands to a model, in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from autobayes.data.trials import Trials
 from autobayes.errors import UserError, unknown
-from autobayes.reading.options import InputSpec
+from autobayes.reading.channels import check_present, find_channels, numbered
+from autobayes.reading.options import InputOptions, InputSpec
+from autobayes.reading.preparation import REJECTED, prepare_as_trained
+from autobayes.reading.recording import Events, Recording
 from autobayes.reading.text import as_names, name_or_blank, plain
 
+_PATH = Path("X")
 
-def given_trials(X: Any, spec: InputSpec) -> np.ndarray:
-    """Return float32 trials from an array, ``mne.Epochs``, or a data frame with named columns."""
-    if hasattr(X, "ch_names") and not hasattr(X, "event_id"):
-        raise UserError("X is a continuous recording. Cut it into epochs, or use `stream`.")
+
+def given_study(
+    X: Any,
+    y: np.ndarray,
+    classes: Sequence[str],
+    nuisances: Mapping[str, np.ndarray],
+    channels: Sequence[str] | None = None,
+    sfreq: float | None = None,
+    options: InputOptions | None = None,
+) -> tuple[Trials, InputSpec]:
+    """Return training trials and their spec, as ``fit`` reads them from ``.npz`` or epochs files.
+
+    ``X`` is an array, a data frame or ``mne.Epochs``. ``y`` indexes ``classes``, and ``nuisances``
+    has a name for each trial, under "subject" first. Trials without a subject are kept.
+    """
+    from autobayes.reading.cutting import as_trials, cut
+    from autobayes.reading.labelled import FileTrials, select_channels
+    from autobayes.reading.loading import identified
+    from autobayes.reading.order import recording_names
+    from autobayes.reading.spec import spec_of
+
+    options = options or InputOptions()
+    events = Events.of(np.array(classes)[y]).with_nuisances(nuisances)
+    source = identified(replace(_recording(X, channels, sfreq), events=events), options)
+    recording = cut(select_channels(source, options), options.window, options)
+    trials = as_trials(recording, "trials", classes)
+    trials = replace(
+        trials, recording=recording_names(recording, "trials")[recording.events.usable]
+    )
+    trials = trials.with_provenance(left_out=() if options.channels else tuple(source.excluded))
+    source = replace(source, peak_to_peak_limit=recording.peak_to_peak_limit)
+    spec = spec_of(trials, [FileTrials(trials, source, {name: name for name in classes})], options)
+    return trials, spec
+
+
+def given_trials(X: Any, spec: InputSpec, keep_bad: bool = False) -> np.ndarray:
+    """Return float32 trials from an array, ``mne.Epochs``, or a data frame with named columns.
+
+    Epochs are prepared as in training. An array is taken to be filtered and cut already. With
+    ``keep_bad``, a trial with missing values or over ``max_peak_to_peak`` is all NaN.
+    """
+    flaws = None
     if hasattr(X, "ch_names"):
-        from autobayes.reading.formats.mne_files import from_epochs
         from autobayes.reading.new import as_in_training
 
-        recording = as_in_training(from_epochs(X, Path("X")), spec)
-        X = np.where(recording.events.usable[:, None, None], recording.x, np.nan)
+        recording = as_in_training(_recording(X), spec)
+        X, flaws = recording.x, recording.events.flaw
     elif hasattr(X, "columns") and spec.channels and any(isinstance(c, str) for c in X.columns):
-        from autobayes.reading.channels import check_present, find_channels
-
         columns = list(map(str, X.columns))
-        check_present(spec.channels, columns, Path("X"), "columns")
+        check_present(spec.channels, columns, _PATH, "columns")
         X = X.iloc[:, find_channels(spec.channels, columns, "X")]
     x = as_float32(X, "X")
-    if x.shape[1:] != spec.shape or not len(x):
+    if spec.array_channels and x.shape[1:] == (len(spec.array_channels), *spec.shape[1:]):
+        x = x[:, find_channels(spec.recorded_channels, spec.array_channels, "X")]
+    if x.shape[1:] not in (spec.shape, (spec.n_recorded, *spec.shape[1:])) or not len(x):
         axes = "trials, features" if spec.kind == "table" else "trials, channels, times"
         hint = " For one trial, pass X[None]." * (x.shape == spec.shape)
         raise UserError(
             f"X has shape {x.shape}, and the model takes (n, {', '.join(map(str, spec.shape))}): "
             f"{axes}.{hint}"
         )
-    if not np.isfinite(x).all():
-        first = np.argmin(np.isfinite(x).reshape(len(x), -1).all(axis=1))
-        raise UserError(f"X[{first}] holds NaN or an infinite value. Leave such trials out.")
+    missing = ~np.isfinite(x).reshape(len(x), -1).all(axis=1)
+    if flaws is None:
+        x, flaws = prepare_as_trained(x, spec)
+    bad = missing | (flaws != "")
+    if bad.any() and not keep_bad:
+        first = int(bad.argmax())
+        what = (
+            "is over `max_peak_to_peak`"
+            if flaws[first] == REJECTED
+            else "holds NaN or an infinite value"
+        )
+        raise UserError(f"X[{first}] {what}. Leave such trials out.")
+    x[bad] = np.nan
     return x
+
+
+def _recording(
+    X: Any, channels: Sequence[str] | None = None, sfreq: float | None = None
+) -> Recording:
+    if hasattr(X, "ch_names"):
+        from autobayes.reading.formats.mne_files import from_epochs
+
+        if not hasattr(X, "event_id"):
+            raise UserError("X is a continuous recording. Cut it into epochs, or use `stream`.")
+        return from_epochs(X, _PATH)
+    x = as_float32(X, "X")
+    if channels is None and any(isinstance(name, str) for name in getattr(X, "columns", ())):
+        channels = X.columns
+    names = numbered(x.shape[1]) if channels is None else tuple(map(str, channels))
+    if not len(set(map(plain, names))) == len(names) == x.shape[1]:
+        raise UserError(f"`channels` must give each of the {x.shape[1]} in X a name of its own.")
+    return Recording(_PATH, x, names, sfreq=sfreq if x.ndim == 3 else None)
 
 
 def as_float32(values: Any, name: str) -> np.ndarray:

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from autobayes.data.trials import Trials
+from autobayes.data.trials import WARNING, Trials
 from autobayes.errors import UserError
-from autobayes.reading.channels import join, lacking, left_out_notes
+from autobayes.reading.channels import find_channels, lacking, left_out_notes
+from autobayes.reading.clocks import RateConflict
 from autobayes.reading.cutting import (
     HALF_SAMPLE,
     as_trials,
@@ -18,8 +19,11 @@ from autobayes.reading.cutting import (
     sliding_windows,
 )
 from autobayes.reading.events import no_events
+from autobayes.reading.joining import join
 from autobayes.reading.loading import load, span_of, within_row
 from autobayes.reading.options import InputOptions
+from autobayes.reading.order import recording_names
+from autobayes.reading.preparation import with_channels
 from autobayes.reading.recording import Recording
 from autobayes.reading.sheet import Row
 from autobayes.reading.text import check_distinct, plain
@@ -31,6 +35,8 @@ _WINDOWS_NOTE = (
 
 _UNUSED_STEP = "`step` was not applied to recordings in which no event lasts as long as a window."
 _LASTING = "Some events last for several windows, and give one trial each. --step cuts them all."
+# A window of fewer samples was surely meant in seconds.
+_FEWEST_SAMPLES = 10
 
 
 @dataclass(frozen=True)
@@ -47,25 +53,33 @@ class FileTrials:
     windows: bool = False
 
 
-def read_subject(
-    rows: Sequence[Row], options: InputOptions, label_in_sheet: bool
-) -> list[FileTrials]:
-    """Read one subject's rows of a sheet."""
+def read_rows(rows: Sequence[Row], options: InputOptions, label_in_sheet: bool) -> list[FileTrials]:
+    """Read rows of a sheet. Every subject must have a trial."""
     # These name columns of the sheet, not of its files.
     label = None if label_in_sheet else options.label
     options = options.model_copy(update={"label": label, "subject": None, "nuisances": ()})
-    files = [labelled_trials(load(row, options), row, options) for row in rows]
-    if not any(len(file.trials) for file in files):
-        whose = f"subject {rows[0].subject} ({rows[0].place})"
-        raise nothing_left(join([file.trials for file in files]), whose)
+    files, conflicts = [], {}
+    for row in rows:
+        try:
+            files.append(labelled_trials(load(row, options), row, options))
+        except RateConflict as conflict:
+            conflicts |= conflict.rates
+    if conflicts:
+        raise RateConflict(options.recorded_sfreq or 0, conflicts)
+    for subject in dict.fromkeys(row.subject for row in rows):
+        own = [n for n, row in enumerate(rows) if row.subject == subject]
+        trials = [files[n].trials for n in own]
+        # Then the subject is named as absent, since artefacts are no slip in the options.
+        if not any(len(each) or each.provenance.rejected for each in trials):
+            raise nothing_left(join(trials), f"subject {subject} ({rows[own[0]].place})")
     return files
 
 
 def labelled_trials(recording: Recording, row: Row, options: InputOptions) -> FileTrials:
     """Choose a recording's channels, classify its events, and cut it."""
-    _check_rate(recording, options)
-    source = replace(recording, x=np.empty(0))
-    recording, window = select_channels(recording, options.channels, options.ignore), options.window
+    recording = _check_rate(recording, options)
+    source = replace(recording, x=np.empty(0), times=None)
+    recording, window = select_channels(recording, options), options.window
     is_bare_array = not (recording.continuous or row.events or any(recording.events.name))
     if row.events and not len(recording.events):
         raise UserError(f"{row.place}: {row.events} has no events. Give it a label or events.")
@@ -89,14 +103,19 @@ def labelled_trials(recording: Recording, row: Row, options: InputOptions) -> Fi
     if options.subjects and not row.subject:
         chosen = np.isin(recording.events.nuisances["subject"], options.subjects)
         x = recording.x if recording.continuous else recording.x[chosen]
-        recording = replace(recording, x=x, events=recording.events.take(chosen))
+        order = {name: values[chosen] for name, values in recording.order.items()}
+        recording = replace(recording, x=x, events=recording.events.take(chosen), order=order)
         if not chosen.any():
             return FileTrials(no_trials({}), source, classes)
-    trials = as_trials(cut(recording, window, options), row.name)
+    recording = cut(recording, window, options)
+    trials = as_trials(recording, row.name)
+    source = replace(source, peak_to_peak_limit=recording.peak_to_peak_limit)
     left_out = () if options.channels else tuple(source.excluded)
     trials = trials.with_provenance(left_out=left_out)
     if not row.subject:
-        trials = replace(trials, recording=np.char.add(f"{row.name}: ", trials.subject))
+        trials = replace(
+            trials, recording=recording_names(recording, row.name)[recording.events.usable]
+        )
     return FileTrials(trials, source, classes, windows)
 
 
@@ -123,10 +142,9 @@ def _windowed(
     return replace(recording, events=windows).noting(*notes), True
 
 
-def select_channels(
-    recording: Recording, channels: Sequence[str] | None = None, ignore: Sequence[str] = ()
-) -> Recording:
+def select_channels(recording: Recording, options: InputOptions) -> Recording:
     """Keep the chosen channels, or all that are signals, and say why each other one goes."""
+    channels, ignore = options.channels, options.ignore
     kept = lacking(recording.channels, ignore)
     reasons = {name: "under `ignore`" for name in recording.channels if name not in kept}
     if channels is None:
@@ -139,7 +157,10 @@ def select_channels(
             f"{recording.path} has no signal left. {' '.join(notes)} Name those to use under "
             "`channels`."
         )
-    return recording.pick(kept).noting(*notes)
+    own = [
+        recording.channels[n] for n in find_channels(kept, recording.channels, str(recording.path))
+    ]
+    return with_channels(recording, own, options).noting(*notes)
 
 
 def class_of(names: np.ndarray, classes: Mapping[str, str] | None) -> dict[str, str]:
@@ -164,11 +185,21 @@ def _classified(recording: Recording, classes: Mapping[str, str]) -> Recording:
     return replace(recording, events=replace(events, name=labels))
 
 
-def _check_rate(recording: Recording, options: InputOptions) -> None:
-    first, last = options.window or (0.0, 2.0)
-    in_samples = first % 1 == 0 and last % 1 == 0 and last - first > 1
-    if recording.sfreq is None and (options.band or options.sfreq or not in_samples):
+def _check_rate(recording: Recording, options: InputOptions) -> Recording:
+    """Refuse options that count seconds or hertz, for a file without a rate."""
+    if recording.sfreq is not None:
+        return recording
+    first, last = options.window or (0, _FEWEST_SAMPLES)
+    times = (first, last, *filter(None, options.baseline or ()))
+    in_samples = not any(time % 1 for time in times) and last - first >= _FEWEST_SAMPLES
+    if options.band or options.sfreq or options.notch or not in_samples:
         raise UserError(
-            f"{recording.path} does not tell its sampling rate. Set `recorded_sfreq`, or leave "
-            "out `band` and `sfreq` and give `window` in samples."
+            f"{recording.path} does not tell its sampling rate. Set `recorded_sfreq` "
+            "(--recorded-sfreq), or leave out `band`, `notch` and `sfreq` and give a `window` of "
+            f"{_FEWEST_SAMPLES} samples or more."
         )
+    note = (
+        f"{WARNING}no sampling rate is known, so `window` counts samples, and a trial has "
+        f"{last - first:g}. If you meant seconds, give the rate with --recorded-sfreq."
+    )
+    return recording.noting(*[note] * bool(options.window))

@@ -7,7 +7,12 @@ from fractions import Fraction
 import numpy as np
 
 from autobayes.errors import UserError
+from autobayes.reading.filtering import filter_taps, notch_frequencies
 from autobayes.reading.options import InputSpec
+from autobayes.reading.preparation import baseline_lead, hum_weights, prepare_as_trained, sinusoids
+
+# The mains keeps its phase for about this long.
+_HUM_SECONDS = 2
 
 
 class LiveWindows:
@@ -15,6 +20,7 @@ class LiveWindows:
 
     Training filtered both ways in time. A causal filter would delay and distort the waves that the
     model learnt. So the same zero-phase filter is used, and the future is the past in a mirror.
+    Mains hum would not go on in phase there, so it is carried on as a sinusoid.
     """
 
     def __init__(self, spec: InputSpec, step: float, sfreq: float | None = None) -> None:
@@ -24,16 +30,26 @@ class LiveWindows:
         if not 1 - 1e-6 <= step * self._rate < math.inf:
             raise UserError(f"`step` must be a sample or more, which is {1 / self._rate:g} here.")
         self._ratio = (spec.sfreq or 1.0) / self._rate
-        self._length = math.ceil(math.prod(spec.shape[1:]) / self._ratio - 1e-6)
-        self._step, self._taps = step * self._rate, _taps(spec, self._rate)
+        if max(edge or 0 for edge in spec.band or (0,)) >= self._rate / 2:
+            raise UserError(
+                f"At {self._rate:g} Hz the stream lacks part of the model's band. Raise `sfreq`."
+            )
+        self._step, self._taps = step * self._rate, filter_taps(self._rate, spec.options)
+        self._notch = notch_frequencies(self._rate, spec.options)
+        # The baseline may begin before the window: by this many of the model's samples.
+        self._lead = baseline_lead((spec.window or (0,))[0], spec.sfreq or 1.0, spec.options)
+        self._length = math.ceil((self._lead + math.prod(spec.shape[1:])) / self._ratio - 1e-6)
         # Resampling rings at the ends of what it is given, so it gets a margin.
         self._margin = self._length * (self._ratio != 1)
         self._reach = len(self._taps) // 2 + self._margin
-        self._kept = np.empty((spec.shape[0], 0), dtype=np.float32)
+        self._kept = np.empty((spec.n_recorded, 0), dtype=np.float32)
         self._n_samples = self._n_windows = 0
 
     def push(self, samples: np.ndarray) -> Iterator[tuple[float, np.ndarray | None]]:
-        """Yield each window that has now ended: its time, and a trial or, for a gap, None."""
+        """Yield each window that has now ended: its time, and a trial.
+
+        That is None for a gap, and for a window over ``max_peak_to_peak``.
+        """
         held, size = np.hstack([self._kept, samples]), self._length + self._reach
         self._kept = held[:, -size:].copy()
         self._n_samples += samples.shape[1]
@@ -47,7 +63,10 @@ class LiveWindows:
             return None
         if self._reach:
             past = self._prepared(past)
-        return np.ascontiguousarray(past, dtype=np.float32).reshape(1, *self._spec.shape)
+        x, flaws = prepare_as_trained(past[None], self._spec, self._lead)
+        return (
+            None if flaws[0] else np.ascontiguousarray(x, np.float32).reshape(1, *self._spec.shape)
+        )
 
     def _prepared(self, past: np.ndarray) -> np.ndarray:
         from scipy.signal import fftconvolve, resample_poly
@@ -57,20 +76,16 @@ class LiveWindows:
         past = past[:, gaps.max(initial=-1) + 1 :].astype(np.float64)
         widths = (self._length + self._reach - past.shape[1], self._reach)
         padded = np.pad(past, ((0, 0), widths), mode="reflect")
+        if self._notch:
+            samples = np.arange(-widths[0], past.shape[1] + widths[1])
+            waves = sinusoids(samples, self._rate, self._notch)
+            recorded, recent = waves[:, widths[0] : -widths[1]], round(self._rate * _HUM_SECONDS)
+            weights = hum_weights(past[:, -recent:], recorded[:, -recent:])
+            padded += weights @ (waves - np.pad(recorded, ((0, 0), widths), mode="reflect"))
         signal = fftconvolve(padded, self._taps[None], mode="valid", axes=1)
         if not self._margin:
             return signal
         ratio = Fraction(self._ratio).limit_denominator(1000)
         signal = resample_poly(signal, ratio.numerator, ratio.denominator, axis=1, padtype="mean")
         first = round(self._margin * self._ratio)
-        return signal[:, first : first + self._spec.shape[1]]
-
-
-def _taps(spec: InputSpec, rate: float) -> np.ndarray:
-    if spec.band is None or not any(spec.band):
-        return np.ones(1)
-    from mne.filter import create_filter
-
-    if max(edge or 0 for edge in spec.band) >= rate / 2:
-        raise UserError(f"At {rate:g} Hz the stream lacks part of the model's band. Raise `sfreq`.")
-    return create_filter(None, rate, *spec.band, verbose="error")
+        return signal[:, first : first + self._lead + self._spec.shape[1]]

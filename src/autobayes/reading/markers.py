@@ -17,8 +17,8 @@ _NAMES = {
     r"( ?\d+ ?hz| ?[(\[]\w+[)\]]| (s|sec|ms|us))?|t|seconds",
     COUNTER: r"counter|(sample|packet|package|frame|row) ?(index|count|counter|num|number|no|id)"
     r"|(epoch|trial|segment|block|run|session|(re)?repetition)( ?(index|num|number|no|id))?",
-    QUALITY: r"(raw )?(cq|eq|hsi)( .*)?|.* (cq|quality|impedance)|(impedance|quality|battery).*"
-    r"|interpolated|headbandon|flags?|notes?|comments?|annotations?|other( \d+)?",
+    QUALITY: r"(raw ?)?(cq|eq|hsi)( .*)?|.* (cq|quality|impedance)|(impedance|quality|battery).*"
+    r"|.* battery( .*)?|interpolated|headbandon|flags?|notes?|comments?|annotations?|other( \d+)?",
 }
 _FEWEST_SAMPLES = 32
 _MOST_CODES = 64
@@ -27,21 +27,26 @@ _MOST_CHANGES = 0.1
 # The share of samples on each side of zero, and the number of sizes.
 _SWINGING = (0.05, 4)
 _REGULAR = 0.9
+_SAMPLES_TRIED = 5000
 _VALUES_SAMPLED = 2**22
-# A clock that jumps by this many of its usual steps, and by this many seconds, marks a break.
-_JUMP = (10, 0.1)
-_STEPS_AVERAGED = 32
 
 
 def kind_by_name(channel: str) -> str:
     """Return what a channel is by its name, or blank for a signal."""
     name = plain(re.sub(r"[_.:-]", " ", channel))
-    kinds = (kind for kind, pattern in _NAMES.items() if re.fullmatch(pattern, name))
+    kinds = (
+        kind for kind, pattern in _NAMES.items() if re.fullmatch(f"(eeg )?(?:{pattern})", name)
+    )
     return next(kinds, "" if is_signal(channel) else COUNTER)
 
 
 def kind_by_content(values: np.ndarray) -> str:
     """Return what a channel of (trials, times) is by its values, or blank for a signal."""
+    # A long channel that often falls, all along, is a signal. That is quick to see.
+    if values.shape[1] > _SAMPLES_TRIED * 10:
+        at = np.linspace(1, values.shape[1] - 1, _SAMPLES_TRIED).astype(int)
+        if (values[:, at] < values[:, at - 1]).mean() > 2 * _MOST_CHANGES:
+            return ""
     steps = np.diff(values.astype(np.float64)).ravel()
     steps = steps[np.isfinite(steps)]
     moving = steps[steps != 0]
@@ -66,7 +71,7 @@ def kind_by_content(values: np.ndarray) -> str:
 
 
 def with_non_signals(recording: Recording) -> Recording:
-    """Fill in ``excluded``, and add the markers to ``triggers``. Clocks also give breaks."""
+    """Fill in ``excluded`` with the channels that are no signals."""
     n_trials, n_chans, n_times = recording.x.shape
     if isinstance(recording.x, np.ndarray):
         x = recording.x[:: 1 + recording.x.size // _VALUES_SAMPLED] if n_trials > 1 else recording.x
@@ -80,29 +85,7 @@ def with_non_signals(recording: Recording) -> Recording:
     excluded = {
         name: kind for name, kind in kinds.items() if kind and name not in recording.triggers
     }
-    recording = replace(recording, excluded={**excluded, **recording.excluded})
-    if not (recording.continuous and isinstance(recording.x, np.ndarray)):
-        return recording
-    clocks = [x[0, at] for at, name in enumerate(recording.channels) if kinds[name] == CLOCK]
-    jumps = jumps_of(clocks[0], recording.sfreq) if clocks else np.arange(0)
-    note = f"{recording.path.name} has jumps in its clock ({len(jumps):,}). No trial spans one."
-    breaks = (*recording.breaks, *jumps / recording.rate)
-    return replace(recording, breaks=breaks).noting(*[note] * bool(len(jumps)))
-
-
-def jumps_of(clock: np.ndarray, sfreq: float | None) -> np.ndarray:
-    """Return the samples that follow a jump. Packets may share a time, or come a little late."""
-    span = min(_STEPS_AVERAGED, len(clock) // 8)
-    if not span or not np.isfinite(clock).all():
-        return np.arange(0)
-    steps = np.diff(clock)
-    # Where breaks are frequent, every span holds one, and single steps say more.
-    spans = np.median(clock[span:] - clock[:-span]) / span
-    usual = np.median(steps) if (steps > 0).mean() > _REGULAR else spans
-    limit = max(usual, min(spans, 2 * usual)) * max(_JUMP[0], _JUMP[1] * (sfreq or 1000))
-    # A clock that ticks once a second does not jump at each tick.
-    limit = max(limit, 3 * np.median(steps[steps > 0])) if (steps > 0).any() else 0
-    return np.flatnonzero(np.abs(steps) > limit) + 1 if limit > 0 else np.arange(0)
+    return replace(recording, excluded={**excluded, **recording.excluded})
 
 
 def _keeps_time(values: np.ndarray) -> bool:

@@ -14,11 +14,13 @@ from autobayes.errors import UserError, some
 from autobayes.reading import forms, limits
 from autobayes.reading.channels import check_present, lacking, numbered
 from autobayes.reading.cutting import HALF_SAMPLE, cut, sliding_windows, why_none_left
+from autobayes.reading.formats.arrays import load_npy
 from autobayes.reading.formats.bids import bids_rows
-from autobayes.reading.formats.features import read_features
+from autobayes.reading.formats.features import read_known_features
 from autobayes.reading.labelled import class_of, select_channels
-from autobayes.reading.loading import describe, load, span_of, within_row
-from autobayes.reading.options import InputSpec
+from autobayes.reading.loading import describe, identified, load, span_of, within_row
+from autobayes.reading.options import InputOptions, InputSpec
+from autobayes.reading.preparation import describe_preparation, typed
 from autobayes.reading.recording import Events, Recording
 from autobayes.reading.sections import cut_in_sections
 from autobayes.reading.sheet import Row, read_sheet
@@ -109,7 +111,7 @@ def as_in_training(recording: Recording, spec: InputSpec) -> Recording:
     """Pick, filter, resample and crop trials that came ready cut."""
     if spec.kind != "signal":
         raise UserError(f"{recording.path} holds signals, and the model takes {trial_shape(spec)}.")
-    recording, settings = _preparation(_matched(recording, spec), spec)
+    recording, settings = _preparation(_matched(identified(recording, spec.options), spec), spec)
     return _cut_trials(recording, spec, settings)
 
 
@@ -117,7 +119,7 @@ def _rows(path: Path, spec: InputSpec) -> list[Row]:
     if spec.kind == "signal":
         sheet = forms.sheet_in(path) if path.is_dir() else path if forms.names_files(path) else None
         if sheet is not None:
-            return read_sheet(sheet, spec).rows
+            return read_sheet(sheet, spec.options).rows
         if forms.is_bids_root(path):
             return bids_rows(path)
     if not path.is_dir() or path.suffix.lower() in (".ds", ".mff"):
@@ -137,10 +139,16 @@ def _read(row: Row, spec: InputSpec, step: float | None) -> Iterator[Recording]:
     """Yield a file's trials, in the shape that the model was fitted on, in one piece or several."""
     path, suffix = row.file, row.file.suffix.lower()
     if spec.kind == "table" and suffix in TABLE_SUFFIXES:
-        expected = [*(spec.channels or ()), spec.label, spec.subject]
-        recording = read_features(read_table(path, (), expected, limits.TABLE), spec)
+        expected = [spec.label, spec.subject]
+        recording = read_known_features(
+            read_table(path, (), expected, limits.TABLE, spec.channels or ()), spec
+        )
+    elif spec.kind == "table" and suffix == ".npy":
+        x = np.atleast_2d(load_npy(path).astype(np.float64))
+        events = Events.of([row.label or ""] * len(x))
+        recording = Recording(path, x, numbered(x.shape[1]), events)
     elif suffix in (".npz", ".npy") or (spec.kind == "signal" and suffix != ".xlsx"):
-        recording = load(row, spec)
+        recording = load(row, spec.options, lazily=True)
     else:
         form = "a table or an .npz file" if spec.kind == "table" else "recordings or a sample sheet"
         raise UserError(
@@ -152,7 +160,8 @@ def _read(row: Row, spec: InputSpec, step: float | None) -> Iterator[Recording]:
     if recording.x.ndim == len(spec.shape) + 1:
         recording, settings = _preparation(_matched(recording, spec), spec)
         if recording.continuous:
-            pieces = cut_in_sections(*_with_trials(recording, row, spec, step), settings)
+            recording, window = _with_trials(recording, row, spec, step)
+            pieces = cut_in_sections(recording, window, _shifted(settings, window[0], spec))
         else:
             pieces = [_cut_trials(recording, spec, settings)]
     for piece in pieces:
@@ -168,16 +177,21 @@ def _read(row: Row, spec: InputSpec, step: float | None) -> Iterator[Recording]:
 def _matched(recording: Recording, spec: InputSpec) -> Recording:
     """Pick the model's channels by name or, where either side has no names, by position."""
     what = "columns" if spec.kind == "table" else "channels"
-    unnamed = recording.channels == numbered(len(recording.channels))
-    if spec.channels is not None and not (unnamed and lacking(spec.channels, recording.channels)):
-        check_present(spec.channels, recording.channels, recording.path, what)
-        return recording.pick(spec.channels)
-    if len(recording.channels) != spec.shape[0]:
-        recording = select_channels(recording)
-    if len(recording.channels) != spec.shape[0]:
+    unnamed, wanted = (
+        recording.channels == numbered(len(recording.channels)),
+        spec.recorded_channels,
+    )
+    if unnamed and spec.array_channels and len(spec.array_channels) == len(recording.channels):
+        recording, unnamed = recording.named(spec.array_channels), False
+    if spec.channels is not None and not (unnamed and lacking(wanted, recording.channels)):
+        check_present(wanted, recording.channels, recording.path, what)
+        return typed(recording.pick(wanted), spec)
+    if len(recording.channels) != len(wanted):
+        recording = select_channels(recording, InputOptions())
+    if len(recording.channels) != len(wanted):
         raise UserError(
             f"{recording.path} has {len(recording.channels)} {what}, and the model takes "
-            f"{spec.shape[0]}. One of the two has no names to match them by, so give just those, "
+            f"{len(wanted)}. One of the two has no names to match them by, so give just those, "
             "in the order of training."
         )
     if spec.channels or not unnamed:
@@ -185,7 +199,16 @@ def _matched(recording: Recording, spec: InputSpec) -> Recording:
         recording = recording.noting(
             f"The {whose} has no names for its {what}, so they were taken in order."
         )
-    return replace(recording, channels=spec.channels or numbered(spec.shape[0]))
+    return typed(recording.named(wanted), spec)
+
+
+def _shifted(settings: SignalSettings, start: float, spec: InputSpec) -> SignalSettings:
+    """A sliding window starts at zero, and its baseline lies as it did beside a trial's start."""
+    if settings.baseline is None or spec.window is None:
+        return settings
+    shift = start - spec.window[0]
+    baseline = tuple(None if time is None else time + shift for time in settings.baseline)
+    return settings.model_copy(update={"baseline": baseline})
 
 
 def _preparation(recording: Recording, spec: InputSpec) -> tuple[Recording, SignalSettings]:
@@ -205,14 +228,18 @@ def _preparation(recording: Recording, spec: InputSpec) -> tuple[Recording, Sign
                 "The arrays tell no sampling rate, so nothing was filtered or resampled. They must "
                 f"be at {spec.sfreq:g} Hz already{band}."
             )
-        return recording.noting(*notes), SignalSettings()
+        unfiltered = {"band": None, "sfreq": None, "notch": None}
+        return recording.noting(*notes), spec.options.model_copy(update=unfiltered)
     if recording.sfreq_assumed:
         notes.append(f"The arrays were taken to be at {sfreq:g} Hz, as those of training were.")
     if spec.band is not None:
         notes.append(f"Filtered to {band_text(spec.band)}, as in training.")
     if sfreq != spec.sfreq:
         notes.append(f"Resampled from {sfreq:g} to {spec.sfreq:g} Hz.")
-    return recording.noting(*notes), SignalSettings(band=spec.band, sfreq=spec.sfreq)
+    others = spec.options.model_copy(update={"band": None, "sfreq": None})
+    if told := describe_preparation(others, recording.continuous):
+        notes.append(f"As in training: {told[0].lower()}{told[1:]}")
+    return recording.noting(*notes), spec.options
 
 
 def _cut_trials(recording: Recording, spec: InputSpec, settings: SignalSettings) -> Recording:
@@ -220,9 +247,10 @@ def _cut_trials(recording: Recording, spec: InputSpec, settings: SignalSettings)
     if spec.sfreq is None:
         recording = replace(recording, sfreq=None, tmin=None)
     if recording.tmin is not None or spec.window is None:
-        return cut(recording, spec.window, settings)
+        return cut(replace(recording, sfreq=recording.sfreq or spec.sfreq), spec.window, settings)
     length = round(recording.duration * (spec.sfreq or 1.0))
     if length <= spec.shape[1] or (spec.sfreq and not recording.sfreq):
+        recording = replace(recording, tmin=spec.window[0], sfreq=recording.sfreq or spec.sfreq)
         return cut(recording, None, settings)
     note = "The arrays were taken to start at their events, and cropped as in training."
     return cut(recording.noting(note), spec.window, settings)

@@ -1,12 +1,20 @@
 """What a user may say about their data, and what a model remembers of it."""
 
 import re
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import PositiveFloat, PositiveInt, field_validator, model_validator
 
 from autobayes.config.base import Names, Settings
-from autobayes.config.data import Axes, Band, ReadingSettings, Window
+from autobayes.config.data import (
+    AVERAGE,
+    Axes,
+    Band,
+    BaselineSpan,
+    ReaderOptions,
+    ReadingSettings,
+    Window,
+)
 from autobayes.errors import UserError
 from autobayes.reading.text import plain
 
@@ -23,10 +31,20 @@ def parse_classes(text: str, what: str) -> dict[str, str]:
 
 
 class InputOptions(ReadingSettings):
-    """The sample sheet's settings, and the columns that hold subjects or nothing of use."""
+    """The sample sheet's settings, and the columns that hold subjects or nothing of use.
 
+    Every reader takes these, for training and for new data. ``required`` says that what they name
+    must be there, as it must in training.
+    """
+
+    required: ClassVar[bool] = True
     subject: str | None = None
     ignore: Names = ()
+
+    @property
+    def uses_clocks(self) -> bool:
+        """Whether a file's clock may set its rate."""
+        return True
 
     @field_validator("classes", mode="before")
     @classmethod
@@ -37,6 +55,17 @@ class InputOptions(ReadingSettings):
     @classmethod
     def _besides_the_subject(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(n for n in dict.fromkeys(map(plain, names)) if n not in ("", "subject"))
+
+
+class _Remembered(InputOptions):
+    """A model's options, for new data, which need have no labels or subjects."""
+
+    required: ClassVar[bool] = False
+
+    @property
+    def uses_clocks(self) -> bool:
+        """A model that knows no rate counts samples, in its events' onsets too."""
+        return self.sfreq is not None
 
 
 class InputSpec(Settings):
@@ -51,8 +80,10 @@ class InputSpec(Settings):
     Both count seconds or, without ``sfreq``, samples. ``recorded_sfreq``, ``variable`` and
     ``axes`` are for arrays, which do not describe themselves.
 
-    ``amplitude`` is the signals' typical spread. It only serves to notice another unit.
     ``nuisances`` names the columns that held further nuisances, which new data may or may not have.
+    ``array_channels`` names all the channels of training arrays from which some were left out, and
+    ``channel_types`` gives the type of each of ``channels``. ``amplitude`` stands in models of
+    earlier releases, and is not used. The other fields are the reading options of the same names.
     """
 
     kind: Literal["table", "signal"]
@@ -71,6 +102,33 @@ class InputSpec(Settings):
     axes: Axes | None = None
     amplitude: PositiveFloat | None = None
     nuisances: tuple[str, ...] = ()
+    array_channels: tuple[str, ...] | None = None
+    channel_types: tuple[str, ...] | None = None
+    rename: dict[str, str] | None = None
+    reader_options: ReaderOptions | None = None
+    reference: tuple[str, ...] | None = None
+    notch: tuple[PositiveFloat, ...] | None = None
+    baseline: BaselineSpan | None = None
+    max_peak_to_peak: PositiveFloat | None = None
+
+    @property
+    def options(self) -> InputOptions:
+        """What the readers are told of new data."""
+        shared = set(InputOptions.model_fields) & set(InputSpec.model_fields)
+        values = {name: getattr(self, name) for name in shared} | {"classes": self.events}
+        return _Remembered.model_construct(**values)
+
+    @property
+    def recorded_channels(self) -> tuple[str, ...]:
+        """The channels of a stream: the model's, then any that only serve as the reference."""
+        channels = self.channels or tuple(str(n + 1) for n in range(self.shape[0]))
+        others = (name for name in self.reference or () if name not in (*channels, AVERAGE))
+        return (*channels, *others)
+
+    @property
+    def n_recorded(self) -> int:
+        """The number of ``recorded_channels``."""
+        return len(self.recorded_channels)
 
     @model_validator(mode="before")
     @classmethod
@@ -85,7 +143,3 @@ class InputSpec(Settings):
         if self.channels is not None and len(self.channels) != self.shape[0]:
             raise ValueError(f"shape {self.shape} does not fit {len(self.channels)} channels.")
         return self
-
-
-# Readers take either: what a user says of training data, or what a model knows of new data.
-HowToRead = InputOptions | InputSpec

@@ -9,10 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from autobayes.data.sensors import Sensor, channel_types
 from autobayes.errors import some
 from autobayes.reading.channels import find_channels, numbered
 from autobayes.reading.text import name_key
 
+EVENTS_OUTSIDE = "events outside their recording"
 # MNE's joins and skips, EEGLAB's boundaries, and BrainVision's segments.
 _BREAK = re.compile(r"(EDGE|BAD)[ _]boundary|BAD_ACQ_SKIP|boundary|-99(\.0)?|New Segment.*", re.I)
 
@@ -76,6 +78,19 @@ class Events:
 
 
 @dataclass(frozen=True)
+class Clock:
+    """A time for each sample. ``unit`` is in seconds, where it is known.
+
+    One that may only count something shows breaks, but does not tell the rate.
+    """
+
+    name: str
+    stamps: np.ndarray
+    unit: float | None
+    tells_rate: bool = True
+
+
+@dataclass(frozen=True)
 class Recording:
     """One file's numbers, which may hold NaN, and what the file says about them.
 
@@ -86,6 +101,12 @@ class Recording:
     stretches, and ``breaks`` the times that no filter may span. ``metadata`` names the columns that
     describe an epochs file's trials. ``vectors`` and ``nuisances`` have a value per sample, beside
     the signal. ``per_sample`` says that the events are runs of one of the ``vectors``.
+
+    ``streams`` are further sources of events, by name. ``renamed`` holds the names in ``rename``
+    that this file had. Once a recording ``is_timed``, its ``clock`` has given ``times``: the second
+    of each sample, give or take ``jitter``. ``order`` holds what ready-cut trials say of their
+    place in time. The last ``n_reference_only`` channels go once they have served as the reference,
+    and ``peak_to_peak_limit`` is the limit that was applied, in the signal's unit.
     """
 
     path: Path
@@ -106,6 +127,17 @@ class Recording:
     vectors: Mapping[str, np.ndarray] = field(default_factory=dict)
     nuisances: Mapping[str, np.ndarray] = field(default_factory=dict)
     per_sample: bool = False
+    sensors: Mapping[str, Sensor] = field(default_factory=dict)
+    renamed: tuple[str, ...] = ()
+    streams: Mapping[str, Events] = field(default_factory=dict)
+    clock: Clock | None = None
+    times: np.ndarray | None = None
+    jitter: float = 0.0
+    is_timed: bool = False
+    order: Mapping[str, np.ndarray] = field(default_factory=dict)
+    n_reference_only: int = 0
+    peak_to_peak_limit: float | None = None
+    preparation: str = ""
     notes: tuple[str, ...] = ()
     dropped: Counter[str] = field(default_factory=Counter)
 
@@ -127,12 +159,34 @@ class Recording:
         """The length of the signal, or of each trial. A row of features lasts a second."""
         return self.x.shape[2] / self.rate if self.x.ndim == 3 else 1.0
 
+    @property
+    def types(self) -> tuple[str, ...]:
+        """Each channel's type in MNE's terms."""
+        return channel_types(self.channels, self.sensors)
+
+    @property
+    def offered(self) -> tuple[str, ...]:
+        """The names of the channels and of the other columns."""
+        return (*self.channels, *self.vectors, *([self.clock.name] if self.clock else []))
+
     def pick(self, channels: Sequence[str]) -> "Recording":
         """Return these channels, in this order and spelling."""
         if tuple(channels) == self.channels:
             return self
         picks = find_channels(channels, self.channels, str(self.path))
-        return replace(self, x=self.x[:, picks], channels=tuple(channels))
+        x = self.x if picks == list(range(len(self.channels))) else self.x[:, picks]
+        return replace(self, x=x, channels=tuple(self.channels[n] for n in picks)).named(channels)
+
+    def named(self, channels: Sequence[str]) -> "Recording":
+        """Return the same channels under these names."""
+        new = dict(zip(self.channels, channels, strict=True))
+        return replace(
+            self,
+            channels=tuple(channels),
+            excluded={new.get(name, name): why for name, why in self.excluded.items()},
+            triggers=tuple(new.get(name, name) for name in self.triggers),
+            sensors={new[name]: sensor for name, sensor in self.sensors.items() if name in new},
+        )
 
     def noting(self, *notes: str) -> "Recording":
         """Add sentences for the summary."""

@@ -9,7 +9,8 @@ import numpy as np
 
 from autobayes.config.data import SignalSettings
 from autobayes.reading.cutting import cut
-from autobayes.reading.filtering import filter_seconds
+from autobayes.reading.filtering import filter_taps
+from autobayes.reading.preparation import baseline_lead
 from autobayes.reading.recording import Recording
 
 # The most values of the signal, and of its trials, in a section.
@@ -27,7 +28,7 @@ def cut_in_sections(
     MNE's resampling may shift either by part of a sample.
     """
     events, (_, n_chans, n_times), rate = recording.events, recording.x.shape, recording.rate
-    margin = round(filter_seconds(rate, settings) * rate) + _RINGING
+    margin = len(filter_taps(rate, settings)) + baseline_lead(window[0], rate, settings) + _RINGING
     # A section must start at a time that has a sample at both rates.
     period = Fraction((settings.sfreq or rate) / rate).limit_denominator(10_000).denominator
     starts, length = (events.onset + window[0]) * rate, round((window[1] - window[0]) * rate)

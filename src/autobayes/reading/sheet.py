@@ -11,13 +11,19 @@ from autobayes.files import walk
 from autobayes.reading import limits
 from autobayes.reading.channels import lacking
 from autobayes.reading.columns import column_named, likely_column, nuisance_columns, role_column
-from autobayes.reading.options import HowToRead, InputOptions, parse_classes
+from autobayes.reading.options import InputOptions, parse_classes
 from autobayes.reading.tables import Table, read_table
 from autobayes.reading.text import check_distinct, name_or_blank, plain, tidy_text
 
 COLUMNS = ("file", "subject", "label", "events", "classes", "start", "end")
 # Formats that keep a recording in several files, and the suffixes of the others.
-_COMPANIONS = {".vhdr": (".eeg", ".dat", ".vmrk"), ".set": (".fdt",), ".data": (".head",)}
+_COMPANIONS = {
+    ".hea": (".dat", ".mat", ".atr"),
+    ".dat": (".hea", ".atr"),
+    ".vhdr": (".eeg", ".dat", ".vmrk"),
+    ".set": (".fdt",),
+    ".data": (".head",),
+}
 
 
 @dataclass(frozen=True)
@@ -45,10 +51,9 @@ class Row:
         """Who was recorded, or blank."""
         return self.nuisances.get("subject", "")
 
-    def wanted(self, settings: HowToRead) -> list[str]:
+    def wanted(self, options: InputOptions) -> list[str]:
         """Return the events that are asked for by name, if any are."""
-        known = settings.classes if isinstance(settings, InputOptions) else settings.events
-        return list(self.classes or known or ())
+        return list(self.classes or options.classes or ())
 
     def raw_files(self) -> list[Path]:
         """Return every file that the row's trials depend on."""
@@ -56,7 +61,10 @@ class Row:
             files = list(walk(self.file))
         else:
             suffixes = _COMPANIONS.get(self.file.suffix.lower(), ())
-            files = [self.file, *filter(Path.is_file, map(self.file.with_suffix, suffixes))]
+            spelt = dict.fromkeys(
+                (*suffixes, *map(str.upper, suffixes * self.file.suffix.isupper()))
+            )
+            files = [self.file, *filter(Path.is_file, map(self.file.with_suffix, spelt))]
         return [*files, self.events] if self.events else files
 
 
@@ -69,25 +77,23 @@ class Sheet:
     subject: str | None
 
 
-def read_sheet(path: Path, settings: HowToRead) -> Sheet:
+def read_sheet(path: Path, options: InputOptions) -> Sheet:
     """Read and check a sheet. One of new data needs to name nothing but files."""
-    table = read_table(path, ["file"], [*COLUMNS, settings.label, settings.subject], limits.SHEET)
-    is_training = isinstance(settings, InputOptions)
-    subject = role_column(table.names, "subject", settings, path, "column")
+    table = read_table(path, ["file"], [*COLUMNS, options.label, options.subject], limits.SHEET)
+    must_label = options.required and options.label
+    subject = role_column(table.names, "subject", options, path, "column")
     label = column_named(table.names, "label")
     # A `label` that the sheet lacks is looked for in its files.
-    if column_named(table.names, settings.label) or (is_training and settings.label and label):
-        label = role_column(table.names, "label", settings, path)
-    elif not any(table.texts("events") + table.texts("classes")) and not (
-        is_training and settings.label
-    ):
-        label = likely_column(lacking(table.names, settings.nuisances), "label", "label")
-    extra = nuisance_columns(table.names, settings, label, path)
+    if column_named(table.names, options.label) or (must_label and label):
+        label = role_column(table.names, "label", options, path)
+    elif not any(table.texts("events") + table.texts("classes")) and not must_label:
+        label = likely_column(lacking(table.names, options.nuisances), "label", "label")
+    extra = nuisance_columns(table.names, options, label, path)
     extra = {name: column for name, column in extra.items() if column != subject}
-    _check_columns(table, {"label": label, "subject": subject}, settings.nuisances)
+    _check_columns(table, {"label": label, "subject": subject}, options.nuisances)
     optional = {"label": label, "events": "events", "classes": "classes", **extra}
     cells = {"file": table.texts("file"), "subject": table.texts(subject)}
-    for name in cells if is_training else ["file"]:
+    for name in cells if options.required else ["file"]:
         if "" in cells[name]:
             place = table.place(cells[name].index(""))
             raise UserError(f"{place} has no {name}. Fill it in, or remove the row.")

@@ -6,8 +6,9 @@ import math
 import re
 import warnings
 from collections import Counter
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,14 +17,14 @@ import numpy as np
 
 from autobayes.errors import UserError, some
 from autobayes.reading.columns import is_obvious
-from autobayes.reading.limits import LIST, Limit
-from autobayes.reading.text import parsing, plain, read_text, tidy_text
+from autobayes.reading.limits import LIST, TABLE, Limit
+from autobayes.reading.text import as_names, parsing, plain, read_text, tidy_text
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 TABLE_SUFFIXES = (*TEXT_SUFFIXES, ".xlsx")
 LINES_SAMPLED = 200
 # Where several split the lines evenly the first wins, since a comma may be a decimal mark.
-_DELIMITERS = ("\t", ";", "|", ",")
+DELIMITERS = ("\t", ";", "|", ",")
 _BYTES_SAMPLED = 2**16
 _CELLS_SAMPLED = 1000
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
@@ -36,22 +37,30 @@ _LIKE_A_NUMBER = re.compile(
 _NO_NUMBER = frozenset(
     ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", ".", "inf", "-inf", "+inf")
 )
+MISSING_SPELLINGS = sorted(
+    {"NaN", *(case(n) for n in _NO_NUMBER for case in (str, str.upper, str.title))}
+)
 
 
 @dataclass(frozen=True)
 class Table:
-    """Tidy text cells, with the line of each row. A workbook's ``delimiter`` is blank."""
+    """Tidy text cells, with the line of each row. A workbook's ``delimiter`` is blank.
+
+    In a long table, columns of plain numbers may be ``parsed`` already, and are not in ``cells``.
+    """
 
     path: Path
     cells: np.ndarray
     lines: np.ndarray
     delimiter: str
     header: tuple[str, ...] = ()
+    parsed: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     @cached_property
     def columns(self) -> dict[str, list[str]]:
-        """The columns that have a name, by that name in lower case."""
-        return {plain(h): self.cells[:, n].tolist() for n, h in enumerate(self.header) if h}
+        """The columns of text that have a name, by that name in lower case."""
+        names = [name for name in map(plain, self.header) if name not in self.parsed]
+        return {name: self.cells[:, n].tolist() for n, name in enumerate(names) if name}
 
     @property
     def names(self) -> list[str]:
@@ -64,10 +73,19 @@ class Table:
 
     def texts(self, column: str | None) -> list[str]:
         """Return a column, which is all blank if the file lacks it."""
-        return self.columns.get(plain(column or ""), [""] * len(self.lines))
+        name = plain(column or "")
+        if name in self.parsed:
+            return as_names(self.parsed[name].tolist()).tolist()
+        return self.columns.get(name) or [""] * len(self.lines)
+
+    def is_numeric(self, column: str) -> bool:
+        """Tell whether at least half of a column's values look like numbers."""
+        return plain(column) in self.parsed or holds_numbers(self.texts(column))
 
     def numbers(self, column: str) -> np.ndarray:
         """Return a column with NaN for missing values. Any other text gets a message."""
+        if plain(column) in self.parsed:
+            return self.parsed[plain(column)]
         cells = ["" if c.lower() in _NO_NUMBER else c.replace("−", "-") for c in self.texts(column)]
         for row, cell in enumerate(cells):
             if cell and not (_NUMBER.fullmatch(cell) and math.isfinite(_as_float(cell))):
@@ -87,9 +105,103 @@ def read_table(
     required: Collection[str] = (),
     expected: Collection[str | None] = (),
     limit: Limit = LIST,
+    measured: Collection[str] = (),
 ) -> Table:
-    """Read the rows under the line that best names the ``required`` and ``expected`` columns."""
-    table = read_cells(path, limit)
+    """Read the rows under the line that best names the columns that are asked for.
+
+    The ``expected`` ones may be absent, as may those ``measured``, which hold numbers.
+    """
+    names, expected = {plain(name or "") for name in expected}, (*expected, *measured)
+    limit.check_file(path)
+    if path.suffix.lower() == ".xlsx":
+        return _under_header(_read_workbook(path), required, expected)
+    text = without_terminators(read_text(path))
+    delimiter, opening = find_delimiter(text), first_lines(text, 2 * LINES_SAMPLED)
+    if limit is TABLE and len(opening) + 1 < len(text):
+        # Whatever is irregular is found, and named, by reading cell by cell.
+        with suppress(ValueError):
+            head = _under_header(split_cells(path, opening, delimiter), required, expected)
+            return _with_parsed_numbers(head, text, names)
+    return _under_header(split_cells(path, text, delimiter), required, expected)
+
+
+def first_lines(text: str, count: int) -> str:
+    """Return the first lines of a text, without copying the rest."""
+    end = -1
+    for _ in range(count):
+        if (end := text.find("\n", end + 1)) < 0:
+            return text
+    return text[:end]
+
+
+def _with_parsed_numbers(head: Table, text: str, names: Collection[str]) -> Table:
+    """Read a whole table, of which ``head`` is the top, with its numbers parsed by pandas.
+
+    Columns among ``names``, and those of labels or subjects, stay text: 007 is not 7 there.
+    """
+    if not len(head.lines):
+        raise ValueError("no row shows what the columns hold")
+    marks = {
+        n: _plain_mark(head.cells[:, n].tolist(), head.delimiter)
+        for n, name in enumerate(head.header)
+        if name and plain(name) not in {*names, "recording"}
+        if not (is_obvious(name, "label") or is_obvious(name, "subject"))
+    }
+    native = "," if head.delimiter == ";" else "."
+    decimal = (
+        Counter(filter(None, marks.values())).most_common(1)[0][0]
+        if any(marks.values())
+        else native
+    )
+    numeric = [
+        n for n, mark in marks.items() if mark == decimal or (mark == "" and decimal == native)
+    ]
+    body = text[len(first_lines(text, head.lines[0] - 1)) + 1 :]
+    columns = range(head.cells.shape[1])
+    frame = parse_csv(
+        body,
+        head.delimiter,
+        names=columns,
+        decimal=decimal,
+        dtype={n: np.float64 if n in numeric else object for n in columns},
+        keep_default_na=False,
+        na_values=dict.fromkeys(numeric, MISSING_SPELLINGS),
+        skip_blank_lines=False,
+        low_memory=True,
+    )
+    cells = _tidy_cells(frame.drop(columns=numeric))
+    if (cells[:, len(head.header) - len(numeric) :] != "").any():
+        raise ValueError("a row has more cells than the header")
+    filled = (cells != "").any(axis=1)
+    if not filled.all():
+        lines, blanks = body.split("\n"), head.delimiter + ' \t"\x1a'
+        filled[~filled] = [bool(lines[n].strip(blanks)) for n in np.flatnonzero(~filled)]
+    rows = slice(None) if filled.all() else filled
+    parsed = {plain(head.header[n]): frame[n].to_numpy()[rows] for n in numeric}
+    return replace(
+        head, cells=cells[rows], lines=head.lines[0] + np.flatnonzero(filled), parsed=parsed
+    )
+
+
+def _plain_mark(cells: Sequence[str], delimiter: str) -> str | None:
+    """Return the decimal mark of a column of plain numbers, blank if it has none, or else None."""
+    numbers = [cell for cell in cells if not is_missing(cell)]
+    if (
+        not numbers
+        or not all(map(_NUMBER.fullmatch, numbers))
+        or unclear_number(numbers, delimiter)
+    ):
+        return None
+    marked = [cell for cell in numbers if "," in cell or "." in cell]
+    mark = "" if not marked else "," if "," in marked[0] else "."
+    foreign = (mark == ",") != (delimiter == ";")
+    return None if marked and foreign and all(map(_GROUPED.fullmatch, marked)) else mark
+
+
+def _under_header(
+    table: Table, required: Collection[str], expected: Collection[str | None]
+) -> Table:
+    path = table.path
     if not len(table.lines):
         raise UserError(f"{path} is empty. It needs a header, and rows under it.")
     position = _header_position(table, required, expected)
@@ -139,7 +251,7 @@ def read_cells(path: Path, limit: Limit = LIST) -> Table:
 
 def without_terminators(text: str) -> str:
     """Remove the semicolon that ends each line of some comma-separated files, such as WISDM's."""
-    lines = list(filter(str.strip, text.split("\n", LINES_SAMPLED)[1:LINES_SAMPLED]))
+    lines = list(filter(str.strip, first_lines(text, LINES_SAMPLED).split("\n")[1:]))
     if lines and all(re.fullmatch(r"([^;,]*,){2,}[^;,]*;\s*", line) for line in lines):
         return re.sub(r",?;[ \t]*$", "", text, flags=re.MULTILINE)
     return text
@@ -160,16 +272,21 @@ def parse_csv(text: str, delimiter: str, **options: Any) -> Any:
 
     separator = r"\s+" if delimiter == " " else delimiter
     stream = io.BytesIO(text.encode())
-    return pd.read_csv(
-        stream, sep=separator, header=None, skipinitialspace=True, low_memory=False, **options
-    )
+    options = {"header": None, "skipinitialspace": True, "low_memory": False} | options
+    return pd.read_csv(stream, sep=separator, **options)
+
+
+def declared_delimiter(text: str) -> str:
+    """Return the delimiter that a first line such as ``sep=;`` names, or blank."""
+    declared = re.match(r'"?sep=(.)', text, re.IGNORECASE)
+    return declared[1] if declared else ""
 
 
 def find_delimiter(text: str) -> str:
     """Return the delimiter that splits the most lines into equally many cells."""
-    if declared := re.match(r'"?sep=(.)', text, re.IGNORECASE):
-        return declared[1]
-    lines = text.lstrip().split("\n", LINES_SAMPLED)[:LINES_SAMPLED]
+    if declared := declared_delimiter(text):
+        return declared
+    lines = first_lines(text.lstrip(), LINES_SAMPLED).split("\n")
 
     def evenness(delimiter: str) -> int:
         try:
@@ -179,7 +296,17 @@ def find_delimiter(text: str) -> str:
         # Rows may lack their trailing blank cells, so being split at all counts most.
         return 2 * len(widths) + max(Counter(widths).values(), default=0)
 
-    return max(_DELIMITERS, key=evenness) if any(map(evenness, _DELIMITERS)) else ","
+    return max(DELIMITERS, key=evenness) if any(map(evenness, DELIMITERS)) else ","
+
+
+def is_missing(cell: str) -> bool:
+    """Tell a blank, or a word that stands for no number."""
+    return cell.lower() in _NO_NUMBER
+
+
+def is_like_number(cell: str) -> bool:
+    """Tell a number, in any notation."""
+    return bool(_LIKE_A_NUMBER.fullmatch(cell))
 
 
 def holds_numbers(cells: Sequence[str]) -> bool:
@@ -225,8 +352,17 @@ def _header_position(
     return max(range(min(len(table.lines), LINES_SAMPLED)), key=likeness)
 
 
+def _tidy_cells(frame: Any) -> np.ndarray:
+    """Return a data frame's text, with each distinct cell tidied once."""
+    import pandas as pd
+
+    cells = frame.to_numpy(object)
+    codes, distinct = pd.factorize(cells.ravel())
+    return np.array([*map(tidy_text, distinct), ""], dtype=object)[codes].reshape(cells.shape)
+
+
 def _tidied(path: Path, frame: Any, delimiter: str) -> Table:
-    cells = np.frompyfunc(tidy_text, 1, 1)(frame.fillna("").to_numpy(object))
+    cells = _tidy_cells(frame)
     filled = np.flatnonzero((cells != "").any(axis=1))
     return Table(path, cells[filled], filled + 1, delimiter)
 

@@ -46,6 +46,8 @@ def read_text(path: Path, most_bytes: int = -1) -> str:
         raise UserError(f"{path} cannot be read: {error.strerror}.") from None
     if "\0" in text:
         raise UserError(f"{path} is not a text file. Save it as CSV in UTF-8.")
+    if "\r" not in text:
+        return text
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -74,7 +76,9 @@ def name_or_blank(text: str) -> str:
 
 def as_names(values: Iterable[object]) -> np.ndarray:
     """Return labels or ids as text, blank where they are missing. The number 2.0 is '2'."""
-    return np.array([name_or_blank(tidy_text(_as_text(value))) for value in values], dtype=str)
+    texts = [value if type(value) is str else _as_text(value) for value in values]
+    names = {text: name_or_blank(tidy_text(text)) for text in set(texts)}
+    return np.array(list(map(names.__getitem__, texts)), dtype=str)
 
 
 def check_distinct(names: Iterable[str], what: str, fix: str = "") -> None:

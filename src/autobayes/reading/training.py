@@ -11,23 +11,41 @@ import numpy as np
 from autobayes.data.trials import Trials, levels_of
 from autobayes.errors import UserError, naming, some, unknown
 from autobayes.reading import forms, limits
-from autobayes.reading.channels import join, lacking, numbered
+from autobayes.reading.channels import lacking
+from autobayes.reading.clocks import TOLERANCE
 from autobayes.reading.columns import nuisance_columns
 from autobayes.reading.cutting import no_trials, nothing_left, with_dropped
 from autobayes.reading.formats.bids import bids_rows
 from autobayes.reading.formats.features import read_features
 from autobayes.reading.formats.mne_files import EPOCHS_ENDING
-from autobayes.reading.labelled import FileTrials, labelled_trials, read_subject
+from autobayes.reading.joining import join, shared_channels
+from autobayes.reading.labelled import FileTrials, labelled_trials, read_rows
 from autobayes.reading.loading import load
 from autobayes.reading.options import InputOptions, InputSpec
 from autobayes.reading.recording import Recording
 from autobayes.reading.review import MANY_LEVELS, review_classes, review_nuisances
 from autobayes.reading.sheet import COLUMNS, Row, read_sheet
-from autobayes.reading.summary import amplitude_of, describe_training
-from autobayes.reading.tables import TABLE_SUFFIXES, TEXT_SUFFIXES, read_header, read_table
+from autobayes.reading.spec import spec_of
+from autobayes.reading.summary import describe_training
+from autobayes.reading.tables import (
+    TABLE_SUFFIXES,
+    TEXT_SUFFIXES,
+    holds_numbers,
+    read_header,
+    read_table,
+)
 from autobayes.reading.text import tidy_text
 
-_FOR_SIGNALS = ("band", "sfreq", "window", "step", "recorded_sfreq", "variable", "axes")
+_FOR_SIGNALS: tuple[str, ...] = (
+    "band",
+    "sfreq",
+    "window",
+    "step",
+    "recorded_sfreq",
+    "variable",
+    "axes",
+)
+_FOR_SIGNALS += ("rename", "reference", "notch", "baseline", "max_peak_to_peak")
 _BIDS_SUBJECT = re.compile(r"(?:^|[/_])sub-([^\W_]+)")
 # One word and at most one number. Anything more may be a run or a class of the same person.
 _ONE_PERSON = re.compile(r"(?!run|ses|day|block|train|test)[^\W\d_]*([-_ ]?\d+)?", re.IGNORECASE)
@@ -48,9 +66,48 @@ def read_training(path: Path, options: InputOptions) -> TrainingInput:
     if path.is_dir():
         path = forms.sheet_in(path) or path
     form, files = _read(path, options)
+    changes, notes = _in_common(files, options)
+    if changes:
+        options = options.model_copy(update=changes)
+        del files
+        first, *others = _read(path, options)[1]
+        files = [replace(first, trials=with_dropped(first.trials, {}, notes)), *others]
+    return training_input(files, path, form, options)
+
+
+def training_input(
+    files: Sequence[FileTrials], path: Path, form: str, options: InputOptions
+) -> TrainingInput:
+    """Join and check the files that were read from ``path``, which a summary calls ``form``."""
+    renamed = {name for file in files for name in file.source.renamed}
+    if absent := [name for name in options.rename or () if name not in renamed]:
+        offered = dict.fromkeys(name for file in files for name in file.source.channels)
+        raise UserError(f"{path}, for `rename`: {unknown('channel', absent[0], offered)}")
     trials = _reviewed(join([file.trials for file in files]), path, options)
-    spec = _spec(trials, [file for file in files if len(file.trials)], options)
+    spec = spec_of(trials, [file for file in files if len(file.trials)], options)
     return TrainingInput(trials, spec, describe_training(f"Read {path} as {form}.", trials, spec))
+
+
+def _in_common(
+    files: Sequence[FileTrials], options: InputOptions
+) -> tuple[dict[str, Any], list[str]]:
+    """Return the options under which differing files must be read again, and notes on them.
+
+    An average and a rejection depend on the channels, so they must be those of the model.
+    """
+    parts = [file.trials for file in files if len(file.trials)]
+    changes: dict[str, Any] = {}
+    notes = []
+    rates = sorted(part.sfreq for part in parts if part.sfreq)
+    if rates and rates[0] < rates[-1] <= rates[0] * (1 + 2 * TOLERANCE):
+        changes["sfreq"] = rates[len(rates) // 2]
+        notes.append(f"Rates from {rates[0]:g} to {rates[-1]:g} Hz were resampled to their median.")
+    if options.reference or options.max_peak_to_peak:
+        channels, note = shared_channels(parts)
+        if note:
+            changes["channels"] = tuple(channels)
+            notes.append(note)
+    return changes, notes
 
 
 def _read(path: Path, options: InputOptions) -> tuple[str, list[FileTrials]]:
@@ -75,17 +132,13 @@ def _read(path: Path, options: InputOptions) -> tuple[str, list[FileTrials]]:
                 chosen = options.model_copy(update={"channels": None, "ignore": ()})
                 features = read_features(table, options)
                 return "a table with a row per trial", [_ready_cut(features, chosen)]
-            form, files = "a sample sheet", _sheet(path, options)
+            form, files = "a sample sheet", sheet_files(path, options)
     elif forms.is_bids_root(path):
         form, files = "a BIDS data set", _bids(path, options)
     else:
         form, files = "MNE epochs", _epochs(path, options)
     # The channel that a misspelt name meant would stay.
-    offered = list(
-        dict.fromkeys(
-            name for file in files for name in (*file.source.channels, *file.source.vectors)
-        )
-    )
+    offered = list(dict.fromkeys(name for file in files for name in file.source.offered))
     if absent := lacking(options.ignore, offered):
         raise UserError(f"{path}, for `ignore`: {unknown('channel', absent[0], offered)}")
     return form, files
@@ -114,15 +167,16 @@ def _ready_cut(recording: Recording, options: InputOptions) -> FileTrials:
     return _noting_absent([file], subjects)[0]
 
 
-def _sheet(path: Path, options: InputOptions) -> list[FileTrials]:
-    sheet, files = read_sheet(path, options), []
-    for rows in _by_subject(sheet.rows, options):
-        files += read_subject(rows, options, sheet.label is not None)
+def sheet_files(path: Path, options: InputOptions) -> list[FileTrials]:
+    """Return the trials of each row of a sample sheet, subject by subject."""
+    sheet = read_sheet(path, options)
+    files = read_rows(_by_subject(sheet.rows, options), options, sheet.label is not None)
     if options.step and not any(file.windows for file in files):
         raise UserError(
             f"{path}: no label or event lasts as long as `window`, so `step` does not apply. Give "
             "the events a `duration`, or remove `step`."
         )
+    files = _noting_absent(files, options.chosen_subjects(row.subject for row in sheet.rows))
     columns: dict[str, Any] = {"subject_column": sheet.subject}
     columns |= {"label_column": sheet.label} if sheet.label else {}
     return [replace(file, source=replace(file.source, **columns)) for file in files]
@@ -132,9 +186,7 @@ def _bids(root: Path, options: InputOptions) -> list[FileTrials]:
     _refuse(options, ("subject",), f"{root} is a BIDS data set")
     subjects = options.subjects and tuple(name.removeprefix("sub-") for name in options.subjects)
     options = options.model_copy(update={"subjects": subjects})
-    rows = [
-        row for rows in _by_subject(bids_rows(root, options.nuisances), options) for row in rows
-    ]
+    rows = _by_subject(bids_rows(root, options.nuisances), options)
     files = []
     for row in rows:
         recording = load(row, options)
@@ -198,10 +250,10 @@ def _not_enough(path: Path, folder: Path, files: list[Path]) -> UserError:
     return forms.sheet_needed(folder, files, cause)
 
 
-def _by_subject(rows: Sequence[Row], options: InputOptions) -> list[list[Row]]:
+def _by_subject(rows: Sequence[Row], options: InputOptions) -> list[Row]:
     """Return the chosen subjects' rows, in the order in which the workflow reads a sheet."""
     subjects = options.chosen_subjects(sorted({row.subject for row in rows}))
-    return [[row for row in rows if row.subject == subject] for subject in subjects]
+    return [row for subject in subjects for row in rows if row.subject == subject]
 
 
 def _refuse(options: InputOptions, keys: Sequence[str], cause: str) -> None:
@@ -220,58 +272,11 @@ def _reviewed(trials: Trials, path: Path, options: InputOptions) -> Trials:
     if not len(trials):
         raise nothing_left(trials, str(path))
     if len(trials.classes) > max(MANY_LEVELS, len(trials) / 2):
+        advice = " If it is a measurement, bin it into classes first, as pandas.qcut does."
+        advice *= holds_numbers(trials.classes)
         raise UserError(
             f"{path} has {len(trials.classes):,} different labels in {len(trials):,} trials, such "
-            f"as {some(trials.classes, 3)}. Name a column of classes with --label."
+            f"as {some(trials.classes, 3)}. Name a column of classes with --label.{advice}"
         )
     with naming(path):
         return review_nuisances(review_classes(trials, options))
-
-
-def _spec(trials: Trials, files: Sequence[FileTrials], options: InputOptions) -> InputSpec:
-    """Describe how the joined ``trials`` were read."""
-    events: dict[str, str] = {}
-    for name, label in (pair for file in files for pair in file.classes.items() if pair[1]):
-        events[name] = label if events.get(name, label) == label else ""
-    named = trials.channels != numbered(trials.x.shape[1]) or options.channels or options.ignore
-    named = named or trials.provenance.left_out
-    first = files[0].source
-    spec: dict[str, Any] = {
-        "kind": trials.kind,
-        "shape": trials.x.shape[1:],
-        "classes": trials.classes,
-        "channels": trials.channels if named else None,
-        "label": first.label_column or options.label,
-        "subject": first.subject_column or options.subject,
-        "events": dict(sorted(events.items())),
-        "nuisances": tuple(trials.nuisances)[1:],
-    }
-    if trials.kind == "signal":
-        length = trials.x.shape[2] / (trials.sfreq or 1.0)
-        array_sfreq = first.sfreq if first.path.suffix.lower() == ".npz" else None
-        spec |= {
-            "sfreq": trials.sfreq,
-            "band": options.band if options.band and any(options.band) else None,
-            "window": options.window or _epochs_window(files, length, trials.sfreq or 1.0),
-            "step": (options.step or length) if all(file.windows for file in files) else None,
-            "recorded_sfreq": options.recorded_sfreq or array_sfreq,
-            "variable": options.variable,
-            "axes": options.axes,
-            "amplitude": amplitude_of(trials.x),
-        }
-    return InputSpec.parse(spec)
-
-
-def _epochs_window(
-    files: Sequence[FileTrials], length: float, sfreq: float
-) -> tuple[float, float] | None:
-    starts = sorted((f.source.tmin, f.source.path) for f in files if f.source.tmin is not None)
-    if not starts:
-        return None
-    (earliest, one), (latest, other) = starts[0], starts[-1]
-    if latest - earliest > 1 / sfreq:
-        raise UserError(
-            f"The trials in {one} start at {earliest:g} s, and those in {other} at {latest:g} s. "
-            "Set a `window` that both cover."
-        )
-    return earliest, earliest + length

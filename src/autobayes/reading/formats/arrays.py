@@ -1,48 +1,48 @@
-"""Numeric arrays in ``.npy``, ``.npz`` and ``.mat`` files. Nothing is unpickled."""
+"""Numeric arrays in ``.npy`` and ``.npz`` files. Nothing is unpickled."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from autobayes.config.data import Axes
-from autobayes.errors import UserError, some, unknown
+from autobayes.errors import UserError, some
 from autobayes.reading.channels import numbered
 from autobayes.reading.columns import column_named, nuisance_columns, role_column
-from autobayes.reading.options import HowToRead, InputSpec
+from autobayes.reading.options import InputOptions
+from autobayes.reading.order import ORDER_COLUMNS, with_order
 from autobayes.reading.recording import Events, Recording
 from autobayes.reading.sheet import Row
 from autobayes.reading.text import as_names, parsing, plain, tidy_text
 
 _Arrays = Mapping[str, np.ndarray]
-# The major version of what MATLAB calls v7.3.
-_HDF5 = 2
 
 
-def read_array(row: Row, settings: HowToRead) -> Recording:
-    """Read a ``.npy`` or ``.mat`` file of time × channels, or of trials × channels × time."""
-    path, variables = row.file, {}
-    if path.suffix.lower() == ".mat":
-        variables = read_mat(path)
-        array = _choose(variables, settings.variable, path)
-    else:
-        fix = "Save one numeric array with numpy.save."
-        with parsing(path, "a NumPy array", fix), path.open("rb") as stream:
-            array = np.lib.format.read_array(stream, allow_pickle=False)
+def read_npy(row: Row, options: InputOptions) -> Recording:
+    """Read an array of time × channels, or of trials × channels × time."""
+    return as_recording(row.file, load_npy(row.file), options.axes)
+
+
+def load_npy(path: Path) -> np.ndarray:
+    """Return the numbers of a ``.npy`` file."""
+    fix = "Save one numeric array with numpy.save."
+    with parsing(path, "a NumPy array", fix), path.open("rb") as stream:
+        array = np.lib.format.read_array(stream, allow_pickle=False)
+    check_numeric(array, path)
+    return array
+
+
+def check_numeric(array: np.ndarray, path: Path) -> None:
+    """Refuse an array that is empty, or of anything but real numbers."""
     if array.dtype.kind not in "biuf" or not array.size:
         raise UserError(f"{path} holds no real numbers. Save the signal as a plain numeric array.")
-    if isinstance(settings, InputSpec) and settings.kind == "table":
-        x = np.atleast_2d(array.astype(np.float64))
-    else:
-        x = in_order(array.astype(np.float64), settings.axes, path)
-        if x.ndim == 2:
-            vectors = {
-                name: values.ravel()
-                for name, values in variables.items()
-                if values is not array and values.size == max(values.shape) == x.shape[1]
-            }
-            return replace(Recording.of_signal(path, x, ()), vectors=vectors)
+
+
+def as_recording(path: Path, array: np.ndarray, axes: Axes | None) -> Recording:
+    """Wrap a continuous signal or ready-cut trials, whose channels have no names."""
+    x = in_order(array.astype(np.float64), axes, path)
+    if x.ndim == 2:
+        return Recording.of_signal(path, x, ())
     return Recording(path, x, numbered(x.shape[1]), Events.of([""] * len(x)))
 
 
@@ -60,56 +60,33 @@ def in_order(array: np.ndarray, axes: Axes | None, path: Path) -> np.ndarray:
 
 
 def read_mat(path: Path) -> dict[str, np.ndarray]:
-    """Return the numeric variables of a MATLAB file."""
-    from pymatreader import read_mat as read_hdf5
-    from scipy.io.matlab import loadmat, matfile_version
+    """Forward to ``matlab.read_mat``."""
+    from autobayes.reading.formats import matlab
 
-    with parsing(path, "a MATLAB file", "Check that it is whole, or save it again."):
-        is_hdf5 = matfile_version(path, appendmat=False)[0] == _HDF5
-        content = read_hdf5(path) if is_hdf5 else loadmat(path, appendmat=False)
-    arrays = {name: value for name, value in content.items() if isinstance(value, np.ndarray)}
-    return {name: array for name, array in arrays.items() if array.dtype.kind in "biuf"}
+    return matlab.read_mat(path)
 
 
-def read_npz(row: Row, settings: HowToRead) -> Recording:
+def read_npz(row: Row, options: InputOptions) -> Recording:
     """Read ``x``, ``y`` and ``subject``, and ``sfreq`` and ``channels`` if they are there."""
     fix = (
         "Save it with numpy.savez: text with .astype(str), and trials of one length as numbers. "
         "Python objects are not loaded, since that could run code."
     )
     with parsing(row.file, "an .npz file", fix), row.file.open("rb") as stream:
-        return _from_arrays(row, np.lib.npyio.NpzFile(stream, allow_pickle=False), settings)
+        return _from_arrays(row, np.lib.npyio.NpzFile(stream, allow_pickle=False), options)
 
 
-def _choose(variables: _Arrays, variable: str | None, path: Path) -> np.ndarray:
-    if variable is not None:
-        if variable not in variables:
-            raise UserError(f"{path}: {unknown('numeric variable', variable, variables)}")
-        return variables[variable]
-    arrays = [name for name, array in variables.items() if array.size > 1]
-    # Beside one matrix, vectors are its labels and times.
-    arrays = [
-        name for name in arrays if variables[name].size > max(variables[name].shape)
-    ] or arrays
-    if len(arrays) != 1:
-        raise UserError(
-            f"{path} must hold one numeric array outside any struct, but has: "
-            f"{some(arrays) or 'none'}. Name the signal under `variable`."
-        )
-    return variables[arrays[0]]
-
-
-def _from_arrays(row: Row, arrays: _Arrays, settings: HowToRead) -> Recording:
+def _from_arrays(row: Row, arrays: _Arrays, options: InputOptions) -> Recording:
     path, keys, needed = row.file, list(arrays), None if row.subject else "array"
-    label = role_column(keys, "label", settings, path, needed) or column_named(keys, "y")
-    subject = role_column(keys, "subject", settings, path, needed)
-    nuisances = {"subject": subject} | nuisance_columns(keys, settings, label, path)
-    x = _trials(path, arrays, settings)
+    label = role_column(keys, "label", options, path, needed) or column_named(keys, "y")
+    subject = role_column(keys, "subject", options, path, needed)
+    nuisances = {"subject": subject} | nuisance_columns(keys, options, label, path)
+    x = _trials(path, arrays, options)
 
     def names(key: str | None) -> np.ndarray:
         return np.full(len(x), "") if key is None else as_names(_vector(path, arrays, key, x, 0))
 
-    return Recording(
+    recording = Recording(
         path=path,
         x=x,
         channels=_channels(path, arrays, x),
@@ -118,22 +95,27 @@ def _from_arrays(row: Row, arrays: _Arrays, settings: HowToRead) -> Recording:
         label_column=label,
         subject_column=subject,
     )
+    named = {name: column_named(keys, name) for name in ORDER_COLUMNS if options.required}
+    order = {name: np.asarray(arrays[key]) for name, key in named.items() if key and key != label}
+    # Only `order` is sure to be meant so.
+    order = {n: v for n, v in order.items() if v.size == len(x) or n == "order"}
+    return with_order(recording, {n: _vector(path, order, n, x, 0) for n in order})
 
 
-def _trials(path: Path, arrays: _Arrays, settings: HowToRead) -> np.ndarray:
+def _trials(path: Path, arrays: _Arrays, options: InputOptions) -> np.ndarray:
     if (key := column_named(list(arrays), "x")) is None:
         raise UserError(
             f"{path} has no array `x`, only: {some(arrays) or 'nothing'}. Save the trials with "
             "numpy.savez(file, x=...)."
         )
-    x, axes = np.asarray(arrays[key]), settings.axes
+    x, axes = np.asarray(arrays[key]), options.axes
     if x.dtype.kind not in "biuf" or x.ndim not in (2, 3) or not x.size:
         raise UserError(
             f"{path}: x has shape {x.shape} and type {x.dtype}. It must hold real numbers, as "
             "trials × features or trials × channels × time."
         )
     # A model may remember the axes of continuous arrays.
-    if axes and ("trial" in axes or not isinstance(settings, InputSpec)):
+    if axes and ("trial" in axes or options.required):
         x = in_order(x, axes, path)
     return x if x.dtype in (np.float32, np.float64) else x.astype(np.float32)
 

@@ -9,23 +9,25 @@ from typing import Any
 
 import numpy as np
 
+from autobayes.data.sensors import Sensor
 from autobayes.data.trials import MISSING
 from autobayes.errors import UserError, some
 from autobayes.reading.channels import lacking
-from autobayes.reading.columns import find_column
-from autobayes.reading.events import label_column
-from autobayes.reading.formats.mne_files import EVENTS_OUTSIDE
-from autobayes.reading.forms import is_bids_root, sheet_needed
-from autobayes.reading.options import HowToRead, InputOptions
-from autobayes.reading.recording import Events, Recording
+from autobayes.reading.columns import find_column, label_column
+from autobayes.reading.events import events_column
+from autobayes.reading.forms import is_bids_root, is_maintenance, sheet_needed
+from autobayes.reading.options import InputOptions
+from autobayes.reading.recording import EVENTS_OUTSIDE, Events, Recording
 from autobayes.reading.sheet import Row
 from autobayes.reading.tables import read_table
 from autobayes.reading.text import as_names, parsing, plain
 
 _DATATYPES = ["eeg", "ieeg", "meg", "emg", "nirs"]
-_EXTENSIONS = [".edf", ".EDF", ".bdf", ".vhdr", ".set", ".fif", ".snirf", ".con", ".sqd", ".ds"]
+_EXTENSIONS = [".edf", ".bdf", ".vhdr", ".set", ".fif", ".snirf", ".con", ".sqd", ".ds"]
 # These can carry the stimulus or the time, and so the answer.
 _NO_SIGNALS = ("trig", "misc", "sysclock", "audio", "pd", "adc", "dac")
+_TYPES = {kind: kind for kind in ("eeg", "eog", "ecg", "emg", "ecog", "seeg", "dbs", "resp", "gsr")}
+_TYPES |= {"heog": "eog", "veog": "eog"}
 _ENTITIES = {"session": "ses", "run": "run", "task": "task", "acquisition": "acq"}
 
 
@@ -33,11 +35,16 @@ def bids_rows(root: Path, nuisances: Sequence[str] = ()) -> list[Row]:
     """Return a row per recording. Derivatives and empty-room recordings are none."""
     from mne_bids import find_matching_paths
 
-    kinds = {"datatypes": _DATATYPES, "suffixes": _DATATYPES, "extensions": _EXTENSIONS}
+    kinds = {
+        "datatypes": _DATATYPES,
+        "suffixes": _DATATYPES,
+        "extensions": [*_EXTENSIONS, *map(str.upper, _EXTENSIONS)],
+    }
     fix = "Give its files the names that BIDS asks for, or list the recordings in a sample sheet."
     with parsing(root, "a BIDS data set", fix), warnings.catch_warnings(action="ignore"):
         paths = find_matching_paths(root, **kinds, ignore_json=True, ignore_nosub=True)
     paths = [p for p in paths if p.subject != "emptyroom" and int(p.split or 1) == 1]
+    paths = [path for path in paths if not is_maintenance(path.fpath)]
     paths.sort(key=lambda path: str(path.fpath))
     if not paths:
         raise UserError(
@@ -75,13 +82,15 @@ def sidecars(file: Path) -> dict[str, Path]:
     return {suffix: Path(table) for suffix, table in tables.items() if table is not None}
 
 
-def with_sidecars(recording: Recording, settings: HowToRead, classes: Collection[str]) -> Recording:
+def with_sidecars(
+    recording: Recording, options: InputOptions, classes: Collection[str]
+) -> Recording:
     """Take events, and which channels are signals, from the sidecars: in BIDS, those decide."""
     tables = sidecars(recording.path)
     if "channels" in tables:
         recording = _with_channels(recording, tables["channels"])
     if "events" in tables:
-        recording = _with_events(recording, tables["events"], settings, classes)
+        recording = _with_events(recording, tables["events"], options, classes)
     return recording
 
 
@@ -120,16 +129,19 @@ def _with_channels(recording: Recording, path: Path) -> Recording:
     triggers = [n for n in recording.channels if n in recording.triggers or n not in signals]
     bad = [name for name, _, status in rows if plain(status) == "bad" and name in signals]
     notes = (f"Channel {name} is marked as bad in at least one recording." for name in bad)
-    return replace(recording, triggers=tuple(triggers)).noting(*notes)
+    sensors = dict(recording.sensors)
+    for name, kind, _ in rows:
+        if name in recording.channels and plain(kind) in _TYPES:
+            sensors[name] = replace(sensors.get(name, Sensor()), type=_TYPES[plain(kind)])
+    return replace(recording, triggers=tuple(triggers), sensors=sensors).noting(*notes)
 
 
 def _with_events(
-    recording: Recording, path: Path, settings: HowToRead, classes: Collection[str]
+    recording: Recording, path: Path, options: InputOptions, classes: Collection[str]
 ) -> Recording:
     table = read_table(path, ("onset",))
-    if settings.label and isinstance(settings, InputOptions):
-        find_column(table.names, settings.label, path, "label")
-    column = label_column(table.columns, settings.label, ("trial_type", "value"))
+    named = label_column(table.names, options, path)
+    column = events_column(table, named, ("trial_type", "value"))
     names = as_names(table.texts(column))
     kinds = as_names(table.texts("trial_type"))
     names = np.where(
@@ -138,5 +150,5 @@ def _with_events(
     events = Events.of(names, table.numbers("onset"), np.nan_to_num(table.numbers("duration")))
     within = (events.onset >= 0) & (events.onset < recording.duration)
     dropped = Counter({EVENTS_OUTSIDE: int((~within).sum())})
-    recording = replace(recording, bad=(), dropped=dropped, label_column=settings.label)
+    recording = replace(recording, bad=(), dropped=dropped, label_column=options.label)
     return recording.annotated(events.take(within), classes)

@@ -1,6 +1,7 @@
 """What MNE passes over in an EDF or BDF file: some units, the start, and the gaps of EDF+D."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -58,9 +59,15 @@ class Header:
         """When the recording began."""
         return datetime.strptime(self.opening[168:184].decode("latin-1"), "%d.%m.%y%H.%M.%S")
 
-    def factors(self) -> np.ndarray:
-        """Return what is left to multiply each channel with, to have volts."""
-        return np.array([1.0 if u in _CONVERTED else volts(decode(u)) for u in self.signal_units])
+    def factors(self, channels: Sequence[str]) -> np.ndarray:
+        """Return what is left to multiply each of MNE's channels with, to have volts."""
+        units = self.signal_units
+        if len(units) != len(channels):
+            # The reader's options have left some out, and may have cut a type off the names.
+            by_label = dict(zip(self.labels, self.units, strict=True))
+            by_label = {label.split(" ", 1)[-1]: u for label, u in by_label.items()} | by_label
+            units = [by_label.get(c) or by_label.get(c.rpartition("-")[0], b"") for c in channels]
+        return np.array([1.0 if u in _CONVERTED else volts(decode(u)) for u in units])
 
     def record_starts(self) -> np.ndarray | None:
         """Return the seconds at which the records of a discontinuous file begin."""

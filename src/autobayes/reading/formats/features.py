@@ -14,16 +14,24 @@ from autobayes.reading.channels import (
     lacking,
     left_out_notes,
 )
-from autobayes.reading.columns import find_column, is_obvious, nuisance_columns, role_column
+from autobayes.reading.columns import (
+    column_named,
+    find_column,
+    is_obvious,
+    nuisance_columns,
+    role_column,
+)
+from autobayes.reading.limits import MOST_CLASSES
 from autobayes.reading.markers import CLOCK, MARKER, kind_by_name
-from autobayes.reading.options import HowToRead, InputOptions, InputSpec
+from autobayes.reading.options import InputOptions, InputSpec
+from autobayes.reading.order import ORDER_COLUMNS, with_order
 from autobayes.reading.recording import Events, Recording
 from autobayes.reading.tables import Table, holds_numbers
 from autobayes.reading.text import as_names, plain
 
 _BOOKKEEPING = re.compile(
     r"unnamed: \d+(\.\d+)?|(.*[ _.-])?(id|idx|time[ _]?stamp)|date([ _]?time)?|(start|end)[ _]time"
-    r"|(row|trial|epoch|window|segment|sample|frame|session|run|block|recording|repetition|fold"
+    r"|(row|trial|epoch|window|segment|sample|frame|session|run|block|recording|repetition|fold|order"
     r"|file|onset|start|end|no|nr)([ _.]?(no|nr|num|number|id|index))?\.?"
 )
 _SAMPLES_IN_A_RUN = 20
@@ -33,39 +41,62 @@ _FEWEST_SUMMED = 3
 _EVEN_SHARE = 0.9
 
 
-def read_features(table: Table, settings: HowToRead) -> Recording:
-    """Find the labels, the subjects and the measurements."""
-    path, is_new = table.path, isinstance(settings, InputSpec)
-    if not len(table.lines):
-        raise UserError(f"{path} has no rows under its header. Add one per trial.")
-    roles = (settings.label, settings.subject)
+def read_features(table: Table, options: InputOptions) -> Recording:
+    """Read training trials: find the labels, the subjects and the measurements."""
+    path, roles = table.path, (options.label, options.subject)
     has_role = any(
         is_obvious(n, "label") or is_obvious(n, "subject") or n in roles for n in table.names
     )
-    if not is_new and not has_role and holds_numbers(table.names):
+    if len(table.lines) and not has_role and holds_numbers(table.names):
         raise UserError(f"{path} has no header: its first line holds values. Add a line of names.")
-    taken = settings.channels if isinstance(settings, InputSpec) else settings.ignore
-    offered = lacking(table.names, taken or ())
-    label = role_column(offered, "label", settings, path, "column")
-    subject = role_column(offered, "subject", settings, path, "column")
-    if label == subject and not is_new:
-        raise UserError(f"{path}: '{label}' cannot be both label and subject. Name two columns.")
-    nuisances = {"subject": subject} | nuisance_columns(table.names, settings, label, path)
+    recording, others = _with_roles(table, options, options.ignore)
+    if recording.label_column == recording.subject_column:
+        raise UserError(
+            f"{path}: '{recording.label_column}' cannot be both label and subject. Name two "
+            "columns."
+        )
+    offered = lacking(lacking(table.names, options.ignore), options.channels or ())
+    order = {
+        name: table.numbers(name) if name != "recording" else np.array(table.texts(name))
+        for name in ORDER_COLUMNS
+        if column_named(offered, name)
+        not in (None, recording.label_column, recording.subject_column)
+        if name == "recording" or (table.is_numeric(name) and any(table.texts(name)))
+    }
+    features, notes = _choose_features(table, others, recording.events, options)
+    return with_order(_with_features(recording, features).noting(*notes), order)
+
+
+def read_known_features(table: Table, spec: InputSpec) -> Recording:
+    """Read new trials: the columns that a model was fitted on, and labels if there are any."""
+    recording, others = _with_roles(table, spec.options, spec.channels or ())
+    recording = _with_features(recording, _known_features(table, others, spec))
+    events = recording.events
+    if _ends_in_totals(recording.x, events):
+        totals = np.arange(len(events)) == len(events) - 1
+        subjects = np.where(totals, "", events.nuisances["subject"])
+        events = events.flagged(totals, "row of totals").with_nuisances({"subject": subjects})
+    return replace(recording, events=events)
+
+
+def _with_roles(
+    table: Table, options: InputOptions, taken: Sequence[str]
+) -> tuple[Recording, list[str]]:
+    """Return the rows' labels and nuisances, as yet without numbers, and the other columns."""
+    path, offered = table.path, lacking(table.names, taken)
+    if not len(table.lines):
+        raise UserError(f"{path} has no rows under its header. Add one per trial.")
+    label = role_column(offered, "label", options, path, "column")
+    subject = role_column(offered, "subject", options, path, "column")
+    nuisances = {"subject": subject} | nuisance_columns(table.names, options, label, path)
     values = {name: as_names(table.texts(column)) for name, column in nuisances.items()}
     events = Events.of(as_names(table.texts(label))).with_nuisances(values)
-    others = [name for name in offered if name not in (label, *nuisances.values())]
-    notes: list[str] = []
-    if isinstance(settings, InputSpec):
-        features = _known_features(table, others, settings)
-    else:
-        features, notes = _choose_features(table, others, events, settings)
-    x = np.column_stack(list(features.values()))
-    if is_new and _ends_in_totals(x, events):
-        totals = np.arange(len(x)) == len(x) - 1
-        subjects = np.where(totals, "", values["subject"])
-        events = events.flagged(totals, "row of totals").with_nuisances({"subject": subjects})
-    recording = Recording(path, x, tuple(features), events).noting(*notes)
-    return replace(recording, label_column=label, subject_column=subject)
+    recording = Recording(path, np.empty(0), (), events, label_column=label, subject_column=subject)
+    return recording, [name for name in offered if name not in (label, *nuisances.values())]
+
+
+def _with_features(recording: Recording, features: dict[str, np.ndarray]) -> Recording:
+    return replace(recording, x=np.array(list(features.values())).T, channels=tuple(features))
 
 
 def _choose_features(
@@ -76,10 +107,11 @@ def _choose_features(
     features, reasons = {}, dict.fromkeys(ignored, "under `ignore`")
     for n in find_channels(options.channels or (), columns, str(table.path)):
         features[columns[n]] = table.numbers(columns[n])
+    subjects = np.unique(events.nuisances["subject"], return_inverse=True)[1]
     for name in [name for name in columns if name not in features]:
         if options.channels:
             reasons[name] = "not under `channels`"
-        elif not holds_numbers(table.texts(name)):
+        elif not table.is_numeric(name):
             reasons[name] = "text"
         elif (
             not is_signal(name)
@@ -88,7 +120,7 @@ def _choose_features(
             or is_obvious(name, "subject")
         ):
             reasons[name] = "named like an id, a time or a label, which would leak"
-        elif reason := _why_useless(values := table.numbers(name), events):
+        elif reason := _why_useless(values := table.numbers(name), events.name, subjects):
             reasons[name] = reason
         else:
             features[name] = values
@@ -133,18 +165,19 @@ def _ends_in_totals(x: np.ndarray, events: Events) -> bool:
     return bool(telling and not events.name[-1] and np.allclose(above.sum(axis=0), last, 1e-4, 0))
 
 
-def _why_useless(values: np.ndarray, events: Events) -> str | None:
+def _why_useless(values: np.ndarray, labels: np.ndarray, subjects: np.ndarray) -> str | None:
     """Say why a column of numbers is no measurement, if it is none."""
     known = ~np.isnan(values)
     if 2 * known.sum() < len(values):
         return "mostly empty"
-    values, labels = values[known], events.name[known]
+    if not known.all():
+        values, labels, subjects = values[known], labels[known], subjects[known]
     distinct = np.unique(values)
     if len(distinct) == 1:
         return "constant"
-    if _counts_rows(values, distinct, events.nuisances["subject"][known]):
+    if _counts_rows(values, distinct, subjects):
         return "counts rows or time, which would leak"
-    if _restates(values[labels != ""], labels[labels != ""]):
+    if len(distinct) <= 2 * MOST_CLASSES and _restates(values[labels != ""], labels[labels != ""]):
         return "the label in another form"
     return None
 
@@ -156,6 +189,9 @@ def _counts_rows(values: np.ndarray, distinct: np.ndarray, subjects: np.ndarray)
     steps = np.diff(values[order])[subjects[order][1:] == subjects[order][:-1]]
     if len(steps) < _FEWEST_STEPS:
         return False
+    # Nine steps in ten must be alike, or all must rise.
+    if 0.2 < (steps > 0).mean() < 0.8:
+        return False
     usual = np.median(steps)
     even = usual != 0 and np.isclose(steps, usual, rtol=1e-3, atol=0).mean() >= _EVEN_SHARE
     return bool(even or (len(steps) >= _FEWEST_RISES and (steps > 0).all()))
@@ -164,6 +200,8 @@ def _counts_rows(values: np.ndarray, distinct: np.ndarray, subjects: np.ndarray)
 def _restates(values: np.ndarray, labels: np.ndarray) -> bool:
     distinct = np.unique(values)
     if not len(distinct) or 2 * len(distinct) > len(values):
+        return False
+    if len(set(zip(values[:1000].tolist(), labels[:1000].tolist(), strict=True))) > len(distinct):
         return False
     pairs = set(zip(values.tolist(), labels.tolist(), strict=True))
     return len(pairs) == len(distinct) == len({label for _, label in pairs})

@@ -1,11 +1,12 @@
 """The recordings and epochs files that MNE reads."""
 
+import inspect
 import logging
 import math
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -14,18 +15,22 @@ from typing import Any
 
 import numpy as np
 
-from autobayes.errors import UserError
+from autobayes.data.sensors import UNKNOWN_TYPE, Sensor, types_by_name
+from autobayes.errors import UserError, some
 from autobayes.reading import limits
 from autobayes.reading.channels import blank_unit_note
-from autobayes.reading.columns import column_named, find_column, role_column
+from autobayes.reading.columns import column_named, label_column, role_column
 from autobayes.reading.formats import edf
-from autobayes.reading.options import HowToRead, InputOptions
-from autobayes.reading.recording import Events, Recording
+from autobayes.reading.formats.suffixes import in_lower_case
+from autobayes.reading.options import InputOptions
+from autobayes.reading.recording import EVENTS_OUTSIDE, Events, Recording
 from autobayes.reading.sheet import Row
 from autobayes.reading.text import as_names, parsing
 
 EPOCHS_ENDING = re.compile(r"[-_]epo\.fif(\.gz)?$", re.IGNORECASE)
-EVENTS_OUTSIDE = "events outside their recording"
+# Where the name of MNE's reader is not the suffix.
+_READER_NAMES = {"vhdr": "brainvision", "set": "eeglab", "mff": "egi", "ds": "ctf", "cdt": "curry"}
+_ON_THE_HEAD = ("eeg", "eog", "ecog", "seeg", "dbs")
 _OMITTED = re.compile(r"Omitted (\d+) annotation")
 # A longer recording is left on disk, where a model has only to go through it once.
 _MOST_VALUES_AT_ONCE = 2**22
@@ -58,22 +63,33 @@ class OnDisk:
         return self[:, :, :]
 
 
-def read_continuous(row: Row, settings: HowToRead) -> Recording:
-    """Read a row's file. New data stays on disk if it is long."""
-    return read_raw(row.file, row.wanted(settings), lazily=not isinstance(settings, InputOptions))
+def read_continuous(row: Row, options: InputOptions) -> Recording:
+    """Read a row's file, which stays on disk if it is long."""
+    given = options.reader_options or {}
+    if not options.required and (known := _reader_options(row.file)):
+        # New data may be in another format than the training data.
+        given = {key: value for key, value in given.items() if key in known}
+    return read_raw(row.file, row.wanted(options), True, given)
 
 
-def read_raw(path: Path, classes: Collection[str] = (), lazily: bool = False) -> Recording:
+def read_raw(
+    path: Path,
+    classes: Collection[str] = (),
+    lazily: bool = False,
+    reader_options: Mapping[str, Any] | None = None,
+) -> Recording:
     """Read a continuous recording, with its annotations as events."""
     import mne
 
-    with read_by_mne(path) as caught:
-        raw = _decoded(mne.io.read_raw, path, verbose="warning")
+    with read_by_mne(path, is_raw=True) as caught, in_lower_case(path) as spelt:
+        # With options, say what the format's own reader finds wrong, where MNE tries several.
+        read = (reader_options and _reader(path)) or mne.io.read_raw
+        raw = _decoded(read, spelt, verbose="warning", **reader_options or {})
         header = edf.Header.read(path) if path.suffix.lower() in edf.SUFFIXES else None
-        factors = header.factors() if header else np.ones(len(raw.ch_names))
+        factors = header.factors(raw.ch_names) if header else np.ones(len(raw.ch_names))
         starts = header.record_starts() if header else None
         # MNE resamples a slower channel of an EDF file, which it does well only in one piece.
-        whole = starts is not None or (header and header.has_several_rates)
+        whole = starts is not None or (header and header.has_several_rates) or spelt != path
         x: Any = OnDisk(raw, np.arange(len(factors)), factors)
         if whole or not lazily or math.prod(x.shape) <= _MOST_VALUES_AT_ONCE:
             x = raw.load_data(verbose="warning").get_data()[None] * factors[:, None]
@@ -82,6 +98,7 @@ def read_raw(path: Path, classes: Collection[str] = (), lazily: bool = False) ->
     recording = Recording(
         path, x, tuple(raw.ch_names), continuous=True, sfreq=sfreq, triggers=triggers
     )
+    recording = replace(recording, sensors=_sensors(raw, ".fif" in path.name.lower()))
     if header and not any(header.signal_units):
         recording = recording.noting(blank_unit_note(path.name))
     if starts is not None:
@@ -95,8 +112,8 @@ def read_annotations(path: Path, recording: Path) -> Events:
     """Read a file of annotations, such as a hypnogram, in the time of its ``recording``."""
     import mne
 
-    with read_by_mne(path):
-        marks, shift = _decoded(mne.read_annotations, path), 0.0
+    with read_by_mne(path), in_lower_case(path) as spelt:
+        marks, shift = _decoded(mne.read_annotations, spelt), 0.0
         if path != recording and {path.suffix.lower(), recording.suffix.lower()} <= {*edf.SUFFIXES}:
             shift = (edf.Header.read(path).start - edf.Header.read(recording).start).total_seconds()
         elif path.suffix.lower() == ".fif" and marks.orig_time:
@@ -113,7 +130,7 @@ def _decoded(read: Callable[..., Any], path: Path, **options: Any) -> Any:
     except Exception as error:
         if not any(isinstance(each, UnicodeDecodeError) for each in (error, error.__cause__)):
             raise
-        return read(path, encoding="latin1", **options)
+        return read(path, **options | {"encoding": "latin1"})
 
 
 def _as_events(marks: Any, shift: float, path: Path) -> Events:
@@ -145,22 +162,20 @@ def _with_gaps(recording: Recording, starts: np.ndarray) -> Recording:
     )
 
 
-def read_epochs(row: Row, settings: HowToRead) -> Recording:
+def read_epochs(row: Row, options: InputOptions) -> Recording:
     """Read trials that MNE has cut. Labels are their events' names, or a column of metadata."""
     import mne
 
-    with read_by_mne(row.file):
-        epochs = mne.read_epochs(row.file, preload=True, verbose="warning")
+    with read_by_mne(row.file), in_lower_case(row.file) as spelt:
+        epochs = mne.read_epochs(spelt, preload=True, verbose="warning")
     metadata = {} if epochs.metadata is None else epochs.metadata.rename(columns=str)
     columns = list(metadata)
-    label = column_named(columns, settings.label)
-    if settings.label and isinstance(settings, InputOptions):
-        label = find_column(columns, settings.label, row.file, "label")
-    subject = None if row.subject else role_column(columns, "subject", settings, row.file)
+    label = label_column(columns, options, row.file)
+    subject = None if row.subject else role_column(columns, "subject", options, row.file)
     recording = from_epochs(epochs, row.file)
     events = Events.of(as_names(metadata[label])) if label else recording.events
     # One file may lack a nuisance that the others have.
-    nuisances = {name: column_named(columns, name) for name in settings.nuisances}
+    nuisances = {name: column_named(columns, name) for name in options.nuisances}
     nuisances["subject"] = subject
     values = {name: as_names(metadata[column]) for name, column in nuisances.items() if column}
     events = events.with_nuisances(dict.fromkeys(nuisances, "") | values)
@@ -180,6 +195,7 @@ def from_epochs(epochs: Any, path: Path) -> Recording:
         sfreq=float(epochs.info["sfreq"]),
         tmin=float(epochs.tmin),
         triggers=_triggers(epochs),
+        sensors=_sensors(epochs, path.suffix.lower() != ".set"),
     )
 
 
@@ -198,10 +214,45 @@ def _triggers(signal: Any) -> tuple[str, ...]:
     return tuple(name for name, kind in kinds if kind == "stim")
 
 
+def _sensors(signal: Any, stores_types: bool) -> dict[str, Sensor]:
+    """Where a format stores no types, MNE calls every channel EEG. A name may know better."""
+    sensors = {}
+    kinds = zip(signal.get_channel_types(), types_by_name(signal.ch_names), strict=True)
+    for channel, (kind, implied) in zip(signal.info["chs"], kinds, strict=True):
+        at = channel["loc"][:3]
+        place = (
+            tuple(at.tolist())
+            if kind in _ON_THE_HEAD and np.isfinite(at).all() and at.any()
+            else None
+        )
+        if kind == "eeg" and (implied != UNKNOWN_TYPE or not (stores_types or place)):
+            kind = implied
+        sensors[channel["ch_name"]] = Sensor(kind, place)
+    return sensors
+
+
+def _reader(path: Path) -> Callable[..., Any] | None:
+    import mne
+
+    suffix = path.suffix.lower()[1:]
+    return getattr(mne.io, f"read_raw_{_READER_NAMES.get(suffix, suffix)}", None)
+
+
+def _reader_options(path: Path) -> list[str]:
+    """Return the options that MNE's reader of a file takes, where it is known which that is."""
+    reader = _reader(path)
+    names = list(inspect.signature(reader).parameters)[1:] if reader else []
+    return [name for name in names if name not in ("preload", "verbose")]
+
+
 @contextmanager
-def read_by_mne(path: Path) -> Iterator[list[warnings.WarningMessage]]:
+def read_by_mne(path: Path, is_raw: bool = False) -> Iterator[list[warnings.WarningMessage]]:
     """Turn MNE's errors into a message, and log its warnings."""
     fix = "Check that it is whole, and that its suffix names its format."
+    if is_raw:
+        example = "data_format=int16" if path.suffix.lower() == ".cnt" else "KEY=VALUE"
+        fix += f" If MNE's reader needs an option, pass it on with --reader-options {example}"
+        fix += f" (`reader_options`). It takes: {some(_reader_options(path)) or 'see its manual'}."
     with parsing(path, "a recording", fix), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         yield caught

@@ -1,25 +1,25 @@
 """XDF, as LabRecorder saves the streams of the Lab Streaming Layer."""
 
-from collections import Counter
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from autobayes.data.sensors import Sensor
 from autobayes.errors import UserError, some, unknown
+from autobayes.reading.clocks import timed
 from autobayes.reading.formats.edf import volts
-from autobayes.reading.formats.mne_files import EVENTS_OUTSIDE
-from autobayes.reading.markers import jumps_of
-from autobayes.reading.options import HowToRead
-from autobayes.reading.recording import Events, Recording
+from autobayes.reading.options import InputOptions
+from autobayes.reading.recording import Clock, Events, Recording
 from autobayes.reading.sheet import Row
 from autobayes.reading.text import as_names, parsing
 
+_TYPES = ("eeg", "eog", "ecg", "emg")
 # pyxdf evens out the time stamps between gaps, and by default those must last a second.
 _SHORTEST_GAP = {"jitter_break_threshold_seconds": 0.2, "jitter_break_threshold_samples": 10}
 
 
-def read_xdf(row: Row, settings: HowToRead) -> Recording:
+def read_xdf(row: Row, options: InputOptions) -> Recording:
     """Read the one stream that has a rate, or that ``variable`` names. The others give events."""
     import pyxdf
 
@@ -30,33 +30,48 @@ def read_xdf(row: Row, settings: HowToRead) -> Recording:
         s for s in streams if not _rate(s) or _field(s["info"], "channel_format") == "string"
     ]
     signals = {_field(s["info"], "name"): s for s in streams if not any(s is m for m in markers)}
-    if settings.variable and settings.variable not in signals:
+    if options.variable and options.variable not in signals:
         raise UserError(
-            f"{row.file}, for `variable`: {unknown('stream', settings.variable, signals)}"
+            f"{row.file}, for `variable`: {unknown('stream', options.variable, signals)}"
         )
-    if not settings.variable and len(streams) - len(markers) != 1:
+    if not options.variable and len(streams) - len(markers) != 1:
         raise UserError(
             f"{row.file} must hold one stream with a sampling rate, but has: "
             f"{some(signals) or 'none'}. Name the signal with --variable."
         )
-    stream = signals[settings.variable or next(iter(signals))]
-    times, rate, signal = stream["time_stamps"], _rate(stream), stream["time_series"].T
-    described = _field(_field(stream["info"], "desc"), "channels") or {}
-    channels = (
-        described.get("channel", []) if len(described.get("channel", [])) == len(signal) else []
-    )
+    stream = signals[options.variable or next(iter(signals))]
+    times, signal, channels = stream["time_stamps"], stream["time_series"].T, _channels(stream)
     names = [_field(channel, "label") or str(n) for n, channel in enumerate(channels, start=1)]
-    factors = np.array([volts(_field(channel, "unit") or "") for channel in channels] or [1.0])
-    recording = Recording.of_signal(row.file, signal * factors[:, None], names, rate)
-    jumps = jumps_of(times, rate)
-    labels = as_names(sample[0] for each in markers for sample in each["time_series"])
-    stamps = np.concatenate([[], *(each["time_stamps"] for each in markers)])
+    factors = np.array([volts(_field(channel, "unit") or "") for channel in channels])
+    kinds = ((_field(channel, "type") or "").lower() for channel in channels)
+    recording = replace(
+        Recording.of_signal(row.file, signal * factors[:, None], names, _rate(stream)),
+        sensors={n: Sensor(kind) for n, kind in zip(names, kinds, strict=True) if kind in _TYPES},
+        clock=Clock("time stamps", times, 1.0),
+    )
+    recording, sources = timed(recording, options), {}
+    for marker in markers:
+        onsets = _onsets(marker["time_stamps"], times, recording.rate)
+        title, channels = _field(marker["info"], "name") or "markers", _channels(marker)
+        for n, channel in enumerate(channels):
+            name = _field(channel, "label") or f"{title} {n + 1}" if len(channels) > 1 else title
+            name = f"{name} ({len(sources) + 1})" if name in sources else name
+            labels = as_names(sample[n] for sample in marker["time_series"])
+            sources[name] = Events.of(labels, onsets)
+    return replace(recording, streams=sources)
+
+
+def _onsets(stamps: np.ndarray, times: np.ndarray, rate: float) -> np.ndarray:
+    """Return the time of each event's sample, or NaN in a gap, or before or after the signal."""
     after = np.searchsorted(times, stamps - 0.5 / rate).clip(max=len(times) - 1)
-    # An event in a gap, or before or after the signal, has no sample near it.
-    recorded = np.abs(times[after] - stamps) <= 2 / rate
-    dropped = Counter({EVENTS_OUTSIDE: int((~recorded).sum())})
-    recording = replace(recording, breaks=tuple(jumps / rate), dropped=dropped)
-    return recording.annotated(Events.of(labels, after / rate).take(recorded), row.wanted(settings))
+    return np.where(np.abs(times[after] - stamps) <= 2 / rate, after / rate, np.nan)
+
+
+def _channels(stream: Any) -> list[Any]:
+    """Return a description of each channel, which is None where the header has none."""
+    described = (_field(_field(stream["info"], "desc"), "channels") or {}).get("channel", [])
+    count = len(stream["time_series"][0])
+    return list(described) if len(described) == count else [None] * count
 
 
 def _field(node: Any, name: str) -> Any:

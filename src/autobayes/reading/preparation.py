@@ -1,0 +1,224 @@
+"""What is done to each trial once it is cut: reference, baseline and rejection.
+
+Training data, new data and streams all come through ``prepare``. Its numbers are those of MNE's
+``set_eeg_reference``, ``apply_baseline`` and ``drop_bad``.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from autobayes.config.data import AVERAGE, SignalSettings
+from autobayes.data.sensors import Sensor
+from autobayes.errors import UserError, some
+from autobayes.reading.channels import find_channels
+from autobayes.reading.options import InputSpec
+from autobayes.reading.recording import Events, Recording
+
+REJECTED = "trials over `max_peak_to_peak`"
+TOO_LARGE = "Every trial is over `max_peak_to_peak` in"
+# Beside the other channels of its trial, a dead one varies less than this.
+_DEAD = 1e-4
+# No biosignal in volts is as large as this, and none in microvolts as small.
+_LARGEST_IN_VOLTS = 0.02
+_VALUES_AT_ONCE = 2**22
+
+
+def reference_channels(settings: SignalSettings) -> tuple[str, ...]:
+    """Return the channels that ``reference`` names, which are none for the average."""
+    return () if settings.reference in (None, (AVERAGE,)) else settings.reference or ()
+
+
+def with_channels(
+    recording: Recording, channels: Sequence[str], settings: SignalSettings
+) -> Recording:
+    """Pick ``channels``, followed by any others that are needed as the reference."""
+    place = str(recording.path)
+    picks = find_channels(channels, recording.channels, place)
+    references = find_channels(
+        reference_channels(settings), recording.channels, f"{place}, for `reference`"
+    )
+    extra = tuple(recording.channels[n] for n in references if n not in picks)
+    return replace(recording.pick([*channels, *extra]), n_reference_only=len(extra))
+
+
+def baseline_lead(start: float, rate: float, settings: SignalSettings) -> int:
+    """Return how many samples of the baseline lie before a trial that begins at ``start``."""
+    if settings.baseline is None or settings.baseline[0] is None:
+        return 0
+    return max(0, math.floor((start - settings.baseline[0]) * rate + 1e-6))
+
+
+def prepare(recording: Recording, start: float, lead: int, settings: SignalSettings) -> Recording:
+    """Return cut trials re-referenced and corrected, with a flaw on those that are too large.
+
+    ``recording.x`` holds ``lead`` samples before each trial, which begins ``start`` seconds after
+    its event. Those samples and the channels that only serve as the reference are then removed.
+    """
+    if not (settings.reference or settings.baseline or settings.max_peak_to_peak):
+        return recording
+    x, n_kept = recording.x, len(recording.channels) - recording.n_reference_only
+    is_eeg = np.array(recording.types[:n_kept]) == "eeg"
+    # Where no channel is known to be EEG, they are all treated alike.
+    picks = np.flatnonzero(is_eeg | ~is_eeg.any())
+    references = find_channels(reference_channels(settings), recording.channels, "reference")
+    if settings.reference and not references and len(picks) < 2:
+        raise UserError(f"{recording.path}: an average `reference` needs two channels or more.")
+    baseline = _baseline_samples(recording, start, lead, settings)
+    prepared = np.empty((len(x), n_kept, x.shape[2] - lead), dtype=np.float32)
+    count = max(1, _VALUES_AT_ONCE // x[0].size) if len(x) else 1
+    for first in range(0, len(x), count):
+        chunk = np.nan_to_num(x[first : first + count].astype(np.float64), posinf=0, neginf=0)
+        if settings.reference:
+            _rereference(chunk, picks, references)
+        if baseline.any():
+            chunk -= chunk[:, :, baseline].mean(axis=2, keepdims=True)
+        prepared[first : first + count] = chunk[:, :n_kept, lead:]
+    recording = replace(
+        recording, x=prepared, channels=recording.channels[:n_kept], n_reference_only=0
+    )
+    return _without_large(recording, picks, settings.max_peak_to_peak)
+
+
+def prepare_as_trained(
+    x: np.ndarray, spec: InputSpec, lead: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return filtered trials as a model takes them, and the flaw of each, which is blank or not.
+
+    A step that needs channels or samples which ``x`` lacks is taken to be done already. The others
+    change nothing when they are repeated.
+    """
+    if not (spec.reference or spec.baseline or spec.max_peak_to_peak):
+        return x, np.full(len(x), "")
+    options, start = spec.options, spec.window[0] if spec.window else 0.0
+    recording = Recording(
+        Path("X"), x, spec.recorded_channels, Events.of([""] * len(x)), sfreq=spec.sfreq
+    )
+    recording = typed(recording, spec)
+    if x.shape[1] < spec.n_recorded:
+        options = options.model_copy(update={"reference": None})
+        recording = replace(
+            recording, channels=recording.channels[: x.shape[1]], n_reference_only=0
+        )
+    if lead < baseline_lead(start, recording.rate, options):
+        options = options.model_copy(update={"baseline": None})
+    recording = prepare(recording, start, lead, options)
+    return recording.x, recording.events.flaw
+
+
+def typed(recording: Recording, spec: InputSpec) -> Recording:
+    """Give a model's ``recorded_channels`` the types and roles that they had in training."""
+    types = zip(recording.channels, spec.channel_types or (), strict=False)
+    sensors = {name: Sensor(kind) for name, kind in types}
+    return replace(recording, sensors=sensors, n_reference_only=spec.n_recorded - spec.shape[0])
+
+
+def _limit_in_signals_unit(limit: float, typical: float) -> float:
+    """Return ``max_peak_to_peak`` as it applies: 100, of signals in volts, means microvolts."""
+    return limit / 1e6 if limit >= 1 and 0 < typical < _LARGEST_IN_VOLTS else limit
+
+
+def without_hum(signal: np.ndarray, rate: float, notch: Sequence[float]) -> np.ndarray:
+    """Subtract the best-fitting sinusoids, from stretches too short for a notch filter."""
+    waves = sinusoids(np.arange(signal.shape[-1]), rate, notch)
+    return signal - hum_weights(signal, waves) @ waves
+
+
+def sinusoids(samples: np.ndarray, rate: float, notch: Sequence[float]) -> np.ndarray:
+    """Return a sine and a cosine of each frequency, as rows, at these samples."""
+    phases = 2 * np.pi * np.outer(notch, samples) / rate
+    return np.vstack([np.sin(phases), np.cos(phases)])
+
+
+def hum_weights(signal: np.ndarray, waves: np.ndarray) -> np.ndarray:
+    """Return each channel's least-squares weight of each wave, with its offset set aside."""
+    return signal @ np.linalg.pinv(np.vstack([waves, np.ones(waves.shape[1])]))[:, :-1]
+
+
+def describe_preparation(settings: SignalSettings, continuous: bool) -> str:
+    """Return sentences for a methods paragraph, or none if signals stayed as they were."""
+    steps = []
+    low, high = settings.band or (None, None)
+    if low or high:
+        edges = f"from {low:g} to {high:g}" if low and high else f"at {low or high:g}"
+        kind = "band" if low and high else "high" if low else "low"
+        steps.append(f"{kind}-pass filtered {edges} Hz with MNE's zero-phase FIR filter")
+    if settings.notch:
+        hertz = _listed([f"{frequency:g}" for frequency in settings.notch])
+        by_fit = "cleared of sinusoids fitted to each trial"
+        steps.append(f"{'notch-filtered' if continuous else by_fit} at {hertz} Hz")
+    if settings.sfreq:
+        steps.append(f"resampled to {settings.sfreq:g} Hz")
+    if settings.reference:
+        names = reference_channels(settings)
+        mean = "the mean of " * (len(names) > 1)
+        steps.append(f"re-referenced to {mean}{_listed(names) or 'their average'}")
+    sentences = [f"Signals were {_listed(steps)}."] * bool(steps)
+    if settings.baseline:
+        first, last = (
+            word if time is None else f"{time:g} s"
+            for time, word in zip(settings.baseline, ("its start", "its end"), strict=True)
+        )
+        sentences.append(f"Each trial's mean from {first} to {last} was subtracted.")
+    return " ".join(sentences)
+
+
+def describe_limit(limit: float) -> str:
+    """Return the sentence on rejection. A limit under a hundredth can only be in volts."""
+    size = f"{limit * 1e6:g} µV" if limit < 0.01 else f"{limit:g} in the signals' unit"
+    return f"Trials with a peak-to-peak amplitude over {size} were rejected."
+
+
+def _listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, (some(words[:-1]), *words[-1:])))
+
+
+def _baseline_samples(
+    recording: Recording, start: float, lead: int, settings: SignalSettings
+) -> np.ndarray:
+    """Return a mask over a trial's samples. As in MNE, both ends of the baseline count."""
+    samples = round(start * recording.rate) - lead + np.arange(recording.x.shape[2])
+    if settings.baseline is None:
+        return np.zeros(len(samples), dtype=bool)
+    first, last = (
+        end if time is None else time * recording.rate
+        for time, end in zip(settings.baseline, samples[[0, -1]], strict=True)
+    )
+    mask = (samples >= first - 1e-6) & (samples <= last + 1e-6)
+    if not mask.any() or first < samples[0] - 1.5 or last > samples[-1] + 1.5:
+        raise UserError(
+            f"The trials in {recording.path} span {samples[0] / recording.rate:g} to "
+            f"{(samples[-1] + 1) / recording.rate:g} s, which does not hold the `baseline`. Cut "
+            "them to cover it, or fit with a baseline that ends by the end of the window."
+        )
+    return mask
+
+
+def _rereference(x: np.ndarray, picks: np.ndarray, references: Sequence[int]) -> None:
+    """A dead channel stays flat, so that it is still seen to be dead, and is not in the average."""
+    spans = np.ptp(x[:, picks], axis=2, keepdims=True)
+    alive = spans > _DEAD * np.median(spans, axis=1, keepdims=True)
+    if references:
+        common = x[:, references].mean(axis=1, keepdims=True)
+    else:
+        count = np.maximum(1, alive.sum(axis=1, keepdims=True))
+        common = (x[:, picks] * alive).sum(axis=1, keepdims=True) / count
+    x[:, picks] -= common * alive
+
+
+def _without_large(recording: Recording, picks: np.ndarray, limit: float | None) -> Recording:
+    usable = recording.events.usable
+    if limit is None or not usable.any():
+        return recording
+    spans = np.ptp(recording.x, axis=2)[:, picks]
+    limit = _limit_in_signals_unit(limit, float(np.median(spans[usable])))
+    events = recording.events.flagged(spans.max(axis=1) > limit, REJECTED)
+    if not events.usable.any():
+        usual = np.median(spans[usable].max(axis=1))
+        recording = recording.noting(
+            f"{TOO_LARGE} {recording.path.name}, where the median trial spans {usual:.3g}."
+        )
+    return replace(recording, events=events, peak_to_peak_limit=limit)

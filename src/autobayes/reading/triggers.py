@@ -1,0 +1,112 @@
+"""Events from the codes of trigger and marker channels, and the choice among several sources."""
+
+from collections.abc import Collection, Iterable, Mapping
+from itertools import combinations
+
+import numpy as np
+
+from autobayes.errors import UserError, some
+from autobayes.reading.markers import MARKER, kind_by_name
+from autobayes.reading.recording import Events, Recording
+from autobayes.reading.text import name_key
+
+# Where one of these sums up the trigger lines, MNE reads it alone.
+_SUM_CHANNELS = ("STI101", "STI 014")
+# Above these, BioSemi's Status holds the amplifier's state.
+_TRIGGER_BITS = 0xFFFF
+# Two sources that put an event this close, in seconds, agree on it.
+_SAME_TIME = 0.02
+
+
+def marker_sources(recording: Recording, classes: Collection[str]) -> dict[str, Events]:
+    """Return the events of each trigger or marker channel that has any."""
+    markers = [name for name, kind in recording.excluded.items() if kind == MARKER]
+    named = [name for name in markers if kind_by_name(name) == MARKER]
+    channels = [name for name in _SUM_CHANNELS if name in recording.triggers][:1]
+    # Without a name to tell, one channel of codes may be the marker, and several need --label.
+    channels = channels or [*recording.triggers, *named] or markers[: len(markers) == 1]
+    sources = {name: steps_of(recording, name, classes) for name in channels}
+    return {name: events for name, events in sources.items() if len(events)}
+
+
+def steps_of(recording: Recording, channel: str, classes: Collection[str]) -> Events:
+    """Return an event wherever a channel steps to a new code, as ``mne.find_events`` does."""
+    codes, is_trigger = np.abs(codes_of(recording, channel)), channel in recording.triggers
+    wanted_raw = set(map(name_key, classes)) & set(map(str, np.unique(codes[codes > 0xFF])))
+    if recording.path.suffix.lower() == ".bdf" and not wanted_raw:
+        codes &= _TRIGGER_BITS
+        codes &= ~np.bitwise_and.reduce(codes)
+    firsts = np.r_[0, np.flatnonzero(np.diff(codes)) + 1]
+    values, lengths = codes[firsts], np.diff(firsts, append=len(codes))
+    # The lines of a port may switch a sample apart, which makes a code on the way to another.
+    lasts = np.r_[False, (values != 0) & (lengths > 1), False]
+    falling = lasts[:-2] & (values < np.roll(values, 1))
+    passing = (lengths == 1) & (values != 0) & (lasts[2:] | falling)
+    firsts, values, lengths = firsts[~passing], values[~passing], lengths[~passing]
+    # A channel that never returns to zero holds each code until the next, higher or lower.
+    rests = (values[1:-1] == 0).any() or (values[0] == values[-1] == 0 and len(values) < 6)
+    is_event, held, previous = np.zeros(len(values), dtype=bool), set(), 0
+    for n, value in enumerate(values.tolist()):
+        falls_back = rests and value < previous and (is_trigger or value in held)
+        is_event[n] = value not in (0, previous) and not falls_back
+        held, previous = (held | {value} if value and rests else set()), value
+    # A trigger that is high from the start was set before it. A column's first code is its own.
+    is_event &= (firsts > 0) | (not is_trigger)
+    return Events.of(values, firsts / recording.rate, lengths / recording.rate).take(is_event)
+
+
+def codes_of(recording: Recording, channel: str) -> np.ndarray:
+    """Return whole numbers. A file may have called them microvolts, which were then converted."""
+    values = np.nan_to_num(np.asarray(recording.pick([channel]).x)[0, 0])
+    largest = np.abs(values).max()
+    return np.rint(values * (1e6 if 0 < largest < 0.1 else 1)).astype(np.int64)
+
+
+def one_source(
+    recording: Recording, sources: Mapping[str, Events], classes: Collection[str]
+) -> tuple[list[str], Events]:
+    """Return the source that has the ``classes``, and its events. Ask where several disagree.
+
+    Sources are joined only if ``classes`` lists events of each, and no two have the same.
+    """
+    sources = {
+        name: events for name, events in sources.items() if not _counts_up(events)
+    } or sources
+    wanted, relevant = set(map(name_key, classes)), {}
+    for name, events in sources.items():
+        listed = events.take([not wanted or name_key(each) in wanted for each in events.name])
+        slack = max(_SAME_TIME, 2 / recording.rate)
+        if len(listed) and not any(_agree(listed, other, slack) for other in relevant.values()):
+            relevant[name] = listed
+    names = [set(map(name_key, set(events.name))) for events in relevant.values()]
+    if any(one & other or not wanted for one, other in combinations(names, 2)):
+        offers = (
+            f"{n} ({len(e):,} events: {some(sorted(set(e.name)), 4)})" for n, e in relevant.items()
+        )
+        raise UserError(
+            f"{recording.path}: the events could be those of {' or '.join(offers)}, and they "
+            "disagree. Name one with --label when fitting, or list the events in a table under "
+            "the sheet's column `events`."
+        )
+    chosen = list(relevant or sources)
+    return chosen, joined(sources[name] for name in chosen)
+
+
+def joined(parts: Iterable[Events]) -> Events:
+    """Return the events of all the parts."""
+    columns = zip(*((part.name, part.onset, part.duration) for part in parts), strict=True)
+    return Events.of(*map(np.concatenate, columns))
+
+
+def _counts_up(events: Events) -> bool:
+    """Tell a source that only numbers the events."""
+    if len(events) < 4 or not np.char.isdecimal(events.name).all():
+        return False
+    return bool((np.diff(events.name.astype(float)) == 1).all())
+
+
+def _agree(one: Events, other: Events, slack: float) -> bool:
+    same_names = len(one) == len(other) and list(map(name_key, one.name)) == list(
+        map(name_key, other.name)
+    )
+    return same_names and np.allclose(one.onset, other.onset, 0, slack, equal_nan=True)
