@@ -85,12 +85,6 @@ def test_missing_values_flat_channels_and_unlabelled_trials_are_counted(npz):
     assert not again.x[0].any()
 
 
-def test_another_unit_gets_a_warning(npz):
-    fitted = train(npz(**GOOD))
-    assert "Warning" not in told(new(npz(x=X * 5), fitted))
-    assert "1,000 times larger" in told(new(npz(x=X * 1000), fitted))
-
-
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [

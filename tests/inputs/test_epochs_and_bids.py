@@ -116,6 +116,6 @@ def test_the_workflow_reads_a_sheet_of_bids_files_as_fit_does(root):
     sheet = save(root / "samples.csv", "file,subject\n" + "".join(rows))
     for trials in (train(sheet, window=[0, 1]).trials, load("s", root, sheet=sheet, window=[0, 1])):
         assert_cut(trials.x, 2)
-        assert (labels(trials), list(trials.channels)) == (["l", "r", "l"] * 2, CHANNELS)
+        assert (labels(trials), list(trials.channels)) == (["l", "r", "l"] * 2, ["C3", "Cz", "C4"])
     watched = {file.name for file in locate(root, SheetSettings(sheet=sheet))[1].files}
     assert {"sub-b_task-grasp_events.tsv", "sub-b_task-grasp_channels.tsv"} <= watched

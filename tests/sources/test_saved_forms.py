@@ -92,11 +92,11 @@ def test_columns_of_row_numbers_times_and_markers_are_no_channels(tmp_path):
 
 @pytest.mark.parametrize(
     ("header", "row"),
-    [("When,C3,C4", "2024-03-01T10:00:00.{n:03d},{a},{b}"), (",0,1", "{n},{a},{b}")],
+    [("When,C3,C4", "2024-03-01T10:00:{s:06.3f},{a},{b}"), (",0,1", "{n},{a},{b}")],
     ids=["a column of text", "pandas' defaults"],
 )
 def test_exports_with_other_columns(tmp_path, header, row):
-    rows = (row.format(n=n, a=a, b=b) for n, (a, b) in enumerate(SIGNAL.T))
+    rows = (row.format(n=n, s=n / 100, a=a, b=b) for n, (a, b) in enumerate(SIGNAL.T))
     assert_clean(read(tmp_path, CLEAN | {"données 1/eeg.csv": "\n".join([header, *rows])}))
 
 

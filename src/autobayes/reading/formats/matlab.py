@@ -150,7 +150,7 @@ def _with_vectors(recording: Recording, beside: _Fields) -> Recording:
     cells = {k: v[0] for k, v in beside.items() if isinstance(v, list) and len(v) == 1}
     vectors = {
         name: values.ravel()
-        for name, values in (beside | cells).items()
+        for name, values in sorted((beside | cells).items())
         if isinstance(values, np.ndarray) and values.ndim
         if values.size == max(values.shape) == recording.x.shape[2]
     }
