@@ -44,6 +44,16 @@ def test_epochs_are_matched_by_name_and_cropped(quick):
         model.predict(epochs.drop_channels("b"))
 
 
+def test_a_trial_over_the_limit_of_training_gets_no_prediction(quick):
+    model, x = with_spec(quick, max_peak_to_peak=float(np.ptp(X, axis=2).max()) + 1), X.copy()
+    x[2, 0, 5] += 2 * np.ptp(X)
+    assert model.predict(x).tolist() == [*quick.predict(X)[:2], None, *quick.predict(X)[3:]]
+    assert 2 not in model.suggest(x, 119)
+    assert model.calibrate(x, np.array(CLASSES)[Y]).n_labels == 119
+    with pytest.raises(UserError, match="120 of 120 trials are over"):
+        model.calibrate(1000 * X)
+
+
 def test_a_data_frame_is_matched_by_name():
     trials = make_trials()
     estimator = autobayes.AutoBayesClassifier(quick=True).fit(trials.x, trials.y, trials.subject)

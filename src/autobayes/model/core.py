@@ -10,6 +10,7 @@ import numpy as np
 
 from autobayes.data.scaling import chunks
 from autobayes.data.trials import Trials
+from autobayes.errors import UserError
 from autobayes.features.alignment import Reference
 from autobayes.model import adapting
 from autobayes.model.ensemble import Ensemble
@@ -87,13 +88,14 @@ class Model:
         """
         from autobayes.reading.given import class_codes
 
-        trials = self._trials(X)
-        codes = class_codes(y, len(trials), self.spec.classes)
-        return adapting.calibrated(self, trials, codes, method)
+        kept, trials = self._mostly_kept(X)
+        codes = class_codes(y, len(kept), self.spec.classes)
+        return adapting.calibrated(self, trials, codes[kept], method)
 
     def suggest(self, X: Any, n: int) -> np.ndarray:
         """Return the indices of the ``n`` trials that are most worth labelling, the best first."""
-        return adapting.picks(self, self._trials(X), n)
+        kept, trials = self._mostly_kept(X)
+        return np.flatnonzero(kept)[adapting.picks(self, trials, n)]
 
     def stream(
         self,
@@ -164,15 +166,32 @@ class Model:
         return posterior
 
     def _checked(self, X: Any) -> np.ndarray:
+        kept, trials = self._trials(X)
         if self.monitor is None:
             warnings.warn(UNMONITORED, UserWarning, stacklevel=3)
-            return self.probabilities(self._trials(X))
-        return self.screened(self._trials(X))[0]
+        posterior = np.full((len(kept), len(self.spec.classes)), np.nan)
+        if kept.any():
+            posterior[kept] = (
+                self.screened(trials)[0] if self.monitor else self.probabilities(trials)
+            )
+        return posterior
 
-    def _trials(self, X: Any) -> Trials:
+    def _mostly_kept(self, X: Any) -> tuple[np.ndarray, Trials]:
+        kept, trials = self._trials(X)
+        if kept.mean() < 0.5:
+            raise UserError(
+                f"{(~kept).sum():,} of {len(kept):,} trials are over `max_peak_to_peak`. If the "
+                "unit differs, convert the data to that of training. Otherwise check the sensors."
+            )
+        return kept, trials
+
+    def _trials(self, X: Any) -> tuple[np.ndarray, Trials]:
+        """Return a mask of the trials that are not over ``max_peak_to_peak``, and those."""
         from autobayes.reading.given import given_trials
 
-        return Trials.from_arrays(given_trials(X, self.spec), sfreq=self.spec.sfreq)
+        x = given_trials(X, self.spec, keep_bad=self.spec.max_peak_to_peak is not None)
+        kept = ~np.isnan(x.reshape(len(x), -1)[:, 0])
+        return kept, Trials.from_arrays(x if kept.all() else x[kept], sfreq=self.spec.sfreq)
 
 
 def describe(trials: Trials) -> InputSpec:

@@ -75,7 +75,7 @@ class Stream:
 
     def push(self, samples: Any) -> list[Decision]:
         """Take channels × time, of any length, and return the decisions that are now due."""
-        samples, n_chans = as_float32(samples, "`samples`"), self._model.spec.shape[0]
+        samples, n_chans = as_float32(samples, "`samples`"), self._model.spec.n_recorded
         if samples.ndim != 2 or len(samples) != n_chans:
             raise UserError(
                 f"`samples` has shape {samples.shape}, and the stream takes ({n_chans}, n): "
