@@ -13,7 +13,7 @@ from autobayes.datasets.source import Archive, Part, RemoteFile
 from autobayes.errors import UserError
 from autobayes.reading.channels import numbered
 from autobayes.reading.cutting import cut_trials, with_dropped
-from autobayes.reading.formats.arrays import read_mat
+from autobayes.reading.formats.matlab import read_mat
 from autobayes.reading.recording import Events, Recording
 
 URL = "https://stacks.stanford.edu/file/druid:zk881ps0522"

@@ -5,7 +5,7 @@ import logging
 import socket
 import sys
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
@@ -34,14 +34,14 @@ logger = logging.getLogger(__name__)
 logging.getLogger("moabb.paradigms").setLevel(logging.ERROR)
 
 
-def open_dataset(name: str, arguments: Mapping[str, Any]) -> BaseDataset:
-    """Return MOABB's data set of this name. Nothing is downloaded yet."""
+def open_dataset(name: str, arguments: str) -> BaseDataset:
+    """Return the data set of this name, made with JSON ``arguments``. Nothing is downloaded."""
     if name not in moabb.datasets.dataset_dict:
         raise unknown("MOABB data set", name, moabb.datasets.dataset_dict)
     try:
-        dataset = moabb.datasets.dataset_dict[name](**arguments)
+        dataset = moabb.datasets.dataset_dict[name](**json.loads(arguments))
     except (TypeError, ValueError) as error:
-        raise UserError(f"MOABB's {name} refuses the arguments {arguments}: {error}") from None
+        raise UserError(f"MOABB's {name} refuses `reader_options` {arguments}: {error}") from None
     if dataset.paradigm not in _PARADIGMS:
         raise UserError(
             f"MOABB's {name} has the paradigm '{dataset.paradigm}', and we know {some(_PARADIGMS)}."
@@ -146,6 +146,6 @@ def _eeg_and_events(raw: mne.io.BaseRaw) -> mne.io.BaseRaw:
 
 if __name__ == "__main__":
     try:
-        print(json.dumps(describe(open_dataset(sys.argv[1], json.loads(sys.argv[2])))))
+        print(json.dumps(describe(open_dataset(sys.argv[1], sys.argv[2]))))
     except UserError as refusal:
         sys.exit(" ".join(str(refusal).split()))

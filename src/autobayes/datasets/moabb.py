@@ -18,8 +18,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from pydantic import Field
-
 from autobayes.config.data import ReadingSettings, SheetSettings
 from autobayes.data.trials import Trials, levels_of
 from autobayes.datasets import sheet
@@ -38,14 +36,14 @@ FOLDER_PREFIX = "moabb-"
 _DESCRIPTION = "dataset.json"
 _HIGHEST_SFREQ = 256
 _REST_SECONDS = 2
+_ACROSS_CHANNELS = {"reference", "max_peak_to_peak"}
 _Settings = TypeVar("_Settings", bound=ReadingSettings)
 
 
 class MoabbSettings(SheetSettings):
-    """``dataset`` is the name of MOABB's class, and ``arguments`` go to its constructor."""
+    """``dataset`` is the name of MOABB's class, whose constructor gets ``reader_options``."""
 
     dataset: str
-    arguments: dict[str, Any] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -126,7 +124,7 @@ def prepare(folder: Path, settings: MoabbSettings, may_download: bool) -> None:
             # Runs with other results may share one `raw_dir`.
             with FileLock(root / f".{subject}.lock"):
                 if not _saved_files(root / subject):
-                    dataset = _library().open_dataset(settings.dataset, settings.arguments)
+                    dataset = _library().open_dataset(settings.dataset, _arguments(settings))
                     path = root / subject / sheet.DEFAULT_SHEET
                     _library().save_subject(dataset, subject, path, may_download)
     except OSError as error:
@@ -142,7 +140,7 @@ def read(part: Part, settings: MoabbSettings) -> Trials:
         raise UserError(f"The runs of subject {part.name} are gone. Run again to save them anew.")
     about = _read_description(part.files[0].parents[1])
     scope = about.scope(len(_subjects(about, settings)))
-    plain = SheetSettings.parse(settings.model_dump(include=set(SheetSettings.model_fields)))
+    plain = settings.model_copy(update={"reader_options": None})
     return sheet.read(part, plain).with_provenance(scope=scope)
 
 
@@ -151,10 +149,10 @@ def read_moabb(name: str, options: InputOptions, may_download: bool = True) -> "
     from autobayes.reading.training import sheet_files, training_input
 
     library = _library()
-    dataset = library.open_dataset(name.removeprefix(PREFIX), {})
+    dataset = library.open_dataset(name.removeprefix(PREFIX), _arguments(options))
     about = Description(**library.describe(dataset))
     subjects, named = _subjects(about, options), options.nuisances
-    options = about.completed(options).model_copy(update={"subjects": None})
+    options = about.completed(options).model_copy(update={"subjects": None, "reader_options": None})
     files = []
     for subject in subjects:
         with TemporaryDirectory(prefix=f"{FOLDER_PREFIX}{about.name}-") as scratch:
@@ -165,6 +163,9 @@ def read_moabb(name: str, options: InputOptions, may_download: bool = True) -> "
     if len(sessions) < 2 and "session" not in named:
         files = [replace(f, trials=f.trials.with_nuisances(["subject", *named])) for f in files]
     read = training_input(files, Path(name), f"MOABB's paradigm {about.paradigm}", options)
+    if options.reference or options.max_peak_to_peak:
+        # This refuses subjects who were prepared on different channels.
+        sheet.review(read.trials, SheetSettings.parse(options.model_dump(include=_ACROSS_CHANNELS)))
     # Sessions go with the trials, but are modelled and asked of new data only if the user says so.
     return replace(
         read,
@@ -177,10 +178,15 @@ def _subjects(about: Description, settings: ReadingSettings) -> tuple[str, ...]:
     return settings.chosen_subjects(sorted(about.subjects))
 
 
+def _arguments(settings: ReadingSettings) -> str:
+    """Return the constructor's arguments as JSON, in one spelling."""
+    return json.dumps(settings.reader_options or {}, sort_keys=True, default=str)
+
+
 def _recordings(folder: Path, settings: MoabbSettings) -> Path:
     """Other arguments give other runs, so each set of them has a folder."""
-    digest = hashlib.sha256(json.dumps(settings.arguments, sort_keys=True).encode()).hexdigest()
-    return folder / ("recordings" + f"-{digest[:8]}" * bool(settings.arguments))
+    digest = hashlib.sha256(_arguments(settings).encode()).hexdigest()
+    return folder / ("recordings" + f"-{digest[:8]}" * bool(settings.reader_options))
 
 
 def _saved_files(folder: Path) -> tuple[Path, ...]:
@@ -197,7 +203,7 @@ def _read_description(root: Path) -> Description:
 def _description(folder: Path, settings: MoabbSettings) -> Description:
     if ((root := _recordings(folder, settings)) / _DESCRIPTION).exists():
         return _read_description(root)
-    return _ask_moabb(settings.dataset, json.dumps(settings.arguments, sort_keys=True))
+    return _ask_moabb(settings.dataset, _arguments(settings))
 
 
 @cache
@@ -235,6 +241,6 @@ SOURCE = Source(
     locate=locate,
     read=read,
     prepare=prepare,
-    review=sheet.SOURCE.review,
+    review=sheet.review,
     protocols=("cross_subject",),
 )

@@ -13,8 +13,8 @@ from autobayes.data.trials import Trials, levels_of
 from autobayes.datasets.archives import unpacked
 from autobayes.datasets.source import Part, Source, load_source
 from autobayes.errors import UserError, some
-from autobayes.reading.channels import join
 from autobayes.reading.cutting import nothing_left
+from autobayes.reading.joining import join
 
 logger = logging.getLogger(__name__)
 
