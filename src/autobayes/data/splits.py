@@ -241,7 +241,13 @@ def _cross_session(trials: Trials, settings: SplitSettings) -> np.ndarray:
 def _with_latest_validating(
     trials: Trials, roles: np.ndarray, settings: SplitSettings
 ) -> np.ndarray:
-    roles[_latest(trials, roles == _TRAIN, settings.validation_fraction)] = _VALIDATION
+    free = roles == _TRAIN
+    clear = free & ~near(trials, roles == _TEST, settings.gap)
+    latest = _latest(trials, free, settings.validation_fraction)
+    if not (latest & clear).any():
+        # In short recordings, the gap before the test trials takes all of those.
+        latest = _latest(trials, clear, settings.validation_fraction)
+    roles[latest] = _VALIDATION
     for later in (_TEST, _VALIDATION):
         too_close = near(trials, roles == later, settings.gap)
         roles[too_close & (roles < later)] = _UNUSED

@@ -17,6 +17,7 @@ _TRIALS_SAMPLED = 200
 _ABOUT_EQUAL = 1.15
 # Tables and arrays that name no recordings have one for each subject, whose name starts so.
 _READY_CUT = "trials: "
+_PLACED = "Trials were placed in time"
 # People differ by less than this, and units by a thousand or more.
 _ODD_AMPLITUDE_RATIO = 100
 
@@ -40,6 +41,8 @@ def describe_training(opening: str, trials: Trials, spec: InputSpec) -> list[str
         f"Trials with missing values: {_dropped(dropped.pop(MISSING_VALUES, 0))}.",
         f"Trials without a label: {_dropped(unlabelled)}.",
     ]
+    if spec.reference or spec.notch or spec.baseline or spec.max_peak_to_peak:
+        lines.append(trials.provenance.preparation)
     if spec.kind == "signal":
         lines.append(flat or "Flat channels: none.")
     return [*lines, *(f"Dropped {count:,} {reason}." for reason, count in dropped.items()), *notes]
@@ -68,7 +71,8 @@ def design_lines(trials: Trials) -> list[str]:
         bouts += ", and no class always comes first or last"
     who = "within people" if design.n_people > 1 else "within one person"
     lines = [f"Design: {who}. Shares of the trials: {shares}. {bouts}."]
-    if design.one_bout and trials.recording[0].startswith(_READY_CUT):
+    placed = any(note.startswith(_PLACED) for note in trials.provenance.notes)
+    if design.one_bout and trials.recording[0].startswith(_READY_CUT) and not placed:
         lines.append(
             "The rows are sorted by class, so they look like one bout each. If they were recorded "
             "in another order, add an array or column `order` with each trial's place in time, and "

@@ -95,10 +95,9 @@ def _confound(control: ControlResult, found: Verdict, kind: str) -> str:
     chance = f"where chance is {found.chance:.1%}"
     if control.balanced is None:
         left = f"The classes cannot be told from {seen}, so none of the {whole} is surely theirs."
-    elif control.name.startswith("channel:"):
-        left = f"Without it, {percent(control.balanced)} is left of {whole}, {chance}."
     else:
-        left = f"Balanced for {seen}, {percent(control.balanced)} is left of {whole}, {chance}."
+        how = _apart_from(control, seen)
+        left = f"{how}, {percent(control.balanced)} is left of {whole}, {chance}."
     alone = f"A control that sees only {seen} scores {percent(control.alone)}."
     if (
         control.name == "time"
@@ -106,6 +105,13 @@ def _confound(control: ControlResult, found: Verdict, kind: str) -> str:
     ):
         alone = "The answers drift inside each class, fast enough to carry them to the next."
     return f"{left} {alone} {advice(control.name)}"
+
+
+def _apart_from(control: ControlResult, seen: str) -> str:
+    """Say how the score that is left was come by."""
+    if control.name.startswith("channel:"):
+        return "Without it"
+    return "On other recordings" if control.name == "recording" else f"Balanced for {seen}"
 
 
 def _caveats(found: Verdict) -> list[str]:
@@ -143,8 +149,8 @@ def _near_confounds(found: Verdict, kind: str) -> list[str]:
     halfway = (found.chance + found.balanced_accuracy) / 2
     return [
         f"A control that sees only {what_it_sees(control.name, kind)} scores "
-        f"{percent(control.alone)}. Balanced for that, the ensemble keeps "
-        f"{percent(control.balanced)}, which is the safer figure to report."
+        f"{percent(control.alone)}. {_apart_from(control, 'that')}, "
+        f"{percent(control.balanced)} is left, which is the safer figure to report."
         for control in found.controls
         if found.status == "above_chance"
         and control.balanced
@@ -224,14 +230,10 @@ def _controls(found: Verdict, kind: str) -> str:
     sentences = []
     for control in (control for control in found.controls if not control.confound):
         seen = what_it_sees(control.name, kind)
-        text = f"{seen[0].upper()}{seen[1:]} alone: {control.alone.value:.1%}"
-        if control.name.startswith("channel:"):
-            text += ", the best of any" + (
-                f", and {percent(control.balanced)} without it" if control.balanced else ""
-            )
-        elif control.balanced:
-            text += f", and balanced for that, the ensemble keeps {percent(control.balanced)}"
-        sentences.append(f"{text}.")
+        best = ", the best of any" * control.name.startswith("channel:")
+        sentences.append(f"{seen[0].upper()}{seen[1:]} alone: {control.alone.value:.1%}{best}.")
+        if control.balanced:
+            sentences.append(f"{_apart_from(control, 'that')}: {percent(control.balanced)}.")
     opening = "No other" if found.confounds else "None"
     return _joined([f"{opening} explains half of the lead over chance.", *sentences]) * bool(
         sentences

@@ -33,7 +33,7 @@ class Control:
         name: ``eyes``, ``time``, ``recording``, ``nuisance:NAME`` or ``channel:NAME``.
         alone: The control's own balanced accuracy.
         balanced: The decoder's on cases that are balanced for it, or None if no stratum holds two
-            classes. For a channel it is that of the best head without it, if that was needed.
+            classes. For a channel or recording it may be that of the best head without it.
         confound: Whether the control explains over half of the decoder's lead over chance.
     """
 

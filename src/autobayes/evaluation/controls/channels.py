@@ -1,24 +1,25 @@
 """The control ``channel:NAME``: does one channel or column hold the answer, and the rest none?"""
 
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 
-from autobayes.config.views import VIEWS
 from autobayes.data.scaling import chunks, sample_rows
 from autobayes.data.selection import class_balance
 from autobayes.data.trials import Trials
 from autobayes.evaluation.cases import Cases
 from autobayes.evaluation.controls.balance import HALF, Control
 from autobayes.evaluation.controls.learners import (
+    best_head,
     class_means,
     discriminant,
+    head_posteriors,
     neighbours,
     out_of_fold,
 )
 from autobayes.evaluation.statistics import Proportion
 from autobayes.features.drift import level_and_powers
-from autobayes.learners.linear.heads import HeadLearner
 from autobayes.reading.channels import numbered
 
 # As a lead over chance: 95% of two classes.
@@ -109,16 +110,11 @@ def _strongest(x: np.ndarray, y: np.ndarray, weights: np.ndarray, new: np.ndarra
 
 def _heads_without(cases: Cases, channel: int) -> Proportion | None:
     """Return the score of the best head on the other channels."""
-    rest = replace(
-        cases.trials, x=np.delete(cases.trials.x, channel, axis=1), channels=(), sensors={}
-    )
-    learner, fits = HeadLearner(tuple(VIEWS), refit=True), {}
-    posteriors: dict[str, list[np.ndarray]] = {}
-    for split, rows in zip(cases.splits, cases.rows, strict=True):
-        # The inner folds of one split share its heads, which predict them out of fold.
-        if id(split) not in fits:
-            fits = {id(split): learner.fit_each(rest, split)}
-        for name, fit in fits[id(split)].items():
-            posteriors.setdefault(name, []).append(fit.posteriors.task[rows])
-    scores = (cases.balanced_accuracy(cases.answers(each)) for each in posteriors.values())
-    return max(scores, key=lambda score: score.value, default=None)
+    x = np.delete(cases.trials.x, channel, axis=1)
+    rest, folds = replace(cases.trials, x=x, channels=(), sensors={}), []
+    # The inner folds of one split share its heads, which predict them out of fold.
+    for _, group in groupby(zip(cases.splits, cases.rows, strict=True), lambda pair: id(pair[0])):
+        splits, scored = zip(*group, strict=True)
+        tasks = head_posteriors(rest, splits[0])
+        folds += [{name: task[rows] for name, task in tasks.items()} for rows in scored]
+    return best_head(cases, folds)

@@ -1,12 +1,17 @@
-"""The controls' learners. None has a setting to choose, so each costs one fit per fold."""
+"""The controls' learners. The cheap ones have no setting to choose, and cost one fit per fold."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
+from autobayes.config.views import VIEWS
 from autobayes.data.design import trial_weights
 from autobayes.data.logits import log_softmax
+from autobayes.data.splits import Split
+from autobayes.data.trials import Trials
 from autobayes.evaluation.cases import Cases
+from autobayes.evaluation.statistics import Proportion
+from autobayes.learners.linear.heads import HeadLearner
 
 # From the training features, classes and weights, and the features to classify, to class logits.
 Learner = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -58,6 +63,18 @@ def neighbours(x: np.ndarray, y: np.ndarray, weights: np.ndarray, new: np.ndarra
     nearest = middle[np.searchsorted((ranked[1:] + ranked[:-1]) / 2, new)]
     around = (nearest[:, None] + np.arange(_NEIGHBOURS) - _NEIGHBOURS // 2).clip(0, len(x) - 1)
     return np.log(np.eye(y.max() + 1)[y[order][around]].sum(axis=1) + 0.1)
+
+
+def head_posteriors(trials: Trials, split: Split) -> dict[str, np.ndarray]:
+    """Fit the linear heads, and return each one's posterior for every trial."""
+    fits = HeadLearner(tuple(VIEWS), refit=True).fit_each(trials, split)
+    return {name: fit.posteriors.task for name, fit in fits.items()}
+
+
+def best_head(cases: Cases, folds: Sequence[Mapping[str, np.ndarray]]) -> Proportion | None:
+    """Return the best head's score, from each head's posterior on the rows of each fold."""
+    answers = (cases.answers(fold[name] for fold in folds) for name in folds[0])
+    return max(map(cases.balanced_accuracy, answers), key=lambda score: score.value, default=None)
 
 
 def class_means(x: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -1,10 +1,9 @@
-"""The controls that see a column of the trials: a declared nuisance, or the recording."""
+"""The controls ``nuisance:NAME``, which see a declared nuisance, such as the site."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from autobayes.data.bouts import recordings_of
 from autobayes.data.trials import MISSING
 from autobayes.evaluation.cases import Cases
 from autobayes.evaluation.controls.balance import (
@@ -34,14 +33,6 @@ def nuisance_controls(cases: Cases, decoder: np.ndarray) -> list[Control]:
             readings.append(_judge(f"nuisance:{name}", cases, decoder, answers, strata))
         controls.append(max(readings, key=lambda control: (control.confound, control.alone.value)))
     return controls
-
-
-def recording_control(cases: Cases, decoder: np.ndarray) -> list[Control]:
-    """Return the control that knows the recording, if recordings lie on both sides of a split."""
-    recording = recordings_of(cases.trials)
-    if not np.isin(recording[cases.rows[0]], recording[cases.learned[0]]).any():
-        return []
-    return [by_level("recording", cases, decoder, recording)]
 
 
 def by_level(name: str, cases: Cases, decoder: np.ndarray, values: np.ndarray) -> Control:

@@ -13,7 +13,8 @@ from autobayes.evaluation.cases import Cases
 from autobayes.evaluation.controls.balance import Control
 from autobayes.evaluation.controls.channels import channel_control
 from autobayes.evaluation.controls.eyes import eye_control
-from autobayes.evaluation.controls.nuisances import nuisance_controls, recording_control
+from autobayes.evaluation.controls.nuisances import nuisance_controls
+from autobayes.evaluation.controls.recording import recording_control
 from autobayes.evaluation.controls.time import time_control
 from autobayes.evaluation.records import Record
 from autobayes.evaluation.statistics import Proportion
