@@ -87,7 +87,7 @@ def patterns(results: DatasetResults, protocol: str) -> Chart | None:
         title = f"{'Wave' if view == 'wave' else 'Power'}\n{feature}"
         axes.text(n * step, step / 2, title, ha="center", va="bottom")
     for n, name in enumerate(classes):
-        axes.text(-step / 2, -n * step, shortened(name, 16), ha="right", va="center")
+        axes.text(-step / 2, -n * step, f"Class\n{shortened(name, 16)}", ha="right", va="center")
     axes.set(xlim=(-step / 2, (len(features) - 0.5) * step))
     axes.set(ylim=((0.5 - len(classes)) * step, step / 2))
     axes.set_axis_off()
