@@ -21,7 +21,7 @@ from autobayes.model.person import features
 from autobayes.model.person.calibration import Calibration, stored_rehearsal
 from autobayes.model.person.halves import earlier_and_later_bouts
 from autobayes.model.person.regression import Regression
-from autobayes.model.person.tracking import Tracker, Tracking
+from autobayes.model.person.tracking import OffsetTracker, Tracking
 
 
 def fitted(people, **options):
@@ -184,35 +184,36 @@ def test_an_aligned_model_takes_no_reference_from_a_recording_that_the_guard_ref
     assert model.calibrate(x[y != 1], method="none").reference is not None
 
 
-def test_tracking_gains_on_interleaved_classes_and_is_refused_on_bouts(rhythms, quick):
-    gains = []
+@pytest.mark.parametrize("recentres", [False, True])
+def test_tracking_gains_on_interleaved_classes_from_past_trials_alone(rhythms, recentres):
+    tracking = replace(rhythms.adapter.tracking, recentres=recentres)
+    model, gains = replace(rhythms, adapter=replace(rhythms.adapter, tracking=tracking)), []
     for x, y in map(rhythm_person, range(50, 56)):
-        posterior, tracker = rhythms.predict_proba(x, "equal"), adapting.tracker(rhythms)
-        tracked = np.array([tracker(each) for each in posterior])
+        posterior, windows = model.predict_proba(x, "equal"), np.float32(x)[:, None]
+        tracked = np.array([*map(adapting.tracker(model), posterior, windows)])
         np.testing.assert_allclose(tracked[0], posterior[0], atol=1e-3)
         gains.append(np.mean(tracked.argmax(1) == y) - np.mean(posterior.argmax(1) == y))
     assert np.mean(gains) > 0.05
+    mine = model.calibrate(x[:30], method="recentring")
+    tracked = [*map(adapting.tracker(mine), mine.predict_proba(x[30:], "equal"), windows[30:])]
+    assert np.mean(np.argmax(tracked, axis=1) == y[30:]) >= accuracy(mine, x[30:], y[30:]) - 0.1
+
+
+def test_tracking_is_refused_on_bouts_and_where_people_have_no_offset(quick):
     with pytest.raises(UserError, match="come in bouts"):
         adapting.tracker(quick)
-
-
-def test_tracking_is_refused_where_people_have_no_offset():
     rng, y = np.random.default_rng(0), np.arange(100) % 2
-    people = [(4 * np.eye(2)[y] + rng.normal(0, 0.3, (100, 2)), y) for _ in range(6)]
+    scores = (4 * np.eye(2)[y] + rng.normal(0, 0.3, (100, 2)) for _ in range(6))
+    people = [(features.Observed(*[logs] * 5), y) for logs in scores]
     assert "did not help the 6 people" in Tracking.rehearse(people).refusal
 
 
-def test_overlapping_windows_move_the_tracker_as_one_trial_does():
-    scores, whole, quarters = (
-        np.array([1.0, -1]),
-        Tracker(np.zeros(2), 5),
-        Tracker(np.zeros(2), 5, 0.25),
-    )
-    for tracker, count in ((whole, 3), (quarters, 12)):
-        for _ in range(count):
-            tracker.corrected(scores)
-    np.testing.assert_allclose(whole.corrected(scores), scores * 5 / 8)
-    np.testing.assert_allclose(quarters.corrected(scores), scores * 5 / 8)
+@pytest.mark.parametrize("windows_per_trial", [1, 4])
+def test_overlapping_windows_move_the_tracker_as_one_trial_does(windows_per_trial):
+    scores, tracker = np.array([1.0, -1]), OffsetTracker(np.zeros(2), 5, 1 / windows_per_trial)
+    for _ in range(3 * windows_per_trial):
+        tracker.corrected(scores)
+    np.testing.assert_allclose(tracker.corrected(scores), scores * 5 / 8)
 
 
 def test_the_regression_starts_at_the_blend_and_calibration_moves_the_person_alone():

@@ -116,7 +116,7 @@ def test_a_method_that_cannot_run_gets_a_message(quick, method, message):
         (1, (0.10, 1, 1), None),
         (1, (0.14, 0.5, 1), None),
         (0.2, (0.10, 1, 0.7), "person"),
-        (0.2, (0.10, 1, 0.5), None),
+        (0.2, (0.14, 1, 0.5), None),
     ],
 )
 def test_the_guard_lies_between_whole_and_spoilt_recordings(split_contrast, recording, allowed):

@@ -15,13 +15,13 @@ from autobayes.model.person.calibration import Calibration
 from autobayes.model.person.features import Observed, log_amplitudes
 from autobayes.model.person.inference import UNLABELLED
 from autobayes.model.person.methods import GAUSSIAN, METHODS, Method, method_named
-from autobayes.model.person.tracking import Tracker
+from autobayes.model.person.tracking import CovarianceTracker, OffsetTracker, Tracker
 
 if TYPE_CHECKING:
     from autobayes.model.core import Model
 
 _SEED = 0
-# After a calibration the offset is known to be small, as if from this many trials.
+# To a tracker, a calibration counts as this many trials.
 _CALIBRATED_PRIOR = 30.0
 
 
@@ -156,11 +156,20 @@ def tracker(model: "Model", weight: float = 1.0) -> Tracker:
     It raises an error with the reason unless the rehearsal showed that tracking helps.
     """
     adapter, calibration = model.adapter, model.calibration
-    if adapter and adapter.tracking and not adapter.tracking.refusal:
+    if adapter and (tracking := adapter.tracking) and not tracking.refusal:
+        rehearsal = adapter.rehearsed_recentring()
+        if tracking.recentres and adapter.covariances and adapter.recentring and rehearsal:
+            own = calibration and calibration.recentred
+            start = (
+                (np.linalg.pinv(own.whitener @ own.whitener), _CALIBRATED_PRIOR) if own else None
+            )
+            return CovarianceTracker(
+                adapter.covariances, adapter.recentring, rehearsal, weight, start
+            )
         if calibration and calibration.method != "none":
             usual = calibration.rehearsal.sharpness * adapter.usual_logs
-            return Tracker(usual, max(adapter.tracking.prior, _CALIBRATED_PRIOR), weight)
-        return Tracker(adapter.usual_logs, adapter.tracking.prior, weight)
+            return OffsetTracker(usual, max(tracking.prior, _CALIBRATED_PRIOR), weight)
+        return OffsetTracker(adapter.usual_logs, tracking.prior, weight)
     if adapter and adapter.tracking:
         reason = adapter.tracking.refusal
     elif adapter or model.regression:

@@ -97,7 +97,7 @@ class Stream:
             return Decision(time, None, np.full(len(spec.classes), np.nan), "bad_signal", (), turn)
         own = self._model.probabilities(Trials.from_arrays(window, sfreq=spec.sfreq))[0]
         if self._tracker and (not watch or watch.follow(int(own.argmax()))):
-            own = self._tracker(own)
+            own = self._tracker(own, window)
         self._recent.append(own)
         probabilities = np.add.reduce(self._recent) / len(self._recent)
         best = int(probabilities.argmax())

@@ -76,6 +76,11 @@ class Adapter:
         offered = (each for each in self.rehearsals if each.budget == budget)
         return sorted(offered, key=lambda each: (-each.score, each.method != "none"))
 
+    def rehearsed_recentring(self) -> Rehearsal | None:
+        """Return the settings of recentring, if it gained in the rehearsal."""
+        gained = (each for each in self.rehearsals_for(0) if each.score > 0)
+        return next((each for each in gained if each.method == "recentring"), None)
+
     def fit_person(
         self, rehearsal: Rehearsal, observed: Observed, y: np.ndarray, inferred: Inferred
     ) -> Calibration:

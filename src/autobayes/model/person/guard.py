@@ -62,7 +62,8 @@ class Guard:
 
     Attributes:
         share, spread: The least that a whole recording has.
-        contrast: That from which a rare class is surely there. None if the rehearsal found none.
+        contrast: The least with every class there, however rare. None if it did not tell in the
+            rehearsal. A recording under either of the other limits then counts as lacking a class.
         log_amplitudes: The lowest, the usual and the highest. Empty if they are not known.
     """
 
@@ -89,7 +90,7 @@ class Guard:
         low = min(usual - halfway, float(sizes.min()) + math.log(_MARGIN))
         high = max(usual + halfway, float(sizes.max()) - math.log(_MARGIN))
         share = _limit([each.share for each in whole], [each.share for each in (*lacking, *skewed)])
-        # This one lets recordings through, so it takes a gap that no spoilt one has entered.
+        # This one overrules the others, so it takes a gap that no spoilt one has entered.
         distinct = float(np.quantile([each.contrast for each in whole], 0.1))
         split = max((each.contrast for each in lacking), default=math.inf)
         contrast = (distinct + split) / 2 if split < distinct else None
@@ -116,8 +117,8 @@ class Guard:
                     "and adapting to it would do harm. Check the gain and the units, and that it "
                     "covers every class. If all is as it will be in use, label a trial of each."
                 )
-            distinct = self.contrast is not None and coverage.contrast >= self.contrast
-            if UNLABELLED not in y or (uneven and not distinct):
+            lacks = uneven if self.contrast is None else coverage.contrast < self.contrast
+            if lacks or UNLABELLED not in y:
                 return (), (
                     "The recording does not seem to cover every class as those of training do, and "
                     "adapting to it would do harm. Record every class for about as long as in "

@@ -7,8 +7,6 @@ the training people, each recentred on themselves, and can be fitted again witho
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import reduce
-from operator import add
 
 import numpy as np
 
@@ -86,63 +84,56 @@ class Recentring:
         centre = upper_triangles(logarithms).mean(axis=0)
         return Recentred(whitener, self.coef, self.intercept - centre @ self.coef)
 
-
-@dataclass(frozen=True)
-class TangentSums:
-    """Sums over recentred trials: each class's count and tangent vectors, and their products."""
-
-    counts: np.ndarray
-    first: np.ndarray
-    second: np.ndarray
-
-    def __add__(self, other: "TangentSums") -> "TangentSums":
-        return TangentSums(*map(add, vars(self).values(), vars(other).values()))
-
-    def solve(self) -> Recentring:
-        """Return the discriminants, with equal priors."""
-        n, width = self.counts.sum(), len(self.second)
-        means = self.first / self.counts.clip(min=1)[:, None]
-        within = (self.second - means.T @ self.first) / n
-        within.flat[:: width + 1] += _PENALTY * within.trace() / n + 1e-9
-        coef = np.linalg.solve(within, means.T)
-        intercept = -(means.T * coef).sum(axis=0) / 2
-        return Recentring(coef - coef.mean(axis=1, keepdims=True), intercept - intercept.mean())
+    def of_shape(self, covariance: np.ndarray, reference: np.ndarray) -> np.ndarray:
+        """Return one trial's (classes,) scores at a ``reference``, whatever the size of either."""
+        (logarithm,) = _logarithms(covariance[None], whitening(reference, _SHRINKAGE))
+        logarithm -= logarithm.trace() / len(logarithm) * np.eye(len(logarithm))
+        return upper_triangles(logarithm) @ self.coef + self.intercept
 
 
-def tangent_sums(
-    trials: Trials, covariances: np.ndarray, mapping: Covariances, groups: np.ndarray
-) -> Mapping[int, TangentSums]:
-    """Return the sums of each of ``groups``, which hold whole people.
+def fit_recentring(
+    trials: Trials,
+    covariances: np.ndarray,
+    mapping: Covariances,
+    spread: float,
+    held_out: Mapping[str, np.ndarray],
+) -> tuple[Recentring, dict[str, Recentring]]:
+    """Return the classifier of all ``trials``, and one without each mask in ``held_out``.
 
-    Where the classes and the electrodes have a left and a right, mirror images count too.
+    Where the classes and the electrodes have a left and a right, mirror images count too. The
+    scores get the blend's ``spread``, so that a weighted mean of the two weighs them as it says.
     """
-    one_hot = np.eye(len(trials.classes), dtype=np.float32)
-    mirror = None
+    people = (np.flatnonzero(trials.subject == name) for name in np.unique(trials.subject))
+    sampled = [sample_rows(rows, _MOST_TRIALS_EACH) for rows in people]
+    own = (_recentre(covariances[rows])[1] for rows in sampled)
+    logarithms = np.concatenate([each - each.mean(axis=0) for each in own])
+    y = trials.y[rows := np.concatenate(sampled)]
     if has_mirror_image(trials):
         twins = mapping.mixing[:, mirrored_channels(trials.channels)]
         mirror = twins @ np.linalg.pinv(mapping.mixing)
+        logarithms = np.concatenate([logarithms, mirror @ logarithms @ mirror.T])
+        y, rows = np.r_[y, mirrored_classes(trials.classes)[y]], np.tile(rows, 2)
+    z, targets = upper_triangles(logarithms), np.eye(len(trials.classes), dtype=np.float32)[y]
 
-    def of_person(name: str) -> tuple[np.ndarray, np.ndarray]:
-        rows = sample_rows(np.flatnonzero(trials.subject == name), _MOST_TRIALS_EACH)
-        logarithms, y = _recentre(covariances[rows])[1], trials.y[rows]
-        logarithms -= logarithms.mean(axis=0)
-        if mirror is not None:
-            logarithms = np.concatenate([logarithms, mirror @ logarithms @ mirror.T])
-            y = np.r_[y, mirrored_classes(trials.classes)[y]]
-        return upper_triangles(logarithms), one_hot[y]
+    def sums(kept: np.ndarray | slice) -> list[np.ndarray]:
+        features, marks = z[kept], targets[kept]
+        return [marks.sum(axis=0), marks.T @ features, features.T @ features]
 
-    sums = {}
-    for group in np.unique(groups):
-        people = map(of_person, np.unique(trials.subject[groups == group]))
-        z, targets = map(np.concatenate, zip(*people, strict=True))
-        parts = targets.sum(axis=0), targets.T @ z, z.T @ z
-        sums[int(group)] = TangentSums(*(part.astype(np.float64) for part in parts))
-    return sums
+    total = sums(slice(None))
+    others = {name: map(np.subtract, total, sums(mask[rows])) for name, mask in held_out.items()}
+    return _lda(spread, *total), {name: _lda(spread, *rest) for name, rest in others.items()}
 
 
-def fit_recentring(sums: Mapping[int, TangentSums], without: int | None = None) -> Recentring:
-    """Fit the classifier on all groups of people, or ``without`` one."""
-    return reduce(add, (each for group, each in sums.items() if group != without)).solve()
+def _lda(spread: float, counts: np.ndarray, first: np.ndarray, second: np.ndarray) -> Recentring:
+    """Return the discriminants at equal priors, from each class's count and sum, and z'z."""
+    n, means = counts.sum(), first / counts.clip(min=1)[:, None]
+    within = (second - means.T @ first) / n
+    within.flat[:: len(within) + 1] += _PENALTY * within.trace() / n + 1e-9
+    coef = np.linalg.solve(within, means.T).astype(np.float64)
+    intercept = -(means.T * coef).sum(axis=0) / 2
+    coef, intercept = coef - coef.mean(axis=1, keepdims=True), intercept - intercept.mean()
+    scale = spread / np.sqrt(abs((coef * (second @ coef)).sum()) / n + 1e-30)
+    return Recentring(scale * coef, scale * intercept)
 
 
 def _band(sample: Trials) -> np.ndarray:
