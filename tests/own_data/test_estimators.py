@@ -107,3 +107,20 @@ def test_fitting_leaves_the_callers_tiny_numbers_alone(make):
     trials = make_trials()
     make().fit(trials.x, trials.y, groups=trials.subject)
     assert np.finfo(np.float64).tiny / 2 > 0
+
+
+def test_epochs_give_what_their_array_does_and_are_matched_by_name():
+    import mne
+
+    trials, names = make_trials("signal", shift=0.3), ["EEG C3-REF", "cz", "C4.."]
+    info = mne.create_info(names, trials.sfreq, "eeg")
+    epochs = mne.EpochsArray(trials.x, info, verbose="error")
+    settings = {"quick": True, "random_state": 0}
+    from_epochs = AutoBayesClassifier(**settings).fit(epochs, trials.y, groups=trials.subject)
+    from_array = AutoBayesClassifier(**settings, sfreq=trials.sfreq, channels=names)
+    expected = from_array.fit(trials.x, trials.y, groups=trials.subject).predict_proba(trials.x)
+    assert from_epochs.model_.spec.channels == ("C3", "Cz", "C4")
+    reordered = epochs.copy().reorder_channels(names[::-1])
+    np.testing.assert_allclose(from_epochs.predict_proba(reordered), expected, atol=1e-5)
+    one_by_one = [epochs[row] for row in range(3)]
+    np.testing.assert_allclose(from_epochs.predict_proba(one_by_one), expected[:3], atol=1e-5)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from statistics import fmean
 
 from autobayes.config.schema import NEW_PEOPLE
-from autobayes.config.views import VIEWS
+from autobayes.config.views import ALL_VIEWS
 from autobayes.learners.catalogue import head_names
 from autobayes.reporting.results import Row, number
 from publishing.committed import Committed, Result
@@ -71,7 +71,7 @@ def _members(results: Committed) -> str:
 
     rows = [
         [f"`{name}`", *(percent(result.scores.get(name, {}), BALANCED) for result in shown)]
-        for name in head_names(VIEWS)
+        for name in head_names(ALL_VIEWS)
     ]
     rows += [
         [f"Graphs on {kind}", *(reading(result, kind) for result in shown)]

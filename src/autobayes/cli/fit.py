@@ -39,6 +39,9 @@ DATASET = "data"
 _INPUT, _CONFIG = "results/input", "results/config.json"
 _MOABB = "moabb:"
 _COPIES = ("report.html", "verdict.json")
+_FROM_THE_DATA = ("nuisances", "array_channels", "channel_types")
+# Stored models hold digests without these, so they count only where they are set.
+_PREPARATION = ("rename", "reader_options", "reference", "notch", "baseline", "max_peak_to_peak")
 _NOT_IN_THE_MODEL = ("device", "learners", "learners_dir", "adaptation")
 
 
@@ -134,7 +137,8 @@ def _with_feasible_folds(values: dict[str, Any], trials: Trials) -> dict[str, An
 def _origin(trials: Trials, values: Mapping[str, Any], spec: InputSpec) -> str:
     """Digest what a model depends on. It may be begun on one device, and finished on another."""
     science = {key: value for key, value in values.items() if key not in _NOT_IN_THE_MODEL}
-    settings = [science, spec.model_dump(mode="json", exclude={"nuisances"})]
+    unset = {name for name in _PREPARATION if getattr(spec, name) is None}
+    settings = [science, spec.model_dump(mode="json", exclude={*_FROM_THE_DATA, *unset})]
     digest = hashlib.sha256(json.dumps(settings, sort_keys=True, default=str).encode())
     for array in (trials.x, trials.y, *trials.nuisances.values()):
         digest.update(array.tobytes())

@@ -45,6 +45,7 @@ class AutoBayesClassifier(GroupedClassifier):
     preset : "fast" or "paper"
     training : changes to the preset, as under ``training`` in the config
     sfreq : a signal's rate in Hz, which the views and baselines use
+    channels : the names of an array's channels or columns. ``mne.Epochs`` bring both of these
     device : "auto", "cpu" or "cuda", for training. The fitted model is on the CPU
     random_state : int, RandomState or None. An int is the ``seed`` of ``autobayes fit``
 
@@ -68,6 +69,7 @@ class AutoBayesClassifier(GroupedClassifier):
         preset: str = "fast",
         training: Mapping[str, Any] | None = None,
         sfreq: float | None = None,
+        channels: Sequence[str] | None = None,
         device: str = "auto",
         random_state: Any = None,
     ) -> None:
@@ -80,6 +82,7 @@ class AutoBayesClassifier(GroupedClassifier):
         self.preset = preset
         self.training = training
         self.sfreq = sfreq
+        self.channels = channels
         self.device = device
         self.random_state = random_state
 
@@ -88,8 +91,9 @@ class AutoBayesClassifier(GroupedClassifier):
 
         ``nuisances`` has a column for each further one, such as the session: S2, S3 and so on.
         """
-        trials, seed = self._training_trials(X, y, groups, nuisances)
-        trials = replace(trials, sfreq=self.sfreq)
+        trials, spec, seed = self._training_trials(
+            X, y, groups, nuisances, self.channels, self.sfreq
+        )
         settings = {k: v for k, v in self.get_params().items() if k in Config.model_fields}
         config = Config.parse(settings | {"nuisances": list(trials.nuisances)})
         for name in config.baselines or ():
@@ -102,7 +106,8 @@ class AutoBayesClassifier(GroupedClassifier):
             fold = fit_fold(study, trials, split, protocol, runtime, seed, final=True).fold
             if study.models and not fold.weights().keys() & study.models:
                 raise UserError("No graph model was trained. Name one, or lower `learning_rate`.")
-            self.model_ = final_model(trials, fold, config.split.gap, derive_seed(seed, "final"))
+            model = final_model(trials, fold, config.split.gap, derive_seed(seed, "final"))
+        self.model_ = replace(model, spec=spec)
         for warning in inner_warnings(trials, split, fold.posteriors("ensemble")):
             warnings.warn(warning, UserWarning, stacklevel=2)
         self.weights_, rows = fold.weights(), split.validation

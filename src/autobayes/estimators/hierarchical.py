@@ -10,7 +10,7 @@ from autobayes.config.schema import Config
 from autobayes.estimators.validation import GroupedClassifier
 from autobayes.learners.hbnn.learner import HierarchicalLearner
 from autobayes.model.blend import Blend
-from autobayes.model.core import Model, describe
+from autobayes.model.core import Model
 from autobayes.model.ensemble import Ensemble
 from autobayes.model.monitor.fitting import monitored
 
@@ -61,12 +61,12 @@ class HBNNClassifier(GroupedClassifier):
         With ``nuisances``, such as the session, each of their combinations within a subject gets
         weights of its own, and the inference network weights those in ``predict``.
         """
-        trials, seed = self._training_trials(X, y, groups, nuisances)
+        trials, spec, seed = self._training_trials(X, y, groups, nuisances)
         keys = ("hidden", "epochs", "learning_rate", "kl_weight")
         recipe = HbnnRecipe.parse({key: getattr(self, key) for key in keys})
         learner = HierarchicalLearner(recipe, device=Config.parse({"device": self.device}).device)
         network = learner.train(trials, seed)
         ensemble = Ensemble({"hbnn": network}, Blend("average", np.ones(1), 1.0))
-        self.model_ = monitored(Model(describe(trials), ensemble), trials, np.arange(len(trials)))
+        self.model_ = monitored(Model(spec, ensemble), trials, np.arange(len(trials)))
         self.groups_ = network.subjects
         return self

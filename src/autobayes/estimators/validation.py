@@ -1,7 +1,7 @@
 """One validator for both estimators."""
 
 import warnings
-from dataclasses import replace
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
@@ -12,14 +12,17 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from autobayes.data.trials import MISSING, WARNING, Trials
+from autobayes.errors import some
 from autobayes.features.measurement import is_measurement, measurement_note
 from autobayes.model.core import Model
+from autobayes.reading.given import given_study, given_trials
 from autobayes.reading.leaks import leak_warnings
 from autobayes.reading.limits import check_classes
+from autobayes.reading.options import InputSpec
 
 
 class GroupedClassifier(ClassifierMixin, BaseEstimator):
-    """Takes (trials, features) or (trials, channels, times), and each trial's subject."""
+    """Takes (trials, features), (trials, channels, times) or ``mne.Epochs``, and the subjects."""
 
     # With metadata routing on, pipelines and cross-validation pass `groups` unasked.
     __metadata_request__fit = {"groups": True, "nuisances": True}  # noqa: RUF012
@@ -32,11 +35,13 @@ class GroupedClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any, groups: Any = None) -> np.ndarray:
         """Return a probability for each of ``classes_``."""
         check_is_fitted(self)
-        x = validate_data(self, X, reset=False, allow_nd=True, dtype=np.float32, order="C")
-        if x.shape[1:] != self.trial_shape_:
-            raise ValueError(
-                f"Trials have shape {x.shape[1:]}, and had {self.trial_shape_} in fit."
-            )
+        if (epochs := _as_epochs(X)) is None:
+            x = validate_data(self, X, reset=False, allow_nd=True, dtype=np.float32, order="C")
+            if x.shape[1:] != self.trial_shape_:
+                raise ValueError(
+                    f"Trials have shape {x.shape[1:]}, and had {self.trial_shape_} in fit."
+                )
+        x = given_trials(x if epochs is None else epochs, self.model_.spec)
         trials = Trials.from_arrays(x, subject=_subjects(groups, x))
         posterior = self.model_.guesses(trials).astype(np.float64)
         return posterior / posterior.sum(axis=1, keepdims=True)
@@ -52,17 +57,37 @@ class GroupedClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
     def _training_trials(
-        self, X: Any, y: Any, groups: Any, nuisances: Any = None
-    ) -> tuple[Trials, int]:
-        """Validate the arguments of ``fit``, and return them with a seed."""
-        x, y = validate_data(self, X, y, allow_nd=True, dtype=np.float32, order="C")
+        self,
+        X: Any,
+        y: Any,
+        groups: Any,
+        nuisances: Any = None,
+        channels: Sequence[str] | None = None,
+        sfreq: float | None = None,
+    ) -> tuple[Trials, InputSpec, int]:
+        """Validate the arguments of ``fit``, and read them as ``autobayes fit`` reads a file.
+
+        Return the trials, how to read more like them, and a seed.
+        """
+        epochs = _as_epochs(X)
+        array = X if epochs is None else epochs.get_data(verbose="error")
+        x, y = validate_data(self, array, y, allow_nd=True, dtype=np.float32, order="C")
         check_classification_targets(y)
         if x.ndim > 3:
             raise ValueError("X is (trials, features) or (trials, channels, times).")
         classes, codes = np.unique(y, return_inverse=True)
         if len(classes) < 2:
             raise ValueError("y has only one class, and two are needed.")
-        trials = Trials.from_arrays(x, codes, tuple(map(str, classes)), _subjects(groups, x))
+        trials, spec = given_study(
+            x if epochs is None else epochs,
+            codes,
+            tuple(map(str, classes)),
+            {"subject": _subjects(groups, x), **_further(nuisances, x)},
+            getattr(self, "feature_names_in_", None) if channels is None else channels,
+            sfreq,
+        )
+        if left_out := trials.provenance.left_out:
+            warnings.warn(f"Left out as no signals: {some(left_out)}.", UserWarning, stacklevel=3)
         if groups is None:
             warnings.warn(
                 f"{type(self).__name__}.fit got no `groups`, so it takes all trials for one "
@@ -75,22 +100,29 @@ class GroupedClassifier(ClassifierMixin, BaseEstimator):
             warnings.warn(warning.removeprefix(WARNING), UserWarning, stacklevel=3)
         if is_measurement(trials):
             warnings.warn(measurement_note(trials), UserWarning, stacklevel=3)
-        trials = _with_nuisances(trials, nuisances)
         self.classes_, self.trial_shape_ = classes, x.shape[1:]
         if isinstance(self.random_state, Integral):
-            return trials, int(self.random_state)
-        return trials, int(check_random_state(self.random_state).randint(2**31 - 1))
+            return trials, spec, int(self.random_state)
+        return trials, spec, int(check_random_state(self.random_state).randint(2**31 - 1))
 
 
-def _with_nuisances(trials: Trials, nuisances: Any) -> Trials:
-    """Add the columns of an array, a data frame or a mapping, in their order."""
+def _as_epochs(X: Any) -> Any:
+    """Return ``X`` if it is ``mne.Epochs``, which cross-validation hands over as a list of them."""
+    if isinstance(X, list) and X and hasattr(X[0], "event_id"):
+        from mne import concatenate_epochs
+
+        return concatenate_epochs(X, add_offset=True, verbose="error")
+    return X if hasattr(X, "event_id") else None
+
+
+def _further(nuisances: Any, x: np.ndarray) -> dict[str, np.ndarray]:
+    """Name the columns of an array, a data frame or a mapping S2, S3 and so on."""
     if nuisances is None:
-        return trials
+        return {}
     from pandas import DataFrame
 
     columns = DataFrame(nuisances, dtype=object).to_numpy().T
-    named = {f"S{n}": _subjects(column, trials.x) for n, column in enumerate(columns, 2)}
-    return replace(trials, nuisances={**trials.nuisances, **named})
+    return {f"S{n}": _subjects(column, x) for n, column in enumerate(columns, 2)}
 
 
 def _subjects(groups: Any, x: np.ndarray) -> np.ndarray:

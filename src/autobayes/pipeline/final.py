@@ -29,16 +29,17 @@ def write_model(
     gap: float,
     seed: int,
     unaligned: list[Path],
-    adaptation: list[Path],
+    measured: list[Path],
     out: Path,
 ) -> None:
     """Store the final model in the folder ``out``, which is the workflow's own.
 
-    It keeps the gains in any file of ``adaptation``, for ``calibrate`` to quote. What an earlier or
-    a killed job left in ``out`` goes first, since ``Model.save`` would take it for the user's.
+    ``measured`` is empty, or ``adaptation.csv`` and verdict, which ``calibrate`` quotes.
+    What an earlier or a killed job left in ``out`` goes first, since ``Model.save`` would take it
+    for the user's.
     """
     model = final_model(trials, fold, gap, seed, *map(Trials.load, unaligned))
-    for file in adaptation:
-        model = with_measured_gains(model, file)
+    if measured:
+        model = with_measured_gains(model, *measured)
     shutil.rmtree(out, ignore_errors=True)
     model.save(out.parent)

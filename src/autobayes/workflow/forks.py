@@ -27,7 +27,7 @@ from typing import NoReturn
 ADDRESS_VARIABLE = "AUTOBAYES_FORK_SERVER"
 _ARGUMENTS = "autobayes.workflow.arguments"
 # These start no threads as they are imported, which a fork would lose.
-_PRELOADED = re.compile(r"(matplotlib|mne|pandas|pydantic|pyriemann|scipy|sklearn|torch|wfdb)\b")
+_PRELOADED = re.compile(r"(matplotlib|mne|pandas|pydantic|scipy|sklearn|torch|wfdb)\b")
 
 # glibc gives a freed array's pages back at once, and the next array then faults them in again.
 _ALLOCATOR = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}

@@ -20,16 +20,17 @@ def final_model(job: Job) -> Call:
             "unaligned": [job.path(layout.TRIALS)] * job.study.alignment,
             "gap": job.study.split.gap,
             "seed": job.seed("final"),
-            "adaptation": measured_gains(job),
+            "measured": measured_gains(job),
         },
         {**on_trials(job), "fold": job.final_fold().stored_fold(), "out": Path(makes).parent},
     )
 
 
 def measured_gains(job: Job) -> list[str]:
-    """Return the file of what calibration gave unseen people, if the study measures that."""
+    """Return the files of what calibration gave unseen people and of their verdict, if any."""
     protocols = (each for each in targets.per_protocol(job) if each.adapts())
-    return [each.path(layout.PROTOCOL + "/adaptation.csv") for each in protocols]
+    patterns = layout.PROTOCOL + "/adaptation.csv", layout.VERDICT
+    return [each.path(pattern) for each in protocols for pattern in patterns]
 
 
 def adapt_fold(job: Job) -> Call:
