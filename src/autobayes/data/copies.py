@@ -53,10 +53,12 @@ class Copies:
 def find_copies(trials: Trials) -> Copies:
     """Find exact copies and, between people, those that were rounded, rescaled or cut elsewhere."""
     flat = trials.x.reshape(len(trials), -1)
+    # Adding zero makes the two signs of zero one.
     values = np.asarray(flat[:, sample_rows(np.arange(flat.shape[1]), _SKETCH)]) + np.float32(0)
     original = _originals(trials, values)
-    deviation = values.std(axis=0, dtype=np.float64)
-    coarse = np.rint(values * (_STEPS / np.where(deviation > 0, deviation, 1))) + 0.0
+    deviation = values[sample_rows(np.arange(len(values)), 4096)].std(axis=0, dtype=np.float64)
+    step = (np.where(deviation > 0, deviation, 1) / _STEPS).astype(np.float32)
+    coarse = np.rint(values / step.clip(min=np.finfo(np.float32).tiny)) + np.float32(0)
     shared = _shared(_same_shapes(trials), trials.subject, _FEWEST_SHAPES)
     shared |= _shared(_originals(trials, coarse), trials.subject, _FEWEST_SHAPES)
     shared |= _shared(original, trials.subject, 1)
@@ -70,8 +72,11 @@ def find_copies(trials: Trials) -> Copies:
 
 def _first_alike(values: np.ndarray) -> np.ndarray:
     """Return, for each row, the number of the first row that equals it."""
-    rows = np.ascontiguousarray(values).view(f"V{values.shape[1] * values.itemsize}").ravel()
-    _, first, kind = np.unique(rows, return_index=True, return_inverse=True)
+    bits = np.ascontiguousarray(values, np.float32).view(np.uint32)
+    # Sorting a 64-bit hash is ten times as quick as sorting the rows.
+    odd = 2 * np.random.default_rng(0).integers(2**63, size=bits.shape[1], dtype=np.uint64) + 1
+    hashes = np.concatenate([part @ odd for part in np.array_split(bits, len(bits) // 4096 + 1)])
+    _, first, kind = np.unique(hashes, return_index=True, return_inverse=True)
     return first[kind]
 
 
@@ -79,13 +84,16 @@ def _originals(trials: Trials, values: np.ndarray) -> np.ndarray:
     own, first = np.arange(len(values)), _first_alike(values)
     repeated = np.unique(first[first != own])
     if values.shape[1] > 1:
-        repeated = repeated[[bool(np.ptp(trials.x[row], axis=-1).any()) for row in repeated]]
+        pieces = chunks(repeated, trials.x[0].size)
+        ranges = [np.ptp(trials.x[r], axis=-1).reshape(len(r), -1).max(axis=1) for r in pieces]
+        repeated = repeated[np.concatenate([[], *ranges]) > 0]
     if not len(repeated):
         return own
     person = np.unique(trials.subject, return_inverse=True)[1]
     unusual = _unusual(values, np.unique(first), repeated)
     # A few rows that turn up in many people fill gaps, as an imputed mean does.
-    n_owners = np.bincount(np.unique(np.c_[first, person], axis=0)[:, 0])[unusual]
+    n_people = person.max() + 1
+    n_owners = np.bincount(np.unique(first * n_people + person) // n_people)[unusual]
     if (n_owners > 2).sum() <= _MOST_FILLERS:
         unusual = unusual[n_owners <= 2]
     rows = np.flatnonzero(np.isin(first, repeated))

@@ -13,6 +13,8 @@ DesignKind = Literal["within_people", "between_people"]
 # A slip in one person's labels, or a patient who recovered, does not make it another kind of study.
 _NEARLY_ALL = 0.9
 _MOST_STICKINESS = 0.5
+# What is left of a trial's deviation from its person in a mean of about ten.
+_KEPT = 0.3
 _SMALLEST_PROBABILITY = 1e-7
 
 
@@ -109,6 +111,23 @@ def pool_by_person(posterior: np.ndarray, subject: np.ndarray) -> tuple[np.ndarr
     names, person = np.unique(subject, return_inverse=True)
     logs = np.log(posterior.clip(min=_SMALLEST_PROBABILITY))
     return names, np.exp(log_softmax(group_means(logs, person)))
+
+
+def towards_their_person(features: np.ndarray, trials: Trials, rows: np.ndarray) -> np.ndarray:
+    """Return the features with ``rows`` moved towards their person's mean, if each has one class.
+
+    A person's trials are pooled, which averages away most of how they differ from each other. A
+    linear learner that is fitted on the moved rows allows for that. With more features than
+    people it needs those differences to steady its covariance, so then nothing moves.
+    """
+    names, person = np.unique(trials.subject[rows], return_inverse=True)
+    if features.shape[1] > len(names) or not is_between_people(
+        trials.y[rows], trials.subject[rows]
+    ):
+        return features
+    moved = np.array(features)
+    moved[rows] = _KEPT * moved[rows] + (1 - _KEPT) * group_means(moved[rows], person)[person]
+    return moved
 
 
 def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
