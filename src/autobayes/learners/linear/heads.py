@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from autobayes.config.views import VIEWS
-from autobayes.data.design import trial_weights
+from autobayes.data.design import towards_their_person, trial_weights
 from autobayes.data.logits import log_softmax
 from autobayes.data.mirror import mirrored_classes
 from autobayes.data.posteriors import Posteriors
@@ -116,7 +116,7 @@ class HeadLearner:
 
         views, gains = views_of(trials, suited_views(trials, self.views)), {}
         for name, view in views.items():
-            fit = fit_ridge(view, rows, *targets)
+            fit = fit_ridge(towards_their_person(view, trials, rows), rows, *targets)
             gains[name] = fit.gain
             keep(ViewHead(name, fit.ridge), fit, view.__getitem__)
         for name in (name for name in self.views if name not in VIEWS):
