@@ -11,7 +11,7 @@ WAVE_BINS = 15
 NO_RHYTHMS = "needs trials of half a second or more, at a known rate above 60 Hz"
 NOT_TIME_LOCKED = "needs waves that come at the same time in each trial, and there are none"
 _SHORTEST_FOR_RHYTHMS, _SLOWEST_FOR_RHYTHMS = 0.5, 60
-_MOST_AVERAGED = 2048
+_MOST_AVERAGED = 768
 # Without an evoked response, the ratio in ``is_time_locked`` is 1, give or take a third.
 _EVOKED = 2.0
 _SAMPLED_VALUES = 2**22
