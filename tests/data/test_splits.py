@@ -96,3 +96,12 @@ def test_a_class_that_one_subject_has():
 def test_a_gap_that_leaves_nothing():
     with pytest.raises(UserError, match=r"lower `split\.gap`"):
         make_splits(make_trials(), "blocked", SplitSettings(gap=1e6), 0)
+
+
+def test_short_recordings_validate_on_what_the_gap_leaves():
+    trials = make_trials(n_subjects=1, per_class=60, n_classes=2)
+    start = np.arange(120.0) // 2
+    trials = replace(trials, start=start, end=start + 1)
+    (split,) = make_splits(trials, "blocked", SplitSettings(), 0)
+    assert all(distance(trials, *pair) >= 10 for pair in combinations(sides(split), 2))
+    assert set(trials.y[split.validation]) == {0, 1}

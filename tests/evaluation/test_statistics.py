@@ -4,7 +4,7 @@ from scipy import stats
 from sklearn.metrics import accuracy_score, balanced_accuracy_score
 
 from autobayes.evaluation import metrics
-from autobayes.evaluation.statistics import Estimate, holm
+from autobayes.evaluation.statistics import Estimate, Proportion, holm
 
 
 def mean_over_subjects(scores):
@@ -78,3 +78,17 @@ def test_predicting_the_mean_sits_where_the_papers_collapsed_models_do():
     scores = metrics.reconstruction_scores(np.ones(5))
     assert scores["reconstruction_db"] == 0
     assert scores["reconstruction_paper_scale_db"] == pytest.approx(-30.10, abs=0.005)
+
+
+@pytest.mark.parametrize("n_right", [5, 15])
+def test_subjects_who_agree_get_wilsons_interval(n_right):
+    same = mean_over_subjects([n_right / 15] * 3)
+    wilson = stats.binomtest(n_right, 15).proportion_ci(method="wilson")
+    assert Proportion(same, 15, 0.25, False).interval() == pytest.approx(tuple(wilson))
+
+
+def test_folds_widen_an_interval_most_at_chance():
+    for score, factor in ((0.5, (1 + 2 / np.pi) ** 0.5), (0.75, (1 + 1 / np.pi) ** 0.5)):
+        estimate = mean_over_subjects(score + np.linspace(-0.1, 0.1, 9))
+        widened = Proportion(estimate, 1e6, 0.5, True).interval()
+        assert np.ptp(widened) == pytest.approx(factor * np.ptp(estimate.interval()))

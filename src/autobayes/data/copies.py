@@ -97,8 +97,11 @@ def _originals(trials: Trials, values: np.ndarray) -> np.ndarray:
     if (n_owners > 2).sum() <= _MOST_FILLERS:
         unusual = unusual[n_owners <= 2]
     rows = np.flatnonzero(np.isin(first, repeated))
-    beyond_chance = np.r_[unusual, _in_excess(first[rows], person[rows], np.bincount(person))]
-    return np.where(np.isin(first, beyond_chance), first, own)
+    copied = np.isin(first, unusual)
+    copied[rows] |= _in_excess(first[rows], person[rows], np.bincount(person))
+    _, earliest, kind = np.unique(first[copied], return_index=True, return_inverse=True)
+    own[copied] = own[copied][earliest][kind]
+    return own
 
 
 def _unusual(values: np.ndarray, distinct: np.ndarray, repeated: np.ndarray) -> np.ndarray:
@@ -119,7 +122,7 @@ def _unusual(values: np.ndarray, distinct: np.ndarray, repeated: np.ndarray) -> 
 
 
 def _in_excess(first: np.ndarray, person: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """Return the rows that two people share, where they share more than any habits could explain.
+    """Mask the rows that two people share, where they share more than any habits could explain.
 
     By the Cauchy-Schwarz inequality, independent draws of two people coincide no more often than
     the geometric mean of how often each person's own draws do.
@@ -134,11 +137,11 @@ def _in_excess(first: np.ndarray, person: np.ndarray, sizes: np.ndarray) -> np.n
     a, b = matches.row, matches.col
     expected = sizes[a] * sizes[b] * np.sqrt(rate[a] * rate[b])
     excess = (a < b) & (matches.data > expected + _STANDARD_ERRORS * np.sqrt(2 * expected + 2))
-    common = [
-        np.intersect1d(first[person == one], first[person == other])
-        for one, other in zip(a[excess], b[excess], strict=True)
-    ]
-    return np.concatenate([first[:0], *common])
+    copied = np.zeros(len(first), dtype=bool)
+    for pair in zip(a[excess], b[excess], strict=True):
+        common = np.intersect1d(first[person == pair[0]], first[person == pair[1]])
+        copied |= np.isin(person, pair) & np.isin(first, common)
+    return copied
 
 
 def _same_shapes(trials: Trials) -> np.ndarray:

@@ -4,9 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from autobayes.data.trials import Trials
-from autobayes.evaluation.metrics import accuracy
+from autobayes.evaluation.cases import Cases
 from autobayes.evaluation.pooling import Pooled
-from autobayes.evaluation.statistics import Estimate
 from autobayes.files import write_csv
 from autobayes.model.fold import Fold
 
@@ -23,18 +22,21 @@ def write_shares(
 ) -> None:
     """Score each model's ``runs``, which are (share, folder's name), against the first of them."""
     made_by = {**labels, "scope": trials.provenance.scope, "format_version": FORMAT_VERSION}
-    rows = []
+    rows, splits = [], [fold.split for fold in folds]
+    tested = Cases.tested(trials, splits)
+    validated = Cases(trials, splits, [split.validation for split in splits])
+    sides = {"test": (tested, ""), "validation": (validated, "val_")}
     for model, shares in runs.items():
         full = None
         for share, name in shares:
             pooled = Pooled(trials, [(fold.split, fold.posteriors(name)) for fold in folds])
             row: dict[str, Any] = {"model": model, "known_share": share}
             if not pooled.failure:
-                for side, prefix in (("test", ""), ("validation", "val_")):
-                    scores = pooled.scores(side)
-                    row |= {prefix + score: scores[score] for score in _SCORES}
-                estimate = Estimate.of(accuracy, pooled.confusion[1])
-                row |= estimate.columns("accuracy", (0, 1))
+                for side, (cases, prefix) in sides.items():
+                    scores = pooled.scores(side, cases)
+                    row |= {prefix + column: scores[column] for column in _SCORES}
+                score = tested.accuracy(pooled.answers(tested))
+                estimate, row = score.estimate, row | score.columns("accuracy")
                 if (share, name) == shares[0]:
                     full = estimate
                 elif full:

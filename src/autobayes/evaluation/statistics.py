@@ -16,6 +16,8 @@ CONFIDENCE = 0.95
 # Each fold trains on what the others test. On noise, a linear classifier's folds then covary by
 # this share of their variance. The more the folds' classifiers agree, the less they do.
 _FOLD_COVARIANCE = 2 / math.pi
+_Z = float(ndtri((1 + CONFIDENCE) / 2))
+_ROUNDS = 12
 
 
 @dataclass(frozen=True)
@@ -107,18 +109,14 @@ class Proportion:
     def interval(self) -> tuple[float, float]:
         """Return the 95% interval."""
         low, high = self._widened().interval()
-        spread = ndtri((1 + CONFIDENCE) / 2) ** 2 * self._inflation / self.n_cases
-        middle = (self.value + spread / 2) / (1 + spread)
-        half = math.sqrt(spread * self.value * (1 - self.value) + spread**2 / 4) / (1 + spread)
-        low, high = np.fmin(low, middle - half), np.fmax(high, middle + half)
+        low, high = np.fmin(low, self._wilson(-1)), np.fmax(high, self._wilson(1))
         return max(0.0, float(low)), min(1.0, float(high))
 
     def p_value(self) -> float:
         """Return the two-sided p value against chance: under 0.05 if the interval excludes it."""
-        error = math.sqrt(self._inflation * self.chance * (1 - self.chance) / self.n_cases)
-        binomial = 2 * ndtr(-abs(self.value - self.chance) / max(error, 1e-12))
-        widened = self._widened()
-        over_units = Estimate(self.value - self.chance, widened.without_each).p_value()
+        variance = self._inflation(self.chance) * self.chance * (1 - self.chance) / self.n_cases
+        binomial = 2 * ndtr(-abs(self.value - self.chance) / max(math.sqrt(variance), 1e-12))
+        over_units = Estimate(self.value - self.chance, self._widened().without_each).p_value()
         return float(np.fmax(binomial, over_units))
 
     def columns(self, name: str) -> dict[str, float]:
@@ -126,12 +124,23 @@ class Proportion:
         low, high = self.interval()
         return {name: self.value, f"{name}_low": low, f"{name}_high": high}
 
-    @property
-    def _inflation(self) -> float:
-        return 1 + self.cross_validated * _FOLD_COVARIANCE * (1 - max(0.0, self.lead))
+    def _inflation(self, share: float) -> float:
+        """Return by how much the folds' covariance multiplies the variance of such a share."""
+        wrong = min(1.0, (1 - share) / max(1 - self.chance, 1e-12))
+        return 1 + self.cross_validated * _FOLD_COVARIANCE * wrong
 
     def _widened(self) -> Estimate:
-        return Estimate(self.value, self.estimate.without_each * math.sqrt(self._inflation))
+        factor = math.sqrt(self._inflation(self.value))
+        return Estimate(self.value, self.estimate.without_each * factor)
+
+    def _wilson(self, side: int) -> float:
+        """Return one end. Wilson's variance is that at the end itself, so a few rounds find it."""
+        end, value = self.value, min(1.0, self.value)
+        for _ in range(_ROUNDS):
+            spread = _Z**2 * self._inflation(end) / self.n_cases
+            half = math.sqrt(spread * value * (1 - value) + spread**2 / 4)
+            end = (value + spread / 2 + side * half) / (1 + spread)
+        return end
 
 
 def holm(p_values: Sequence[float]) -> np.ndarray:
