@@ -96,6 +96,16 @@ def test_a_rhythm_that_changes_sides_has_two_poles_and_both_are_drawn(tmp_path, 
     assert alpha[24, 34] > 0.5 > -0.5 > alpha[24, 14]
 
 
+def test_each_of_several_classes_has_its_own_row_of_heads(tmp_path):
+    trials = study(n_classes=3)
+    trials.x[trials.y == 0, 4, 30:40] += 3
+    axes = physiology.patterns(measured(tmp_path, trials, lambda x: bump(x, 4)), "p").figure.axes[0]
+    at_pz = np.reshape([image.get_array()[33, 24] for image in axes.images], (3, 6))
+    np.testing.assert_allclose(at_pz[:, 0], [1, -1, -1], atol=0.2)
+    # The bump has slow power too, and the decoder lowers the other two classes alike.
+    np.testing.assert_allclose(at_pz[1:], -at_pz[[0, 0]], atol=1e-4)
+
+
 @pytest.mark.parametrize(
     "changes",
     [

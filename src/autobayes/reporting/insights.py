@@ -45,9 +45,10 @@ def calibration(results: DatasetResults) -> Chart:
 
 
 @matplotlib.rc_context(STYLE)
-def reliability(results: DatasetResults, protocol: str) -> Chart:
+def reliability(results: DatasetResults, protocol: str) -> Chart | None:
     """Draw how often the ensemble is right against how sure it is."""
-    rows = results.rows(protocol, "reliability")
+    if not (rows := results.rows(protocol, "reliability")):
+        return None
     sure, right, counts = (np.array([number(row, key) for row in rows]) for key in rows[0])
     figure = Figure(figsize=(WIDTH, 3.2))
     axes = figure.subplots()

@@ -203,9 +203,9 @@ def _score_table(scores: dict[str, Row]) -> Table:
     filled = {name: cell for name, cell in columns.items() if any(map(cell, scores.values()))}
     rows = [[cell(row) for cell in filled.values()] for row in scores.values()]
     note = (
-        "Intervals are 95%, as in the verdict. Differences are paired, in points, and their p values "
-        "are corrected by Holm's method. What is left in a latent is a fresh probe's accuracy at "
-        "naming that nuisance on test trials."
+        "Intervals are 95%, as in the verdict. Differences are paired, in points, and their p "
+        "values are corrected by Holm's method. What is left in a latent is a fresh probe's "
+        "accuracy at naming that nuisance on test trials."
     )
     return Table("Every model", list(filled), rows, [note])
 

@@ -32,7 +32,7 @@ def class_means(results: DatasetResults, protocol: str, view: str) -> Chart | No
     first = next(iter(curves.values()))
     average = np.mean([curve[1] for curve in first.values()], axis=0)
     distances = {name: np.abs(curve[1] - average).sum() for name, curve in first.items()}
-    figure = Figure(figsize=(WIDTH, 2.7))
+    figure = Figure(figsize=(WIDTH, 2.7 + 0.5 * (len(first) > 4)))
     panels = figure.subplots(1, len(curves), sharey=True, squeeze=False)[0]
     for axes, (channel, by_class) in zip(panels, curves.items(), strict=True):
         for n, name in enumerate(largest(distances, _MOST_CURVES)):
@@ -63,7 +63,8 @@ def patterns(results: DatasetResults, protocol: str) -> Chart | None:
         for (name,), group in _grouped(rows, "class").items()
     }
     classes = largest(strengths, _MOST_PATTERNS)
-    rows = [row for row in rows if row["class"] in classes]
+    # The heads are drawn class by class, and the file goes view by view.
+    rows = [row for name in classes for row in rows if row["class"] == name]
     features = list(_grouped(rows, "view", "feature"))
     at = np.array([places[name] for (name,) in _grouped(rows, "channel")])
     values = np.array([number(row, "correlation") for row in rows]).reshape(-1, len(at))

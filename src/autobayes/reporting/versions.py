@@ -3,7 +3,7 @@
 import platform
 from importlib.metadata import version
 
-_PACKAGES = ("mne", "numpy", "pyriemann", "scikit-learn", "scipy", "snakemake", "torch")
+_PACKAGES = ("mne", "numpy", "scikit-learn", "scipy", "snakemake", "torch")
 
 
 def versions() -> dict[str, str]:
