@@ -154,3 +154,13 @@ def test_the_papers_mlp_predicts_two_categorical_labels():
     meta = fit_meta_learner("meta_mlp", features, trials.y, s, 1, 3, StackingSettings(), seed=0)
     for network in meta.estimators:
         np.testing.assert_allclose(network.predict_proba(features / 2).sum(axis=1), 1)
+
+
+def test_many_weak_members_that_err_alike_do_not_dilute_a_strong_one():
+    trials, split = new_people(12, folds=2)
+    strong, weak = noisy(trials, 2, seed=0), noisy(trials, 0.8, seed=1)
+    blend, posteriors = blended([strong, *[weak] * 9], trials, split)
+    assert blend.weights[0] > 0.5
+    assert accuracy(posteriors, trials, split.test) > accuracy(
+        Posteriors(strong), trials, split.test
+    )

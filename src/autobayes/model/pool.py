@@ -10,12 +10,14 @@ from autobayes.data.scaling import sample_rows
 
 _MOST_ROWS = 4096
 # The prior on the weights counts as this many independent units, such as new people.
-_PRIOR_UNITS = 0.15
+_PRIOR_UNITS = 0.3
+# The power of a member's lead in that prior, and the number of units on which it is half of that.
+_LEAD_POWER, _LEAD_UNITS = 3, 6
 # The q of the generalised cross entropy, as its authors set it (Zhang and Sabuncu 2018).
 _ROBUSTNESS = 0.7
 _SCALE_PRIOR = 0.05
 # A member that keeps less of its prior weight than this is not worth its time in a prediction.
-_NEGLIGIBLE = 0.2
+_NEGLIGIBLE = 0.45
 # Nor is one that gains less than this share of what the best gains over guessing.
 _UNINFORMATIVE = 0.1
 
@@ -33,26 +35,30 @@ def fit_pool(
     """Return the members' weights, which sum to 1, and each one's inverse temperature.
 
     The weights minimise a bounded loss: under log loss, a few people on whom a good member is
-    confidently wrong would outweigh all the others. A Dirichlet prior keeps them near ``prior`` on
-    few ``units``. The temperature then minimises the log loss, so that the pool is calibrated.
+    confidently wrong would outweigh all the others. On few ``units``, a Dirichlet prior keeps them
+    near ``prior`` times a power of each member's lead over chance, so that many weak members do
+    not dilute a strong one. The temperature then minimises the log loss, which calibrates the pool.
     """
     rows = sample_rows(np.arange(len(y)), _MOST_ROWS)
     logs, present = centred_logs(members[:, rows]), ~np.isnan(members[:, rows, 0])
     y, units = y[rows], np.unique(units[rows], return_inverse=True)[1]
     balance = _balance(y, units)
-    sharpness, gains = np.zeros((2, len(logs)))
+    sharpness, gains, leads = np.zeros((3, len(logs)))
     for n in np.flatnonzero(present.any(axis=1)):
         at = present[n]
         (sharpness[n],), (loss,) = fit_sharpness(logs[n][None, at], y[at], balance[at])
         gains[n] = max(0, np.log(logs.shape[2]) - loss)
+        accuracy = np.average(logs[n, at].argmax(axis=1) == y[at], weights=balance[at])
+        leads[n] = max(0, accuracy - 1 / logs.shape[2])
     calibrated = np.ascontiguousarray((logs * sharpness[:, None, None]).mT, dtype=np.float32)
     bar = _UNINFORMATIVE * gains[present.sum(axis=1) == present.sum(axis=1).max()].max()
-    prior = prior * (gains >= bar)
-    kept, weights = prior > 0, np.zeros(len(prior))
-    prior /= prior.sum()
+    n_units = units.max() + 1
+    power = _LEAD_POWER * n_units / (n_units + _LEAD_UNITS)
+    expected = prior * (leads + 1e-4) ** power * (gains >= bar)
+    kept, weights = expected > 0, np.zeros(len(prior))
     data = calibrated[kept], present[kept], y, balance
-    weights[kept] = _minimise(*data, prior[kept], units.max() + 1)
-    weights *= weights >= _NEGLIGIBLE * prior
+    weights[kept] = _minimise(*data, expected[kept] / expected.sum(), n_units)
+    weights *= weights >= _NEGLIGIBLE * prior / prior.sum()
     weights /= weights.sum()
     mean = np.tensordot(weights, calibrated, 1) / (weights @ present).clip(min=1e-9)
     (scale,), _ = fit_sharpness(mean.T[None], y, balance)
