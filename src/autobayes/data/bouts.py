@@ -14,24 +14,23 @@ RECORDING_NAMES = ("session", "day", "run", "round", "block", "repetition", "rec
 
 def in_time_order(trials: Trials) -> np.ndarray:
     """Return the rows by time. Recordings follow each other as they are listed."""
-    _, first, recording = np.unique(trials.recording, return_index=True, return_inverse=True)
-    return np.lexsort((trials.start, first[recording]))
+    return np.lexsort((trials.start, _by_first_row(trials.recording)))
 
 
 def recordings_of(trials: Trials) -> np.ndarray:
     """Return each trial's recording as a number. Numbers rise in the order of recording."""
     named = [values for name, values in trials.nuisances.items() if name.lower() in RECORDING_NAMES]
-    codes = np.zeros(len(trials), dtype=np.int64)
-    for column in (trials.subject, trials.recording, *named):
-        levels, level = np.unique(column, return_inverse=True)
-        codes = np.unique(codes * len(levels) + level, return_inverse=True)[1]
-    first = np.unique(codes[in_time_order(trials)], return_index=True)[1]
-    return first.argsort().argsort()[codes]
+    codes = _by_first_row(trials.subject)
+    for column in (trials.recording, *named):
+        codes = _by_first_row(codes * len(trials) + _by_first_row(column))
+    rows = in_time_order(trials)
+    codes[rows] = _by_first_row(codes[rows])
+    return codes
 
 
 def in_recorded_order(trials: Trials) -> np.ndarray:
     """Return the rows person by person, and each person's in the order of recording."""
-    return np.lexsort((trials.start, recordings_of(trials), trials.subject))
+    return np.lexsort((trials.start, recordings_of(trials), codes_of(trials.subject)))
 
 
 def bouts_of(trials: Trials) -> np.ndarray:
@@ -53,7 +52,20 @@ def rows_by_bout(trials: Trials) -> list[np.ndarray]:
 
 def progress_of(trials: Trials, groups: np.ndarray) -> np.ndarray:
     """Return how far each trial lies through its group, such as its bout or person: 0 to 1."""
-    _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    rows = in_recorded_order(trials)
+    group, rows = codes_of(groups), in_recorded_order(trials)
+    sizes = np.bincount(group)
     rows = rows[np.argsort(group[rows], kind="stable")]
     return (rows.argsort() - (sizes.cumsum() - sizes)[group] + 0.5) / sizes[group]
+
+
+def _by_first_row(column: np.ndarray) -> np.ndarray:
+    """Number the values from 0, in the order in which they first appear."""
+    numbers = codes_of(column)
+    return np.unique(numbers, return_index=True)[1].argsort().argsort()[numbers]
+
+
+def codes_of(column: np.ndarray) -> np.ndarray:
+    """Return each value's place among the sorted values. Only the first of each run is sorted."""
+    starts = np.flatnonzero(np.r_[True, column[1:] != column[:-1]][: len(column)])
+    places = np.unique(column[starts], return_inverse=True)[1]
+    return np.repeat(places, np.diff(starts, append=len(column)))

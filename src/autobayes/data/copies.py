@@ -62,6 +62,8 @@ def find_copies(trials: Trials) -> Copies:
     shared = _shared(_same_shapes(trials), trials.subject, _FEWEST_SHAPES)
     shared |= _shared(_originals(trials, coarse), trials.subject, _FEWEST_SHAPES)
     shared |= _shared(original, trials.subject, 1)
+    if not shared:
+        return Copies(original, shared, trials.subject)
     names, person = np.unique(trials.subject, return_inverse=True)
     group = np.arange(len(names))
     for pair in shared:

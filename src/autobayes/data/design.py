@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from autobayes.data.bouts import bouts_of, in_recorded_order
+from autobayes.data.bouts import bouts_of, codes_of, in_recorded_order
 from autobayes.data.logits import log_softmax
 from autobayes.data.trials import MISSING, Trials
 
@@ -43,9 +43,9 @@ class Design:
     @classmethod
     def of(cls, trials: Trials) -> "Design":
         """Work out the design from the labels, subjects and times. No signal is read."""
-        names, person = np.unique(trials.subject, return_inverse=True)
+        person = codes_of(trials.subject)
         first = np.unique(bouts_of(trials), return_index=True)[1]
-        n_bouts = np.zeros((len(names), len(trials.classes)), dtype=np.int64)
+        n_bouts = np.zeros((person.max() + 1, len(trials.classes)), dtype=np.int64)
         np.add.at(n_bouts, (person[first], trials.y[first]), 1)
         between, had = is_between_people(trials.y, trials.subject), n_bouts[n_bouts > 0]
         counts = np.bincount(trials.y, minlength=len(trials.classes))
@@ -54,7 +54,7 @@ class Design:
         order = () if between else _common_order(trials.y[rows], person[rows], len(counts))
         return cls(
             kind="between_people" if between else "within_people",
-            n_people=len(names),
+            n_people=len(n_bouts),
             shares=tuple((counts / counts.sum()).tolist()),
             bouts_per_class=float(np.median(had)),
             one_bout=not between and bool(np.mean(had == 1) >= 0.5),
@@ -82,11 +82,11 @@ class Design:
 def is_between_people(y: np.ndarray, subject: np.ndarray) -> bool:
     """Tell whether there are several people, and nearly all of them have a single class."""
     known = subject != MISSING
-    names, person = np.unique(subject[known], return_inverse=True)
-    if len(names) < 2:
+    person = codes_of(subject)[known]
+    if not len(person) or person.min() == person.max():
         return False
     n_classes = np.bincount(np.unique(person * (y.max() + 1) + y[known]) // (y.max() + 1))
-    return bool(np.mean(n_classes == 1) >= _NEARLY_ALL)
+    return bool(np.mean(n_classes[n_classes > 0] == 1) >= _NEARLY_ALL)
 
 
 def trial_weights(y: np.ndarray, subject: np.ndarray) -> np.ndarray:

@@ -189,13 +189,15 @@ def what_it_sees(control: str, kind: str) -> str:
     return words.get(what, f"the {what}")
 
 
-def advice(control: str, command_line: bool = True) -> str:
-    """Return what to do next about a confound."""
+def advice(control: str, overlap: bool, command_line: bool = True) -> str:
+    """Return what to do next about a confound. With no ``overlap``, no stratum has two classes."""
     what, _, name = control.partition(":")
     how = {
         "eyes": " with --ignore, and filter out slow waves with --band",
         "channel": " with --ignore",
     }.get(what, "") * command_line
+    if what == "nuisance" and not overlap:
+        return f"No analysis can undo that. Record several classes at each value of '{name}'."
     return {
         "eyes": f"Leave out the EOG and the frontal channels{how}, or remove eye movements by ICA. "
         "Then fit again. In a new study, keep the gaze still and the cue in the middle.",

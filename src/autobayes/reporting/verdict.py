@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
+from autobayes.config.split import SplitSettings
 from autobayes.evaluation.verdict import (
     SIGNIFICANT,
     ClassResult,
@@ -22,6 +23,8 @@ _NEW_PERSON, _BASELINES = "On a new person", "Against the baselines"
 HEADLINE_QUESTIONS = (_STATUS, _CHECK, _NEW_PERSON, _BASELINES)
 # A class is rare if it has under this much of an equal share.
 _RARE = 0.6
+# Bonferroni's correction for the best of three widens an interval by about this much.
+_OF_THREE = 1.25
 _NEGATIVE = re.compile(
     r"(healthy|control|normal|typical|negative|non|no\b|not\b|other|rest|sham|placebo|baseline).*"
     r"|hc|td|cn|ctl|ctrl|neg|false|0|0\.0",
@@ -104,7 +107,7 @@ def _confound(control: ControlResult, found: Verdict, kind: str) -> str:
         and control.alone.value <= (found.chance + found.balanced_accuracy) / 2
     ):
         alone = "The answers drift inside each class, fast enough to carry them to the next."
-    return f"{left} {alone} {advice(control.name)}"
+    return f"{left} {alone} {advice(control.name, control.balanced is not None)}"
 
 
 def _apart_from(control: ControlResult, seen: str) -> str:
@@ -195,9 +198,13 @@ def _new_person(results: DatasetResults, found: Verdict, ensemble: Row) -> str:
 
 
 def _how_to_test_new_people(results: DatasetResults) -> str:
-    if len(set(results.trials.subject.tolist())) < 3:
-        return "A test on new people needs three or more."
-    return "Run the protocol cross_subject to find out."
+    trials = results.trials
+    people = [set(trials.subject[trials.y == label].tolist()) for label in set(trials.y.tolist())]
+    n_people = len(set.union(*people))
+    if n_people < 3 or min(map(len, people)) < 2:
+        return "A test on new people needs three or more, and each class from two."
+    few = ", with `split.folds: each`," * (n_people < int(SplitSettings().folds))
+    return f"Run the protocol cross_subject{few} to find out."
 
 
 def _sensitivity(classes: Sequence[ClassResult]) -> str:
@@ -334,7 +341,8 @@ def _gains(rows: dict[tuple[str, str], Row]) -> str:
         for budget, words in budgets.items()
         if (row := rows.get(("calibrated", budget))) and row.get(_SCORE)
     ]
-    clear = any(number(rows.get(("calibrated", b), {}), "gain_low") > 0 for b in budgets)
+    gains = [Score.read(rows.get(("calibrated", budget), {}), "gain") for budget in budgets]
+    clear = any(g and g.low and g.value > _OF_THREE * (g.value - g.low) for g in gains)
     text = f"from {number(rows['as_fitted', '0'], _SCORE):.1%} to {_listed(steps)}"
     return text if clear else f"{text}, which is no clear gain"
 

@@ -81,7 +81,8 @@ def inner_warnings(trials: Trials, split: Split, posteriors: Posteriors) -> list
         f"The decoder is confounded by {what_it_sees(control.name, trials.kind)}, which alone "
         f"gives {control.alone.value:.1%}. Of its {score}, "
         + (f"{control.balanced.value:.1%}" if control.balanced else "nothing that can be measured")
-        + f" is left, and chance is {cases.chance:.1%}. {advice(control.name, command_line=False)}"
+        + f" is left, and chance is {cases.chance:.1%}. "
+        + advice(control.name, control.balanced is not None, command_line=False)
         for control in run_controls(cases, decoder)[0]
         if control.confound
     ]
