@@ -92,8 +92,11 @@ def write_matlab_73(path, **variables):
         stream.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
 
 
-def write_xdf(path, data, times, events, lag):
-    """The markers' clock is `lag` seconds behind the signal's, and the file says so."""
+def write_xdf(path, data, times, events, lag, others=None):
+    """The markers' clock is `lag` seconds behind the signal's, and the file says so.
+
+    `others` are further streams of markers by name, each marker a text or several numbers.
+    """
 
     def chunk(tag, stream, content):
         body = struct.pack("<H", tag) + (struct.pack("<I", stream) if stream else b"") + content
@@ -118,6 +121,17 @@ def write_xdf(path, data, times, events, lag):
         samples(1, [(at - lag, bytes([1, len(name)]) + name.encode()) for at, name in events]),
         samples(2, zip(times, map(bytes, data.T.astype("<f4", order="C")), strict=True)),
     ]
-    for stream, offset in ((1, lag), (2, 0)):
+    for stream, (name, marks) in enumerate((others or {}).items(), 3):
+        if isinstance(marks[0][1], str):
+            count, kind, values = 1, "string", [bytes([1, len(m)]) + m.encode() for _, m in marks]
+        else:
+            count, kind, values = (
+                len(marks[0][1]),
+                "double64",
+                [bytes(np.array(m)) for _, m in marks],
+            )
+        stamped = zip((at for at, _ in marks), values, strict=True)
+        chunks += [header(stream, name, count, 0, kind), samples(stream, stamped)]
+    for stream, offset in enumerate([lag, 0, *[0] * len(others or ())], 1):
         chunks += [chunk(4, stream, struct.pack("<dd", t - offset, offset)) for t in times[::400]]
     path.write_bytes(b"XDF:" + b"".join(chunks))

@@ -108,6 +108,17 @@ def test_unclear_arrays_get_a_message(npz, change, options, message):
         train(npz(**arrays), **options)
 
 
+def test_arrays_may_say_when_each_trial_was_recorded(npz):
+    trials = train(npz(**GOOD | NAMED, order=[30, 10, 20, 1, 3, 2])).trials
+    assert trials.start.tolist() == [4, 0, 2, 0, 4, 2]
+    arrays = GOOD | NAMED | {"onset": [1, 0, 7, 0, 1, 2], "recording": list("aabaaa")}
+    trials = train(npz(**arrays), subjects="007").trials
+    assert (trials.start.tolist(), trials.end.tolist()) == ([1, 0, 7], [3, 2, 9])
+    assert trials.recording.tolist() == ["trials: 007: a", "trials: 007: a", "trials: 007: b"]
+    with pytest.raises(UserError, match="`order` must give every trial a number"):
+        train(npz(**GOOD, order=[1, 2, 3, 4, 5, np.nan]))
+
+
 def test_a_cut_off_file_gets_a_message(npz):
     path = npz(**GOOD)
     with pytest.raises(UserError, match="cannot be read as an"):

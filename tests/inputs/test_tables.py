@@ -46,6 +46,35 @@ def test_a_saved_form_reads_as_the_clean_one(tmp_path, fitted, form):
     assert (again.label.tolist(), again.subject.tolist()) == (LABELS, SUBJECTS)
 
 
+@pytest.mark.parametrize("form", FORMS)
+def test_a_long_table_reads_as_a_short_one(tmp_path, form):
+    x = np.random.default_rng(1).normal(0, 50, (480, 2)).round(2)
+    rows = [[*row[:2], *values] for row, values in zip(ROWS * 20, x.tolist(), strict=True)]
+    rows[450][2] = "NULL"
+    trials = train(save(tmp_path / "t.csv", FORMS[form](text(rows=rows)))).trials
+    np.testing.assert_array_equal(trials.x, np.delete(x, 450, axis=0).astype(np.float32))
+    assert (labels(trials)[:24], trials.subject[:24].tolist()) == (LABELS, SUBJECTS)
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (["#DIV/0!", 1], "line 482: heart rate is"),
+        (['"1,250"', 1], "thousands"),
+        ([1, 2, 3], "more"),
+    ],
+)
+def test_a_slip_far_down_a_long_table_is_named(tmp_path, cells, message):
+    with pytest.raises(UserError, match=message):
+        train(save(tmp_path / "t.csv", text(rows=[*ROWS * 20, ["007", "None", *cells]])))
+
+
+def test_a_column_may_give_the_order_of_the_trials(tmp_path):
+    trials = train(save(tmp_path / "t.csv", with_column("Order", range(24, 0, -1)))).trials
+    assert_clean(trials)
+    assert trials.start.tolist() == [*range(11, -1, -1)] * 2
+
+
 def test_a_workbook_with_a_title_and_a_far_formatted_cell(tmp_path):
     workbook = openpyxl.Workbook()
     sheet = workbook.active

@@ -5,6 +5,7 @@ import argparse
 READING_FLAGS = (
     "label",
     "subject",
+    "subjects",
     "nuisances",
     "ignore",
     "classes",
@@ -29,6 +30,7 @@ def add_reading_flags(fit: argparse.ArgumentParser) -> None:
     reading = fit.add_argument_group("how to read INPUT (or under `input` in the config)")
     reading.add_argument("--label", metavar="COL", help="the column, channel or stream of classes")
     reading.add_argument("--subject", metavar="COL", help="the column of people")
+    reading.add_argument("--subjects", metavar="A,B", help="the only people to use")
     reading.add_argument("--nuisances", metavar="COL,COL", help="others, such as session,site")
     reading.add_argument("--ignore", metavar="COL,COL", help="columns to leave out")
     reading.add_argument("--classes", metavar="T1=left,T2=right", help="the events to use")

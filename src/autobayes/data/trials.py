@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -210,7 +211,7 @@ def levels_of(values: np.ndarray) -> tuple[str, ...]:
 def encode(values: np.ndarray, levels: Sequence[str]) -> np.ndarray:
     """Return each value's index in ``levels``, or -1 where it is missing or not among them."""
     position = {level: index for index, level in enumerate(levels)}
-    return np.array([position.get(value, -1) for value in values.tolist()], dtype=np.int64)
+    return np.fromiter(map(position.get, values.tolist(), repeat(-1)), np.int64, len(values))
 
 
 def concatenate(parts: Sequence[Trials], into: Path | None = None) -> Trials:

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from autobayes.data.sensors import standard_name
 from autobayes.errors import UserError, some, unknown
@@ -76,13 +75,6 @@ def left_out_notes(what: str, reasons: Mapping[str, str]) -> list[str]:
     for name, reason in reasons.items():
         by_reason.setdefault(reason, []).append(name or "the unnamed first one")
     return [f"{what} left out ({reason}): {some(names)}." for reason, names in by_reason.items()]
-
-
-def join(parts: Any, into: Path | None = None) -> Any:
-    """Forward to ``joining.join``."""
-    from autobayes.reading import joining
-
-    return joining.join(parts, into)
 
 
 def _matches(wanted: Sequence[str], present: Sequence[str]) -> list[list[int]]:

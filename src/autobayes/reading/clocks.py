@@ -8,7 +8,7 @@ import numpy as np
 
 from autobayes.data.trials import WARNING
 from autobayes.errors import UserError, some
-from autobayes.reading.markers import CLOCK
+from autobayes.reading.markers import CLOCK, kind_by_name
 from autobayes.reading.options import InputOptions
 from autobayes.reading.recording import EVENTS_OUTSIDE, Clock, Events, Recording
 from autobayes.reading.text import plain
@@ -30,10 +30,11 @@ UNIX_TIMES = (1e9, 4e9)
 _JUMP = (10, 0.1)
 _STEPS_AVERAGED = 32
 _REGULAR = 0.9
+_REFITS = 4
 _FEWEST_STAMPS = 8
 _LARGEST_ERROR = 0.05
 # A clock in no known unit that is further than this from the stated rate counts a device's ticks.
-_FURTHEST_RATIO = 12
+_FURTHEST_RATIO = 9
 
 
 class RateConflict(UserError):
@@ -77,9 +78,10 @@ def clock_of(name: str, stamps: np.ndarray, unit: str = "") -> Clock:
     middle = known[len(known) // 2] if len(known) else 0
     since_1970 = (s for s in _SCALES[:2] if UNIX_TIMES[0] < middle * s < UNIX_TIMES[1])
     seconds = unit_of(unit) or unit_of(name)
-    is_time = seconds or middle > UNIX_TIMES[0] or _TIME_WORD.search(plain(name).replace("_", " "))
-    # In a file without a header, whole numbers may count anything.
-    is_time = is_time or (name.isdecimal() and (known[:100] % 1).any())
+    # Whole numbers in no known unit may count anything, such as the ticks of a device's quartz.
+    may_be_time = name.isdecimal() or _TIME_WORD.search(plain(name).replace("_", " "))
+    is_time = seconds or middle > UNIX_TIMES[0] or kind_by_name(name) == CLOCK
+    is_time = is_time or (may_be_time and (known[:100] % 1).any())
     if middle > UNIX_TIMES[0] and not seconds and len(known) > 1:
         # A phone's nanoseconds since it was switched on may pass for a date.
         step = abs(np.median(np.diff(known[:1000])))
@@ -249,18 +251,26 @@ def _fit(clock: np.ndarray, jumps: np.ndarray) -> _Fit | None:
     lost = median > 0 and odd.mean() < 1 - _REGULAR and not (steps < 0.5 * median).any()
     firsts = np.r_[0, np.flatnonzero(odd) + 1 if lost else jumps].astype(int)
     sizes = np.diff(firsts, append=len(clock))
-
-    def means(values: np.ndarray) -> np.ndarray:
-        return np.repeat(np.add.reduceat(values, firsts) / sizes, sizes)
-
     samples, since = np.arange(len(clock), dtype=np.float64), clock - clock[0]
-    samples -= means(samples)
-    centres = means(since)
-    step = samples @ (since - centres) / max(samples @ samples, 1)
+
+    def means(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        sums = (np.add.reduceat(each, firsts) for each in (weights * values, weights))
+        return np.repeat(np.divide(*sums), sizes)
+
+    # Stamps that came late, after a stall, lie far off the line, and must not bend it.
+    on_time = np.ones(len(clock), dtype=bool)
+    for _ in range(_REFITS):
+        weights = on_time + 1e-9
+        offsets, centres = samples - means(samples, weights), means(since, weights)
+        step = (weights * offsets) @ (since - centres) / max((weights * offsets) @ offsets, 1)
+        line = centres + step * offsets
+        misses = np.abs(since - line)
+        on_time, before = misses <= max(5 * np.median(_thinned(misses)), step), on_time
+        if (on_time == before).all():
+            break
     if step <= 0:
         return None
-    line = centres + step * samples
-    jitter = float(np.std(since - line))
+    jitter = float(np.sqrt(np.mean(misses[on_time] ** 2)))
     return _Fit(step, 2 * jitter / (step * np.linalg.norm(sizes - 1)), jitter, clock[0] + line)
 
 

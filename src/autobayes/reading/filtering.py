@@ -58,8 +58,9 @@ def filter_stretches(
 
 def bridge_gaps(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
     """Interpolate missing values, which a filter would spread, and return where they were."""
-    signal = np.asarray(recording.x)[0].astype(np.float64)
+    signal = np.asarray(recording.x, np.float64)[0]
     missing = ~np.isfinite(signal)
+    signal = signal.copy() if missing.any() else signal
     for channel in np.flatnonzero(missing.any(axis=1)):
         known = np.flatnonzero(~missing[channel])
         if not len(known):
@@ -75,9 +76,10 @@ def bridge_gaps(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
 def filter_trials(recording: Recording, settings: SignalSettings) -> Recording:
     """Filter and resample each ready-cut trial on its own."""
     x = recording.x
-    values, largest = x.reshape(*x.shape[:2], -1), np.finfo(np.float32).max
+    highest, lowest = (x.max(axis=2), x.min(axis=2)) if x.ndim == 3 else (x, x)
+    largest = np.finfo(np.float32).max
     # NaN fails the comparison, and so does a value that float32 would make infinite.
-    gaps = ~((values.max(axis=2) <= largest) & (values.min(axis=2) >= -largest))
+    gaps = ~((highest <= largest) & (lowest >= -largest))
     missing = gaps.any(axis=1)
     if missing.any():
         counts = zip(recording.channels, gaps.sum(axis=0), strict=True)

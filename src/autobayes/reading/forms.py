@@ -9,13 +9,13 @@ from pathlib import Path
 from autobayes.errors import UserError, some
 from autobayes.files import walk
 from autobayes.reading.columns import is_obvious
+from autobayes.reading.notation import holds_numbers
 from autobayes.reading.options import InputOptions
 from autobayes.reading.sheet import COLUMNS
 from autobayes.reading.tables import (
     TABLE_SUFFIXES,
     TEXT_SUFFIXES,
     Table,
-    holds_numbers,
     read_header,
 )
 from autobayes.reading.text import plain

@@ -15,10 +15,12 @@ _NAMES = {
     r"( ?(channel|code|id|value|index|type|hardware|int))* ?\d*|restimulus|status",
     CLOCK: r"((lsl|unix|original|device|system) ?)?(time ?stamps?|time|clock)"
     r"( ?\d+ ?hz| ?[(\[]\w+[)\]]| (s|sec|ms|us))?|t|seconds",
-    COUNTER: r"counter|(sample|packet|package|frame|row) ?(index|count|counter|num|number|no|id)"
+    COUNTER: r"counter|(sub )?frame"
+    r"|(sample|packet|package|frame|row) ?(index|count|counter|num|number|no|id)"
     r"|(epoch|trial|segment|block|run|session|(re)?repetition)( ?(index|num|number|no|id))?",
     QUALITY: r"(raw ?)?(cq|eq|hsi)( .*)?|.* (cq|quality|impedance)|(impedance|quality|battery).*"
-    r"|.* battery( .*)?|interpolated|headbandon|flags?|notes?|comments?|annotations?|other( \d+)?",
+    r"|(event|marker) (date|duration|name|description)|.* battery( .*)?"
+    r"|interpolated|headbandon|flags?|notes?|comments?|annotations?|other( \d+)?",
 }
 _FEWEST_SAMPLES = 32
 _MOST_CODES = 64

@@ -2,11 +2,10 @@
 
 import csv
 import io
-import math
 import re
 import warnings
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,6 +17,16 @@ import numpy as np
 from autobayes.errors import UserError, some
 from autobayes.reading.columns import is_obvious
 from autobayes.reading.limits import LIST, TABLE, Limit
+from autobayes.reading.notation import (
+    MISSING_SPELLINGS,
+    as_float,
+    holds_numbers,
+    is_like_number,
+    is_missing,
+    is_plain_number,
+    plain_mark,
+    unclear_number,
+)
 from autobayes.reading.text import as_names, parsing, plain, read_text, tidy_text
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
@@ -26,20 +35,6 @@ LINES_SAMPLED = 200
 # Where several split the lines evenly the first wins, since a comma may be a decimal mark.
 DELIMITERS = ("\t", ";", "|", ",")
 _BYTES_SAMPLED = 2**16
-_CELLS_SAMPLED = 1000
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
-# Wider than what is read, so that 1,234.5, (2) or 12% gets a message, and does not pass for text.
-_LIKE_A_NUMBER = re.compile(
-    r"[-+−(]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|\d{1,3}([.,'\s]\d{3})+([.,]\d+)?)\s?[-)%]?",
-    re.IGNORECASE,
-)
-_NO_NUMBER = frozenset(
-    ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", ".", "inf", "-inf", "+inf")
-)
-MISSING_SPELLINGS = sorted(
-    {"NaN", *(case(n) for n in _NO_NUMBER for case in (str, str.upper, str.title))}
-)
 
 
 @dataclass(frozen=True)
@@ -86,9 +81,9 @@ class Table:
         """Return a column with NaN for missing values. Any other text gets a message."""
         if plain(column) in self.parsed:
             return self.parsed[plain(column)]
-        cells = ["" if c.lower() in _NO_NUMBER else c.replace("−", "-") for c in self.texts(column)]
+        cells = ["" if is_missing(c) else c.replace("−", "-") for c in self.texts(column)]
         for row, cell in enumerate(cells):
-            if cell and not (_NUMBER.fullmatch(cell) and math.isfinite(_as_float(cell))):
+            if cell and not is_plain_number(cell):
                 raise UserError(
                     f"{self.place(row)}: {column} is '{cell}'. Write a plain number, such as 12.5."
                 )
@@ -97,7 +92,7 @@ class Table:
                 f"{self.place(cells.index(unclear))}: in {column} '{unclear}', the mark could "
                 "stand for decimals or for thousands. Use one decimal mark, and no grouping."
             )
-        return np.array([_as_float(cell or "nan") for cell in cells])
+        return np.array([as_float(cell or "nan") for cell in cells])
 
 
 def read_table(
@@ -142,7 +137,7 @@ def _with_parsed_numbers(head: Table, text: str, names: Collection[str]) -> Tabl
     if not len(head.lines):
         raise ValueError("no row shows what the columns hold")
     marks = {
-        n: _plain_mark(head.cells[:, n].tolist(), head.delimiter)
+        n: plain_mark(head.cells[:, n].tolist(), head.delimiter)
         for n, name in enumerate(head.header)
         if name and plain(name) not in {*names, "recording"}
         if not (is_obvious(name, "label") or is_obvious(name, "subject"))
@@ -156,11 +151,12 @@ def _with_parsed_numbers(head: Table, text: str, names: Collection[str]) -> Tabl
     numeric = [
         n for n, mark in marks.items() if mark == decimal or (mark == "" and decimal == native)
     ]
-    body = text[len(first_lines(text, head.lines[0] - 1)) + 1 :]
+    start = len(first_lines(text, head.lines[0] - 1)) + 1
     columns = range(head.cells.shape[1])
     frame = parse_csv(
-        body,
+        text,
         head.delimiter,
+        start,
         names=columns,
         decimal=decimal,
         dtype={n: np.float64 if n in numeric else object for n in columns},
@@ -174,28 +170,14 @@ def _with_parsed_numbers(head: Table, text: str, names: Collection[str]) -> Tabl
         raise ValueError("a row has more cells than the header")
     filled = (cells != "").any(axis=1)
     if not filled.all():
-        lines, blanks = body.split("\n"), head.delimiter + ' \t"\x1a'
+        lines, blanks = text[start:].split("\n"), head.delimiter + ' \t"\x1a'
         filled[~filled] = [bool(lines[n].strip(blanks)) for n in np.flatnonzero(~filled)]
     rows = slice(None) if filled.all() else filled
     parsed = {plain(head.header[n]): frame[n].to_numpy()[rows] for n in numeric}
+    parsed |= {n: np.where(np.isinf(v), np.nan, v) for n, v in parsed.items() if np.isinf(v).any()}
     return replace(
         head, cells=cells[rows], lines=head.lines[0] + np.flatnonzero(filled), parsed=parsed
     )
-
-
-def _plain_mark(cells: Sequence[str], delimiter: str) -> str | None:
-    """Return the decimal mark of a column of plain numbers, blank if it has none, or else None."""
-    numbers = [cell for cell in cells if not is_missing(cell)]
-    if (
-        not numbers
-        or not all(map(_NUMBER.fullmatch, numbers))
-        or unclear_number(numbers, delimiter)
-    ):
-        return None
-    marked = [cell for cell in numbers if "," in cell or "." in cell]
-    mark = "" if not marked else "," if "," in marked[0] else "."
-    foreign = (mark == ",") != (delimiter == ";")
-    return None if marked and foreign and all(map(_GROUPED.fullmatch, marked)) else mark
 
 
 def _under_header(
@@ -266,14 +248,25 @@ def split_cells(path: Path, text: str, delimiter: str) -> Table:
         return _tidied(path, parse_csv(text, delimiter, names=names, **as_text), delimiter)
 
 
-def parse_csv(text: str, delimiter: str, **options: Any) -> Any:
-    """Return a data frame. A space as the delimiter stands for any run of blanks."""
+class _Reader(io.TextIOBase):
+    """Hands pandas a text piece by piece, where ``io.StringIO`` would hold four times its size."""
+
+    def __init__(self, text: str, start: int) -> None:
+        self._text, self._at = text, start
+
+    def read(self, size: int | None = -1) -> str:
+        """Return the next characters."""
+        start, self._at = self._at, len(self._text) if size is None or size < 0 else self._at + size
+        return self._text[start : self._at]
+
+
+def parse_csv(text: str, delimiter: str, start: int = 0, **options: Any) -> Any:
+    """Return a data frame of the text from ``start`` on. A space stands for any run of blanks."""
     import pandas as pd
 
     separator = r"\s+" if delimiter == " " else delimiter
-    stream = io.BytesIO(text.encode())
     options = {"header": None, "skipinitialspace": True, "low_memory": False} | options
-    return pd.read_csv(stream, sep=separator, **options)
+    return pd.read_csv(_Reader(text, start), sep=separator, **options)
 
 
 def declared_delimiter(text: str) -> str:
@@ -299,44 +292,6 @@ def find_delimiter(text: str) -> str:
     return max(DELIMITERS, key=evenness) if any(map(evenness, DELIMITERS)) else ","
 
 
-def is_missing(cell: str) -> bool:
-    """Tell a blank, or a word that stands for no number."""
-    return cell.lower() in _NO_NUMBER
-
-
-def is_like_number(cell: str) -> bool:
-    """Tell a number, in any notation."""
-    return bool(_LIKE_A_NUMBER.fullmatch(cell))
-
-
-def holds_numbers(cells: Sequence[str]) -> bool:
-    """Tell whether at least half of a column's values look like numbers."""
-    filled = [cell for cell in cells if cell.lower() not in _NO_NUMBER]
-    sampled = filled[:: len(filled) // _CELLS_SAMPLED + 1]
-    return 2 * sum(bool(_LIKE_A_NUMBER.fullmatch(cell)) for cell in sampled) >= len(sampled)
-
-
-def unclear_number(cells: Sequence[str], delimiter: str) -> str | None:
-    """Return a cell whose point or comma may group thousands, if there is one."""
-    commas, points = ([cell for cell in cells if mark in cell] for mark in ",.")
-    if commas and points:
-        return next(filter(_GROUPED.fullmatch, commas + points), commas[0])
-    marked = commas or points
-    if not delimiter and not commas:
-        return None  # A workbook stores numbers, not their notation.
-    # Semicolons go with decimal commas, and other delimiters with decimal points.
-    foreign = bool(commas) != (delimiter == ";")
-    # With three decimals throughout, a value under 1,000 would have them too.
-    bare = any(cell and "," not in cell and "." not in cell for cell in cells[:LINES_SAMPLED])
-    if marked and foreign and (bare or commas) and all(map(_GROUPED.fullmatch, marked)):
-        return marked[0]
-    return None
-
-
-def _as_float(cell: str) -> float:
-    return float(cell.replace(",", "."))
-
-
 def _header_position(
     table: Table, required: Collection[str], expected: Collection[str | None]
 ) -> int:
@@ -345,7 +300,7 @@ def _header_position(
 
     def likeness(position: int) -> tuple[bool, int, int]:
         names = set(map(plain, table.cells[position]))
-        words = [name for name in names if not holds_numbers([name])]
+        words = [name for name in names if not (is_missing(name) or is_like_number(name))]
         roles = {name for name in words if is_obvious(name, "label") or is_obvious(name, "subject")}
         return set(required) <= names, len(roles | (names & wanted)), len(words)
 

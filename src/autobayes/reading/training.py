@@ -21,6 +21,7 @@ from autobayes.reading.formats.mne_files import EPOCHS_ENDING
 from autobayes.reading.joining import join, shared_channels
 from autobayes.reading.labelled import FileTrials, labelled_trials, read_rows
 from autobayes.reading.loading import load
+from autobayes.reading.notation import holds_numbers
 from autobayes.reading.options import InputOptions, InputSpec
 from autobayes.reading.recording import Recording
 from autobayes.reading.review import MANY_LEVELS, review_classes, review_nuisances
@@ -30,7 +31,6 @@ from autobayes.reading.summary import describe_training
 from autobayes.reading.tables import (
     TABLE_SUFFIXES,
     TEXT_SUFFIXES,
-    holds_numbers,
     read_header,
     read_table,
 )

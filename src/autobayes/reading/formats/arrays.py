@@ -59,13 +59,6 @@ def in_order(array: np.ndarray, axes: Axes | None, path: Path) -> np.ndarray:
     return array.transpose([order.index(a) for a in ("trial", "channel", "time") if a in order])
 
 
-def read_mat(path: Path) -> dict[str, np.ndarray]:
-    """Forward to ``matlab.read_mat``."""
-    from autobayes.reading.formats import matlab
-
-    return matlab.read_mat(path)
-
-
 def read_npz(row: Row, options: InputOptions) -> Recording:
     """Read ``x``, ``y`` and ``subject``, and ``sfreq`` and ``channels`` if they are there."""
     fix = (

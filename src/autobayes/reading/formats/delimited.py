@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from autobayes.reading.columns import is_obvious, nuisance_columns, role_column
 from autobayes.reading.formats.arrays import in_order
 from autobayes.reading.formats.blocks import Block, find_block
 from autobayes.reading.markers import CLOCK, kind_by_content, kind_by_name
+from autobayes.reading.notation import MISSING_SPELLINGS, is_like_number
 from autobayes.reading.options import InputOptions
 from autobayes.reading.recording import Clock, Recording
 from autobayes.reading.sheet import Row
@@ -129,7 +131,16 @@ def _read(path: Path, is_role: Callable[[str], bool]) -> Columns:
     text = tables.without_terminators(read_text(path).replace("−", "-").rstrip("\x1a"))
     block = find_block(path, text, is_role)
     del text
-    columns = _parsed(path, block, is_role)
+    frame = None
+    if block.is_even():
+        with suppress(UserError):
+            frame = _frame(block, is_role, block.shape.numeric)
+    if frame is None:
+        block = block.screened()
+        frame = _frame(block, is_role, ())
+    block = replace(block, text="")
+    columns = _sorted(frame, block, is_role)
+    del frame
     columns, n_leading = _without_leading(columns)
     columns, n_events = _without_event_lines(columns)
     filled = np.flatnonzero(~np.isnan(columns.numbers).all(axis=1))
@@ -139,27 +150,38 @@ def _read(path: Path, is_role: Callable[[str], bool]) -> Columns:
     columns = _on_one_clock(columns, block.rates)
     notes = ["Lines that repeat one value above the samples, such as a start time, were skipped."]
     notes = notes * bool(n_leading)
-    if block.skipped or n_events:
+    if block.n_skipped or n_events:
         notes.append("Lines of comments or events among the samples were not counted as time.")
     return replace(columns, notes=(*notes, *columns.notes))
 
 
-def _parsed(path: Path, block: Block, is_role: Callable[[str], bool]) -> Columns:
-    """Parse the block, and sort its columns into numbers, words and clocks."""
-    width = max(block.shape.width, len(block.names))
-    names = block.names + [""] * (width - len(block.names))
-    roles = [n for n, name in enumerate(names) if name and is_role(name)]
-    with parsing(path, "a table", "It must hold equally many cells on each line below its header."):
-        frame = tables.parse_csv(
+def _frame(block: Block, is_role: Callable[[str], bool], numeric: Sequence[int]) -> Any:
+    """Parse the block. A word in one of the ``numeric`` columns is an error."""
+    columns = range(max(block.shape.width, len(block.names)))
+    roles = [n for n, name in enumerate(block.names) if name and is_role(name)]
+    dtypes = dict.fromkeys(numeric, "float64") | dict.fromkeys(roles, "category")
+    fix = "It must hold equally many cells on each line below its header."
+    with parsing(block.path, "a table", fix):
+        return tables.parse_csv(
             block.text,
             block.shape.delimiter,
-            names=range(width),
+            block.start,
+            names=columns,
             index_col=False,
+            # Screening has let only remarks stand past the last column.
+            usecols=columns if block.has_remarks else None,
             decimal=block.decimal,
-            dtype=dict.fromkeys(roles, "category"),
+            dtype=dtypes,
             keep_default_na=False,
-            na_values={n: [""] if n in roles else tables.MISSING_SPELLINGS for n in range(width)},
+            na_values={n: [""] if n in roles else MISSING_SPELLINGS for n in columns},
+            low_memory=len(dtypes) == len(columns),
         )
+
+
+def _sorted(frame: Any, block: Block, is_role: Callable[[str], bool]) -> Columns:
+    """Sort the columns into numbers, words and clocks."""
+    path, names = block.path, block.names + [""] * (frame.shape[1] - len(block.names))
+    roles = [n for n, name in enumerate(names) if name and is_role(name)]
     numeric = [n for n, dtype in enumerate(frame.dtypes) if dtype.kind in "iuf"]
     empty = {n for n in frame if frame[n].first_valid_index() is None}
     last = max(set(numeric) - empty, default=-1)
@@ -184,8 +206,10 @@ def _parsed(path: Path, block: Block, is_role: Callable[[str], bool]) -> Columns
         else:
             values = _tidy(frame[n], None if n in roles else f"{path}: column {n + 1}")
             texts |= {names[n]: values} if names[n] else {}
+    if not len(frame) or not positions:
+        raise UserError(f"{path} holds no numbers.")
     return Columns(
-        numbers=frame[positions].to_numpy(np.float64),
+        numbers=np.array([frame[n] for n in positions], np.float64).T,
         names=tuple(names[n] for n in positions) if block.names else (),
         positions=positions,
         texts=texts,
@@ -215,7 +239,7 @@ def _seconds(column: Any) -> np.ndarray | None:
         return None
     if opening.str.extract(_TIME_OF_DAY)[2].notna().mean() < 0.9:
         return None
-    if opening.str.match(r"\d{4}-\d\d-\d\d[ T][\d:.]+(Z|[-+][\d:]+)?$").mean() >= 0.9:
+    if opening.str.match(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:[\d.]+(Z|[-+][\d:]+)?$").mean() >= 0.9:
         dates = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True)
         return (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(np.float64)
     # The order of day and month is not known, and not needed.
@@ -233,7 +257,7 @@ def _tidy(column: Any, place: str | None) -> np.ndarray:
     """Return names, of which few differ. With a ``place``, refuse words among numbers."""
     codes, distinct = column.factorize()
     cells = [str(value).strip() for value in distinct]
-    is_number = np.array([*map(tables.is_like_number, cells), False])
+    is_number = np.array([*map(is_like_number, cells), False])
     # A column of remarks or markers is mostly blank, and may hold both.
     if place and 2 * is_number[codes].sum() >= len(codes):
         words = [cell for cell, number in zip(cells, is_number, strict=False) if not number]
@@ -246,16 +270,20 @@ def _tidy(column: Any, place: str | None) -> np.ndarray:
 def _without_leading(columns: Columns) -> tuple[Columns, int]:
     """Drop first lines that repeat one value far from all others, such as a start and a rate."""
     x = columns.numbers
-    if len(x) < 3 * _MOST_LEADING or not x.shape[1] or x[0].min() != x[0].max():
+    firsts, lasts = (extreme.reduce(x[:_MOST_LEADING], axis=1) for extreme in (np.fmin, np.fmax))
+    # A clock or a counter may be blank on such a line.
+    repeats = (firsts == lasts) & (np.isfinite(x[:_MOST_LEADING]).sum(axis=1) >= min(2, x.shape[1]))
+    if len(x) < 3 * _MOST_LEADING or not repeats[0]:
         return columns, 0
     lowest, highest = (extreme.reduce(x[_MOST_LEADING:]) for extreme in (np.fmin, np.fmax))
     # One column repeats nothing, so there a value must lie much further out.
     margin = (highest - lowest) * (1 if x.shape[1] > 1 else 100)
     count, sfreq = 0, columns.sfreq
-    while count < _MOST_LEADING and (value := x[count].min()) == x[count].max():
-        far = ((value < lowest - margin) | (value > highest + margin))[margin > 0]
+    while count < _MOST_LEADING and repeats[count]:
+        value, told = firsts[count], (margin > 0) & np.isfinite(x[count])
+        far = ((value < lowest - margin) | (value > highest + margin))[told]
         # The line under a start time holds the rate, which may well lie among the samples.
-        is_rate = count == 1 and UNIX_TIMES[0] < x[0, 0] < UNIX_TIMES[1] and 0 < value < 1e5
+        is_rate = count == 1 and UNIX_TIMES[0] < firsts[0] < UNIX_TIMES[1] and 0 < value < 1e5
         is_rate = is_rate and (x.shape[1] > 1 or (value % 1 == 0 and (x[2:100] % 1 > 0).any()))
         if not (is_rate or (len(far) and far.all())):
             break

@@ -21,12 +21,12 @@ from autobayes.reading.columns import (
     nuisance_columns,
     role_column,
 )
-from autobayes.reading.limits import MOST_CLASSES
 from autobayes.reading.markers import CLOCK, MARKER, kind_by_name
+from autobayes.reading.notation import holds_numbers
 from autobayes.reading.options import InputOptions, InputSpec
 from autobayes.reading.order import ORDER_COLUMNS, with_order
 from autobayes.reading.recording import Events, Recording
-from autobayes.reading.tables import Table, holds_numbers
+from autobayes.reading.tables import Table
 from autobayes.reading.text import as_names, plain
 
 _BOOKKEEPING = re.compile(
@@ -38,6 +38,7 @@ _SAMPLES_IN_A_RUN = 20
 _FEWEST_STEPS = 8
 _FEWEST_RISES = 20
 _FEWEST_SUMMED = 3
+_ROWS_TRIED = 500
 _EVEN_SHARE = 0.9
 
 
@@ -96,7 +97,9 @@ def _with_roles(
 
 
 def _with_features(recording: Recording, features: dict[str, np.ndarray]) -> Recording:
-    return replace(recording, x=np.array(list(features.values())).T, channels=tuple(features))
+    with np.errstate(over="ignore"):
+        x = np.array(list(features.values()), dtype=np.float32).T
+    return replace(recording, x=x, channels=tuple(features))
 
 
 def _choose_features(
@@ -159,10 +162,12 @@ def _known_features(table: Table, others: Sequence[str], spec: InputSpec) -> dic
 
 def _ends_in_totals(x: np.ndarray, events: Events) -> bool:
     """Tell a last row that has no label, and is the sum of those above in each of its columns."""
-    above, last = np.nan_to_num(x[:-1], posinf=0, neginf=0), x[-1]
+    if events.name[-1]:
+        return False
+    above, last = np.nan_to_num(x[:-1].astype(np.float64), posinf=0, neginf=0), x[-1]
     # In one column, or among rows of zeros, a real trial could be such a sum by chance.
     telling = len(last) > 1 and above.any(axis=1).sum() >= _FEWEST_SUMMED and last.any()
-    return bool(telling and not events.name[-1] and np.allclose(above.sum(axis=0), last, 1e-4, 0))
+    return bool(telling and np.allclose(above.sum(axis=0), last, 1e-4, 0))
 
 
 def _why_useless(values: np.ndarray, labels: np.ndarray, subjects: np.ndarray) -> str | None:
@@ -172,25 +177,26 @@ def _why_useless(values: np.ndarray, labels: np.ndarray, subjects: np.ndarray) -
         return "mostly empty"
     if not known.all():
         values, labels, subjects = values[known], labels[known], subjects[known]
-    distinct = np.unique(values)
-    if len(distinct) == 1:
+    if values.min() == values.max():
         return "constant"
-    if _counts_rows(values, distinct, subjects):
+    if _counts_rows(values, subjects):
         return "counts rows or time, which would leak"
-    if len(distinct) <= 2 * MOST_CLASSES and _restates(values[labels != ""], labels[labels != ""]):
+    if _restates(values, labels):
         return "the label in another form"
     return None
 
 
-def _counts_rows(values: np.ndarray, distinct: np.ndarray, subjects: np.ndarray) -> bool:
-    if len(distinct) == len(values) >= _FEWEST_RISES and (np.diff(distinct) == 1).all():
+def _counts_rows(values: np.ndarray, subjects: np.ndarray) -> bool:
+    may_be_shuffled = len(values) >= _FEWEST_RISES and np.ptp(values) == len(values) - 1
+    if may_be_shuffled and (np.diff(np.sort(values)) == 1).all():
         return True
+    # Nine steps in ten must be alike, or all must rise. One subject's rows may rule that out.
+    tried = np.diff(values[subjects == subjects[0]])
+    if len(tried) > _ROWS_TRIED and 0.3 < (tried > 0).mean() < 0.7:
+        return False
     order = np.argsort(subjects, kind="stable")
     steps = np.diff(values[order])[subjects[order][1:] == subjects[order][:-1]]
     if len(steps) < _FEWEST_STEPS:
-        return False
-    # Nine steps in ten must be alike, or all must rise.
-    if 0.2 < (steps > 0).mean() < 0.8:
         return False
     usual = np.median(steps)
     even = usual != 0 and np.isclose(steps, usual, rtol=1e-3, atol=0).mean() >= _EVEN_SHARE
@@ -198,10 +204,11 @@ def _counts_rows(values: np.ndarray, distinct: np.ndarray, subjects: np.ndarray)
 
 
 def _restates(values: np.ndarray, labels: np.ndarray) -> bool:
-    distinct = np.unique(values)
-    if not len(distinct) or 2 * len(distinct) > len(values):
-        return False
-    if len(set(zip(values[:1000].tolist(), labels[:1000].tolist(), strict=True))) > len(distinct):
-        return False
-    pairs = set(zip(values.tolist(), labels.tolist(), strict=True))
-    return len(pairs) == len(distinct) == len({label for _, label in pairs})
+    for rows in (slice(_ROWS_TRIED), slice(None)):
+        labelled = labels[rows] != ""
+        pairs = set(
+            zip(values[rows][labelled].tolist(), labels[rows][labelled].tolist(), strict=True)
+        )
+        if not len(pairs) == len({value for value, _ in pairs}) == len({name for _, name in pairs}):
+            return False
+    return 0 < 2 * len(pairs) <= labelled.sum()
