@@ -26,8 +26,9 @@ from autobayes.features.waves import (
 _BANDS = ((1.0, 8.0), (8.0, 10.0), (10.0, 14.0), (14.0, 30.0), (30.0, 70.0))
 _MOST_COMPONENTS = 24
 _REFERENCE_SHRINKAGE = 0.003
-# The deviation of each Gaussian kernel in seconds, and the most that a trial gets of that kind.
-_KERNELS = ((0.07, 16), (0.025, 32))
+# Peaks come at other times in other people, so waves are smoothed far. `lda` has the fine detail.
+_KERNEL_SECONDS = 0.085
+_FEWEST_KERNELS, _MOST_KERNELS = 6, 24
 _KERNEL_SPACING = 1.5
 _MOST_WAVE_COMPONENTS = 32
 
@@ -78,26 +79,24 @@ def _tangent(trials: Trials, train: np.ndarray) -> FittedView | None:
 
 
 def _evoked(trials: Trials, train: np.ndarray) -> FittedView | None:
-    """Smooth each channel at two scales: that of the late waves, and that of the early ones."""
+    """Smooth each channel with Gaussian kernels, and scale down trials with large waves."""
     if not is_time_locked(trials, train):
         return None
     scaler, x = _sample(trials, train)
-    n_times = x.shape[2]
-    scales = [_gaussians(n_times, seconds * (trials.sfreq or 1), n) for seconds, n in _KERNELS]
-    kernels = np.hstack(scales)
+    kernels = _gaussians(x.shape[2], _KERNEL_SECONDS * (trials.sfreq or 1))
     # In a recording with no high-pass filter, the trials' offsets would drown their waves.
     if x.mean(axis=2).var(axis=0).mean() > x.var(axis=2).mean():
         kernels -= kernels.mean(axis=0)
     mixing = principal_components(riemann.covariances(x @ kernels), _MOST_WAVE_COMPONENTS)
     features = Features("smoothed", scaler, {"mixing": mixing, "kernels": kernels})
-    groups = np.repeat(np.arange(len(scales)), [len(mixing) * each.shape[1] for each in scales])
     signs = np.tile(_mirror_signs(trials, mixing), kernels.shape[1])
-    return _with_mirror(trials, features, groups, signs)
+    return _with_mirror(trials, features, np.zeros(len(signs), dtype=int), signs)
 
 
-def _gaussians(n_times: int, deviation: float, most: int) -> np.ndarray:
+def _gaussians(n_times: int, deviation: float) -> np.ndarray:
     """Return (times, kernels), which cover the trial evenly. Each sums to 1."""
-    count = int(np.clip(round(n_times / (_KERNEL_SPACING * deviation)), 1, min(most, n_times)))
+    wanted = max(_FEWEST_KERNELS, round(n_times / (_KERNEL_SPACING * deviation)))
+    count = min(wanted, _MOST_KERNELS, n_times)
     step = n_times / count
     distances = np.arange(n_times)[:, None] + 0.5 - (np.arange(count) + 0.5) * step
     kernels = np.exp(-0.5 * (distances * _KERNEL_SPACING / step) ** 2)
