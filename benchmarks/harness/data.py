@@ -49,9 +49,10 @@ def as_npz(trials: Trials, path: Path) -> Path:
     return path
 
 
-def generated(dataset: str, n_trials: int | None = None) -> Trials:
+def generated(dataset: str, n_trials: int | None = None, n_people: int = 0) -> Trials:
     """Return noise around a mean for each class and each subject."""
     shape, n_classes, n_subjects, sfreq = _SIZES[dataset]
+    n_subjects = n_people or n_subjects
     shape, rng = (n_trials or shape[0], *shape[1:]), np.random.default_rng(0)
     y, subject = rng.integers(n_classes, size=shape[0]), rng.integers(n_subjects, size=shape[0])
     x = rng.standard_normal(shape, dtype=np.float32)

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from autobayes import load
 from autobayes.cli import fit, main
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.splits import read_split
@@ -85,16 +86,23 @@ def test_the_scores_of_version_1_give_their_verdict():
     assert f"Expect {score:.1f}" in dict(verdict(results))["On a new person"]
 
 
-def test_fit_goes_on_in_a_study_folder_of_version_1(tmp_path, monkeypatch, capsys):
-    def stop(*_, **__):
+def test_fit_goes_on_in_a_copied_study_folder_of_version_1(tmp_path, monkeypatch, capsys):
+    def stop(_):
         raise OSError("the workflow was reached")
 
-    monkeypatch.setattr(fit, "run_workflow", stop)
     trials, out = Trials.load(STUDY / "results/input"), shutil.copytree(STUDY, tmp_path / "study")
     y, source = np.array(trials.classes)[trials.y], tmp_path / "small.npz"
     np.savez(source, X=trials.x, y=y, subject=trials.subject, sfreq=64.0)
-    fails_with(capsys, "was reached", "fit", source, "--out", out, "--models", "A,Ez")
+    with monkeypatch.context() as patched:
+        patched.setattr(fit, "run_workflow", stop)
+        fails_with(capsys, "was reached", "fit", source, "--out", out, "--models", "A,Ez")
     fails_with(capsys, "add --overwrite", "fit", source, "--out", out, "--models", "A")
+
+    small = "{training: {epochs: 1}, baselines: [lda], views: [], split: {folds: 2}}"
+    (config := tmp_path / "small.yaml").write_text(small)
+    assert run("fit", source, "--out", out, "--models", "A", "--config", config, "--overwrite") == 0
+    assert list(load(out).ensemble.members) == ["A", "lda"]
+    assert (out / "report.html").read_bytes() == (out / "results/report.html").read_bytes()
 
 
 @pytest.mark.parametrize("file", ["model.json", "A.safetensors", "lda.npz", "head.safetensors"])

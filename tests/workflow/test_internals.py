@@ -25,8 +25,8 @@ def test_every_hook_works_and_a_local_run_starts_only_what_fits(finished):
     done = start(finished, SCORES, "--verbose")
     assert done.returncode == 0, done.stdout
     assert "going on without" not in done.stdout
-    assert f"local_mem_mb={memory_here()}" in done.stdout
-    assert set(re.findall(r" mem_mb=(\d+),.* local_mem_mb=\1\b", done.stdout))
+    assert re.search(rf"Provided resources: local_mem_mb=\D*{memory_here()}\b", done.stdout)
+    assert re.search(r" local_mem_mb=([1-9]\d*),.* mem_mb=\1\b", done.stdout)
     # Under Snakemake's default rate limit, the scheduler also wakes for timers.
     n_jobs = len(re.findall(r"^Finished jobid", done.stdout, re.MULTILINE))
     assert 0 < done.stdout.count("Resources before job selection") <= n_jobs

@@ -36,9 +36,11 @@ def clear(jobs: Sequence[PendingJob], calls: Iterable[Call]) -> None:
 
     If this run stops early, the old ones must not pass for its own.
     """
+    folders = {Path(file).parent for job in jobs for file in job.outputs}
     for call in calls:
         call.forget()
-    for folder in {Path(file).parent for job in jobs for file in job.outputs}:
+        folders.add(Path(call.makes).parent)
+    for folder in folders:
         remove_scratch(folder)
     for job in jobs:
         for file in job.outputs:
