@@ -51,6 +51,8 @@ downloads:
   retries: 3
   parallel: 4
 
+# Signals also take reference, notch, baseline and max_peak_to_peak, and sheets take rename and
+# reader_options. All are off by default.
 data:
   stress: {subjects: null}
   qmnist: {subjects: null}
