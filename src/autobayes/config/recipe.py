@@ -47,6 +47,7 @@ class Recipe(Settings):
     batch_size: Annotated[int, Field(ge=2)] = 32
     min_batches: PositiveInt = 1
     epoch_trials: PositiveInt | None = None
+    rhythm_steps: Annotated[float, Field(gt=0, le=1)] = 1.0
     learning_rate: PositiveFloat = 1e-3
     weight_decay: NonNegativeFloat = 0.0
     schedule: Literal["plateau", "one_cycle"] = "plateau"

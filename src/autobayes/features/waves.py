@@ -11,6 +11,7 @@ WAVE_BINS = 15
 NO_RHYTHMS = "needs trials of half a second or more, at a known rate above 60 Hz"
 NOT_TIME_LOCKED = "needs waves that come at the same time in each trial, and there are none"
 _SHORTEST_FOR_RHYTHMS, _SLOWEST_FOR_RHYTHMS = 0.5, 60
+_HIGHEST_RHYTHM = 50
 _MOST_AVERAGED = 768
 # Without an evoked response, the ratio in ``is_time_locked`` is 1, give or take a third.
 _EVOKED = 2.0
@@ -75,6 +76,13 @@ def upper_edge(sample: np.ndarray) -> float:
     slope = np.diff(sample, prepend=sample[..., :1])
     power = (np.abs(np.fft.rfft(slope * np.hanning(slope.shape[2]))) ** 2).sum(axis=(0, 1)).cumsum()
     return max(1, int(np.searchsorted(power, _OCCUPIED * power[-1]))) / len(power)
+
+
+def holds_rhythms_alone(trials: Trials, sample: np.ndarray) -> bool:
+    """Tell EEG that was filtered to its rhythms, from a standardised ``sample`` of the trials."""
+    if not (lacks_slow_waves(sample) and resolves_rhythms(trials)):
+        return False
+    return upper_edge(sample) * (trials.sfreq or 0) / 2 <= _HIGHEST_RHYTHM
 
 
 def forms_a_ring(trials: Trials, rows: np.ndarray) -> bool:

@@ -63,6 +63,9 @@ class Batches:
         return self.x[self.rows[at, None], channels]
 
     def __len__(self) -> int:
+        return math.ceil(self.recipe.rhythm_steps * self._n_batches())
+
+    def _n_batches(self) -> int:
         # Batches are of nearly equal size, and never of one, which batch normalisation refuses.
         n_rows = self.epoch_size
         fewest = min(self.recipe.min_batches, n_rows // _SMALLEST_BATCH)
@@ -70,7 +73,7 @@ class Batches:
 
     def __iter__(self) -> Iterator[tuple[Tensor, dict[str, Tensor]]]:
         order = self.rng.permutation(len(self.rows))[: self.epoch_size]
-        for at in np.array_split(order, len(self)):
+        for at in np.array_split(order, self._n_batches())[: len(self)]:
             rows = self.rows[at]
             raw = self._raw(at) if self.inputs.scaler else None
             targets = {node: self.one_hot[node][codes[rows]] for node, codes in self.codes.items()}

@@ -1,5 +1,7 @@
 """The compact trunk for signals whose slow waves were filtered out, such as 8-30 Hz EEG or EMG."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -9,6 +11,9 @@ from autobayes.learners.graph.layers import time_filters
 
 _MIXTURES_PER_WIDTH = 3
 _SHRINKAGE = 0.01
+_FEWEST_BANDS = 2
+# About the norm of torch's own first weights, and the share of those that stays.
+_START_NORM, _RANDOM_SHARE = 0.6, 0.1
 # In a shorter trial, too many samples lie within a filter's reach of an end.
 _FEWEST_FOR_FOURIER = 128
 
@@ -67,3 +72,25 @@ def set_whitening(network: nn.Module, sample: Tensor) -> None:
             matrix = torch.from_numpy(whitening(covariance.numpy(), _SHRINKAGE))
             # Further planes, which carry a block's other inputs, stay as they are.
             layer.whitening[:n_chans, :n_chans] = matrix
+
+
+@torch.no_grad()
+def start_as_filter_bank(network: nn.Module, sample: Tensor) -> None:
+    """Start each ``WhitenedPower`` layer near the band powers of single whitened channels.
+
+    The bands share out the power of ``sample``. From random weights, most of training goes to
+    getting this far.
+    """
+    n_chans, n_times = sample.shape[1:]
+    power = torch.fft.rfft(sample).abs().square().sum(dim=(0, 1)).cumsum(0)
+    for layer in network.modules():
+        if isinstance(layer, WhitenedPower):
+            mixtures, length = torch.arange(layer.n_out), layer.filters.weight.shape[-1]
+            n_bands = max(_FEWEST_BANDS, layer.n_out // n_chans)
+            shares = (mixtures % n_bands + 0.5) / n_bands
+            cycles = torch.searchsorted(power, shares * power[-1])[:, None] / n_times
+            waves = torch.cos(2 * math.pi * cycles * (torch.arange(length) - length // 2))
+            waves *= torch.hann_window(length + 2, periodic=False)[1:-1]
+            layer.filters.weight[:, 0, 0] = _START_NORM * functional.normalize(waves)
+            layer.mix.weight *= _RANDOM_SHARE
+            layer.mix.weight[mixtures, mixtures * n_chans // layer.n_out] += _START_NORM

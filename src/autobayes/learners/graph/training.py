@@ -13,7 +13,12 @@ from torch import Tensor
 from autobayes.config.recipe import Recipe
 from autobayes.data.mirror import has_mirror_image, mirrored_channels
 from autobayes.data.trials import Trials, encode, levels_of
-from autobayes.features.waves import forms_a_ring, lacks_slow_waves, sample_trials
+from autobayes.features.waves import (
+    forms_a_ring,
+    holds_rhythms_alone,
+    lacks_slow_waves,
+    sample_trials,
+)
 from autobayes.files import with_prefix
 from autobayes.graphs.dag import Y
 from autobayes.graphs.plan import Plan
@@ -30,7 +35,7 @@ from autobayes.learners.graph.objective import (
     training_pass,
 )
 from autobayes.learners.graph.predictor import GraphModel
-from autobayes.learners.graph.rhythms import set_whitening
+from autobayes.learners.graph.rhythms import set_whitening, start_as_filter_bank
 from autobayes.learners.optimizer import Optimizer
 from autobayes.learners.schedules import Schedule
 from autobayes.learners.tensors import State
@@ -132,9 +137,15 @@ class Trainer:
             has_mirror_image(trials) if recipe.mirror == "auto" else recipe.mirror
         )
         is_ring = recipe.turn and trials.kind == "signal" and forms_a_ring(trials, rows)
-        recipe = recipe.model_copy(update={"mirror": mirror, "turn": recipe.turn * is_ring})
+        on_rhythms = recipe.power_only and holds_rhythms_alone(trials, sample)
+        steps = recipe.rhythm_steps if on_rhythms else 1.0
+        recipe = recipe.model_copy(
+            update={"mirror": mirror, "turn": recipe.turn * is_ring, "rhythm_steps": steps}
+        )
         network = GraphNetwork(plan, shape, recipe)
         set_whitening(network, torch.from_numpy(sample))
+        if on_rhythms:
+            start_as_filter_bank(network, torch.from_numpy(sample))
         self.trials, self.recipe, self.schedule = trials, recipe, Schedule(recipe)
         twins = tuple(mirrored_channels(trials.channels).tolist()) if recipe.mirror else ()
         self.model = GraphModel(network.to(device), inputs, trials.classes, levels, twins)
