@@ -23,6 +23,7 @@ _NEW_PERSON, _BASELINES = "On a new person", "Against the baselines"
 HEADLINE_QUESTIONS = (_STATUS, _CHECK, _NEW_PERSON, _BASELINES)
 # A class is rare if it has under this much of an equal share.
 _RARE = 0.6
+_BUDGETS = {"0": "no labels", "1": "1 label per class", "5": "5 per class"}
 # Bonferroni's correction for the best of three widens an interval by about this much.
 _OF_THREE = 1.25
 _NEGATIVE = re.compile(
@@ -190,7 +191,7 @@ def _new_person(results: DatasetResults, found: Verdict, ensemble: Row) -> str:
     else:
         each = [number(row, _SCORE) for row in results.subjects(found.protocol, "ensemble")]
         spread = f"The {len(each)} people range from {min(each):.0%} to {max(each):.0%}."
-        sentences += [spread * (len(each) > 1), auc]
+        sentences += [spread * (min(each) < max(each)), auc]
     sentences.append(_precision(found.classes, found.scored))
     if not math.isnan(untuned := number(ensemble, f"untuned_{_SCORE}")):
         sentences.append(f"The people on whom no recipe was tuned score {untuned:.1%}.")
@@ -241,7 +242,7 @@ def _controls(found: Verdict, kind: str) -> str:
         sentences.append(f"{seen[0].upper()}{seen[1:]} alone: {control.alone.value:.1%}{best}.")
         if control.balanced:
             sentences.append(f"{_apart_from(control, 'that')}: {percent(control.balanced)}.")
-    opening = "No other" if found.confounds else "None"
+    opening = "No other control" if found.confounds else "None"
     return _joined([f"{opening} explains half of the lead over chance.", *sentences]) * bool(
         sentences
     )
@@ -321,6 +322,8 @@ def _calibration(results: DatasetResults, found: Verdict) -> str:
     if "no_controls" in found.caveats:
         opening = "Adapting on the earlier half of each class of a new person takes the later half"
     sentences = [f"{opening} {_gains(rows)}."]
+    if not _gains_clearly(rows):
+        return sentences[0]
     if ("calibrated", "5") in rows:
         worst = [number(rows[key], "worst") for key in (("as_fitted", "0"), ("calibrated", "5"))]
         sentences.append(f"The lowest score goes from {worst[0]:.1%} to {worst[1]:.1%}.")
@@ -335,16 +338,18 @@ def _calibration(results: DatasetResults, found: Verdict) -> str:
 
 def _gains(rows: dict[tuple[str, str], Row]) -> str:
     """Give the score as fitted and at each budget that was run, with each gain's interval."""
-    budgets = {"0": "no labels", "1": "1 label per class", "5": "5 per class"}
     steps = [
         f"{number(row, _SCORE):.1%} with {words} ({with_interval(row, 'gain', 1, '+')} points)"
-        for budget, words in budgets.items()
+        for budget, words in _BUDGETS.items()
         if (row := rows.get(("calibrated", budget))) and row.get(_SCORE)
     ]
-    gains = [Score.read(rows.get(("calibrated", budget), {}), "gain") for budget in budgets]
-    clear = any(g and g.low and g.value > _OF_THREE * (g.value - g.low) for g in gains)
     text = f"from {number(rows['as_fitted', '0'], _SCORE):.1%} to {_listed(steps)}"
-    return text if clear else f"{text}, which is no clear gain"
+    return text if _gains_clearly(rows) else f"{text}, which is no clear gain"
+
+
+def _gains_clearly(rows: dict[tuple[str, str], Row]) -> bool:
+    gains = (Score.read(rows.get(("calibrated", budget), {}), "gain") for budget in _BUDGETS)
+    return any(g and g.low and g.value > _OF_THREE * (g.value - g.low) for g in gains)
 
 
 def _later_session(results: DatasetResults, scores: dict[str, dict[str, Row]]) -> str:
