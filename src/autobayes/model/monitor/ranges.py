@@ -13,6 +13,7 @@ _CHANNEL_MARGIN, _TRIAL_MARGIN = 10.0, 5.0
 _DEVIATIONS = 3.0
 # A column whose logarithm varies more than this can come near zero by chance.
 _STEADY = 0.4
+# A table's row of zeros is ordinary unless, by its columns' own zeros, it is less likely than this.
 _NEVER = 1e-9
 # A signal that spans fewer steps of its converter repeats its extremes without being clipped.
 _COARSE_STEPS = 16
@@ -99,9 +100,8 @@ class Ranges:
         weights = np.divide(1, usual, out=np.zeros_like(usual), where=varies & (usual > 0))
         sizes = _limits(_sizes(squares, weights), sample, _TRIAL_MARGIN)[0]
         if is_table:
-            # Counts and switches can all be zero in one row.
             sizes[0] *= (level[:, varies] == 0).mean(axis=0).prod() < _NEVER
-            sizes[1] = np.inf
+            sizes[1] = np.inf  # One long tail would pass it, and the columns have their limits.
 
         steps = np.abs(np.diff(x[:: len(x) // _TRIALS_FOR_STEPS + 1].astype(np.float64)))
         coarse = _COARSE_STEPS * steps.min(axis=(0, 2), where=steps > 0, initial=np.inf)
