@@ -11,7 +11,10 @@ from sklearn.linear_model import LogisticRegression
 from support import make_trials, random_split
 from torch.nn import functional
 
+from autobayes.config.split import SplitSettings
+from autobayes.data.splits import make_splits
 from autobayes.features.maps import plain_features
+from autobayes.learners.baselines.candidates import Trained, Unsuited
 from autobayes.learners.baselines.discriminant import ShrinkageLDA
 from autobayes.learners.baselines.eegnet import eegnet
 from autobayes.learners.baselines.eegnet_layers import EEGNet
@@ -110,3 +113,50 @@ def test_our_logistic_regression_is_scikit_learns(n_classes, width):
     theirs = LogisticRegression(C=0.1, tol=1e-8, max_iter=1000).fit(x, y, weights)
     found = softmax(x @ ours.coef_.T + ours.intercept_, axis=1)
     np.testing.assert_allclose(found, theirs.predict_proba(x), atol=0.01)
+
+
+def new_people(trials):
+    return make_splits(trials, "cross_subject", SplitSettings(folds=4), seed=0)[0]
+
+
+@pytest.mark.parametrize("name", ["lda", "tangent_space", "xdawn", "extra_trees"])
+def test_every_training_person_is_predicted_by_a_fit_without_them(name):
+    """Each person has a pattern of their own for each class, which only learning by heart finds."""
+    trials, rng = make_trials("signal", n_subjects=12, per_class=4), np.random.default_rng(0)
+    person = np.unique(trials.subject, return_inverse=True)[1]
+    x = rng.normal(size=(12, 3, 4, 32))[person, trials.y] + rng.normal(size=(4, 32))
+    trials = replace(trials, x=np.float32(x + 0.1 * rng.normal(size=x.shape)), channels=())
+    split = new_people(trials)
+    posteriors = BaselineLearner.named(name, refit=True).fit(trials, split, 0).posteriors
+    np.testing.assert_array_equal(posteriors.held_out(split), split.known)
+    assert (posteriors.task.argmax(axis=1) == trials.y)[split.train].mean() < 0.6
+
+
+@pytest.mark.parametrize(("n_helped", "expected"), [(1, "usual"), (7, "variation")])
+def test_a_variation_replaces_the_usual_setting_only_if_it_helps_many_people(n_helped, expected):
+    trials = make_trials(n_subjects=12)
+    split = new_people(trials)
+    helped = np.isin(trials.subject, np.unique(trials.subject[split.known])[:n_helped])
+
+    def saying(labels):
+        return lambda _: Trained(None, lambda rows: np.eye(3)[labels[rows]])
+
+    family = {"usual": saying(0 * trials.y), "variation": saying(helped * trials.y)}
+    learner = BaselineLearner(lambda *_: [family], refit=True)
+    assert learner.fit(trials, split, 0).posteriors.choice == expected
+
+
+def test_the_signal_baselines_follow_what_the_data_is():
+    def settings(name, trials):
+        offer = BaselineLearner.named(name, refit=True).offer
+        return [next(iter(family)) for family in offer(trials, random_split(trials), 0)]
+
+    evoked = replace(make_trials("signal"), sfreq=20.0)
+    n_bins = min(evoked.x.shape[2], round(evoked.x.shape[2] / 20 / 0.04))
+    assert settings("lda", evoked) == [f"{n_bins} bins, shrinkage auto"]
+    assert settings("lda", rhythms()) == ["5 bins, shrinkage auto"]
+    assert settings("tangent_space", rhythms()) == ["8 to 30 Hz, C=0.1", "1 to 40 Hz, C=0.1"]
+    assert settings("tangent_space", replace(rhythms(), sfreq=1000.0)) == ["whole band, C=0.1"]
+    assert settings("tangent_space", replace(rhythms(), sfreq=None))[1] == "upper band, C=0.1"
+    with pytest.raises(Unsuited, match="same time in each trial"):
+        settings("xdawn", rhythms())

@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 from support import make_trials
 
-from autobayes.data.splits import Split
-from autobayes.learners.linear.heads import HeadLearner
+from autobayes.config.split import SplitSettings
+from autobayes.data.splits import Split, make_splits
+from autobayes.data.trials import Trials
+from autobayes.learners.linear import ridge
+from autobayes.learners.linear.heads import HeadLearner, ViewHead, stand_down_reasons
 
 
 @pytest.mark.parametrize("refit", [False, True])
@@ -19,3 +22,108 @@ def test_no_validation_score_learns_from_the_gap(refit):
     split = Split(np.sort(train), np.sort(validation), np.arange(0), np.sort(gap))
     for fit in HeadLearner(("waves",), refit).fit_each(trials, split).values():
         assert (fit.posteriors.task.argmax(axis=1) == y)[validation].mean() < 0.5
+
+
+CHANNELS = ("C3", "C4", "Cz", "P3", "P4", "Pz")
+TIME = np.arange(128) / 128
+
+
+def eeg(classes=("left", "right"), n_chans=6, per_class=20):
+    """Noise under one strong common source, from six people whose gains differ."""
+    trials = make_trials("signal", n_subjects=6, per_class=per_class, n_classes=len(classes))
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(len(trials), n_chans, 128)) + 3 * rng.normal(size=(len(trials), 1, 128))
+    x *= rng.lognormal(size=6)[np.unique(trials.subject, return_inverse=True)[1], None, None]
+    channels = CHANNELS if n_chans == 6 else ()
+    return replace(trials, x=np.float32(x), classes=classes, channels=channels, sfreq=128.0)
+
+
+def with_rhythm(trials):
+    """Add 12 Hz of random phase to the channel that has the class's number."""
+    x, rows = trials.x.copy(), np.arange(len(trials))
+    phase = np.random.default_rng(1).uniform(0, 7, (len(x), 1))
+    x[rows, trials.y] += 0.2 * x.std(axis=(1, 2))[:, None] * np.sin(2 * np.pi * 12 * TIME + phase)
+    return replace(trials, x=x)
+
+
+def with_wave(trials):
+    x = trials.x.copy()
+    wave = np.exp(-(((TIME - 0.4) / 0.1) ** 2))
+    x[np.arange(len(x)), trials.y] += 0.6 * x.std(axis=(1, 2))[:, None] * wave
+    return replace(trials, x=x)
+
+
+def fitted(trials, view):
+    split = make_splits(trials, "cross_subject", SplitSettings(folds=3), seed=0)[0]
+    return HeadLearner((view,), True).fit_each(trials, split).get(f"ridge_{view}"), split.test
+
+
+def accuracy(trials, view):
+    fit, test = fitted(trials, view)
+    return (fit.posteriors.task.argmax(axis=1) == trials.y)[test].mean()
+
+
+CASES = [("tangent", with_rhythm), ("evoked", with_wave)]
+
+
+@pytest.mark.parametrize(("view", "plant"), CASES)
+@pytest.mark.parametrize("classes", [("left", "right"), ("left", "right", "feet"), ("a", "b")])
+def test_a_fitted_view_finds_its_signal_and_is_stored_whole(view, plant, classes, tmp_path):
+    trials = plant(eeg(classes))
+    fit, test = fitted(trials, view)
+    assert (fit.posteriors.task.argmax(axis=1) == trials.y)[test].mean() > 0.8
+    fit.predictor.save(tmp_path / "head")
+    stored = ViewHead.load(tmp_path / "head").predict_proba(trials.take(test[:1]))
+    np.testing.assert_allclose(stored, fit.posteriors.task[test[:1]], atol=1e-4)
+
+
+@pytest.mark.parametrize(("view", "plant"), CASES)
+def test_a_mirrored_trial_gets_the_other_side(view, plant):
+    trials = plant(eeg(("left", "right", "feet")))
+    head = fitted(trials, view)[0].predictor
+    mirrored = replace(trials, x=trials.x[:, [1, 0, 2, 4, 3, 5]])
+    expected = head.predict_proba(trials)[:, [1, 0, 2]]
+    np.testing.assert_allclose(head.predict_proba(mirrored), expected, atol=0.01)
+
+
+@pytest.mark.parametrize(("view", "plant"), CASES)
+def test_units_offsets_an_average_reference_and_flat_data_do_no_harm(view, plant):
+    trials = plant(eeg())
+    x = trials.x - trials.x.mean(axis=1, keepdims=True)
+    x += np.random.default_rng(2).normal(0, 100, (len(x), 6, 1))
+    x[:, 5], x[7] = 3, 0
+    assert accuracy(replace(trials, x=np.float32(1e-6 * x)), view) > 0.8
+
+
+@pytest.mark.parametrize(
+    ("view", "changes", "reason"),
+    [
+        ("evoked", {}, "same time in each trial"),
+        ("evoked", {"sfreq": None}, "sampling rate"),
+        ("tangent", {"sfreq": 1000.0}, "half a second"),
+        ("tangent", {"sfreq": 50.0}, "above 60 Hz"),
+    ],
+)
+def test_a_fitted_view_stands_down_on_other_data(view, changes, reason):
+    trials = replace(with_rhythm(eeg()), **changes)
+    assert fitted(trials, view)[0] is None
+    assert reason in stand_down_reasons(trials)[f"ridge_{view}"]
+
+
+def test_few_rows_of_many_features_are_solved_as_many_rows_are(monkeypatch):
+    trials = with_wave(eeg(n_chans=16, per_class=5))
+    by_rows = fitted(trials, "waves")[0].posteriors.task
+    monkeypatch.setattr(ridge, "is_wide", lambda *_: False)
+    np.testing.assert_allclose(fitted(trials, "waves")[0].posteriors.task, by_rows, atol=1e-3)
+
+
+def test_with_one_label_each_a_person_with_many_trials_counts_as_one():
+    """One control has more trials than all of the others, and lies beyond the patients."""
+    rng, sizes = np.random.default_rng(0), [600, *[10] * 29]
+    person = np.repeat(np.arange(30), sizes)
+    level = np.where(np.arange(30) == 0, 3.0, np.arange(30) % 2 * 2.0)
+    x = np.float32(level[person, None] + 0.2 * rng.normal(size=(len(person), 2)))
+    trials = Trials.from_arrays(x, person % 2, ("control", "patient"), person.astype(str))
+    split = Split(*(np.flatnonzero(person // 10 == side) for side in range(3)))
+    head = HeadLearner(("stats",), True).fit_each(trials, split)["ridge_stats"]
+    assert (head.posteriors.task.argmax(axis=1) == trials.y)[split.test].mean() > 0.9

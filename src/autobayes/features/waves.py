@@ -6,6 +6,7 @@ import numpy as np
 
 from autobayes.data.scaling import chunks, sample_rows
 from autobayes.data.trials import Trials
+from autobayes.features.riemann import inverse_root, shrunk
 
 WAVE_BINS = 15
 NO_RHYTHMS = "needs trials of half a second or more, at a known rate above 60 Hz"
@@ -13,8 +14,9 @@ NOT_TIME_LOCKED = "needs waves that come at the same time in each trial, and the
 _SHORTEST_FOR_RHYTHMS, _SLOWEST_FOR_RHYTHMS = 0.5, 60
 _HIGHEST_RHYTHM = 50
 _MOST_AVERAGED = 768
-# Without an evoked response, the ratio in ``is_time_locked`` is 1, give or take a third.
+# Without an evoked response, a mean wave has the power of its noise, give or take a third.
 _EVOKED = 2.0
+_FALSE_ALARMS = 0.01
 _SAMPLED_VALUES = 2**22
 _OCCUPIED = 0.95
 _FEWEST_IN_A_RING = 6
@@ -47,17 +49,30 @@ def resolves_rhythms(trials: Trials) -> bool:
 
 
 def is_time_locked(trials: Trials, rows: np.ndarray) -> bool:
-    """Tell evoked responses: the classes' mean waves vary in time more than those of noise."""
+    """Tell evoked responses: the classes' mean waves vary in time more than those of noise.
+
+    They may do so all over, or stand out at one place and time once the channels are whitened.
+    """
     rows = sample_rows(rows, _MOST_AVERAGED)
     pieces = (np.asarray(trials.x[at]) for at in chunks(rows, trials.x[0].size))
-    waves = np.concatenate([bin_means(x - x[..., :1], 2 * WAVE_BINS) for x in pieces])
+    waves = np.concatenate([bin_means(x - x[..., :1], WAVE_BINS) for x in pieces])
     waves = waves.reshape(len(rows), -1, trials.x.shape[1])
     waves -= waves.mean(axis=1, keepdims=True)
-    # Signs are not swayed by a few trials with large artefacts.
-    signs, y = np.sign(waves).reshape(len(rows), -1), trials.y[rows]
-    means = np.array([signs[y == label].mean(axis=0) for label in np.unique(y)])
-    sizes = np.unique(y, return_counts=True)[1]
-    return bool((sizes @ means**2).sum() > _EVOKED * len(sizes) * np.square(signs).mean(0).sum())
+    labels, y, sizes = np.unique(trials.y[rows], return_inverse=True, return_counts=True)
+
+    def chi_squares(values: np.ndarray) -> np.ndarray:
+        # Signs are not swayed by a few trials with large artefacts.
+        sums = np.eye(len(labels), dtype=np.float32)[y].T @ np.sign(values).reshape(len(y), -1)
+        return (1 / sizes) @ sums**2
+
+    if chi_squares(waves).mean() > _EVOKED * len(labels):
+        return True
+    waves /= np.abs(waves).mean(axis=(0, 1)) + 1e-30
+    spatial = np.tensordot(waves, waves, ((0, 1), (0, 1))).astype(np.float64)
+    focal = chi_squares(waves @ inverse_root(shrunk(spatial, 0.01)))
+    # The tail bound of Laurent and Massart (2000), for all places and times together.
+    tail = np.log(len(focal) / _FALSE_ALARMS)
+    return bool(focal.max() > len(labels) + 2 * np.sqrt(len(labels) * tail) + 2 * tail)
 
 
 def lacks_slow_waves(sample: np.ndarray) -> bool:

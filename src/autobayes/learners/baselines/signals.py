@@ -41,6 +41,8 @@ _WIDE_BAND_RATE = 200
 _BAND_RATIO = 5
 # With more training trials than this for each feature, a penalty hardly matters.
 _PLENTY = 20
+# Each class adds two rows to xDAWN's covariances.
+_MOST_XDAWN_CLASSES = 16
 
 
 def lda(trials: Trials, split: Split, seed: int) -> Candidates:
@@ -101,6 +103,8 @@ def xdawn(trials: Trials, split: Split, seed: int) -> Candidates:
     """Fit logistic regression on xDAWN's covariances, the usual choice for evoked potentials."""
     if not is_time_locked(trials, split.train):
         raise Unsuited(NOT_TIME_LOCKED)
+    if len(trials.classes) > _MOST_XDAWN_CLASSES:
+        raise Unsuited(f"takes up to {_MOST_XDAWN_CLASSES} classes")
 
     def fit(rows: np.ndarray) -> FittedBaseline:
         # The filters are learned from the labels, so each fit has its own.

@@ -1,4 +1,4 @@
-"""A ridge head on each view, one on the informative views together, and the job that fits them."""
+"""A ridge head on each view, and one on the informative fixed views together."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
