@@ -72,12 +72,14 @@ def spoilt_recordings(trials: Trials) -> Outcomes:
         earlier, later = earlier_and_later_bouts(person, CONFIG.split.gap)
         x, y, scored = person.x[earlier], person.y[earlier], person.take(later)
         recordings = [("whole", x), ("ten times the gain", 10 * x)]
-        # The first class is rest.
-        recordings += [("mostly rest", x[(y == 0) | (rng.random(len(y)) < s)]) for s in (0.1, 0.3)]
+        # The first class is rest. Of the others, these shares are kept.
+        for case, kept in (("mostly rest", 0.15), ("mostly rest", 0.1), ("a third rest", 0.3)):
+            recordings.append((case, x[(y == 0) | (rng.random(len(y)) < kept)]))
         recordings += [("lacks a class", x[y != label]) for label in np.unique(y)]
         for case, recording in recordings:
             outcomes[case][subject].append(outcome(model, recording, scored))
-        for case, recording in {case: x for case, x in recordings if case != "whole"}.items():
+        # The last recording of each spoilt kind.
+        for case, recording in dict(recordings[1:]).items():
             forced = outcome(model, recording, scored, "person")
             outcomes[f"{case}, with no guard"][subject].append(forced)
     return outcomes

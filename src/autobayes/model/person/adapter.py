@@ -87,7 +87,7 @@ class Adapter:
         """Carry out a method on one person's recording. The regression is fitted elsewhere."""
         calibration = Calibration(rehearsal, anchors=observed.features[y != UNLABELLED])
         if rehearsal.method in GAUSSIAN:
-            person = self.population.adapt(rehearsal.method, observed.features, y, inferred)
+            person = self.population.adapt(rehearsal.method, observed, y, inferred)
             return replace(calibration, person=person)
         if rehearsal.method == "recentring" and self.recentring:
             recentred = self.recentring.fitted_to(observed.covariances)

@@ -40,8 +40,7 @@ def infer_person(hierarchy: Hierarchy, z: np.ndarray, y: np.ndarray, stickiness:
     """
     n_classes, labelled = len(hierarchy.class_means), y != UNLABELLED
     one_hot = np.eye(n_classes)[y[labelled]]
-    weight = min(1, _EFFECTIVE_TRIALS * n_classes / len(z))
-    weights = np.where(labelled, 1, weight)[:, None]
+    weight, weights = _weight(len(z), n_classes), trial_counts(y, n_classes)
 
     def start(balanced: bool) -> ClassGaussians:
         clusters = _clusters(hierarchy, z, weight, stickiness, balanced)
@@ -65,6 +64,15 @@ def infer_person(hierarchy: Hierarchy, z: np.ndarray, y: np.ndarray, stickiness:
         return climb(hierarchy.posterior(z[labelled], one_hot))
     even, free = climb(start(balanced=True)), climb(start(balanced=False))
     return even if even.bound + _EVEN_EVIDENCE * n_classes >= free.bound else free
+
+
+def trial_counts(y: np.ndarray, n_classes: int) -> np.ndarray:
+    """Return as a column how much each trial counts: 1 with a label, and else 1 at most."""
+    return np.where(y != UNLABELLED, 1, _weight(len(y), n_classes))[:, None]
+
+
+def _weight(n_trials: int, n_classes: int) -> float:
+    return min(1, _EFFECTIVE_TRIALS * n_classes / n_trials)
 
 
 def _clusters(

@@ -1,11 +1,13 @@
 """How people differ, and the Gaussian methods of adapting to one of them."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from autobayes.model.person.features import Observed
 from autobayes.model.person.hierarchy import ClassGaussians, Hierarchy, class_statistics
-from autobayes.model.person.inference import UNLABELLED, Inferred, infer_person
+from autobayes.model.person.inference import UNLABELLED, Inferred, infer_person, trial_counts
 from autobayes.model.person.methods import CENTRED, Method
 
 # Of the typical deviation. It keeps a feature that is flat in one recording from being blown up.
@@ -64,9 +66,10 @@ class Population:
         return infer_person(self.plain, self.plain.embed(features), y, self.stickiness)
 
     def adapt(
-        self, method: Method, features: np.ndarray, y: np.ndarray, inferred: Inferred
+        self, method: Method, observed: Observed, y: np.ndarray, inferred: Inferred
     ) -> Person:
         """Adapt by a Gaussian ``method``. ``inferred`` is what ``infer`` gave."""
+        features = observed.features
         origin, basis, classes = self.plain.origin, self.plain.basis, inferred.classes
         if method == "labels":
             labelled = y != UNLABELLED
@@ -79,7 +82,10 @@ class Population:
             basis, classes = self.centred.basis / deviation[:, None], self.centred.typical
             if method == "centred_person":
                 z = (features - origin) @ basis
-                classes = infer_person(self.centred, z, y, self.stickiness).classes
+                own = infer_person(self.centred, z, y, self.stickiness).responsibilities
+                # Either run of EM may have misnamed two clusters. The blend is a third opinion.
+                best = max(own, inferred.responsibilities, key=partial(np.vdot, observed.logs))
+                classes = self.centred.posterior(z, trial_counts(y, len(classes.means)) * best)
         return Person(origin, basis, classes.means, classes.variances)
 
 

@@ -118,7 +118,7 @@ def _attempts(
         yield "none", (scored.logs, scored.logs)
     for method in GAUSSIAN:
         if method != ("centring" if labelled else "labels"):
-            adapted = person.population.adapt(method, given.features, shown, inferred)
+            adapted = person.population.adapt(method, given, shown, inferred)
             yield method, (scored.logs, adapted.log_likelihood(scored.features))
     if person.recentring and not labelled:
         centred = scored.logs - given.logs.mean(axis=0) + usual_logs
