@@ -1,9 +1,10 @@
 """Score ``fit`` on four EEG sets beside the field's usual pipelines, on the same unseen people.
 
 The peers are built from pyRiemann and scikit-learn, and learn from each fold's training and
-validation people. Scores are balanced accuracy per trial. ``lead`` is the quick ensemble's paired
-lead over the row, and ``ours`` that of our baseline of the same name. A peer's CPU time is that of
-its features and five fits. Ours is the whole command's, with its controls, report and final model.
+validation people. Scores are balanced accuracy over all trials, and ``mean_of_people`` counts each
+person alike. ``lead`` is the quick ensemble's paired lead over the row, and ``ours`` that of our
+baseline of the same name. A peer's CPU time is that of its features and five fits.
+Ours is the whole command's, with its controls, report and final model.
 """
 
 import argparse
@@ -93,18 +94,21 @@ def compare(source: Path, band: tuple[float, float] | None, default: bool) -> li
     seconds, trials, folds = run_fit(source, "quick")
     tested = np.concatenate([fold.split.test for fold in folds])
 
-    def score(tasks: list[np.ndarray]) -> Estimate:
+    def counts(tasks: list[np.ndarray]) -> np.ndarray:
         people = trials.subject[tested]
-        counts = confusion_by_subject(trials.y[tested], np.concatenate(tasks), people)[1]
-        return Estimate.of(balanced_accuracy, counts)
+        return confusion_by_subject(trials.y[tested], np.concatenate(tasks), people)[1]
 
-    def our(name: str, folds: list[Fold]) -> Estimate:
-        return score([fold.posteriors(name).task[fold.split.test] for fold in folds])
+    def our(name: str, folds: list[Fold]) -> np.ndarray:
+        return counts([fold.posteriors(name).task[fold.split.test] for fold in folds])
 
-    def row(side: str, estimate: Estimate, seconds: float) -> dict[str, Any]:
+    def lead(first: np.ndarray, second: np.ndarray) -> Estimate:
+        return Estimate.of(balanced_accuracy, first) - Estimate.of(balanced_accuracy, second)
+
+    def row(side: str, confusions: np.ndarray, seconds: float) -> dict[str, Any]:
         about = {"work": source.stem, "side": side, "cpu_seconds": seconds}
-        about |= estimate.columns("balanced_accuracy")
-        return about | ({} if side == "quick" else (quick - estimate).columns("lead"))
+        about |= Estimate.of(balanced_accuracy, confusions).columns("balanced_accuracy")
+        about["mean_of_people"] = float(np.mean([balanced_accuracy(each) for each in confusions]))
+        return about | ({} if side == "quick" else lead(quick, confusions).columns("lead"))
 
     quick = our("ensemble", folds)
     rows = [row("quick", quick, seconds)]
@@ -117,9 +121,9 @@ def compare(source: Path, band: tuple[float, float] | None, default: bool) -> li
         for split in (fold.split for fold in folds):
             fitted = clone(classifier).fit(seen[split.known], trials.y[split.known])
             tasks.append(fitted.predict_proba(seen[split.test]))
-        rows.append(row(name, score(tasks), time.process_time() - began))
+        rows.append(row(name, counts(tasks), time.process_time() - began))
         if not name.startswith("band_power"):
-            rows[-1] |= (our(name, folds) - score(tasks)).columns("ours")
+            rows[-1] |= lead(our(name, folds), counts(tasks)).columns("ours")
     return rows
 
 
