@@ -4,6 +4,7 @@ Ours does all that ``fit`` does before it trains: it finds the columns, cuts, ch
 Each side runs in a process of its own, and imports are not timed.
 """
 
+import re
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -49,7 +50,10 @@ def measure(side: str, kind: str, path: Path) -> None:
     """Print the CPU seconds and the peak memory of one side."""
     options = InputOptions.parse(_KINDS[kind][1])
     work = (lambda: pd.read_csv(path)) if side == "pandas" else lambda: read_training(path, options)
-    print(cpu_seconds(work), peak_megabytes())
+    seconds, status = cpu_seconds(work), Path("/proc/self/status")
+    # On Linux, the usual figure starts at the peak of the process that launched this one.
+    own = status.exists() and re.search(r"VmHWM:\s*(\d+)", status.read_text())
+    print(seconds, int(own[1]) * 1024 / 1e6 if own else peak_megabytes())
 
 
 def main() -> None:

@@ -92,6 +92,21 @@ def test_files_at_different_rates_are_resampled_in_training_and_later(tmp_path):
     assert train(sines(tmp_path, (49.5, 50, 50.5)), window=[0, 1]).trials.sfreq == 50
 
 
+def test_one_table_with_two_rates_is_refused(tmp_path):
+    times = np.r_[np.arange(625) / 50, np.arange(625) / 100]
+    with pytest.raises(UserError, match="stretches at 50 Hz and at 100 Hz"):
+        read(tmp_path, with_clock("Time (s)", times), ".csv")
+
+
+def test_a_stream_that_states_no_rate_has_that_of_its_stamps(tmp_path):
+    def write(path, x):
+        events = [(900 + at / RATE, str(code)) for at, code in zip(ONSETS, CODES, strict=True)]
+        devices.write_xdf(path, x, 900 + SECONDS, events, lag=0)
+        path.write_bytes(path.read_bytes().replace(b">125</nominal", b">0.0</nominal"))
+
+    assert_trials(read(tmp_path, write, ".xdf").trials)
+
+
 def test_listed_onsets_follow_the_clock_over_a_gap_but_a_stall_is_none(tmp_path):
     rows = "".join(f"{at / RATE},{code}\n" for at, code in zip(ONSETS, CODES, strict=True))
     save(tmp_path / "events.csv", "onset,label\n" + rows)

@@ -32,6 +32,7 @@ _STEPS_AVERAGED = 32
 _REGULAR = 0.9
 _REFITS = 4
 _FEWEST_STAMPS = 8
+_OTHER_RATE = 1.2
 _LARGEST_ERROR = 0.05
 # A clock in no known unit that is further than this from the stated rate counts a device's ticks.
 _FURTHEST_RATIO = 9
@@ -106,6 +107,8 @@ def timed(recording: Recording, options: InputOptions) -> Recording:
         usual = _usual_step(stamps) * (unit or 0)
         jumps = jumps_of(stamps, 1 / usual if usual > 0 else stated)
         fit = _fit(stamps, jumps) if clock.tells_rate and options.uses_clocks else None
+        if fit and unit:
+            _check_one_rate(recording.path, clock.name, stamps * unit, jumps)
         if fit and unit and fit.error < _LARGEST_ERROR:
             measured = _rounded(1 / (fit.step * unit), fit.error)
 
@@ -169,7 +172,7 @@ def jumps_of(clock: np.ndarray, sfreq: float | None) -> np.ndarray:
         later = clock[at : at + int(min(3 * steps[at - 1] / step, len(clock)))] - clock[at - 1]
         return bool((later - step * np.arange(len(later)) < limit / 2).any())
 
-    jumps = np.flatnonzero(np.abs(steps) > limit) + 1
+    jumps = (np.flatnonzero(np.abs(steps) > limit) + 1).tolist()
     lasting = [at for at in jumps if steps[at - 1] < 0 or step <= 0 or not is_made_up(at)]
     return np.array(lasting, dtype=int)
 
@@ -187,6 +190,20 @@ def _clock(recording: Recording, options: InputOptions) -> Clock | None:
     ignored = set(map(plain, options.ignore))
     clocks = [clock for clock in clocks if plain(clock.name) not in ignored]
     return max(clocks, key=lambda c: (c.tells_rate, c.unit is not None), default=None)
+
+
+def _check_one_rate(path: Path, name: str, seconds: np.ndarray, jumps: np.ndarray) -> None:
+    """Refuse long stretches at different rates, as in a table of several people's phones."""
+    firsts, lasts = np.r_[0, jumps], np.r_[jumps, len(seconds)] - 1
+    spans = seconds[lasts] - seconds[firsts]
+    telling = (lasts - firsts >= max(100, len(seconds) // 100)) & (spans > 2)
+    rates = (lasts - firsts)[telling] / spans[telling]
+    if len(rates) and rates.max() > _OTHER_RATE * rates.min():
+        raise UserError(
+            f"{path}: the clock '{name}' shows stretches at {rates.min():.4g} Hz and at "
+            f"{rates.max():.4g} Hz. Save each as a file, list those in a sample sheet and "
+            "give --sfreq. If the clock is what is wrong, put it under `ignore`."
+        )
 
 
 def _at_clocks_rate(

@@ -80,7 +80,7 @@ def filter_trials(recording: Recording, settings: SignalSettings) -> Recording:
     largest = np.finfo(np.float32).max
     # NaN fails the comparison, and so does a value that float32 would make infinite.
     gaps = ~((highest <= largest) & (lowest >= -largest))
-    missing = gaps.any(axis=1)
+    missing = np.asarray(gaps.any(axis=1))
     if missing.any():
         counts = zip(recording.channels, gaps.sum(axis=0), strict=True)
         where = some((f"{name} ({count})" for name, count in counts if count), 8)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -58,7 +59,8 @@ def read_rows(rows: Sequence[Row], options: InputOptions, label_in_sheet: bool) 
     # These name columns of the sheet, not of its files.
     label = None if label_in_sheet else options.label
     options = options.model_copy(update={"label": label, "subject": None, "nuisances": ()})
-    files, conflicts = [], {}
+    files = []
+    conflicts: dict[Path, float] = {}
     for row in rows:
         try:
             files.append(labelled_trials(load(row, options), row, options))
@@ -165,7 +167,7 @@ def select_channels(recording: Recording, options: InputOptions) -> Recording:
 
 def class_of(names: np.ndarray, classes: Mapping[str, str] | None) -> dict[str, str]:
     """Return the class of each name, which is blank where ``classes`` gives it none."""
-    result = {name: name for name in names.tolist()}
+    result = {name: name for name in dict.fromkeys(names.tolist())}
     if classes is not None:
         for name in result:
             alike = {classes[event] for event in classes if plain(event) == plain(name)}
@@ -176,11 +178,12 @@ def class_of(names: np.ndarray, classes: Mapping[str, str] | None) -> dict[str, 
 def _classified(recording: Recording, classes: Mapping[str, str]) -> Recording:
     """Name the events by their classes, and flag those without a class or a subject."""
     events, what = recording.events, "events" if recording.continuous else "trials"
-    names = events.name.tolist()
-    labels = np.array([classes[name] for name in names], dtype=str)
+    labels = np.array(list(map(classes.__getitem__, events.name.tolist())), dtype=str)
     unlisted = {name: f"{what} '{name}', which `classes` does not list" for name in classes}
     unlisted[""] = f"{what} without a label"
-    events = events.flagged(labels == "", np.array([unlisted[n] for n in names], dtype=object))
+    flaws = np.full(len(labels), "", dtype=object)
+    flaws[labels == ""] = [unlisted[name] for name in events.name[labels == ""].tolist()]
+    events = events.flagged(labels == "", flaws)
     events = events.flagged(events.nuisances["subject"] == "", "trials without a subject")
     return replace(recording, events=replace(events, name=labels))
 

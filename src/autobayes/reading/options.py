@@ -115,7 +115,8 @@ class InputSpec(Settings):
     def options(self) -> InputOptions:
         """What the readers are told of new data."""
         shared = set(InputOptions.model_fields) & set(InputSpec.model_fields)
-        values = {name: getattr(self, name) for name in shared} | {"classes": self.events}
+        values: dict[str, Any] = {name: getattr(self, name) for name in shared}
+        values["classes"] = self.events
         return _Remembered.model_construct(**values)
 
     @property

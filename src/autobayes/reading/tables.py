@@ -159,7 +159,8 @@ def _with_parsed_numbers(head: Table, text: str, names: Collection[str]) -> Tabl
         start,
         names=columns,
         decimal=decimal,
-        dtype={n: np.float64 if n in numeric else object for n in columns},
+        numeric=numeric,
+        dtype={n: object for n in columns if n not in numeric},
         keep_default_na=False,
         na_values=dict.fromkeys(numeric, MISSING_SPELLINGS),
         skip_blank_lines=False,
@@ -173,7 +174,7 @@ def _with_parsed_numbers(head: Table, text: str, names: Collection[str]) -> Tabl
         lines, blanks = text[start:].split("\n"), head.delimiter + ' \t"\x1a'
         filled[~filled] = [bool(lines[n].strip(blanks)) for n in np.flatnonzero(~filled)]
     rows = slice(None) if filled.all() else filled
-    parsed = {plain(head.header[n]): frame[n].to_numpy()[rows] for n in numeric}
+    parsed = {plain(head.header[n]): frame[n].to_numpy(np.float64)[rows] for n in numeric}
     parsed |= {n: np.where(np.isinf(v), np.nan, v) for n, v in parsed.items() if np.isinf(v).any()}
     return replace(
         head, cells=cells[rows], lines=head.lines[0] + np.flatnonzero(filled), parsed=parsed
@@ -243,7 +244,7 @@ def split_cells(path: Path, text: str, delimiter: str) -> Table:
     """Split text into cells, whose number may differ from line to line."""
     lines = text.expandtabs().split("\n") if delimiter == " " else text.split("\n")
     names = range(1 + max(line.count(delimiter) for line in lines))
-    as_text = {"dtype": object, "na_filter": False, "skip_blank_lines": False}
+    as_text: dict[str, Any] = {"dtype": object, "na_filter": False, "skip_blank_lines": False}
     with parsing(path, "a table", "Check its quotes."):
         return _tidied(path, parse_csv(text, delimiter, names=names, **as_text), delimiter)
 
@@ -260,13 +261,23 @@ class _Reader(io.TextIOBase):
         return self._text[start : self._at]
 
 
-def parse_csv(text: str, delimiter: str, start: int = 0, **options: Any) -> Any:
-    """Return a data frame of the text from ``start`` on. A space stands for any run of blanks."""
+def parse_csv(
+    text: str, delimiter: str, start: int = 0, numeric: Sequence[int] = (), **options: Any
+) -> Any:
+    """Return a data frame of the text from ``start`` on. A space stands for any run of blanks.
+
+    A word in one of the ``numeric`` columns is a ``ValueError``.
+    """
     import pandas as pd
 
     separator = r"\s+" if delimiter == " " else delimiter
     options = {"header": None, "skipinitialspace": True, "low_memory": False} | options
-    return pd.read_csv(_Reader(text, start), sep=separator, **options)
+    # pandas is a fifth slower when it is told that a column holds floats.
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        frame = pd.read_csv(_Reader(text, start), sep=separator, **options)
+    if any(frame[n].dtype.kind not in "iuf" for n in numeric):
+        raise ValueError("a column of numbers holds a word")
+    return frame
 
 
 def declared_delimiter(text: str) -> str:

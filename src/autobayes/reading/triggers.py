@@ -45,7 +45,8 @@ def steps_of(recording: Recording, channel: str, classes: Collection[str]) -> Ev
     firsts, values, lengths = firsts[~passing], values[~passing], lengths[~passing]
     # A channel that never returns to zero holds each code until the next, higher or lower.
     rests = (values[1:-1] == 0).any() or (values[0] == values[-1] == 0 and len(values) < 6)
-    is_event, held, previous = np.zeros(len(values), dtype=bool), set(), 0
+    is_event, previous = np.zeros(len(values), dtype=bool), 0
+    held: set[int] = set()
     for n, value in enumerate(values.tolist()):
         falls_back = rests and value < previous and (is_trigger or value in held)
         is_event[n] = value not in (0, previous) and not falls_back
@@ -72,7 +73,8 @@ def one_source(
     sources = {
         name: events for name, events in sources.items() if not _counts_up(events)
     } or sources
-    wanted, relevant = set(map(name_key, classes)), {}
+    wanted = set(map(name_key, classes))
+    relevant: dict[str, Events] = {}
     for name, events in sources.items():
         listed = events.take([not wanted or name_key(each) in wanted for each in events.name])
         slack = max(_SAME_TIME, 2 / recording.rate)

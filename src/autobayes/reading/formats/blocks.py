@@ -199,7 +199,7 @@ def _samples(
             whole.add(skeleton)
     keep = np.fromiter(map(whole.__contains__, skeletons), bool, len(lines))
     has_remarks, width = False, max(shape.width, len(block.names))
-    for n in np.flatnonzero(~keep):
+    for n in np.flatnonzero(~keep).tolist():
         is_lone_number = shape.width == 1 and is_like_number(lines[n])
         place = f"{block.path}, line {n_above + n + 1}"
         keep[n] = is_lone_number or _is_sample(place, lines[n], shape, block.names)

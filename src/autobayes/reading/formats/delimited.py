@@ -159,22 +159,22 @@ def _frame(block: Block, is_role: Callable[[str], bool], numeric: Sequence[int])
     """Parse the block. A word in one of the ``numeric`` columns is an error."""
     columns = range(max(block.shape.width, len(block.names)))
     roles = [n for n, name in enumerate(block.names) if name and is_role(name)]
-    dtypes = dict.fromkeys(numeric, "float64") | dict.fromkeys(roles, "category")
     fix = "It must hold equally many cells on each line below its header."
     with parsing(block.path, "a table", fix):
         return tables.parse_csv(
             block.text,
             block.shape.delimiter,
             block.start,
+            [n for n in numeric if n not in roles],
             names=columns,
             index_col=False,
             # Screening has let only remarks stand past the last column.
             usecols=columns if block.has_remarks else None,
             decimal=block.decimal,
-            dtype=dtypes,
+            dtype=dict.fromkeys(roles, "category"),
             keep_default_na=False,
             na_values={n: [""] if n in roles else MISSING_SPELLINGS for n in columns},
-            low_memory=len(dtypes) == len(columns),
+            low_memory=len({*numeric, *roles}) == len(columns),
         )
 
 
@@ -194,7 +194,8 @@ def _sorted(frame: Any, block: Block, is_role: Callable[[str], bool]) -> Columns
             f"{path}: the line above the numbers must name each of the {len(used)} columns, but "
             f"it is '{some(filter(None, names), 8)}'. Give the file one line of channel names."
         )
-    clocks, texts = {}, {}
+    clocks: dict[int, Clock] = {}
+    texts: dict[str, np.ndarray] = {}
     for n in used:
         name = names[n] if block.names else str(used.index(n) + 1)
         if n in numeric:
@@ -367,7 +368,8 @@ def _on_one_clock(columns: Columns, rates: Sequence[float]) -> Columns:
     A clock belongs to the channels that follow it.
     """
     x, main = columns.numbers, _main_clock(columns.clocks)
-    rows, slower = np.arange(len(x)), []
+    rows = np.arange(len(x))
+    slower: list[str] = []
     for column, at in enumerate(columns.positions):
         if at in columns.clocks or not np.isnan(x[-1, column]):
             continue

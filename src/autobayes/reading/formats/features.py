@@ -38,6 +38,7 @@ _SAMPLES_IN_A_RUN = 20
 _FEWEST_STEPS = 8
 _FEWEST_RISES = 20
 _FEWEST_SUMMED = 3
+_ROWS_AT_ONCE = 2048
 _ROWS_TRIED = 500
 _EVEN_SHARE = 0.9
 
@@ -97,8 +98,11 @@ def _with_roles(
 
 
 def _with_features(recording: Recording, features: dict[str, np.ndarray]) -> Recording:
-    with np.errstate(over="ignore"):
-        x = np.array(list(features.values()), dtype=np.float32).T
+    x = np.empty((len(recording.events), len(features)), dtype=np.float32)
+    # Columns become rows several times faster in blocks that fit the processor's cache.
+    for rows in (slice(first, first + _ROWS_AT_ONCE) for first in range(0, len(x), _ROWS_AT_ONCE)):
+        with np.errstate(over="ignore"):
+            x[rows] = np.array([values[rows] for values in features.values()]).T
     return replace(recording, x=x, channels=tuple(features))
 
 

@@ -7,7 +7,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
@@ -81,11 +81,14 @@ def read_raw(
     """Read a continuous recording, with its annotations as events."""
     import mne
 
-    with read_by_mne(path, is_raw=True) as caught, in_lower_case(path) as spelt:
+    is_edf = path.suffix.lower() in edf.SUFFIXES
+    # MNE takes these in any case, so they can stay on disk.
+    shown = nullcontext(path) if is_edf else in_lower_case(path)
+    with read_by_mne(path, is_raw=True) as caught, shown as spelt:
         # With options, say what the format's own reader finds wrong, where MNE tries several.
         read = (reader_options and _reader(path)) or mne.io.read_raw
         raw = _decoded(read, spelt, verbose="warning", **reader_options or {})
-        header = edf.Header.read(path) if path.suffix.lower() in edf.SUFFIXES else None
+        header = edf.Header.read(path) if is_edf else None
         factors = header.factors(raw.ch_names) if header else np.ones(len(raw.ch_names))
         starts = header.record_starts() if header else None
         # MNE resamples a slower channel of an EDF file, which it does well only in one piece.

@@ -14,6 +14,7 @@ from autobayes.reading.recording import Clock, Events, Recording
 from autobayes.reading.sheet import Row
 from autobayes.reading.text import as_names, parsing
 
+_MARKER_TYPES = ("marker", "markers", "event", "events", "trigger", "triggers", "stim")
 _TYPES = ("eeg", "eog", "ecg", "emg")
 # pyxdf evens out the time stamps between gaps, and by default those must last a second.
 _SHORTEST_GAP = {"jitter_break_threshold_seconds": 0.2, "jitter_break_threshold_samples": 10}
@@ -26,15 +27,21 @@ def read_xdf(row: Row, options: InputOptions) -> Recording:
     with parsing(row.file, "XDF", "Check that the recording was stopped, and the file is whole."):
         streams, _ = pyxdf.load_xdf(row.file, **_SHORTEST_GAP)
     streams = [stream for stream in streams if len(stream["time_stamps"])]
-    markers = [
-        s for s in streams if not _rate(s) or _field(s["info"], "channel_format") == "string"
+    numeric = [
+        stream
+        for stream in streams
+        if _field(stream["info"], "channel_format") != "string"
+        if (_field(stream["info"], "type") or "").lower() not in _MARKER_TYPES
     ]
-    signals = {_field(s["info"], "name"): s for s in streams if not any(s is m for m in markers)}
+    # A sensor may state no rate, as markers do. Its time stamps then give one.
+    sampled = [s for s in numeric if _rate(s) or _name(s) == options.variable] or numeric
+    markers = [s for s in streams if not any(s is other for other in sampled)]
+    signals = {_name(stream): stream for stream in sampled}
     if options.variable and options.variable not in signals:
         raise UserError(
             f"{row.file}, for `variable`: {unknown('stream', options.variable, signals)}"
         )
-    if not options.variable and len(streams) - len(markers) != 1:
+    if not options.variable and len(sampled) != 1:
         raise UserError(
             f"{row.file} must hold one stream with a sampling rate, but has: "
             f"{some(signals) or 'none'}. Name the signal with --variable."
@@ -45,19 +52,27 @@ def read_xdf(row: Row, options: InputOptions) -> Recording:
     factors = np.array([volts(_field(channel, "unit") or "") for channel in channels])
     kinds = ((_field(channel, "type") or "").lower() for channel in channels)
     recording = replace(
-        Recording.of_signal(row.file, signal * factors[:, None], names, _rate(stream)),
+        Recording.of_signal(row.file, signal * factors[:, None], names, _rate(stream) or None),
         sensors={n: Sensor(kind) for n, kind in zip(names, kinds, strict=True) if kind in _TYPES},
         clock=Clock("time stamps", times, 1.0),
     )
-    recording, sources = timed(recording, options), {}
+    recording = timed(recording, options)
+    sources: dict[str, Events] = {}
+    if recording.sfreq is None:
+        raise UserError(f"{row.file} does not tell its sampling rate. Set `recorded_sfreq`.")
     for marker in markers:
         onsets = _onsets(marker["time_stamps"], times, recording.rate)
-        title, channels = _field(marker["info"], "name") or "markers", _channels(marker)
+        title, channels = _name(marker) or "markers", _channels(marker)
         for n, channel in enumerate(channels):
             name = _field(channel, "label") or f"{title} {n + 1}" if len(channels) > 1 else title
             name = f"{name} ({len(sources) + 1})" if name in sources else name
             labels = as_names(sample[n] for sample in marker["time_series"])
-            sources[name] = Events.of(labels, onsets)
+            # A stream that is sampled steadily holds its code, or zero, between events.
+            is_held = _rate(marker) and (labels[1:] == labels[:-1]).sum() > 0.9 * max(
+                len(labels), 100
+            )
+            steps = (labels != "0") & np.r_[True, labels[1:] != labels[:-1]]
+            sources[name] = Events.of(labels, onsets).take(steps if is_held else slice(None))
     return replace(recording, streams=sources)
 
 
@@ -77,6 +92,10 @@ def _channels(stream: Any) -> list[Any]:
 def _field(node: Any, name: str) -> Any:
     """pyxdf gives each XML element as a list."""
     return (node.get(name) or [None])[0] if node else None
+
+
+def _name(stream: Any) -> str:
+    return _field(stream["info"], "name") or ""
 
 
 def _rate(stream: Any) -> float:
