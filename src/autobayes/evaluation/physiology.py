@@ -159,7 +159,7 @@ def _telling_channels(correlation: np.ndarray) -> list[int]:
 
 def _curves(view: str, x: np.ndarray, rate: float) -> tuple[np.ndarray, np.ndarray]:
     """Return the times or frequencies, and the (trials, points) curves of one channel."""
-    at = np.arange(x.shape[1]) / rate
+    at: np.ndarray = np.arange(x.shape[1]) / rate
     if view == "spectrum":
         at, x = np.fft.rfftfreq(x.shape[1], 1 / rate)[1:], _decibels(_density(x, rate)[:, 1:])
         level = x.mean(axis=0)

@@ -75,7 +75,7 @@ def patterns(results: DatasetResults, protocol: str) -> Chart | None:
     # All heads share one pair of axes, since each further pair takes as long as a whole chart.
     step = 2 * radius * _GAP
     centres = (np.arange(len(features)) - 1j * np.arange(len(classes))[:, None]).ravel() * step
-    figure = Figure(figsize=(2 * WIDTH, 0.45 + 1.4 * len(classes)), layout="none")
+    figure = Figure(figsize=(2 * WIDTH, 0.45 + 1.4 * len(classes)))
     axes = figure.add_axes((0.1, 0, 0.82, 1 - 0.45 / figure.get_figheight()))
     for centre, image in zip(centres, images, strict=True):
         box = np.repeat([centre.real, centre.imag], 2) + radius * np.array([-1, 1, -1, 1])
