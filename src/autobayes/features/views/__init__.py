@@ -1,1 +1,1 @@
-"""Views: fixed functions of one trial, and what is fitted on them without labels."""
+"""Views: functions of one trial, fixed or fitted without labels, and what is fitted on them."""

@@ -1,1 +1,1 @@
-"""Simple classifiers on the same splits as the graph models, each tuned on validation data."""
+"""Simple classifiers on the same splits as the graph models, each tuned on held-out data."""

@@ -137,7 +137,8 @@ class Trainer:
             has_mirror_image(trials) if recipe.mirror == "auto" else recipe.mirror
         )
         is_ring = recipe.turn and trials.kind == "signal" and forms_a_ring(trials, rows)
-        on_rhythms = recipe.power_only and holds_rhythms_alone(trials, sample)
+        reads_power = recipe.power_only and recipe.architecture == "compact"
+        on_rhythms = reads_power and holds_rhythms_alone(trials, sample)
         steps = recipe.rhythm_steps if on_rhythms else 1.0
         recipe = recipe.model_copy(
             update={"mirror": mirror, "turn": recipe.turn * is_ring, "rhythm_steps": steps}

@@ -143,10 +143,8 @@ def _fit_grouped(
     """Fit on ``rows`` and then on any mirror images, which stay in their originals' inner folds."""
     seen, y = view.features(trials.x, rows), trials.y[rows]
     if view.mirror is not None:
-        seen, y = (
-            np.vstack([seen, seen * view.mirror]),
-            np.r_[y, mirrored_classes(trials.classes)[y]],
-        )
+        seen = np.vstack([seen, seen * view.mirror])
+        y = np.r_[y, mirrored_classes(trials.classes)[y]]
         folds, weights = np.tile(folds, 2), np.tile(weights, 2)
         weights /= np.bincount(y, weights)[y]
     targets = y, folds, len(trials.classes), refit, weights, view.groups
