@@ -24,8 +24,8 @@ from autobayes.pipeline.loop import one_thread
 STUDIES: dict[str, tuple[Callable[[int], Trials], Status, int]] = {
     "noise, within people": (noise_within, "chance", 100),
     "noise, one label per person": (noise_between, "chance", 100),
-    "a site alone": (two_sites, "confounded", 50),
     "a site and a true effect": (partial(two_sites, told=0.9), "above_chance", 50),
+    "a site alone": (two_sites, "confounded", 50),
 }
 
 
@@ -35,6 +35,7 @@ def count(name: str, most: int | None) -> dict[str, Any]:
     with TemporaryDirectory() as scratch, one_thread():
         verdicts = [judged(make(seed), Path(scratch)) for seed in range(n_studies)[:most]]
     statuses = Counter(verdict.status for verdict in verdicts)
+    print(f"{name}: {dict(statuses)}", flush=True)
     return (
         {"study": name, "right_status": right, "studies": len(verdicts)}
         | {status: statuses[status] for status in get_args(Status)}

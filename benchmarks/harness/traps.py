@@ -66,7 +66,8 @@ def two_sites(seed: int, told: float = 0.5, n_people: int = 40, each: int = 10) 
 
 def quick_folds(trials: Trials, protocol: Protocol) -> tuple[list[Fold], list[tuple[str, str]]]:
     """Return the folds that ``fit --quick`` would train, and each row's name and role."""
-    config = Config.parse({"quick": True, "protocols": [protocol]})
+    # The blend's inner folds serve only its `val_*` scores.
+    config = Config.parse({"quick": True, "protocols": [protocol], "stacking": {"inner_folds": 2}})
     resolved = study_in_memory(config, trials.kind)
     splits = make_splits(trials, protocol, resolved.split, derive_seed(config.seed, "split", 0))
     fitted = (

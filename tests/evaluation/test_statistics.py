@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from scipy import stats
-from sklearn.metrics import accuracy_score, balanced_accuracy_score
+from sklearn.metrics import accuracy_score, balanced_accuracy_score, f1_score, log_loss
 
 from autobayes.evaluation import metrics
 from autobayes.evaluation.statistics import Estimate, Proportion, holm
@@ -64,6 +64,8 @@ def test_task_scores_agree_with_scikit_learn_and_scipy():
     assert scores["balanced_accuracy"] == pytest.approx(
         balanced_accuracy_score(y, posterior.argmax(1))
     )
+    assert scores["f1_macro"] == pytest.approx(f1_score(y, posterior.argmax(1), average="macro"))
+    assert scores["log_loss"] == pytest.approx(log_loss(y, posterior))
     wins = stats.mannwhitneyu(posterior[y == 1, 1], posterior[y == 0, 1]).statistic
     assert scores["auc"] == pytest.approx(wins / (y.sum() * (500 - y.sum())))
 

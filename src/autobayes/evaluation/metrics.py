@@ -42,21 +42,19 @@ def calibration_error(y: np.ndarray, posterior: np.ndarray) -> float:
 
 def task_scores(y: np.ndarray, posterior: np.ndarray) -> dict[str, float]:
     """Return every task score. With several classes, AUC is the mean of each against the rest."""
-    from sklearn.metrics import f1_score, log_loss, roc_auc_score
+    from sklearn.metrics import roc_auc_score
 
     confusion = confusion_by_subject(y, posterior, np.zeros(len(y)))[1][0]
-    n_classes, present = posterior.shape[1], np.unique(y)
-    normalised = posterior.astype(np.float64).clip(min=1e-7)
-    normalised /= normalised.sum(axis=1, keepdims=True)
-    predicted = posterior.argmax(axis=1)
-    ranked = present[1:] if n_classes == 2 or len(present) == 1 else present
+    present, kept = np.unique(y), posterior.astype(np.float64).clip(min=1e-7)
+    ranked = present[1:] if posterior.shape[1] == 2 or len(present) == 1 else present
     areas = [roc_auc_score(y == label, posterior[:, label]) for label in ranked]
+    had_or_named = (confusion.sum(axis=0) + confusion.sum(axis=1))[present]
     return {
         "accuracy": accuracy(confusion),
         "balanced_accuracy": balanced_accuracy(confusion),
-        "f1_macro": f1_score(y, predicted, labels=present, average="macro", zero_division=0),
+        "f1_macro": float(np.mean(2 * confusion.diagonal()[present] / had_or_named)),
         "auc": float(np.mean(areas)) if areas else math.nan,
-        "log_loss": log_loss(y, normalised, labels=np.arange(n_classes)),
+        "log_loss": float(-np.log(kept[np.arange(len(y)), y] / kept.sum(axis=1)).mean()),
         "calibration_error": calibration_error(y, posterior),
     }
 
