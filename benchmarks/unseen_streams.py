@@ -5,9 +5,9 @@ from harness.data import load, raw_folder
 from harness.streams import mean_over_people, names_of, streamed, unseen_people
 from harness.tables import report
 from harness.timing import command_line
-from sklearn.metrics import balanced_accuracy_score
 from threadpoolctl import threadpool_limits
 
+from autobayes.data.selection import class_balance
 from autobayes.data.sensors import standard_names
 from autobayes.data.trials import Trials
 from autobayes.datasets.mi import SOURCE, MiSettings
@@ -54,7 +54,7 @@ def tracked(trials: Trials) -> list[dict[str, object]]:
             except UserError:
                 both, refused = (plain, plain), refused + 1
             labels = ([decision.label or "" for decision in side] for side in both)
-            scores.append([balanced_accuracy_score(names_of(person), each) for each in labels])
+            scores.append([class_balance(person.y) @ (names_of(person) == each) for each in labels])
         before, after = np.array(scores).T
         row = {"familiar": familiar, "people": len(scores), "refused": refused}
         row |= {"as_fitted": before.mean(), "tracked": after.mean()}
@@ -72,7 +72,7 @@ def main() -> None:
     if only != "accepted" and raw_folder("mi").is_dir():
         trials = motor_imagery()
         about = f"MI's left and right hand, motor channels at 8-30 Hz; {len(trials)} trials"
-        report("tracking", tracked(trials), about)
+        report("tracked_streams", tracked(trials), about)
 
 
 if __name__ == "__main__":
