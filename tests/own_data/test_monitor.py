@@ -170,7 +170,9 @@ def test_a_bad_trial_gets_no_prediction_and_spoils_no_other(model, estimator):
     posterior = model.predict_proba(x)
     assert np.isnan(posterior[3]).all()
     np.testing.assert_allclose(posterior[4:], model.predict_proba(X)[4:], atol=1e-5)
-    with pytest.warns(UserWarning, match="1 of 120 trials have a bad signal: 1, 2, .* are flat"):
+    with pytest.warns(
+        UserWarning, match="1 of 120 trials have a bad signal: channels 1, 2, .* are flat"
+    ):
         assert estimator.predict(x)[3] in GESTURES
 
 
@@ -190,7 +192,7 @@ def test_the_commands_refuse_other_units(model, tmp_path, capsys, command):
     x = X * np.array([1, 1, 1000, 1, 1, 1, 1000, 1])[:, None]
     assert run(model, tmp_path, *command, x=x, y=Y, sfreq=200) == 1
     message = capsys.readouterr().err
-    assert "new.npz: 120 of 120 trials have a bad signal: 3, 7 are about " in message
+    assert "new.npz: 120 of 120 trials have a bad signal: channels 3, 7 are about " in message
     assert "00 times larger than in training" in message
     assert not (tmp_path / "out").exists()
 

@@ -20,6 +20,8 @@ from autobayes.model.monitor.screening import Screening
 from autobayes.model.priors import shares_of, with_shares
 from autobayes.reading.new import NewInput
 
+_UNEVEN = 1.25
+
 
 @dataclass(frozen=True)
 class _Answers:
@@ -75,7 +77,7 @@ def predict(
     )
     write_csv(out, rows, same_columns=True)
     print(f"Wrote {decided.sum()} predictions{', one per subject,' * (by == 'subject')} to {out}")
-    if shares is not None and (probabilities.argmax(1) != answers.posterior.argmax(1)).any():
+    if shares is not None and shares.max() > _UNEVEN * shares.min():
         print(
             f"The probabilities take the classes' shares to be {some(np.round(shares, 2))}. "
             "`prediction` weighs the classes alike, so it is not always the likeliest."

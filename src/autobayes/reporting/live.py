@@ -1,6 +1,7 @@
 """The chart of what a stream would decide, for those who are about to ship one."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -68,7 +69,7 @@ def _panel(axes: Axes, rows: Sequence[Row], setting: str) -> None:
         for column, (label, marker, colour) in _SERIES.items():
             if own[0][column]:
                 shares = [100 * number(row, column) for row in own]
-                style = {"label": label} if leads else {"ls": ":", "mfc": "none"}
+                style: dict[str, Any] = {"label": label} if leads else {"ls": ":", "mfc": "none"}
                 axes.plot(places, shares, marker=marker, color=colour, ms=4, lw=1, **style)
         for place, row in zip(places, own, strict=True):
             if leads and row["delay"]:

@@ -1,6 +1,6 @@
 """The monitor that a model carries, and its stored form."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -118,8 +118,8 @@ class Monitor:
         """Write ``monitor.npz``."""
         arrays = {"names": self.names, "dispensable": self.dispensable, "is_ring": self.is_ring}
         for name in _PARTS:
-            part = getattr(self, name)
-            arrays |= {f"{name}:{key}": v for key, v in (vars(part) if part else {}).items()}
+            if part := getattr(self, name):
+                arrays |= {f"{name}:{key}": values for key, values in asdict(part).items()}
         write_arrays(folder / FILE_NAME, arrays, FORMAT_VERSION, compress=False)
 
     @classmethod

@@ -1,6 +1,7 @@
 """What the monitor's Gaussians see of a trial: a few numbers for each of a few channels."""
 
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -40,12 +41,13 @@ class Features:
             scale = x[:, channels].std(axis=0, dtype=np.float64)
             return cls(channels, np.arange(0), np.where(scale > 0, scale, np.inf))
         x = x[:: len(x) // _TRIALS_FOR_BANDS + 1, channels]
-        amplitude = np.sqrt(_spectrum(x)[..., 1:])
+        amplitude = np.abs(np.fft.rfft(np.subtract(x, x[..., :1], dtype=np.float64))[..., 1:])
         shares = (amplitude / (amplitude.sum(axis=2, keepdims=True) + 1e-300)).sum(axis=(0, 1))
         n_bands = _BANDS if n_times >= _SHORTEST_FOR_BANDS else 1
         starts = np.arange(n_bands) / n_bands * shares.sum()
         edges = np.unique(1 + np.searchsorted(shares.cumsum(), starts))
-        powers = _powers(x, edges)[..., 1:]
+        # Less its first sample, a flat channel has no power at all, whatever its offset.
+        powers = _powers(x - x[..., :1], edges)[..., 1:]
         usual = typical_level(powers.reshape(len(x), -1)).reshape(powers.shape[1:])
         scale = np.column_stack([np.sqrt(usual.sum(axis=1)), usual])
         return cls(channels, edges, np.where(scale > 0, scale, np.inf))
@@ -56,8 +58,11 @@ class Features:
 
     def of_each_turn(self, window: np.ndarray) -> np.ndarray:
         """Return (turns, features). Row k is for ``np.roll(window, -k, axis=0)``."""
-        turned = (np.arange(len(window))[:, None] + self.channels) % len(window)
-        return self._scaled(_powers(window, self.edges)[turned])
+        return self._scaled(
+            _powers(window, self.edges).take(
+                self.channels + np.arange(len(window))[:, None], axis=0, mode="wrap"
+            )
+        )
 
     def offset_and_level(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the (trials, channels) means and standard deviations that features stand for."""
@@ -68,21 +73,29 @@ class Features:
 
     def _scaled(self, powers: np.ndarray) -> np.ndarray:
         kinds = powers / self.scale
-        kinds[..., 0] /= _OFFSET_JITTER if len(self.edges) else _JITTER
-        kinds[..., 1:] = np.log(kinds[..., 1:] + _FLOOR) / _JITTER
+        kinds[..., 1:] = np.log(kinds[..., 1:] + _FLOOR)
+        kinds /= self._jitter
         return kinds.reshape(len(kinds), -1)
 
-
-def _spectrum(x: np.ndarray) -> np.ndarray:
-    """Return powers whose sum, past the first, is about the variance."""
-    transform = np.fft.rfft(np.subtract(x, x[..., :1], dtype=np.float64), norm="forward")
-    return 2 * (transform.real**2 + transform.imag**2)
+    @cached_property
+    def _jitter(self) -> np.ndarray:
+        n_bands = len(self.edges)
+        return np.array([_OFFSET_JITTER if n_bands else _JITTER, *[_JITTER] * n_bands])
 
 
 def _powers(x: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """Replace the axis of time with the mean, and the power in each band."""
-    powers = np.empty((*x.shape[:-1], 1 + len(edges)))
-    powers[..., 0] = np.add.reduce(x, axis=-1, dtype=np.float64) / x.shape[-1]
-    if len(edges):
-        powers[..., 1:] = np.add.reduceat(_spectrum(x), edges, axis=-1)
+    if not len(edges):
+        return x.astype(np.float64)
+    transform = np.fft.rfft(x.astype(np.float64), norm="forward")
+    squares = np.square(transform.view(np.float64))
+    powers = squares @ _bands(x.shape[-1], *edges.tolist())
+    powers[..., 0] = transform[..., 0].real
     return powers
+
+
+@lru_cache(maxsize=8)
+def _bands(n_times: int, *starts: int) -> np.ndarray:
+    """Return what sums a transform's squared parts into bands. Its first column is left free."""
+    band = np.searchsorted(starts, np.arange(n_times // 2 + 1), side="right")
+    return 2 * np.eye(1 + len(starts))[band.repeat(2)]

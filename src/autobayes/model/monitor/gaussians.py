@@ -51,7 +51,7 @@ class Gaussians:
     def distances(self, features: np.ndarray) -> np.ndarray:
         """Return (trials, classes)."""
         white = self.whiteners @ (features.T - self.means[..., None])
-        return np.einsum("cfn,cfn->nc", white, white)
+        return np.add.reduce(np.square(white, out=white), axis=1).T
 
     def distances_to(self, features: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Return each trial's distance from its class in ``y``."""

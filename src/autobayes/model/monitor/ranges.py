@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
@@ -50,14 +51,15 @@ class Measures:
         if n_times == 1:
             value = x[..., 0].astype(np.float64)
             return cls(value, np.abs(value), np.zeros_like(value), np.zeros_like(value))
-        top, bottom = x.max(axis=2, keepdims=True), x.min(axis=2, keepdims=True)
+        # A stream measures every window, and for one the number of calls is all that costs.
+        raised, ones = x.astype(np.float64), np.empty(n_times)
+        ones.fill(1 / n_times)
+        bottom = np.minimum.reduce(raised, axis=2)
         # Less its lowest sample, a flat channel is exactly zero, whatever its offset.
-        raised = np.subtract(x, bottom, dtype=np.float64)
-        mean = np.einsum("nct->nc", raised) / n_times
-        variance = np.einsum("nct,nct->nc", raised, raised) / n_times - mean**2
-        at_ends = np.add.reduce((x == top) | (x == bottom), axis=2) / n_times
-        span = np.subtract(top, bottom, dtype=np.float64)[..., 0]
-        return cls(mean + bottom[..., 0], np.sqrt(np.abs(variance)), span, at_ends)
+        raised -= bottom[..., None]
+        span, mean, squares = np.maximum.reduce(raised, axis=2), raised @ ones, raised * raised
+        at_ends = (squares == raised * span[..., None]) @ ones
+        return cls(mean + bottom, np.sqrt(np.abs(squares @ ones - mean * mean)), span, at_ends)
 
 
 @dataclass(frozen=True)
@@ -112,13 +114,24 @@ class Ranges:
     def faults(self, measures: Measures) -> np.ndarray:
         """Return a ``Fault`` for each of (trials, channels)."""
         level, offset = measures.level, measures.offset
-        sizes = _sizes(_squares(measures), self.weights)
-        far = (level > self.levels[1]) | (offset < self.offsets[0]) | (offset > self.offsets[1])
-        far |= ((sizes < self.sizes[0]) | (sizes > self.sizes[1])).any(axis=1, keepdims=True)
-        faults = far * np.int8(Fault.OFF_SCALE)
-        faults[(measures.at_ends > self.clipped) & (measures.span > self.coarse)] = Fault.SATURATED
+        sizes, (low, high) = _sizes(_squares(measures), self.weights), self._bounds
+        values = np.concatenate([level, offset, sizes, measures.at_ends], axis=1)
+        faults = np.zeros(level.shape, dtype=np.int8)
+        if not np.count_nonzero(outside := (values < low) | (values > high)):
+            return faults
+        odd_level, odd_offset, odd_size, tied = np.split(
+            outside, np.cumsum([level.shape[1], level.shape[1], 2]), axis=1
+        )
+        faults[odd_level | odd_offset | odd_size.any(axis=1, keepdims=True)] = Fault.OFF_SCALE
+        faults[tied & (measures.span > self.coarse)] = Fault.SATURATED
         faults[level < self.levels[0]] = Fault.DEAD
         return faults
+
+    @cached_property
+    def _bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        ties = np.stack([np.zeros_like(self.clipped), self.clipped])
+        low, high = np.hstack([self.levels, self.offsets, self.sizes, ties])
+        return low, high
 
 
 def typical_level(level: np.ndarray) -> np.ndarray:
@@ -130,14 +143,13 @@ def typical_level(level: np.ndarray) -> np.ndarray:
 
 def _squares(measures: Measures) -> np.ndarray:
     """Return (trials, 2, channels): the squared level, and that with the squared offset."""
-    squares = np.empty((len(measures.level), 2, measures.level.shape[1]))
-    squares[:, 0] = measures.level**2
-    squares[:, 1] = squares[:, 0] + measures.offset**2
-    return squares
+    squares = measures.level * measures.level
+    both = np.concatenate([squares, squares + measures.offset * measures.offset], axis=1)
+    return both.reshape(len(both), 2, -1)
 
 
 def _sizes(squares: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("nkc,kc->nk", squares, weights))
+    return np.sqrt(np.vecdot(squares, weights))
 
 
 def _limits(values: np.ndarray, sample: Sample, margin: float) -> tuple[np.ndarray, np.ndarray]:

@@ -26,22 +26,29 @@ class Turn:
     def __init__(self, n_chans: int, n_classes: int, weight: float) -> None:
         """``weight`` is what a window counts for: under 1 where windows overlap."""
         self.electrodes, self._weight = 0, weight
-        self._evidence = np.zeros((n_chans, n_classes))
+        self._evidence, self._is_settled = np.zeros((n_chans, n_classes)), True
 
-    def update(self, ratios: np.ndarray) -> bool:
-        """Take in a window's (turns, classes) distances, in limits. Tell if the turn changed."""
-        turns, nearest = np.arange(len(ratios)), ratios.argmin(axis=1)
-        misfit = _misfit(ratios[turns, nearest])
+    def update(self, ratios: np.ndarray) -> None:
+        """Take in a window's (turns, classes) distances, in limits."""
+        nearness = np.minimum.reduce(ratios, axis=1).tolist()
+        # The usual case, which needs no arrays: nothing has spoken for another turn, nor does this.
+        best = max(min(nearness), _FIT) + _HANDICAP * (_NO_FIT - _FIT)
+        if self._is_settled and min(nearness[self.electrodes], _NO_FIT) <= best:
+            return
+        turns, nearest, misfit = (
+            np.arange(len(ratios)),
+            ratios.argmin(axis=1),
+            _misfit(np.array(nearness)),
+        )
         evidence, gain = self._evidence, misfit[self.electrodes] - misfit - _HANDICAP
         evidence *= 1 - self._weight / _MEMORY
         evidence[turns, nearest] += self._weight * gain
         total = np.minimum(evidence, _PER_CLASS, out=evidence).sum(axis=1)
         evidence[total < 0] = 0
-        if total.max() < _NEEDED:
-            return False
-        self.electrodes = int(total.argmax())
-        evidence[:] = 0
-        return True
+        self._is_settled = not evidence.any()
+        if total.max() >= _NEEDED:
+            self.electrodes = int(total.argmax())
+            evidence[:] = 0
 
 
 def shows_turns(ratios: np.ndarray) -> bool:

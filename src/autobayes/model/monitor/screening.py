@@ -88,7 +88,8 @@ class Screening:
 
 def _are(names: np.ndarray) -> str:
     distinct = dict.fromkeys(names.tolist())
-    return f"{some(distinct, _MOST_NAMED)} {'is' if len(distinct) == 1 else 'are'}"
+    noun, verb = ("channel ", "is") if len(distinct) == 1 else ("channels ", "are")
+    return f"{noun * all(map(str.isdecimal, distinct))}{some(distinct, _MOST_NAMED)} {verb}"
 
 
 def _off_by(names: np.ndarray, factors: np.ndarray) -> str:

@@ -50,7 +50,7 @@ class Watch:
         """
         monitor, x, self.dead = self._monitor, as_signals(window), ()
         faults, turn = monitor.ranges.faults(Measures.of(x))[0], self.turn
-        if faults.any():
+        if np.count_nonzero(faults):
             if monitor.is_bad(unturned := np.roll(faults, -turn)):
                 return None
             x = np.roll(monitor.filled(np.roll(x, -turn, axis=1), unturned > 0), turn, axis=1)
@@ -75,7 +75,10 @@ class Watch:
         last one rules out the class that smoothing has ``decided`` on."""
         if self._limits is None:
             return False
-        return sum(self._recent) > 0 or bool(ruled_out(self._distances / self._limits)[decided])
+        if sum(self._recent) > 0:
+            return True
+        is_beyond = self._distances[decided] > self._limits[decided]
+        return bool(is_beyond and ruled_out(self._distances / self._limits)[decided])
 
     def follow(self, likeliest: int) -> bool:
         """Move the classes a step towards the last window, unless it is far. Tell if they moved."""
