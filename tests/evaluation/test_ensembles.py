@@ -164,3 +164,14 @@ def test_many_weak_members_that_err_alike_do_not_dilute_a_strong_one():
     assert accuracy(posteriors, trials, split.test) > accuracy(
         Posteriors(strong), trials, split.test
     )
+
+
+@pytest.mark.parametrize(("sfreq", "kept"), [(1.0, True), (1000.0, False)])
+def test_on_short_windows_a_baseline_needs_more_weight_to_stay(sfreq, kept):
+    trials = replace(make_trials("signal", n_subjects=12, per_class=30), sfreq=sfreq)
+    split = make_splits(trials, "cross_subject", SplitSettings(folds=3), seed=0)[0]
+    members = {
+        name: Posteriors(noisy(trials, 0.5, seed), cross_fitted=split.train)
+        for seed, name in enumerate(["hudgins", *"abcdefghi"])
+    }
+    assert (fit_blend(members, trials, split, 2, seed=0)[0].weights[0] > 0) == kept

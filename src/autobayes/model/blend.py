@@ -13,10 +13,14 @@ from autobayes.data.selection import SMALLEST_PROBABILITY, held_out_units, out_o
 from autobayes.data.splits import Split
 from autobayes.data.trials import Trials
 from autobayes.files import read_json, readable, write_json
+from autobayes.learners.catalogue import BASELINES
 from autobayes.model.pool import fit_pool, pooled
 
 FORMAT_VERSION = 2
 _RULE = "logarithmic pool"
+# Shorter windows are decoded many times a second. A baseline shares no features with the heads,
+# so it takes the time of five, and needs this much of the weight to be worth that.
+_LIVE_SECONDS, _LEAST_FOR_A_BASELINE = 0.5, 0.15
 
 
 @dataclass(frozen=True)
@@ -72,9 +76,11 @@ def fit_blend(
         ]
     )
     y, units, prior = trials.y[rows], held_out_units(trials, split, rows), _prior(members)
+    is_short = trials.kind == "signal" and trials.x.shape[2] < _LIVE_SECONDS * (trials.sfreq or 0)
+    least = _LEAST_FOR_A_BASELINE * is_short * np.array([name in BASELINES for name in members])
 
     def fit(kept: np.ndarray | slice) -> Blend:
-        return Blend(_RULE, *fit_pool(held_out[:, kept], y[kept], units[kept], prior))
+        return Blend(_RULE, *fit_pool(held_out[:, kept], y[kept], units[kept], prior, least))
 
     def predict(kept: np.ndarray, others: np.ndarray) -> np.ndarray:
         blend = fit(kept)

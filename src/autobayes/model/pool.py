@@ -30,7 +30,11 @@ def pooled(members: np.ndarray, weights: np.ndarray, sharpness: np.ndarray) -> n
 
 
 def fit_pool(
-    members: np.ndarray, y: np.ndarray, units: np.ndarray, prior: np.ndarray
+    members: np.ndarray,
+    y: np.ndarray,
+    units: np.ndarray,
+    prior: np.ndarray,
+    least: np.ndarray | float = 0.0,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the members' weights, which sum to 1, and each one's inverse temperature.
 
@@ -38,6 +42,7 @@ def fit_pool(
     confidently wrong would outweigh all the others. On few ``units``, a Dirichlet prior keeps them
     near ``prior`` times a power of each member's lead over chance, so that many weak members do
     not dilute a strong one. The temperature then minimises the log loss, which calibrates the pool.
+    A member whose weight is under its ``least`` is dropped, unless it is the strongest.
     """
     rows = sample_rows(np.arange(len(y)), _MOST_ROWS)
     logs, present = centred_logs(members[:, rows]), ~np.isnan(members[:, rows, 0])
@@ -58,7 +63,9 @@ def fit_pool(
     kept, weights = expected > 0, np.zeros(len(prior))
     data = calibrated[kept], present[kept], y, balance
     weights[kept] = _minimise(*data, expected[kept] / expected.sum(), n_units)
-    weights *= weights >= _NEGLIGIBLE * prior / prior.sum()
+    weights *= weights >= np.maximum(_NEGLIGIBLE * prior / prior.sum(), least).clip(
+        max=weights.max()
+    )
     weights /= weights.sum()
     mean = np.tensordot(weights, calibrated, 1) / (weights @ present).clip(min=1e-9)
     (scale,), _ = fit_sharpness(mean.T[None], y, balance)
