@@ -24,6 +24,8 @@ def normalise(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def time_mean(x: np.ndarray) -> np.ndarray:
     """Average the last axis. On short trials this is several times quicker than ``mean``."""
+    if len(x) == 1:  # A live window, for which einsum's own set-up costs more than the sum.
+        return np.add.reduce(x, -1, np.float32) / np.float32(x.shape[-1])
     return np.einsum("...t->...", x, dtype=np.float32) / np.float32(x.shape[-1])
 
 
