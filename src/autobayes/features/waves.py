@@ -13,6 +13,7 @@ NO_RHYTHMS = "needs trials of half a second or more, at a known rate above 60 Hz
 NOT_TIME_LOCKED = "needs waves that come at the same time in each trial, and there are none"
 _SHORTEST_FOR_RHYTHMS, _SLOWEST_FOR_RHYTHMS = 0.5, 60
 _HIGHEST_RHYTHM = 50
+_FOR_A_SPECTRUM = 64
 _MOST_AVERAGED = 768
 # Without an evoked response, a mean wave has the power of its noise, give or take a third.
 _EVOKED = 2.0
@@ -93,11 +94,14 @@ def upper_edge(sample: np.ndarray) -> float:
     return max(1, int(np.searchsorted(power, _OCCUPIED * power[-1]))) / len(power)
 
 
-def holds_rhythms_alone(trials: Trials, sample: np.ndarray) -> bool:
-    """Tell EEG that was filtered to its rhythms, from a standardised ``sample`` of the trials."""
-    if not (lacks_slow_waves(sample) and resolves_rhythms(trials)):
+def holds_rhythms_alone(trials: Trials, rows: np.ndarray) -> bool:
+    """Tell EEG that was filtered to its rhythms. EMG has no slow waves either, but lies higher."""
+    if trials.kind != "signal" or not resolves_rhythms(trials):
         return False
-    return upper_edge(sample) * (trials.sfreq or 0) / 2 <= _HIGHEST_RHYTHM
+    sample = np.asarray(trials.x[sample_rows(rows, _FOR_A_SPECTRUM)])
+    sample = sample / (sample.std(axis=(0, 2), keepdims=True) + 1e-30)
+    highest = upper_edge(sample) * (trials.sfreq or 0) / 2
+    return lacks_slow_waves(sample) and highest <= _HIGHEST_RHYTHM
 
 
 def forms_a_ring(trials: Trials, rows: np.ndarray) -> bool:

@@ -137,15 +137,15 @@ class Trainer:
             has_mirror_image(trials) if recipe.mirror == "auto" else recipe.mirror
         )
         is_ring = recipe.turn and trials.kind == "signal" and forms_a_ring(trials, rows)
-        reads_power = recipe.power_only and recipe.architecture == "compact"
-        on_rhythms = reads_power and holds_rhythms_alone(trials, sample)
+        starts_well = not inputs.scaler or (recipe.power_only and recipe.architecture == "compact")
+        on_rhythms = starts_well and holds_rhythms_alone(trials, rows)
         steps = recipe.rhythm_steps if on_rhythms else 1.0
         recipe = recipe.model_copy(
             update={"mirror": mirror, "turn": recipe.turn * is_ring, "rhythm_steps": steps}
         )
         network = GraphNetwork(plan, shape, recipe)
         set_whitening(network, torch.from_numpy(sample))
-        if on_rhythms:
+        if on_rhythms and inputs.scaler:
             start_as_filter_bank(network, torch.from_numpy(sample))
         self.trials, self.recipe, self.schedule = trials, recipe, Schedule(recipe)
         twins = tuple(mirrored_channels(trials.channels).tolist()) if recipe.mirror else ()
