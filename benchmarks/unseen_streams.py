@@ -25,7 +25,7 @@ def accepted(dataset: str) -> dict[str, object]:
     shares, n_bad = [], 0
     for model, person in unseen_people(trials, _FOLDS):
         decisions = streamed(model, person.x[:: -(-len(person) // _STREAMED_EACH)])
-        shares.append(np.mean([decision.reason is None for decision in decisions]))
+        shares.append(sum(decision.reason is None for decision in decisions) / len(decisions))
         n_bad += int(np.isnan(model.predict_proba(person.x)[:, 0]).sum())
     row = {"dataset": dataset, "people": len(shares), **mean_over_people(shares, "accepted")}
     return row | {"lowest": min(shares), "bad_signals": n_bad, "trials": len(trials), "of": data}
@@ -41,7 +41,7 @@ def motor_imagery() -> Trials:
     return Trials.from_arrays(trials.x[:, motor], trials.y, trials.classes, trials.subject, 80)
 
 
-def tracked(trials: Trials) -> list[dict[str, object]]:
+def tracked(trials: Trials) -> list[dict[str, float | None]]:
     """Score streams with and without ``track``. A withheld decision counts as wrong."""
     rows = []
     people = list(unseen_people(trials, 2 * _FOLDS))

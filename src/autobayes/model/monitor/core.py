@@ -111,8 +111,10 @@ class Monitor:
 
     def calibrated(self, trials: Trials, y: np.ndarray) -> "Monitor":
         """Return a monitor with one person's own classes. ``y`` is negative where none is known."""
-        person = self.within and self.within.of_person(self.features_of(trials.x), y, self.people)
-        return replace(self, person=person)
+        if self.within is None:
+            return self
+        features = self.features_of(trials.x)
+        return replace(self, person=self.within.of_person(features, y, self.people))
 
     def save(self, folder: Path) -> None:
         """Write ``monitor.npz``."""
