@@ -130,8 +130,8 @@ def _evaluation(results: DatasetResults, found: Verdict) -> str:
     if found.scored == "people":
         stratified = ", stratified by class"
         pooling = (
-            "Subjects had equal weight. Each one's log probabilities were averaged into one "
-            "answer, and the scores count subjects."
+            "Each subject's log probabilities were averaged into one answer, and the scores "
+            "count subjects."
         )
     units = "subjects" if found.interval_over == "people" else "stretches of time"
     widened = ", and widened for the covariance of the folds" * (n_folds > 1)

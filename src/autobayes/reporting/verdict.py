@@ -238,6 +238,8 @@ def _controls(found: Verdict, kind: str) -> str:
     sentences = []
     for control in (control for control in found.controls if not control.confound):
         seen = what_it_sees(control.name, kind)
+        if control.name == "time" and "fixed_order" in found.caveats:
+            seen = "time, as a clock reads it off the signals,"
         best = ", the best of any" * control.name.startswith("channel:")
         sentences.append(f"{seen[0].upper()}{seen[1:]} alone: {control.alone.value:.1%}{best}.")
         if control.balanced:

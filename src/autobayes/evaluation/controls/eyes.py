@@ -1,6 +1,7 @@
 """The control ``eyes``: slow waves of the derivations in which gaze and blinks show most."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -20,6 +21,8 @@ _ABOVE = (("Fp1", "Fp2", "Fpz"), ("AF7", "AF8"), ("AF3", "AF4"))
 _BEHIND = (("Fz",), ("F1", "F2", "F3", "F4"), ("FCz", "Cz"))
 _MOST_READY = 6
 _BIN_SECONDS = 0.2
+# Noise in the control's weights would leave some of the gaze inside each stratum.
+_SHRINKAGE = 0.5
 _FEWEST_BINS, _MOST_BINS = 4, 25
 
 
@@ -28,7 +31,8 @@ def eye_control(cases: Cases, decoder: np.ndarray) -> list[Control]:
     derivations = eye_derivations(cases.trials)
     if not len(derivations):
         return []
-    answers = out_of_fold(cases, _slow_waves(cases.trials, derivations), discriminant)
+    learner = partial(discriminant, shrinkage=_SHRINKAGE)
+    answers = out_of_fold(cases, _slow_waves(cases.trials, derivations), learner)
     return [judge("eyes", cases, decoder, answers, strata_of_answers(answers))]
 
 

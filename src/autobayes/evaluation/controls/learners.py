@@ -15,7 +15,6 @@ from autobayes.learners.linear.heads import HeadLearner
 
 # From the training features, classes and weights, and the features to classify, to class logits.
 Learner = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
-_SHRINKAGE = 0.1
 _NEIGHBOURS = 5
 
 
@@ -32,7 +31,9 @@ def out_of_fold(cases: Cases, features: np.ndarray, learner: Learner) -> np.ndar
     return cases.answers(posteriors)
 
 
-def discriminant(x: np.ndarray, y: np.ndarray, weights: np.ndarray, new: np.ndarray) -> np.ndarray:
+def discriminant(
+    x: np.ndarray, y: np.ndarray, weights: np.ndarray, new: np.ndarray, shrinkage: float = 0.1
+) -> np.ndarray:
     """Return the logits of a linear discriminant, whose covariance is shrunk to its diagonal."""
     centre = weights @ x
     means = class_means(x, y, weights) - centre
@@ -41,7 +42,7 @@ def discriminant(x: np.ndarray, y: np.ndarray, weights: np.ndarray, new: np.ndar
     # A marker has no variance inside a class, and a dead channel has none at all.
     floor = 1e-6 * np.square(means).mean(axis=0) + 1e-300
     spread = np.sqrt(covariance.diagonal() + floor)
-    matrix = (1 - _SHRINKAGE) * covariance / np.outer(spread, spread)
+    matrix = (1 - shrinkage) * covariance / np.outer(spread, spread)
     np.fill_diagonal(matrix, 1)
     coef = np.linalg.solve(matrix, (means / spread).T) / spread[:, None]
     return (new - centre) @ coef - np.einsum("kf,fk->k", means, coef) / 2

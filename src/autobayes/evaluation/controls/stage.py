@@ -88,5 +88,5 @@ def inner_warnings(trials: Trials, split: Split, posteriors: Posteriors) -> list
     ]
 
 
-def _columns(score: Proportion | None, name: str) -> Mapping[str, float | None]:
+def _columns(score: Proportion | None, name: str) -> Record:
     return score.columns(name) if score else dict.fromkeys([name, f"{name}_low", f"{name}_high"])
