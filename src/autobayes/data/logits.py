@@ -11,14 +11,15 @@ _LABEL_SMOOTHING = 1e-3
 
 def log_softmax(logits: np.ndarray, axis: int = -1) -> np.ndarray:
     """Return log probabilities. SciPy's would add its import to every prediction."""
-    shifted = logits - logits.max(axis=axis, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(axis=axis, keepdims=True))
+    # A live decision comes here many times, and the methods' wrappers cost more than the sums.
+    shifted = logits - np.maximum.reduce(logits, axis, keepdims=True)
+    return shifted - np.log(np.add.reduce(np.exp(shifted), axis, keepdims=True))
 
 
 def centred_logs(posterior: np.ndarray) -> np.ndarray:
     """Return log probabilities that sum to zero over the classes. NaN gives zeros."""
     logs = np.log(np.fmax(posterior, _FLOOR))
-    return logs - logs.mean(axis=-1, keepdims=True)
+    return logs - np.add.reduce(logs, -1, keepdims=True) / logs.shape[-1]
 
 
 def fit_sharpness(
