@@ -1,7 +1,7 @@
 """Time reading a large CSV file into trials, beside ``pandas.read_csv`` on the same file.
 
 Ours does all that ``fit`` does before it trains: it finds the columns, cuts, checks and summarises.
-Each side runs in a process of its own, and imports are not timed.
+Each side runs in a process of its own, and imports are not timed. They do count in its memory.
 """
 
 import re
