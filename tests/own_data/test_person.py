@@ -113,7 +113,9 @@ def test_a_method_that_cannot_run_gets_a_message(quick, method, message):
     ("split_contrast", "recording", "allowed"),
     [
         (1, (0.12, 1, 1), "centring"),
-        (1, (0.10, 1, 1), None),
+        (1, (0.10, 1, 1), "person"),
+        (1, (0.10, 1, 0.2), None),
+        (1, (0.05, 1, 1), None),
         (1, (0.14, 0.5, 1), None),
         (0.2, (0.10, 1, 0.7), "person"),
         (0.2, (0.14, 1, 0.5), None),
@@ -123,9 +125,22 @@ def test_the_guard_lies_between_whole_and_spoilt_recordings(split_contrast, reco
     """Shares tell them apart and spreads do not. Contrasts do in the last two cases."""
     whole = [Coverage(0.14, spread, 1, 0) for spread in (1, 2, 3, 4)]
     lacking = [Coverage(0.08, 1, split_contrast, 0)] * 2
-    guard = Guard.fit(whole, lacking, [Coverage(0.02, 1, 1, 0)], single=[1, 2, 3, 4])
+    guard = Guard.fit(whole, lacking, [Coverage(0.02, 1, 1, 0)], [1, 2, 3, 4], [0.14])
     methods, _ = guard.safe_methods(Coverage(*recording, 0), np.full(100, -1), 7)
     assert next((method for method in methods if method != "none"), None) == allowed
+
+
+def test_the_blend_keeps_its_word_on_a_class_that_an_uneven_recording_may_lack(quick, tmp_path):
+    (x, y), guard = NEW[0], Guard(share=0.3)
+    model = replace(quick, adapter=replace(quick.adapter, guard=guard))
+    model.calibrate(x[(y != 2) | (np.arange(len(y)) % 2 == 0)]).save(tmp_path)
+    mine = autobayes.load(tmp_path)
+    before, after = (each.predict_proba(x, "equal") for each in (quick, mine))
+    stands = np.isin(before.argmax(axis=1), mine.calibration.doubtful)
+    assert 2 in mine.calibration.doubtful
+    assert 0 < stands.mean() < 1
+    np.testing.assert_allclose(after[stands], before[stands], atol=1e-3)
+    assert np.mean(after.argmax(axis=1) == y) > np.mean(before.argmax(axis=1) == y)
 
 
 def test_a_method_is_not_judged_on_the_labels_that_it_was_fitted_to(quick):

@@ -58,7 +58,8 @@ def write_fold(
         write_records(out, records)
         return
     most = max(*_BUDGETS, *(picks.examples_per_class if picks else ()))
-    model = assemble(fold, trials, seed, gap, [budget for budget in BUDGETS if budget <= most])
+    budgets = [budget for budget in BUDGETS if budget <= most]
+    model = assemble(fold, trials, seed, gap, budgets, tracking=False)
     in_time = in_recorded_order(trials)
     for subject in levels_of(trials.subject[fold.split.test]) if model.adapter else ():
         rows = in_time[trials.subject[in_time] == subject]

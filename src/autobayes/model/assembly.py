@@ -95,11 +95,13 @@ def assemble(
     seed: int,
     gap: float = DEFAULT_GAP,
     budgets: Sequence[int] = BUDGETS,
+    tracking: bool = True,
 ) -> Model:
     """Return a fold's model, with what it has learnt of adapting from out-of-fold predictions.
 
     Calibration is rehearsed for ``budgets`` labels per class, and scored ``gap`` seconds or more
-    from the trials that it read. With one label per person there is nothing to calibrate.
+    from the trials that it read. ``tracking`` rehearses the trackers of a stream too. With one label
+    per person there is nothing to calibrate.
     """
     model, known = Model(describe(trials), fold.ensemble()), fold.split.known
     design = Design.of(without_signals(trials).take(known))
@@ -133,7 +135,9 @@ def assemble(
     if len(stand_ins) > 1:
         rehearsals, guard = rehearse(stand_ins, adapter.usual_logs, budgets, seed)
         adapter = replace(adapter, rehearsals=rehearsals, guard=guard)
-    return replace(model, adapter=replace(adapter, tracking=_tracking(adapter, sample, held_out)))
+    if tracking:
+        adapter = replace(adapter, tracking=_tracking(adapter, sample, held_out))
+    return replace(model, adapter=adapter)
 
 
 def _observe(

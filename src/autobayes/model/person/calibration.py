@@ -16,6 +16,7 @@ from autobayes.model.person.recentring import Recentred
 from autobayes.model.person.rehearsal import Rehearsal
 
 FORMAT_VERSION = 2
+_ARRAYS = ("anchors", "offset", "doubtful")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Calibration:
         anchors: The features of the labelled trials, which ``suggest`` keeps away from.
         person: The classes under a Gaussian method.
         recentred: The classifier under recentring, which also takes ``offset`` off the blend.
+        doubtful: Classes that the recording may have lacked. Where the blend names one, it stands.
     """
 
     rehearsal: Rehearsal
@@ -40,6 +42,7 @@ class Calibration:
     person: Person | None = None
     recentred: Recentred | None = None
     offset: np.ndarray = field(default_factory=lambda: np.zeros(1))
+    doubtful: np.ndarray = field(default_factory=lambda: np.arange(0))
 
     @classmethod
     def by(cls, method: Method, remarks: str = "") -> "Calibration":
@@ -65,15 +68,18 @@ class Calibration:
             logs = (1 - trust) * logs + trust * self.person.log_likelihood(observed.features)
         elif self.recentred:
             logs = (1 - trust) * logs + trust * self.recentred(observed.covariances)
-        sharpness = 1 if self.method == "none" else self.rehearsal.sharpness
-        return np.exp(log_softmax(sharpness * logs))
+        logs = logs if self.method == "none" else self.rehearsal.sharpness * logs
+        if len(self.doubtful):
+            stands = np.isin(observed.logs.argmax(axis=1), self.doubtful)
+            logs = np.where(stands[:, None], observed.logs, logs)
+        return np.exp(log_softmax(logs))
 
     def save(self, folder: Path) -> None:
         """Write ``person.json`` and ``person.npz``."""
         about = {name: getattr(self, name) for name in ("remarks", "objection", "subject")}
         about["rehearsal"] = asdict(self.rehearsal)
         write_json(folder / "person.json", about, FORMAT_VERSION)
-        arrays = {"anchors": self.anchors, "offset": self.offset}
+        arrays = {name: getattr(self, name) for name in _ARRAYS}
         arrays |= vars(self.person) if self.person else {}
         if self.recentred:
             arrays |= {f"recentred:{name}": each for name, each in vars(self.recentred).items()}
@@ -88,7 +94,7 @@ class Calibration:
             if "plan" in about:  # Format version 1.
                 about = {"rehearsal": about["plan"], "remarks": about["caveat"]}
             rehearsal = stored_rehearsal(about.pop("rehearsal"))
-            kept = {name: arrays.pop(name) for name in ("anchors", "offset") if name in arrays}
+            kept = {name: arrays.pop(name) for name in _ARRAYS if name in arrays}
             if recentred := with_prefix(arrays, "recentred:"):
                 return cls(rehearsal, **about, **kept, recentred=Recentred(**recentred))
             return cls(rehearsal, **about, **kept, person=Person(**arrays) if arrays else None)

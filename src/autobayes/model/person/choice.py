@@ -57,7 +57,10 @@ def calibrate(
     # The rehearsal speaks for the typical person. One whose labels refute a method is not that.
     for rehearsal in (each for each in rehearsals if each.method in set(safe) - set(lacks)):
         if not _refuted(adapter, rehearsal, observed, y, inferred):
-            return by(rehearsal, objection, *_expectation(adapter, rehearsal, n_labels / n_classes))
+            said = _expectation(adapter, rehearsal, n_labels / n_classes)
+            # A label vouches for its class.
+            doubtful = np.setdiff1d(adapter.guard.doubtful_classes(observed, inferred), y)
+            return replace(by(rehearsal, objection, *said), doubtful=doubtful)
     return by(_TRUSTING, "The labels contradict every rehearsed method, and prevail.")
 
 

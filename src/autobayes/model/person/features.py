@@ -94,7 +94,8 @@ class PersonFeatures:
 
     def __call__(self, trials: Trials, tasks: Mapping[str, np.ndarray]) -> np.ndarray:
         """Return (trials, features), given the posteriors of the rows ``scored``."""
-        columns = [centred_logs(tasks[name]) for name in self.scored]
+        scores = [tasks[name] for name in self.scored]
+        columns = [*centred_logs(np.array(scores))] if scores else []
         if self.reduction:
             columns.append(self.reduction(views_of(trials, self.reduction.scalers)))
         return np.hstack(columns, dtype=np.float64)

@@ -1,6 +1,6 @@
 """How people differ, and the Gaussian methods of adapting to one of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -12,6 +12,8 @@ from autobayes.model.person.methods import CENTRED, Method
 
 # Of the typical deviation. It keeps a feature that is flat in one recording from being blown up.
 _SMALLEST_SCALE = 0.1
+# Sizes of a cluster, where an equal share of the trials is 1.
+_EVEN, DOMINANT = 0.8, 2.0
 
 
 @dataclass(frozen=True)
@@ -62,8 +64,23 @@ class Population:
         return cls(plain, centred, scale, stickiness)
 
     def infer(self, features: np.ndarray, y: np.ndarray) -> Inferred:
-        """Run EM on one person's features as they are."""
-        return infer_person(self.plain, self.plain.embed(features), y, self.stickiness)
+        """Run EM on one person's features as they are.
+
+        If one cluster comes out small and none dominates, EM may have merged two classes. It is
+        then run on the centred features too, whose clusters are taken if they are even.
+        """
+        z, n_classes = self.plain.embed(features), len(self.plain.class_means)
+        inferred = infer_person(self.plain, z, y, self.stickiness)
+        sizes = n_classes * inferred.responsibilities.mean(axis=0)
+        if sizes.min() >= _EVEN or sizes.max() >= DOMINANT or (y != UNLABELLED).any():
+            return inferred
+        mean, deviation = _moments(features, self.scale)
+        centred = self.centred.embed((features - mean) / deviation)
+        second = infer_person(self.centred, centred, y, self.stickiness).responsibilities
+        if n_classes * second.mean(axis=0).min() < _EVEN:
+            return inferred
+        classes = self.plain.posterior(z, trial_counts(y, n_classes) * second)
+        return replace(inferred, classes=classes, responsibilities=second)
 
     def adapt(
         self, method: Method, observed: Observed, y: np.ndarray, inferred: Inferred

@@ -183,4 +183,5 @@ def _guard(people: Sequence[StandIn], whole: Sequence[Coverage], rng: np.random.
             skewed.append(coverage(person, mostly(y, label)))
         elif y.max() > 1:
             lacking.append(coverage(person, np.flatnonzero(y != label)))
-    return Guard.fit(whole, lacking, skewed, single)
+    rarest = [np.bincount(person.given_y).min() / len(person.given) for person in people]
+    return Guard.fit(whole, lacking, skewed, single, rarest)
