@@ -100,8 +100,8 @@ def assemble(
     """Return a fold's model, with what it has learnt of adapting from out-of-fold predictions.
 
     Calibration is rehearsed for ``budgets`` labels per class, and scored ``gap`` seconds or more
-    from the trials that it read. ``tracking`` rehearses the trackers of a stream too. With one label
-    per person there is nothing to calibrate.
+    from the trials that it read. ``tracking`` rehearses the trackers of a stream too. With one
+    label per person there is nothing to calibrate.
     """
     model, known = Model(describe(trials), fold.ensemble()), fold.split.known
     design = Design.of(without_signals(trials).take(known))

@@ -19,6 +19,8 @@ from autobayes.model.person.population import DOMINANT
 FEWEST_PER_CLASS = 3
 # The wrong gain that the guard has to notice, as a factor either way.
 _WRONG_GAIN = 10.0
+# Spoilt recordings are told from whole ones by a measure of which they have under this much.
+_GAP = 0.85
 # How far a limit keeps from the most extreme whole recording, where spoilt ones look the same.
 _MARGIN = 0.7
 # The rarest class may fall to this much of its limit, where the classes keep this much contrast.
@@ -184,7 +186,10 @@ def mostly(y: np.ndarray, label: int) -> np.ndarray:
 
 def _limit(whole: Sequence[float], spoilt: Sequence[float], margin: float) -> float:
     """Return a point ``margin`` of the way up the gap or, with no gap, one under ``whole``."""
-    lowest_whole, highest_spoilt = np.quantile(whole, 0.3), np.quantile(spoilt, 0.9)
-    if highest_spoilt < lowest_whole:
-        return float(highest_spoilt + margin * (lowest_whole - highest_spoilt))
+    # There are few of either, and one or two that EM got wrong must not close the gap.
+    typical = float(np.quantile(whole, 0.3))
+    lower = [value for value in spoilt if value < _GAP * typical]
+    if len(lower) >= 0.75 * len(spoilt):
+        highest = float(np.quantile(lower, 0.9))
+        return highest + margin * (typical - highest)
     return _MARGIN * float(np.quantile(whole, 0.05))

@@ -27,8 +27,8 @@ def earlier_and_later_bouts(person: Trials, gap: float) -> Halves:
     """Return the rows of one person's earlier bouts, and of the later ones ``gap`` seconds away.
 
     ``person`` is in the order of recording. The cut is one moment near the middle, with every class
-    on both sides. If there is no such moment, each class's bouts are halved by themselves, and a
-    class with a single bout is not scored.
+    on both sides, and by preference at the end of a round. If there is no such moment, each class's
+    bouts are halved by themselves, and a class with a single bout is not scored.
     """
     y, bouts, n = person.y, bouts_of(person), len(person)
     of_class = [np.flatnonzero(y == label) for label in np.unique(y)]
@@ -36,7 +36,9 @@ def earlier_and_later_bouts(person: Trials, gap: float) -> Halves:
     last = min((1 - _SMALLEST_SIDE) * n, *(rows[-1] for rows in of_class))
     cuts = np.flatnonzero(np.diff(bouts)) + 1
     if len(cuts := cuts[(first <= cuts) & (cuts <= last)]):
-        earlier = np.arange(n) < cuts[np.abs(cuts - n / 2).argmin()]
+        shares = np.eye(y.max() + 1)[y].cumsum(axis=0) / np.arange(1, n + 1)[:, None]
+        skew = np.abs(shares[cuts - 1] - shares[-1]).sum(axis=1)
+        earlier = np.arange(n) < cuts[(skew + np.abs(cuts / n - 0.5)).argmin()]
     else:
         numbers = (np.unique(bouts[rows]) for rows in of_class)
         earlier = np.isin(bouts, np.concatenate([b[: (len(b) + 1) // 2] for b in numbers]))
