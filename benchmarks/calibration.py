@@ -39,8 +39,9 @@ def new_people(study_trials: Trials, trials: Trials) -> Iterator[tuple[Model, st
     study, in_time = study_in_memory(CONFIG, trials.kind), in_recorded_order(trials)
     seed = derive_seed(CONFIG.seed, "split", 0)
     for number, split in enumerate(make_splits(study_trials, "cross_subject", study.split, seed)):
-        arguments = study, study_trials, split, "cross_subject", Runtime(), CONFIG.seed
-        fold = fit_fold(*arguments, number=number).fold
+        fold = fit_fold(
+            study, study_trials, split, "cross_subject", Runtime(), CONFIG.seed, number=number
+        ).fold
         model = final_model(study_trials, fold, study.split.gap, number)
         for subject in levels_of(study_trials.subject[split.test]):
             yield model, subject, trials.take(in_time[trials.subject[in_time] == subject])
@@ -105,7 +106,7 @@ def rhythms(trials: Trials) -> Outcomes:
         scores = []
         for track in (False, True):
             try:
-                decisions = model.stream(step, track=track).push(np.hstack(person.x))
+                decisions = model.stream(step, track=track).push(np.hstack([*person.x]))
             except UserError:
                 break
             scores.append(score(np.array([each.probabilities for each in decisions]), person.y))

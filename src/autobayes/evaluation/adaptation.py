@@ -114,8 +114,10 @@ def with_measured_gains(model: Model, means: Path, verdict: Path | None = None) 
     measured = [
         MeasuredGain(
             int(row["labels_per_class"]),
-            *(float(row[name]) for name in ("gain", "gain_low", "gain_high")),
-            n_people=int(row["subjects"]),
+            float(row["gain"]),
+            float(row["gain_low"]),
+            float(row["gain_high"]),
+            int(row["subjects"]),
         )
         for row in read_csv(means)
         if (row["scenario"], row["model"]) == ("later_half", "calibrated") and row["gain_low"]

@@ -163,5 +163,5 @@ def _from_version_1(about: Mapping[str, Any], n_classes: int) -> dict[str, Any]:
     nothing = [asdict(Rehearsal("none", budget, accuracy=a)) for budget, a in before.items()]
     # The limits that it set for centring.
     guard = {"share": 0.6 * usual["share"], "spread": (0.5 * usual["spread"]) ** 0.5}
-    unknown = {"tracking": None, "drift": "", "measured": [], "no_promise": ""}
+    unknown: dict[str, Any] = {"tracking": None, "drift": "", "measured": [], "no_promise": ""}
     return {**about, **unknown, "guard": guard, "rehearsals": nothing + plans}

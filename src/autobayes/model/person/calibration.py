@@ -94,10 +94,10 @@ class Calibration:
             if "plan" in about:  # Format version 1.
                 about = {"rehearsal": about["plan"], "remarks": about["caveat"]}
             rehearsal = stored_rehearsal(about.pop("rehearsal"))
-            kept = {name: arrays.pop(name) for name in _ARRAYS if name in arrays}
+            about |= {name: arrays.pop(name) for name in _ARRAYS if name in arrays}
             if recentred := with_prefix(arrays, "recentred:"):
-                return cls(rehearsal, **about, **kept, recentred=Recentred(**recentred))
-            return cls(rehearsal, **about, **kept, person=Person(**arrays) if arrays else None)
+                return cls(rehearsal, **about, recentred=Recentred(**recentred))
+            return cls(rehearsal, **about, person=Person(**arrays) if arrays else None)
 
 
 def stored_rehearsal(stored: Mapping[str, Any]) -> Rehearsal:
@@ -109,4 +109,4 @@ def stored_rehearsal(stored: Mapping[str, Any]) -> Rehearsal:
         if fields["method"] == "head":
             # That version never applied the sharpness.
             fields |= {"method": "regression", "sharpness": 1.0}
-    return Rehearsal(**fields | {"method": method_named(fields["method"])})
+    return Rehearsal(method_named(fields.pop("method")), **fields)
