@@ -1,8 +1,8 @@
-"""Score ``fit --quick`` on two EEG studies from their raw files, beside arrays that a script cut.
+"""Score ``fit --quick`` on two EEG studies from their raw files, beside arrays that we cut.
 
 The raw side has a sample sheet and flags, and nothing else. ``AUTOBAYES_RAW_DIR`` holds ``eegmat/``
 (Zyma et al. 2019, EDF) and ``p300_gtn/`` (Mouček et al. 2017, BrainVision, with an ``info.txt`` in
-each folder). ``--arrays`` holds ``eegmat.npz`` and ``p300_gtn.npz``, with the same subjects' names.
+each folder).
 """
 
 import json
@@ -12,6 +12,7 @@ from typing import Any
 
 import mne
 from harness.data import raw_folder
+from harness.eeg_sets import write_arrays
 from harness.tables import report
 from harness.timing import command_line, run_autobayes
 
@@ -48,15 +49,17 @@ def p300_gtn(folder: Path) -> tuple[Rows, list[object]]:
 
 def main() -> None:
     """Fit each study both ways."""
-    parser = command_line(__doc__, rounds=1)
-    parser.add_argument("--arrays", type=Path, required=True, metavar="DIR")
-    arrays, rows = parser.parse_args().arrays.absolute(), []
+    command_line(__doc__, rounds=1).parse_args()
+    rows = []
     for study in (eegmat, p300_gtn):
         name = study.__name__
         with TemporaryDirectory() as scratch:
             sheet, flags = study(raw_folder(name).absolute())
             write_csv(Path(scratch, "samples.csv"), sheet)
-            inputs = {"raw": ["samples.csv", *flags], "arrays": [arrays / f"{name}.npz"]}
+            inputs = {
+                "raw": ["samples.csv", *flags],
+                "arrays": [write_arrays(name, Path(scratch, "arrays.npz"))],
+            }
             for side, given in inputs.items():
                 command = ["fit", *given, "--quick", "--cores", 1, "--out", side]
                 seconds = run_autobayes(command, Path(scratch))

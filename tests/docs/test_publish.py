@@ -11,11 +11,12 @@ from support import make_trials, snakemake
 from autobayes.config.schema import Config
 from autobayes.errors import UserError
 from autobayes.files import read_csv, write_json, write_text
-from autobayes.workflow import digest, study
+from autobayes.pipeline import study
+from autobayes.workflow import digest
 from publishing.copying import publish
 from publishing.folders import variant_of
 from publishing.pages import differing_blocks, refresh
-from publishing.provenance import current_commit, recorded_params, why_outdated
+from publishing.provenance import current_commit, rule_digests, why_outdated
 
 FOLDER = "docs/results/tiny/simulated/paper"
 
@@ -32,7 +33,7 @@ def finished(tmp_path_factory):
         raw_dir=home / "raw",
         downloads={"mirror": "https://name:secret@example.org"},
     )
-    pipeline.split().fit().scores()
+    pipeline.split().fit().make("scores.csv", "controls.csv", "verdict.json")
     write_json(pipeline.folder.parent / "raw.json", {"files": {"one.edf": "ab12"}}, 1)
     return pipeline.run.config
 
@@ -67,14 +68,15 @@ def edit_module(monkeypatch):
 
 def test_a_run_replaces_its_own_folder_and_no_other(finished, root):
     files = {file.name: file for file in (root / FOLDER).iterdir()}
-    assert set(files) == {"scores.csv", "subjects.csv", "timings.csv", "provenance.json"}
+    tables = {f"{stem}.csv" for stem in ("scores", "subjects", "controls", "timings")}
+    assert set(files) == {*tables, "verdict.json", "provenance.json"}
     made = finished.results_dir / "simulated/paper/scores.csv"
     assert files["scores.csv"].read_bytes() == made.read_bytes()
     assert [(row["model"], row["epochs"]) for row in read_csv(files["timings.csv"])] == [("A", "3")]
     assert (root / "docs/results/stress/blocked/scores.csv").read_text() == "model\nA\n"
     status = (root / "README.md").read_text()
     assert "on cpu: tiny/simulated/paper." in status
-    assert re.findall("Outdated: (.*)", status) == ["stress/blocked: no provenance."]
+    assert re.findall("Outdated: (.*)", status) == ["stress/blocked."]
 
 
 def test_the_hierarchical_networks_publish_their_figures_too(tmp_path):
@@ -155,13 +157,13 @@ def test_the_target_runs_every_job_that_the_record_covers_and_no_missing_data_se
     shared |= {"calibration": {"repeats": 1}}
     shared |= {"hbnn": {"splits": 1, "folds": 2}}
     rest = {"all", "total", "publish", "raw_files", "tables", "dataset_tables", "html_report"}
-    rest |= {"importance"}
+    rest |= {"importance", "physiology", "live", "outdated"}
     for own in ({"search": {"budget": 4, "finalists": 1}}, {"semi_supervised": [0.5]}):
         config = shared | own | {"datasets": ["simulated", "stress"]}
         output = snakemake(tmp_path, "publish", "--dry-run", "-p", config=config).stdout
         planned = {rule for rule, _ in re.findall(r"^(\w+) +(\d+)$", output, re.M)}
         config["datasets"] = ["simulated"]
-        covered = {r for b in ("cross_subject", "hbnn") for r in recorded_params(config, b, 8)}
+        covered = {r for b in ("cross_subject", "hbnn") for r in rule_digests(config, b, 8)}
         assert planned - rest == covered
         assert "--datasets '[\"simulated\"]'" in output
 

@@ -39,12 +39,12 @@ def test_the_docs_show_the_committed_results():
 
 
 def test_a_changed_score_is_found_until_the_docs_are_rewritten(copy):
-    file = copy / "docs/results/stress/cross_subject/scores.csv"
+    file = copy / "docs/results/quick/stress/cross_subject/scores.csv"
     write_csv(file, [row | {"balanced_accuracy": 0.1234} for row in _certain(file)])
-    assert {"README.md: headline", "docs/results/headline.png"} <= set(differing_blocks(copy))
+    assert {"README.md: headline", "docs/results.md: new_person"} <= set(differing_blocks(copy))
     refresh(copy)
     assert differing_blocks(copy) == []
-    assert "| 12.3 |" in (copy / "README.md").read_text(encoding="utf-8")
+    assert "| 12.3 [10.0, 20.0] |" in (copy / "docs/results.md").read_text(encoding="utf-8")
 
 
 def _certain(file):
@@ -54,11 +54,11 @@ def _certain(file):
 
 def test_a_table_edited_by_hand_is_found(tmp_path):
     text = rendered(
-        tmp_path, "later_trials", {"stress/blocked/scores.csv": [scored("ensemble", 0.7)]}
+        tmp_path, "with_graphs", {"stress/cross_subject/scores.csv": [scored("ensemble", 0.7)]}
     )
     assert differing_blocks(tmp_path) == []
     (tmp_path / "README.md").write_text(text.replace("70.0", "71.0"), encoding="utf-8")
-    assert differing_blocks(tmp_path) == ["README.md: later_trials"]
+    assert differing_blocks(tmp_path) == ["README.md: with_graphs"]
 
 
 def test_every_table_renders_without_results(copy):
@@ -76,7 +76,7 @@ def test_table_2_has_every_cell_of_the_papers(tmp_path):
 def test_the_headline_gives_the_peer_its_best_case(tmp_path):
     rows = [scored("ensemble", 0.8, role="combination"), scored("lda", 0.6, 0.9, "baseline")]
     rows += [scored("hudgins", 0.7, 0.1, "baseline")]
-    files = {f"{name}/cross_subject/scores.csv": rows for name in ("myo", "hapt")}
+    files = {f"quick/{name}/cross_subject/scores.csv": rows for name in ("myo", "hapt")}
     files["benchmarks/quick_fit.csv"] = [{"work": "hapt", "peer": 0.9}]
     text = rendered(tmp_path, "headline", files)
     assert "| 70.0, hudgins | 80.0 |" in text
@@ -116,8 +116,8 @@ def test_seeds_give_their_mean_and_range_and_name_a_run_with_other_graphs(tmp_pa
 
 def test_a_subset_is_called_one_and_keeps_its_other_caveats(tmp_path):
     rows = [scored("ensemble", 0.4, scope="subset: 3 of 106 subjects; aligned, transductive")]
-    files = {"motor_band/mi/paper/scores.csv": rows}
-    text = rendered(tmp_path, "mi_controls", files)
+    files = {"mi/cross_subject/scores.csv": rows}
+    text = rendered(tmp_path, "with_graphs", files)
     assert "MI (subset; aligned, transductive)" in text
     assert "preset `fast`. The MI subset: 3 of 106 subjects." in text
 

@@ -216,13 +216,16 @@ def test_a_server_that_ignores_ranges_is_read_afresh_and_not_for_ever(mirror, fo
 @pytest.mark.parametrize("etags", [True, False])
 @pytest.mark.parametrize("name", ["data/b.txt", "data/longer.txt"])
 def test_a_file_that_changes_midway_is_never_spliced(mirror, folder, etags, name):
+    # An archive holds the time at which it was made.
+    changed = zipped(name)
+
     def change():
         if len(mirror.requests) == 2:
-            (mirror.folder / "set/a.zip").write_bytes(zipped(name))
+            (mirror.folder / "set/a.zip").write_bytes(changed)
 
     mirror.cut_after, mirror.etags, mirror.on_request = 100, etags, change
     fetch(mirror, folder, None, retries=1)
-    assert content(folder) == {"a.zip": zipped(name)}
+    assert content(folder) == {"a.zip": changed}
 
 
 @pytest.mark.parametrize("left", [GOOD, GOOD + b"more", b"junk" * 9])

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from pyriemann.estimation import XdawnCovariances
+from pyriemann.geometry.distance import distance_riemann
 from pyriemann.geometry.mean import mean_riemann
 from pyriemann.geometry.tangentspace import tangent_space
 from pyriemann.tangentspace import TangentSpace
@@ -23,7 +24,7 @@ def mixed(n_trials=40, n_times=256):
 def test_the_mean_and_the_tangent_space_are_pyriemanns():
     matrices = riemann.covariances(mixed())
     mean = riemann.riemannian_mean(matrices)
-    np.testing.assert_allclose(mean, mean_riemann(matrices), rtol=0.01, atol=0.01)
+    assert distance_riemann(mean, mean_riemann(matrices)) < 0.03
     ours = riemann.tangent_vectors(matrices, riemann.inverse_root(mean))
     np.testing.assert_allclose(ours, tangent_space(matrices, mean), atol=1e-4)
 

@@ -45,7 +45,7 @@ def test_from_a_table_to_a_calibrated_model(tmp_path, capsys):
     assert run(*fit) == 0
     assert "On a new person" in capsys.readouterr().out
     assert "transductive" in (out / "report.html").read_text(encoding="utf-8")
-    weights = out / "results/data/final/Cs.safetensors"
+    weights = out / "results/data/final/model/Cs.safetensors"
     assert GraphModel.load(weights).levels["room no"] == ("1", "2", "4")
     written = weights.stat().st_mtime_ns
     assert run(*fit, "--device", "cpu") == 0

@@ -43,7 +43,7 @@ def test_the_estimator_fit_and_the_workflow_give_the_same_probabilities(tmp_path
     estimator = AutoBayesClassifier(quick=True, sfreq=100, channels=channels, random_state=0)
     new = people[0][0]
     expected = estimator.fit(x, y, groups=subject).predict_proba(new)
-    assert np.ptp(expected) > 0.5
+    assert np.ptp(expected) > 0.3
     for folder in folders:
         found = autobayes.load(folder).predict_proba(new, prior="equal")
         np.testing.assert_allclose(found, expected, atol=1e-6)

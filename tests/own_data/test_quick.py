@@ -87,7 +87,7 @@ def test_the_report_has_the_studys_name_its_methods_and_a_file_for_each_figure(s
     assert (
         len(list(figures.rglob("*.svg"))) == page.count("<img") == len(list(figures.rglob("*.csv")))
     )
-    assert len(read_csv(figures / "data/cross_subject/scalp.csv")) == 4
+    assert len({r["channel"] for r in read_csv(figures / "data/cross_subject/patterns.csv")}) == 4
     assert (
         sum(int(r["trials"]) for r in read_csv(figures / "data/cross_subject/reliability.csv"))
         == 720

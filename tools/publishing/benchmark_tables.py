@@ -1,4 +1,4 @@
-"""The tables of ``docs/performance.md``, from the files that ``make bench`` writes."""
+"""The tables from the files that ``make bench`` writes."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -6,7 +6,7 @@ from functools import partial
 
 from autobayes.reporting.results import Row, formatted
 from publishing.committed import Committed
-from publishing.markdown import NOT_RUN, Block, percent, table
+from publishing.markdown import NOT_RUN, Block, interval, percent, table
 
 _Cell = Callable[[Row], str]
 _FOLDER = "benchmarks"
@@ -53,6 +53,10 @@ def _name(row: Row) -> str:
     return _SIDES.get(key, key)
 
 
+def _name_of(column: str) -> _Cell:
+    return lambda row: _SIDES.get(row[column], row[column])
+
+
 def _ratio(column: str, row: Row) -> str:
     value, low, high = (formatted(row, column + end, ".1f") for end in ("", "_low", "_high"))
     return f"{value}×" if low == high else f"{value}× ({low} to {high})"
@@ -78,6 +82,14 @@ def _networks(results: Committed) -> str:
     return table(["Ours", "Beside", "Which takes"], rows)
 
 
+def _example(results: Committed) -> str:
+    """Quote the README's verdict."""
+    for row in results[_FOLDER].rows("example.csv"):
+        link = results.link("`fit --quick`", f"{_FOLDER}/example.csv")
+        return f"> {row['verdict']}\n\nBy {link}, on {row['data']}, under `cross_subject`."
+    return NOT_RUN
+
+
 def _block(name: str, cells: Mapping[str, _Cell], results: Committed) -> str:
     rows = results[_FOLDER].rows(f"{name}.csv")
     if not rows:
@@ -96,7 +108,17 @@ _TIME: dict[str, _Cell] = {
     "CPU seconds": lambda row: f"{float(formatted(row, 'cpu_seconds', '.3g')):g}",
     "Relative time": partial(_ratio, "ratio"),
 }
+_ADAPTING: dict[str, _Cell] = {
+    "Recording": _name_of("case"),
+    "Adapted": lambda row: f"{row['adapted']} of {row['recordings']}",
+    "As fitted, %": partial(percent, column="before"),
+    "After, %": partial(percent, column="after"),
+    "Gain": partial(interval, column="gain", sign="+"),
+    "Worst change": lambda row: percent(row, "worst_change").replace("-", "−"),
+}
 _COLUMNS: dict[str, Mapping[str, _Cell]] = {
+    "calibration_guard": _ADAPTING,
+    "tracking": _ADAPTING,
     "quick_fit": {
         "Data": _name,
         "Our CPU seconds": _cell("cpu_seconds", ".0f"),
@@ -131,6 +153,46 @@ _COLUMNS: dict[str, Mapping[str, _Cell]] = {
         "Time at ten times": partial(_ratio, "time_ratio"),
         "Memory at ten times": partial(_ratio, "memory_ratio"),
     },
+    "large_table": {
+        "Table": _name_of("work"),
+        "Reader": _name_of("side"),
+        "Relative time": partial(_ratio, "ratio"),
+        "Peak MB": _cell("peak_megabytes", ".0f"),
+    },
+    "verdicts": {
+        "Simulated study": _name_of("study"),
+        "Right status": lambda row: f"`{row['right_status']}`",
+        "Studies": _cell("studies", ".0f"),
+        **{f"`{n}`": _cell(n, ".0f") for n in ("chance", "confounded", "above_chance")},
+        "Beats the baselines": _cell("beats_baseline", ".0f"),
+    },
+    "eeg_peers": {
+        "Data": _name_of("work"),
+        "Pipeline": _name_of("side"),
+        "Balanced accuracy, %": partial(interval, column="balanced_accuracy"),
+        "As a mean over people": partial(percent, column="mean_of_people"),
+        "Our lead": partial(interval, column="lead", sign="+"),
+        "Our namesake's lead": partial(interval, column="ours", sign="+"),
+        "CPU seconds": _cell("cpu_seconds", ".0f"),
+    },
+    "withholding": {
+        "Input": _name_of("condition"),
+        "Decoder": _name_of("side"),
+        **{f"{n.title()}, %": partial(interval, column=n) for n in ("right", "wrong", "fires")},
+    },
+    "accepted": {
+        "Data": _name_of("dataset"),
+        "Windows accepted, %": partial(interval, column="accepted"),
+        "Of the worst person, %": partial(percent, column="lowest"),
+        "Bad signals": lambda row: f"{row['bad_signals']} of {row['trials']}",
+    },
+    "tracked_streams": {
+        "`familiar`": lambda row: row["familiar"] or "None",
+        "As fitted, %": partial(percent, column="as_fitted"),
+        "Tracked, %": partial(percent, column="tracked"),
+        "Gain": partial(interval, column="gain", sign="+"),
+    },
+    "memory": {"Job": _name, "Peak MB": _cell("peak_mb", ".0f")},
     "gpu": {
         "Preset and data": lambda row: f"`{row['preset']}`, {row['kind']}",
         "Seconds a step on one CPU thread": _cell("cpu_step_seconds"),
@@ -139,4 +201,4 @@ _COLUMNS: dict[str, Mapping[str, _Cell]] = {
 }
 BLOCKS: dict[str, Block] = {
     f"bench_{name}": partial(_block, name, cells) for name, cells in _COLUMNS.items()
-} | {"bench_networks": _networks}
+} | {"bench_networks": _networks, "example_verdict": _example}

@@ -1,10 +1,12 @@
 """The files in ``docs/results/``, opened for tables. One that is not there has no rows."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -94,6 +96,12 @@ class Result:
         """Return what calibration gives in a scenario, by model and labels per class."""
         rows = (row for row in self.rows("adaptation.csv") if row["scenario"] == scenario)
         return {(row["model"], row["labels_per_class"]): row for row in rows}
+
+    @cached_property
+    def verdict(self) -> dict[str, Any]:
+        """The content of ``verdict.json``, which is empty if there is none."""
+        path = self.committed.root / self.name / "verdict.json"
+        return json.loads(path.read_text("utf-8")) if path.exists() else {}
 
     def lead(self, models: Sequence[str], others: Sequence[str]) -> Row:
         """Return the paired ``gain`` in balanced accuracy of some models' mean over others'."""

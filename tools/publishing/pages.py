@@ -16,7 +16,6 @@ from publishing import (
     claims,
     hbnn_tables,
     people_tables,
-    picture,
     score_tables,
 )
 from publishing.committed import Committed
@@ -26,12 +25,12 @@ from publishing.provenance import read_provenance, why_outdated
 
 _START = "^<!-- generated"
 _BLOCK = re.compile(rf"({_START}: (\w+) -->\n)((?:(?!{_START}).)*?)(^<!-- end -->)", re.M | re.S)
-_PICTURE, _STATUS = "headline_picture", "status"
+_STATUS = "status"
 _OUTDATED = "Outdated: "
 
 
 def refresh(root: Path) -> None:
-    """Rewrite the blocks and the picture under ``root``, and list the outdated results."""
+    """Rewrite the blocks under ``root``, and list the outdated results."""
     results = Committed(root / COMMITTED)
     outdated = {name: why for name in results.names() if (why := why_outdated(results.root / name))}
     blocks, pages = _blocks(outdated), _pages(root)
@@ -40,8 +39,6 @@ def refresh(root: Path) -> None:
         if text != pages[page]:
             write_text(page, text)
             print(f"Rewrote {page}")
-    if _shows_picture(pages):
-        picture.draw(results)
     print(f"{len(outdated)} of {len(results.names())} committed results are outdated.")
     for name, why in outdated.items():
         print(f"  {name}: {why}")
@@ -56,13 +53,11 @@ def differing_blocks(root: Path) -> list[str]:
         for (_, name, shown, _), (_, _, wanted, _) in pairs:
             if _comparable(name, shown) != _comparable(name, wanted):
                 found.append(f"{page.relative_to(root).as_posix()}: {name}")
-    if _shows_picture(pages) and not picture.is_current(results):
-        found.append((COMMITTED / picture.FILE_NAME).as_posix())
     return found
 
 
 def _blocks(outdated: Mapping[str, str]) -> dict[str, Block]:
-    own: dict[str, Block] = {_PICTURE: picture.shown, _STATUS: partial(_status, outdated)}
+    own: dict[str, Block] = {_STATUS: partial(_status, outdated)}
     own |= benchmark_tables.BLOCKS | {"claims": claims.claims}
     return score_tables.BLOCKS | people_tables.BLOCKS | hbnn_tables.BLOCKS | own
 
@@ -77,7 +72,8 @@ def _status(outdated: Mapping[str, str], results: Committed) -> str:
         f"- From {origin}: {f'all {len(names)} results' if len(made) == 1 else ', '.join(names)}."
         for origin, names in made.items()
     ]
-    lines += [f"- {_OUTDATED}{name}: {why}." for name, why in outdated.items()]
+    if outdated:
+        lines.append(f"- {_OUTDATED}{', '.join(outdated)}.")
     return "\n".join(lines)
 
 
@@ -89,10 +85,6 @@ def _comparable(name: str, block: str) -> str:
 def _pages(root: Path) -> dict[Path, str]:
     files = [*root.glob("README.md"), *sorted(root.glob("docs/*.md"))]
     return {file: file.read_text(encoding="utf-8") for file in files}
-
-
-def _shows_picture(pages: Mapping[Path, str]) -> bool:
-    return any(found[2] == _PICTURE for text in pages.values() for found in _BLOCK.finditer(text))
 
 
 def _filled(page: Path, text: str, results: Committed, blocks: Mapping[str, Block]) -> str:

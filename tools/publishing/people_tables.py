@@ -1,6 +1,7 @@
 """The tables on people who were never in training."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from statistics import fmean
 
 from autobayes.config.schema import NEW_PEOPLE
@@ -25,20 +26,26 @@ from publishing.markdown import (
 from publishing.score_tables import AGAINST_BASELINE, CORNER, ENSEMBLE
 
 RESULTS = [f"{dataset}/cross_subject" for dataset in NEW_PEOPLE]
+QUICK = [f"quick/{name}" for name in RESULTS]
 _SEEDS = ("", "seed1/", "seed2/")
+_QUICK_SEEDS = ("quick/", "quick_seed1/", "quick_seed2/")
+_CAVEATS = {"one_bout": "one bout per class", "fixed_order": "one order"}
 _WITH_SESSIONS = ("myo", "emg_gestures", "ssvep_exo")
 _CENSORING = {"B_off": "No adversary", "B": "λ = 0.1, as in `fast`", "B_strong": "λ = 1"}
 
 
-def best_peer(result: Result) -> Row:
-    """Return the baseline with the best test score, or MiniRocket: a choice that favours peers."""
-    peers = [row for row in result.scores.values() if row["role"] == "baseline"]
-    peers += [
-        {"model": "MiniRocket", BALANCED: row["peer"]}
-        for row in result.committed["benchmarks"].rows("quick_fit.csv")
-        if row["work"] == result.dataset
-    ]
-    return max(peers, key=lambda row: number(row, BALANCED), default={})
+def best_peer(runs: Sequence[Result]) -> str:
+    """Name the peer with the best mean test score in some runs: a choice that favours peers."""
+    scores: dict[str, list[float]] = {}
+    for run in runs:
+        for name, row in run.scores.items():
+            if row["role"] == "baseline":
+                scores.setdefault(name, []).append(number(row, BALANCED))
+    for row in runs[0].committed["benchmarks"].rows("quick_fit.csv"):
+        if row["work"] == runs[0].dataset:
+            scores["MiniRocket"] = [number(row, "peer")]
+    name = max(scores, key=lambda name: fmean(scores[name]))
+    return f"{100 * fmean(scores[name]):.1f}, {name}"
 
 
 def calibrated(result: Result, budget: str, scenario: str = "later_half") -> Row:
@@ -46,20 +53,73 @@ def calibrated(result: Result, budget: str, scenario: str = "later_half") -> Row
     return result.curves(scenario).get(("calibrated", budget), {})
 
 
+def _runs(results: Committed, name: str, seeds: Sequence[str]) -> list[Result]:
+    return [run for seed in seeds if (run := results[seed + name]).scores]
+
+
+def _mean(runs: Sequence[Result], row: Callable[[Result], Row], column: str = BALANCED) -> str:
+    values = [number(row(run), column) for run in runs if row(run).get(column)]
+    return f"{100 * fmean(values):.1f}" if values else ""
+
+
+def _ensemble(result: Result) -> Row:
+    return result.scores["ensemble"]
+
+
+def _control(result: Result, name: str) -> Row:
+    return next((row for row in result.rows("controls.csv") if row["control"] == name), {})
+
+
+def _status(runs: Sequence[Result]) -> str:
+    """Give the worst status of any run, with the caveats of the design."""
+    verdicts = [run.verdict for run in runs if run.verdict]
+    confounds = dict.fromkeys(name for verdict in verdicts for name in verdict["confounds"])
+    caveats = dict.fromkeys(name for verdict in verdicts for name in verdict["caveats"])
+    statuses = {verdict["status"] for verdict in verdicts}
+    status = "Chance" if "chance" in statuses else "Above chance" * bool(statuses)
+    status = f"Confounded by {', '.join(confounds)}" if confounds else status
+    return "; ".join([status, *(_CAVEATS.get(name, name.replace("_", " ")) for name in caveats)])
+
+
 def _headline(results: Committed) -> str:
-    shown = [results[name] for name in RESULTS]
-    rows = [
-        [
-            result.label(),
-            ", ".join(filter(None, [percent(peer, BALANCED), peer.get("model")])),
-            percent(result.scores.get("ensemble", {}), BALANCED) or NOT_RUN,
-            *(percent(calibrated(result, budget), BALANCED) for budget in "05"),
-        ]
-        for result, peer in zip(shown, map(best_peer, shown), strict=True)
-    ]
-    header = [CORNER, "Best simple peer", "Ours", "Adapted, no labels", "5 labels per class"]
-    note = "Adapting reads the earlier half of a person's trials, and is scored on the later half."
-    return table(header, rows, made_by(shown), note)
+    rows = []
+    for name in RESULTS:
+        runs = _runs(results, name, _QUICK_SEEDS)
+        if not runs:
+            rows.append([results[name].label(), NOT_RUN, *[""] * 4])
+            continue
+        ours = _mean(runs, _ensemble)
+        if left := _mean(runs, lambda run: _control(run, "eyes"), "balanced"):
+            ours = f"{left} without the eyes, of {ours}"
+        # The default runs have the baselines that `quick` leaves out.
+        peers = [best_peer(each) for each in (runs, _runs(results, name, _SEEDS)) if each]
+        adapted = [_mean(runs, partial(calibrated, budget=budget)) for budget in "05"]
+        rows.append(
+            [
+                results.link(runs[0].title, f"{runs[0].name}/scores.csv"),
+                max(peers, key=lambda peer: float(peer.split(",")[0])),
+                ours,
+                _status(runs),
+                *(score or "Not measurable" for score in adapted),
+            ]
+        )
+    header = [CORNER, "Strongest peer", "Ours", "Our verdict", "Calibrated, no labels"]
+    note = (
+        "Means over three seeds, with `--quick`. Calibrating reads a person's earlier bouts, and "
+        "is scored on their later ones."
+    )
+    return table([*header, "5 labels per class"], rows, made_by([results[n] for n in QUICK]), note)
+
+
+def _controls(results: Committed) -> str:
+    shown, rows = [results[name] for name in QUICK], []
+    for result in shown:
+        for place, row in enumerate(result.rows("controls.csv")):
+            scores = (interval(row, column) for column in ("alone", "balanced"))
+            named = [label(result, shown, "controls.csv") * (not place), f"`{row['control']}`"]
+            rows.append([*named, *scores, "Yes" if row["confound"] == "1" else "No"])
+    header = [CORNER, "Control", "It alone", "`ensemble`, balanced for it", "A confound"]
+    return table(header, rows, made_by(shown))
 
 
 def _members(results: Committed) -> str:
@@ -72,6 +132,7 @@ def _members(results: Committed) -> str:
     rows = [
         [f"`{name}`", *(percent(result.scores.get(name, {}), BALANCED) for result in shown)]
         for name in head_names(ALL_VIEWS)
+        if any(name in result.scores for result in shown)
     ]
     rows += [
         [f"Graphs on {kind}", *(reading(result, kind) for result in shown)]
@@ -86,19 +147,16 @@ def _what_it_reads(graph: Row) -> str:
 
 
 def _seeds(results: Committed) -> str:
-    scores: dict[str, Callable[[Result], float]] = {
-        "`ensemble`": lambda result: number(result.scores["ensemble"], BALANCED),
-        "Lead over the best baseline": lambda r: number(r.scores["ensemble"], "vs_baseline"),
-        "No labels": lambda result: number(calibrated(result, "0"), BALANCED),
-        "5 per class": lambda result: number(calibrated(result, "5"), BALANCED),
-    }
     rows = []
     for name in RESULTS:
-        runs = [run for seed in _SEEDS if (run := results[seed + name]).scores]
+        runs = _runs(results, name, _SEEDS)
+        cells = (
+            _mean_and_range([number(_ensemble(run), column) for run in runs])
+            for column in (BALANCED, "vs_baseline")
+        )
         graphs = ", ".join(str(len(run.graphs())) for run in runs)
-        cells = (_mean_and_range([score(run) for run in runs]) for score in scores.values())
         rows.append([results[name].label(), *([graphs, *cells] if runs else [NOT_RUN])])
-    header = [CORNER, "Graph models, by seed", *scores]
+    header = [CORNER, "Graph models, by seed", "`ensemble`", "Lead over the best baseline"]
     return table(header, rows, made_by([results[name] for name in RESULTS]))
 
 
@@ -156,33 +214,32 @@ BLOCKS: dict[str, Block] = {
     "headline": _headline,
     "new_person": grid(
         CORNER,
-        RESULTS,
-        ENSEMBLE
-        | {"On the untuned half": lambda r: percent(r.scores["ensemble"], f"untuned_{BALANCED}")}
-        | AGAINST_BASELINE,
+        QUICK,
+        {
+            "`ensemble`": ENSEMBLE["`ensemble`"],
+            "On the untuned half": lambda r: percent(_ensemble(r), f"untuned_{BALANCED}"),
+            "Best baseline": AGAINST_BASELINE["Best baseline"],
+            "`ensemble` − that": AGAINST_BASELINE["`ensemble` − that"],
+            "Verdict": lambda result: _status([result]),
+        },
     ),
+    "controls": _controls,
+    "with_graphs": grid(CORNER, RESULTS, ENSEMBLE | AGAINST_BASELINE),
     "seeds": _seeds,
     "members": _members,
-    "adaptation": grid(CORNER, RESULTS, _budgets("later_half", "0125"), _PAIRED),
-    "adaptation_limits": grid(
+    "adaptation": grid(
         CORNER,
-        RESULTS,
-        {
-            "Worst person, as fitted": _curve(
-                "later_half", "as_fitted", "0", lambda row: percent(row, "worst")
-            ),
-            "Worst, at 5": _curve("later_half", "calibrated", "5", lambda r: percent(r, "worst")),
-            "Nearest centroid, at 5": _curve("later_half", "nearest_centroid", "5", _plain),
-            "Logistic regression, at 5": _curve("later_half", "logistic_regression", "5", _plain),
-            "No labels, transductive": _curve("whole_recording", "calibrated", "0", _plain),
-            "Gain after one class": _curve(
-                "one_class", "calibrated", "0", lambda row: interval(row, "gain", sign="+")
-            ),
-        },
+        [name for name in QUICK if "/stress/" not in name],
+        _budgets("later_half", "015")
+        | {"Nearest centroid, at 5": _curve("later_half", "nearest_centroid", "5", _plain)},
+        _PAIRED,
     ),
     "new_person_tomorrow": grid(
         CORNER,
-        ["sessions/myo/cross_subject", "emg_gestures/cross_subject", "ssvep_exo/cross_subject"],
+        [
+            f"{name}/cross_subject"
+            for name in ("sessions/myo", "quick/emg_gestures", "quick/ssvep_exo")
+        ],
         _budgets("later_session", "015"),
         _PAIRED,
     ),

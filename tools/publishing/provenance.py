@@ -141,7 +141,7 @@ def _portable_config(run: Run, dataset: str) -> dict[str, Any]:
 
 
 def _hashes(folder: Path) -> dict[str, str]:
-    files = sorted([*folder.glob("*.csv"), *folder.glob("*.png")])
+    files = sorted([*folder.glob("*.csv"), *folder.glob("*.png"), *folder.glob("verdict.json")])
     return {file.name: file_hash(file)[:16] for file in files}
 
 

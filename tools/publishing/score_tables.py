@@ -1,5 +1,7 @@
 """The paper's Table 2, and the tables on people who were in training."""
 
+from functools import partial
+
 from autobayes.reporting.paper_tables import published
 from publishing.committed import Committed, Result
 from publishing.markdown import (
@@ -7,7 +9,6 @@ from publishing.markdown import (
     NOT_RUN,
     Block,
     Cell,
-    grid,
     interval,
     made_by,
     named,
@@ -51,7 +52,7 @@ def _lead(model: str) -> Cell:
     return cell
 
 
-def _table_2(results: Committed) -> str:
+def _table_2(results: Committed, only_run: bool = False) -> str:
     rows, used = [], []
     for dataset in dict.fromkeys(dataset for dataset, _ in published(2, "dataset", "method")):
         for name in filter(None, [f"{dataset}/paper", _PAPER_PRESET.get(dataset)]):
@@ -63,8 +64,9 @@ def _table_2(results: Committed) -> str:
             ]
             run = f"Preset `{result.column('preset')}`, {len(result.graphs())} models"
             how = run if result.scores else _NO_FILES.get(dataset, NOT_RUN)
-            rows.append([result.label(), how, *cells])
-            used.append(result)
+            if result.scores or not only_run:
+                rows.append([result.label(), how, *cells])
+                used.append(result)
     note = "In round brackets: the paper's figure, on the whole data set."
     return table(["Accuracy, %", "Our run", *_TABLE_2.values()], rows, made_by(used), note)
 
@@ -83,10 +85,5 @@ AGAINST_BASELINE: dict[str, Cell] = {
 
 BLOCKS: dict[str, Block] = {
     "table2": _table_2,
-    "mi_controls": grid(
-        CORNER, ["frontal/mi/paper", "motor_band/mi/paper"], ENSEMBLE | AGAINST_BASELINE
-    ),
-    "later_trials": grid(
-        CORNER, ["stress/blocked"], ENSEMBLE | AGAINST_BASELINE, "The scores are within-segment."
-    ),
+    "table2_run": partial(_table_2, only_run=True),
 }

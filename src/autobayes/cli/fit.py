@@ -24,8 +24,8 @@ from autobayes.model.core import Model
 from autobayes.model.folder import SUBFOLDER, read_description
 from autobayes.pipeline.study import study_in_memory
 from autobayes.reading.options import InputSpec
+from autobayes.reading.summary import amplitude_of
 from autobayes.reading.training import read_training
-from autobayes.reporting.methods import preparation
 from autobayes.reporting.verdict import verdict
 from autobayes.seeds import derive_seed
 from autobayes.workflow import layout
@@ -78,12 +78,7 @@ def fit(
             f"{out} holds a model of other data or settings. Choose another --out, or add "
             "--overwrite."
         )
-    window = read.spec.window if read.spec.sfreq else None
-    about = {
-        "title": name or out.absolute().name,
-        "preparation": preparation(read.spec.band, window),
-    }
-    values["about"] = {DATASET: about}
+    values["about"] = {DATASET: {"title": name or out.absolute().name}}
     if "learners" in values:
         # The workflow runs in `out`.
         values["learners_dir"] = str(Path(values.get("learners_dir", "")).expanduser().absolute())
@@ -138,8 +133,9 @@ def _origin(trials: Trials, values: Mapping[str, Any], spec: InputSpec) -> str:
     """Digest what a model depends on. It may be begun on one device, and finished on another."""
     science = {key: value for key, value in values.items() if key not in _NOT_IN_THE_MODEL}
     unset = {name for name in _PREPARATION if getattr(spec, name) is None}
-    settings = [science, spec.model_dump(mode="json", exclude={*_FROM_THE_DATA, *unset})]
-    digest = hashlib.sha256(json.dumps(settings, sort_keys=True, default=str).encode())
+    reading = spec.model_dump(mode="json", exclude={*_FROM_THE_DATA, *unset})
+    reading["amplitude"] = amplitude_of(trials.x) if spec.kind == "signal" else None
+    digest = hashlib.sha256(json.dumps([science, reading], sort_keys=True, default=str).encode())
     for array in (trials.x, trials.y, *trials.nuisances.values()):
         digest.update(array.tobytes())
     return digest.hexdigest()

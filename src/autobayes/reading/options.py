@@ -82,8 +82,9 @@ class InputSpec(Settings):
 
     ``nuisances`` names the columns that held further nuisances, which new data may or may not have.
     ``array_channels`` names all the channels of training arrays from which some were left out, and
-    ``channel_types`` gives the type of each of ``channels``. ``amplitude`` stands in models of
-    earlier releases, and is not used. The other fields are the reading options of the same names.
+    ``channel_types`` gives the type of each of ``channels``. ``amplitude`` is the signals' typical
+    spread, by which a model that has no monitor notices another unit. The other fields are the
+    reading options of the same names.
     """
 
     kind: Literal["table", "signal"]

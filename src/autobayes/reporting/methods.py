@@ -1,6 +1,6 @@
 """A paragraph on the methods of one run, with its references, to start a paper's from."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 
 from autobayes.data.trials import levels_of
 from autobayes.evaluation.verdict import Verdict, what_it_sees
@@ -38,15 +38,6 @@ _TESTED = {
 }
 
 
-def preparation(band: Sequence[float | None] | None, window: Sequence[float] | None) -> str:
-    """Say how recordings were filtered and cut."""
-    low, high = band or (None, None)
-    edges = [f"{side} {hz:g} Hz" for side, hz in (("above", low), ("below", high)) if hz]
-    done = [f"filtered to keep what lies {' and '.join(edges)} (zero-phase FIR)"] * bool(edges)
-    done += [f"cut into windows of {window[1] - window[0]:g} s"] if window else []
-    return f"Signals were {', and '.join(done)}." if done else ""
-
-
 def methods(results: DatasetResults, versions: Mapping[str, str]) -> tuple[str, list[str]]:
     """Return the paragraph for the verdict's protocol, and the references that it numbers."""
     cited: list[str] = []
@@ -69,7 +60,7 @@ def methods(results: DatasetResults, versions: Mapping[str, str]) -> tuple[str, 
         f"classes from {len(levels_of(trials.subject))} subjects. A trial had "
         + shape[trials.kind].format(*trials.x.shape[1:])
         + (f" at {trials.sfreq:g} Hz." if trials.sfreq else "."),
-        trials.provenance.preparation or results.preparation,
+        results.preparation or trials.provenance.preparation,
         _design(found),
     ]
     if results.trials_folder.name == "aligned":

@@ -6,7 +6,6 @@ from functools import cache
 from pathlib import Path
 
 from autobayes.config.schema import About
-from autobayes.reporting.methods import preparation
 from autobayes.reporting.results import DatasetResults
 from autobayes.workflow import layout
 from autobayes.workflow.context import Job
@@ -119,11 +118,10 @@ def dataset_results(job: Job) -> DatasetResults:
 def reported_results(job: Job) -> DatasetResults:
     """Add what the report alone says. The tables keep the names that their columns have."""
     about, study = job.run.config.about.get(job.dataset, About()), job.study
-    data = study.data.model_dump()
     return replace(
         dataset_results(job),
         title=about.title or study.source.title,
-        preparation=about.preparation or preparation(data.get("band"), data.get("window")),
+        preparation=about.preparation or "",
         n_folds={each.protocol: len(each.folds()) for each in per_protocol(job)},
         refit=dict(study.refit),
     )
