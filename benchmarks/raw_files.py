@@ -56,7 +56,7 @@ def main() -> None:
         with TemporaryDirectory() as scratch:
             sheet, flags = study(raw_folder(name).absolute())
             write_csv(Path(scratch, "samples.csv"), sheet)
-            inputs = {
+            inputs: dict[str, list[Any]] = {
                 "raw": ["samples.csv", *flags],
                 "arrays": [write_arrays(name, Path(scratch, "arrays.npz"))],
             }

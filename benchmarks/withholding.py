@@ -7,6 +7,7 @@ it with their labelled first session. The peer is fitted to that session alone.
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 from harness.data import raw_folder
@@ -78,7 +79,8 @@ def main() -> None:
     trials = read_dataset(SOURCE, raw_folder("myo"), MyoSettings(later_sessions=True))
     known = trials.take(np.char.startswith(trials.subject, "pre"))
     people = np.setdiff1d(trials.subject, known.subject)
-    threshold, found = peer_threshold(known), defaultdict(lambda: defaultdict(list))
+    threshold = peer_threshold(known)
+    found: dict[Any, dict[Any, list[Any]]] = defaultdict(lambda: defaultdict(list))
 
     def thresholded(first: Trials, x: np.ndarray) -> np.ndarray:
         labels, confidence = peer(first, x)

@@ -53,7 +53,8 @@ def fit_fold(
 
     The ``final`` fold is not scored, so it fits just the members that are blended.
     """
-    members, blended = {}, {}
+    members = {}
+    blended: dict[str, Fit] = {}
     for kind, member in study.members(protocol, final).values():
         if member.blended or not final:
             own_seed = derive_seed(seed, member.seed_name or member.name, repeat, number)
