@@ -103,7 +103,7 @@ def test_the_workflow_searches_reports_and_makes_a_final_model(tmp_path):
     }
     targets = ("all", "results/mine/final/model/model.json")
     snakemake(tmp_path, *targets, config=config)
-    assert (tmp_path / "results/mine/final/search1.safetensors").is_file()
+    assert (tmp_path / "results/mine/final/model/search1.safetensors").is_file()
     page = (tmp_path / "results/report.html").read_text(encoding="utf-8")
     for text in ("Which edges went with better scores", "S→Z", "Xyz-zs"):
         assert text in page

@@ -64,7 +64,8 @@ def job_cost(rule: str, job: Job) -> tuple[float, float]:
     if rule in _TRAININGS:
         return 1 + _training_seconds(job, size), 0.3 + 150e-6 * size.n_trials
     if rule in _FITS:
-        return 2 + min(0.15 * size.mb, 300), size.mb if rule == "views" else 1
+        per_mb = 0.15 if rule == "baseline" and job.member().network else 0.03
+        return 1 + min(per_mb * size.mb, 300), size.mb if rule == "views" else 1
     if rule in ("hbnn_comparison", "hbnn_reparameterization", "hbnn_personalization"):
         recipe = job.study.hbnn
         weights = sum(a * b for a, b in pairwise((min(size.n_values, 800), *recipe.hidden, 10)))
