@@ -30,7 +30,7 @@ class Cost:
         return min(attempt * minutes, _LONGEST_MINUTES)
 
 
-FITTING = Cost(2000, 8, 20, 0.5)
+FITTING = Cost(1500, 2, 20, 0.5)
 
 
 @dataclass(frozen=True)

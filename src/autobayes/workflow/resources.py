@@ -26,7 +26,7 @@ _CUDA_MB = 4000
 LIGHT = Cost(1000, 0, 5, 0.002)
 READING = Cost(1000, 20, 5, 0.05)
 COPYING = Cost(1000, 3, 5, 0.01)
-COMBINING = Cost(1500, 2, 10, 0.02)
+COMBINING = Cost(1500, 1, 10, 0.02)
 
 
 def memory_here() -> int:
