@@ -55,7 +55,7 @@ def _network(name: str, recipe: Recipe, kind: Kind) -> Member:
         reads_views=recipe.inputs != ("trunk",),
         network=True,
         threads=_THREADS_OF_PAPER_NETWORKS if convolutional else 1,
-        cost=Cost(8000 if convolutional else 1500, 1, 10, minutes_per_mb),
+        cost=Cost(8000 if convolutional else 1500, 1.5, 10, minutes_per_mb),
     )
 
 
