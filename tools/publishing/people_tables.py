@@ -90,7 +90,7 @@ def _headline(results: Committed) -> str:
             continue
         ours = _mean(runs, _ensemble)
         if left := _mean(runs, lambda run: _control(run, "eyes"), "balanced"):
-            ours = f"{left} without the eyes, of {ours}"
+            ours = f"{left} balanced for the eyes, of {ours}"
         # The default runs have the baselines that `quick` leaves out.
         peers = [best_peer(each) for each in (runs, _runs(results, name, _SEEDS)) if each]
         adapted = [_mean(runs, partial(calibrated, budget=budget)) for budget in "05"]
@@ -106,7 +106,8 @@ def _headline(results: Committed) -> str:
     header = [CORNER, "Strongest peer", "Ours", "Our verdict", "Calibrated, no labels"]
     note = (
         "Means over three seeds, with `--quick`. Calibrating reads a person's earlier bouts, and "
-        "is scored on their later ones."
+        "is scored on their later ones. The peer is the best of any committed run, and MiniRocket "
+        "has one seed."
     )
     return table([*header, "5 labels per class"], rows, made_by([results[n] for n in QUICK]), note)
 
