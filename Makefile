@@ -7,14 +7,18 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 # On Linux, the usual torch brings 4 GB of CUDA. `make TORCH=cuda` takes it without seeing a GPU.
 TORCH ?= $(if $(filter Linux,$(shell uname -s)),$(if $(shell command -v nvidia-smi),cuda,cpu))
+PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test test-lowest lint docs bench
+.PHONY: demo test test-slow test-lowest lint docs bench
 
 demo: $(READY)
 	@$(BIN)/snakemake --cores $(CORES) demo
 
 test: $(READY)
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	$(PYTEST) -m 'not slow'
+
+test-slow: $(READY)
+	$(PYTEST) -m slow
 
 # The tests, with each dependency at the lowest version that pyproject.toml allows.
 test-lowest: .venv-lowest/constraints.txt

@@ -89,6 +89,7 @@ def test_planning_imports_no_heavy_library(tmp_path):
     assert printed.strip() == "['asl', 'errp', 'rsvp'] set()"
 
 
+@pytest.mark.slow
 def test_the_bare_command_downloads_all_six_from_a_mirror_and_reaches_the_tables(tmp_path, mirror):
     publish_all(mirror.folder)
     published = hashes(mirror.folder)
@@ -128,6 +129,7 @@ def test_the_bare_command_downloads_all_six_from_a_mirror_and_reaches_the_tables
     assert "Nothing to be done" in snakemake(tmp_path, "--dry-run", config=config).stdout
 
 
+@pytest.mark.slow
 def test_a_bad_network_that_lacks_one_data_set_still_gives_the_others_report(
     tmp_path, mirror, monkeypatch
 ):

@@ -57,6 +57,7 @@ def test_the_same_seed_gives_the_same_scores_in_any_order_and_folder(tmp_path):
     assert reseeded["A"]["log_loss"] != forward["A"]["log_loss"]
 
 
+@pytest.mark.slow
 def test_segments_that_only_memory_can_label_fool_the_paper_split_alone(tmp_path):
     """Each segment has a signature of its own, and its label is drawn afresh for each subject."""
     trials, rng = make_trials(n_subjects=30, per_class=12), np.random.default_rng(0)

@@ -29,7 +29,7 @@ def fit(out, data=0, **config):
     ("first", "changes"),
     [
         ({"quick": True}, [*IN_THIS_PROCESS, {"quick": False, "models": ["A"]}]),
-        ({"models": ["A"]}, BY_SNAKEMAKE),
+        pytest.param({"models": ["A"]}, BY_SNAKEMAKE, marks=pytest.mark.slow),
     ],
     ids=["from quick", "from graphs"],
 )

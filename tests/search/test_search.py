@@ -89,6 +89,7 @@ def test_a_candidate_that_diverges_is_cut(tmp_path):
     assert (rows[-1]["model"], rows[-1]["val_task_loss"]) == ("B", "")
 
 
+@pytest.mark.slow
 def test_the_workflow_searches_reports_and_makes_a_final_model(tmp_path):
     make_trials().save(tmp_path / "trials")
     config = {

@@ -47,6 +47,7 @@ def test_qmnist_is_tested_on_unseen_writers():
     assert np.argmin([trials.x[trials.y == digit].mean() for digit in range(10)]) == 1
 
 
+@pytest.mark.slow
 def test_errp_with_its_real_labels_and_generated_signals(tmp_path):
     folder = real("errp", "true_labels.csv")
     for name in ("TrainLabels.csv", "SampleSubmission.csv", "true_labels.csv"):

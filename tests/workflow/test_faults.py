@@ -2,6 +2,7 @@
 
 import signal
 
+import pytest
 from filelock import FileLock
 from support import contents, make_trials
 from tiny_run import FOLD, SCORES, jobs_in, start, write_config
@@ -40,6 +41,7 @@ sys.addaudithook(hook)
 """
 
 
+@pytest.mark.slow
 def test_a_run_that_is_killed_as_each_kind_of_job_ends_goes_on_to_the_same_results(tmp_path):
     config = {"datasets": ["other"], "models": ["A"], "per_dataset": {}, "split": {"folds": 2}}
     whole, killed, targets = tmp_path / "whole", tmp_path / "killed", ("all", MODEL)
@@ -59,6 +61,7 @@ def test_a_run_that_is_killed_as_each_kind_of_job_ends_goes_on_to_the_same_resul
     assert contents(killed / "results") == contents(whole / "results")
 
 
+@pytest.mark.slow
 def test_a_kill_or_a_full_disk_in_the_middle_of_a_file_changes_no_score(finished, tmp_path):
     expected = (finished / SCORES).read_bytes()
 

@@ -78,6 +78,7 @@ def test_the_demo_needs_no_raw_files_and_plans_both_papers(tmp_path):
 
 
 @pytest.mark.skipif(not REAL_STRESS.exists(), reason="AUTOBAYES_RAW_DIR has no Stress archive")
+@pytest.mark.slow
 def test_real_stress_reaches_the_papers_figures(tmp_path):
     (tmp_path / "raw/stress").mkdir(parents=True)
     shutil.copy(REAL_STRESS, tmp_path / "raw/stress")
