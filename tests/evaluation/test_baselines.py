@@ -156,7 +156,10 @@ def test_the_signal_baselines_follow_what_the_data_is():
     assert settings("lda", evoked) == [f"{n_bins} bins, shrinkage auto"]
     assert settings("lda", rhythms()) == ["5 bins, shrinkage auto"]
     assert settings("tangent_space", rhythms()) == ["8 to 30 Hz, C=0.1", "1 to 40 Hz, C=0.1"]
-    assert settings("tangent_space", replace(rhythms(), sfreq=1000.0)) == ["whole band, C=0.1"]
-    assert settings("tangent_space", replace(rhythms(), sfreq=None))[1] == "upper band, C=0.1"
+    assert "upper band, C=0.1" in settings("tangent_space", replace(rhythms(), sfreq=None))
+    emg = replace(rhythms(), sfreq=1000.0)
+    assert settings("tangent_space", emg) == [f"whole band, C={c}" for c in (0.1, 0.003, 3)]
+    traits = replace(rhythms(), nuisances={"subject": rhythms().y.astype(str)})
+    assert settings("tangent_space", traits) == ["1 to 40 Hz, C=0.1"]
     with pytest.raises(Unsuited, match="same time in each trial"):
         settings("xdawn", rhythms())

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from autobayes.data.design import is_between_people
 from autobayes.data.splits import Split
 from autobayes.data.trials import Trials
 from autobayes.features import fitted
@@ -39,8 +40,6 @@ _EEG_BANDS = ((8.0, 30.0), (1.0, 40.0))
 _WIDE_BAND_RATE = 200
 # For EEG that ends near 40 Hz, the upper band is then that of the motor rhythms.
 _BAND_RATIO = 5
-# With more training trials than this for each feature, a penalty hardly matters.
-_PLENTY = 20
 # Each class adds two rows to xDAWN's covariances.
 _MOST_XDAWN_CLASSES = 16
 
@@ -83,10 +82,8 @@ def cca(trials: Trials, split: Split, seed: int, frequencies: Sequence[float]) -
 def tangent_space(trials: Trials, split: Split, seed: int) -> Candidates:
     """Fit logistic regression on covariances in their tangent space (Barachant et al. 2012)."""
     n_features = trials.x.shape[1] * (trials.x.shape[1] + 1) // 2
-    per_feature = len(split.train) / n_features
-    strengths = (
-        (0.1,) if per_feature > _PLENTY else (0.1, 0.003, 3) if per_feature > 1 else (0.1, 0.003)
-    )
+    # A weak penalty cannot win on fewer trials than features, and its fit is the slowest.
+    strengths = (0.1, 0.003, 3) if len(split.train) > n_features else (0.1, 0.003)
 
     def in_band(name: str, band: Band | None) -> dict[str, Candidate]:
         models: dict[str, Callable[[], Any]] = {
@@ -96,7 +93,15 @@ def tangent_space(trials: Trials, split: Split, seed: int) -> Candidates:
             trials, partial(fitted.tangent_features, trials, split.train, band), models
         )
 
-    return [in_band(name, band) for name, band in _bands(trials, split.train).items()]
+    families = [in_band(name, band) for name, band in _bands(trials, split.train).items()]
+    every = {choice: each for family in families for choice, each in family.items()}
+    if not resolves_rhythms(trials):
+        # The usual penalty is that of EEG. No other signal has one.
+        return as_equals(every)
+    if is_between_people(trials.y[split.train], trials.subject[split.train]):
+        # A trait is no motor task, so the motor band is a variation of the broad one.
+        return [families[1] | every]
+    return families
 
 
 def xdawn(trials: Trials, split: Split, seed: int) -> Candidates:
