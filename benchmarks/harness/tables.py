@@ -2,6 +2,7 @@
 
 import platform
 import re
+import subprocess
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -27,9 +28,10 @@ def against(seconds: Mapping[str, Sequence[float]], side: str, base: str) -> dic
 
 
 def report(name: str, rows: Sequence[Mapping[str, Any]], data: str) -> None:
-    """Print the rows, and write them with the data and the machine that made them."""
+    """Print the rows, and write them with the data, the machine and the code that made them."""
     about = {"data": data, "processor": _processor(), "bfloat16": cpu_has_bfloat16()}
     about |= {package: version(package) for package in ("torch", "snakemake")}
+    about["commit"] = _commit()
     path = ROOT / "results" / "benchmarks" / f"{name}.csv"
     write_csv(path, [{**row, **about} for row in rows])
     print(f"\n{name}, on {data}")
@@ -37,6 +39,11 @@ def report(name: str, rows: Sequence[Mapping[str, Any]], data: str) -> None:
         cells = (f"{k} {v:.4g}" if isinstance(v, float) else f"{k} {v}" for k, v in row.items())
         print("  " + ", ".join(cells))
     print(f"  Written to {path}")
+
+
+def _commit() -> str:
+    command = ["git", "-C", str(ROOT), "describe", "--always", "--dirty", "--exclude", "*"]
+    return subprocess.run(command, capture_output=True, text=True).stdout.strip() or "unknown"
 
 
 def _processor() -> str:

@@ -18,14 +18,13 @@ _SIDES = {
     "align_mi": "Align MI",
     "epoch_mi": "An epoch on MI",
     "epoch_stress": "An epoch on Stress",
-    "fit_now": "`fit --models A,Ez`",
-    "fit_release": "The same, in the first release",
-    "predict_quick": "`predict`, with a `--quick` model",
-    "predict_release": "`predict`, in the first release",
+    "fit_now": "`fit`",
+    "fit_release": "The same, in the last release",
     "hudgins_lda": "Hudgins features and LDA",
     "quick": "A `--quick` model",
     "quick_calibrated": "The same, calibrated",
     "core": "The default model",
+    "default": "The default model",
     "predict": "`Model.predict`",
     "calibrate": "`Model.calibrate`",
     "predict_command": "`autobayes predict`",
@@ -98,6 +97,7 @@ def _block(name: str, cells: Mapping[str, _Cell], results: Committed) -> str:
     notes = [
         results.link(f"`{name}`", f"{_FOLDER}/{name}.csv") + f", on {_data(about)}.",
         f"{about.get('gpu') or about['processor']}.",
+        f"Commit {about['commit']}." if about.get("commit") else "",
         f"Rounds: {about['rounds']}." if about.get("rounds") else "",
     ]
     return table(list(cells), ([cell(row) for cell in cells.values()] for row in rows), *notes)
@@ -134,7 +134,7 @@ _COLUMNS: dict[str, Mapping[str, _Cell]] = {
         "Peak MB": _cell("megabytes", ".0f"),
         "Relative memory": partial(_ratio, "memory_ratio"),
     },
-    "first_release": _TIME,
+    "last_release": _TIME,
     "calibrate": _TIME,
     "decision": {
         "Side": _name,
