@@ -9,7 +9,7 @@ READY := $(VENV)/.installed
 TORCH ?= $(if $(filter Linux,$(shell uname -s)),$(if $(shell command -v nvidia-smi),cuda,cpu))
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test test-slow test-lowest lint docs bench
+.PHONY: demo test test-slow test-lowest lint docs recheck bench
 
 demo: $(READY)
 	@$(BIN)/snakemake --cores $(CORES) demo
@@ -33,6 +33,9 @@ lint: $(READY)
 
 docs: $(READY)
 	PYTHONPATH=tools $(BIN)/python -m publishing
+
+recheck: $(READY)
+	PYTHONPATH=tools $(BIN)/python -m publishing.recheck --cores $(CORES)
 
 bench: $(READY)
 	set -e; for script in benchmarks/*.py; do $(BIN)/python $$script; done

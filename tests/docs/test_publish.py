@@ -10,13 +10,14 @@ from support import make_trials, snakemake
 
 from autobayes.config.schema import Config
 from autobayes.errors import UserError
-from autobayes.files import read_csv, write_json, write_text
+from autobayes.files import read_csv, write_csv, write_json, write_text
 from autobayes.pipeline import study
 from autobayes.workflow import digest
 from publishing.copying import publish
 from publishing.folders import variant_of
 from publishing.pages import differing_blocks, refresh
 from publishing.provenance import current_commit, rule_digests, why_outdated
+from publishing.recheck import Sample, recheck
 
 FOLDER = "docs/results/tiny/simulated/paper"
 
@@ -116,6 +117,45 @@ def test_an_edit_outdates_just_the_rules_that_run_it(root, edit_module, capsys, 
     capsys.readouterr()
     refresh(root)
     assert (f"tiny/simulated/paper: {reason}" in capsys.readouterr().out) == bool(reason)
+
+
+def sampled(root, **now):
+    """Recheck the published folder, with jobs that score 0.5 at its commit and `now` today."""
+    runs = iter([("then", {}), ("now", now)])
+
+    def make(commit, config, files):
+        assert (config["models"], files) == (["Ez"], ["results/tiny/simulated/paper/scores.csv"])
+        side, scores = next(runs)
+        columns = ("accuracy", "balanced_accuracy", "val_accuracy")
+        rows = [
+            {"model": name, "role": role, "status": "ok"}
+            | dict.fromkeys(columns, scores.get(name, 0.5))
+            for name, role in {"Ez": "graph", "meta_lr": "combination", "lda": "baseline"}.items()
+        ]
+        write_csv(root / side / files[0], rows)
+        return root / side
+
+    recheck(root / FOLDER, Sample(["scores.csv"], ["Ez"]), make)
+
+
+def test_a_check_is_stated_and_holds_until_the_code_changes_again(root, edit_module):
+    edit_module("autobayes.learners.graph.training")
+    sampled(root, lda=0.52)
+    assert why_outdated(root / FOLDER) == ""
+    refresh(root)
+    assert re.search(
+        r"was checked .* with `Ez`, .* `lda` \(2.00\)", (root / "README.md").read_text()
+    )
+    edit_module("autobayes.datasets.simulated")
+    assert "preprocess" in why_outdated(root / FOLDER)
+
+
+@pytest.mark.parametrize("model", ["Ez", "meta_lr"])
+def test_a_check_fails_if_a_row_of_the_paper_has_moved(root, edit_module, model):
+    edit_module("autobayes.learners.graph.training")
+    with pytest.raises(UserError, match=f"{model} has moved"):
+        sampled(root, **{model: 0.501})
+    assert why_outdated(root / FOLDER) == "the code of train changed"
 
 
 def test_a_new_default_outdates(root, monkeypatch):

@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from autobayes.errors import UserError, unknown
 from autobayes.files import write_text
@@ -64,17 +65,28 @@ def _blocks(outdated: Mapping[str, str]) -> dict[str, Block]:
 
 def _status(outdated: Mapping[str, str], results: Committed) -> str:
     made: dict[str, list[str]] = {}
+    checks = []
     for name in results.names():
         record = read_provenance(results.root / name)
         commit = record.get("commit", "unknown")[:7] + (", edited" if record.get("dirty") else "")
         made.setdefault(f"commit {commit}, on {record.get('device', 'unknown')}", []).append(name)
+        checks += [_check(name, record["checked"])] if "checked" in record else []
     lines = [
         f"- From {origin}: {f'all {len(names)} results' if len(made) == 1 else ', '.join(names)}."
         for origin, names in made.items()
     ]
+    lines += checks
     if outdated:
         lines.append(f"- {_OUTDATED}{', '.join(outdated)}.")
     return "\n".join(lines)
+
+
+def _check(name: str, checked: Mapping[str, Any]) -> str:
+    jobs = ", ".join(f"`{job.removesuffix('.json')}`" for job in checked["jobs"])
+    moved = ", ".join(f"`{row}` ({100 * by:.2f})" for row, by in checked["moved"].items())
+    text = f"- {name} was checked at commit {checked['commit'][:7]}: with {jobs}, "
+    but = f", but for these rows, which move by up to so many points: {moved}" * bool(moved)
+    return f"{text}the scores are the same{but}."
 
 
 def _comparable(name: str, block: str) -> str:

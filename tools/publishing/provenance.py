@@ -80,7 +80,10 @@ def read_provenance(folder: Path) -> dict[str, Any]:
 
 
 def why_outdated(folder: Path) -> str:
-    """Say why a committed folder may not be what today's code makes, or nothing if it is."""
+    """Say why a committed folder may not be what today's code makes, or nothing if it is.
+
+    A ``recheck`` vouches for the code that it ran, and for no later code.
+    """
     record = read_provenance(folder)
     if not record:
         return "no provenance"
@@ -90,9 +93,9 @@ def why_outdated(folder: Path) -> str:
         now = rule_digests(record["config"], folder.name, record["raw"]["subjects"])
     except (KeyError, ValueError) as error:
         return f"its config no longer makes it ({error})"
-    reasons = {}
+    reasons, vouched = {}, record.get("checked", record)["rules"]
     for what in ("code", "settings"):
-        then, today = ({rule: d[what] for rule, d in f.items()} for f in (record["rules"], now))
+        then, today = ({rule: d[what] for rule, d in f.items()} for f in (vouched, now))
         if rules := _differing(then, today):
             reasons[what] = f"the {what} of {', '.join(rules)} changed"
     return "; ".join(reasons.values())
