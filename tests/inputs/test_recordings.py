@@ -160,6 +160,12 @@ def test_unusable_trials_keep_their_place(tmp_path, fitted):
     assert "Flat channels: 1, kept (Cz)." in again.summary
 
 
+def test_a_heart_channel_among_the_eeg_is_named_with_the_flag_that_drops_it(tmp_path, fitted):
+    folder = study(tmp_path, channels=["C3..", "Cz..", "ECG ECG"])
+    assert "add --ignore 'ECG ECG'." in told(train(folder, **HANDS))
+    assert "Not EEG" not in told(train(folder, ignore=["ECG ECG"], **HANDS)) + told(fitted)
+
+
 def test_a_folder_and_a_sheet_of_unlabelled_onsets(tmp_path, fitted):
     for name in ("b/2.edf", "a/1.edf"):
         edf(tmp_path / name)

@@ -94,6 +94,11 @@ def test_fit_leaves_a_folder_of_other_things_alone(tmp_path, capsys):
     assert (tmp_path / "report.html").read_text() == "mine"
 
 
+def test_a_second_file_is_told_how_to_join_the_first(tmp_path, capsys):
+    files = [write_table(tmp_path / name, make_trials()) for name in ("a.csv", "b.csv")]
+    fails_with(capsys, "give their folder", "calibrate", "study", *files, "--out", tmp_path / "o")
+
+
 def test_too_few_subjects_are_refused_before_any_job(tmp_path, capsys):
     table = write_table(tmp_path / "data.csv", make_trials(n_subjects=2))
     words = ["fit", table, "--out", tmp_path / "out", "--label", "state", "--subject", "person"]

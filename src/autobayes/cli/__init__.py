@@ -28,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             from autobayes.cli.launch import run
 
             return run(words[1:])
-        arguments = _parser().parse_args(words)
+        arguments = _parsed(words)
         arguments.command(arguments)
     except (UserError, OSError) as error:
         print(f"autobayes: {explain(error)}", file=sys.stderr)
@@ -37,6 +37,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         print("\nautobayes: stopped. Run the same command to go on.", file=sys.stderr)
         return getattr(stop, "status", 130)
     return 0
+
+
+def _parsed(words: list[str]) -> argparse.Namespace:
+    parser = _parser()
+    arguments, more = parser.parse_known_args(words)
+    if more and "input" in arguments and all(Path(word).is_file() for word in more):
+        raise UserError(
+            f"{more[0]} is a second input, and a command takes one. To read several files, give "
+            "their folder, or a sample sheet that lists them."
+        )
+    return parser.parse_args(words)
 
 
 def _parser() -> argparse.ArgumentParser:

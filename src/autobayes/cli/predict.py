@@ -78,8 +78,9 @@ def predict(
     write_csv(out, rows, same_columns=True)
     print(f"Wrote {decided.sum()} predictions{', one per subject,' * (by == 'subject')} to {out}")
     if shares is not None and shares.max() > _UNEVEN * shares.min():
+        named = some(f"{name} {share:.0%}" for name, share in zip(classes, shares, strict=True))
         print(
-            f"The probabilities take the classes' shares to be {some(np.round(shares, 2))}. "
+            f"The probabilities take the classes' shares to be {named}. "
             "`prediction` weighs the classes alike, so it is not always the likeliest."
         )
     y = encode(answers.label, classes)

@@ -1,11 +1,13 @@
 """Says what was understood of the input, in lines to print."""
 
+import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from autobayes.data.design import Design
+from autobayes.data.sensors import UNKNOWN_TYPE
 from autobayes.data.trials import MISSING, Trials
 from autobayes.errors import some
 from autobayes.reading.channels import flat_note, numbered
@@ -38,6 +40,7 @@ def describe_training(opening: str, trials: Trials, spec: InputSpec) -> list[str
         *design_lines(trials),
         *(_nuisance(name, trials.nuisances[name]) for name in spec.nuisances),
         f"{'Columns' if spec.kind == 'table' else 'Channels'} ({spec.shape[0]}): {names}.",
+        *_beside_the_eeg(trials),
         f"Trials with missing values: {_dropped(dropped.pop(MISSING_VALUES, 0))}.",
         f"Trials without a label: {_dropped(unlabelled)}.",
     ]
@@ -130,6 +133,18 @@ def band_text(band: tuple[float | None, float | None]) -> str:
     if low and high:
         return f"{low:g}-{high:g} Hz"
     return f"above {low:g} Hz" if low else f"below {high:g} Hz"
+
+
+def _beside_the_eeg(trials: Trials) -> list[str]:
+    """Name the other signals in an EEG file. They come last, where the list of channels is cut."""
+    types = dict(zip(trials.channels, trials.channel_types, strict=True))
+    others = [name for name, kind in types.items() if kind not in ("eeg", UNKNOWN_TYPE)]
+    if "eeg" not in types.values() or not others:
+        return []
+    return [
+        f"Not EEG, and used all the same: {some(others, _NAMES_SHOWN)}. For a result about the "
+        f"brain alone, add --ignore {shlex.quote(','.join(others))}."
+    ]
 
 
 def _counts(by_name: Mapping[str, int]) -> str:
