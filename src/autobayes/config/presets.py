@@ -35,7 +35,7 @@ _FAST_BY_KIND: dict[Kind, dict[str, Any]] = {
         "mirror": "auto",
         "turn": 0.15,
         "epoch_trials": 1024,
-        "rhythm_steps": 0.35,
+        "rhythm_steps": 0.25,
     },
     "image": {
         "epochs": 10,
