@@ -44,7 +44,7 @@ def test_whitening_finds_a_weak_rhythm_and_mirroring_is_exact(tmp_path):
     np.testing.assert_allclose(mirrored, found[:, ::-1], atol=1e-5)
 
 
-@pytest.mark.parametrize(("sfreq", "share"), [(80.0, 0.35), (320.0, 1), (None, 1)])
+@pytest.mark.parametrize(("sfreq", "share"), [(80.0, 0.25), (320.0, 1), (None, 1)])
 def test_only_filtered_eeg_takes_fewer_steps(sfreq, share):
     """At 320 Hz the same samples lie between 32 and 120 Hz, as EMG does."""
     trials = replace(rhythms((8, 30)), sfreq=sfreq)

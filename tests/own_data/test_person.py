@@ -47,7 +47,7 @@ def test_unequal_shares_of_the_classes_still_gain(quick):
 
 def test_a_label_of_each_suggested_trial_rescues_a_person_whose_gestures_are_swapped(quick):
     x, y = NEW[0]
-    labels, picks = NAMES[np.array([1, 0, 2])[y]], quick.suggest(x[:60], 6)
+    labels, picks = NAMES[np.array([1, 2, 0])[y]], quick.suggest(x[:60], 6)
     assert set(y[picks[:3]]) == {0, 1, 2}
     shown = np.where(np.isin(np.arange(60), picks), labels[:60], None)
     mine = quick.calibrate(x[:60], shown)
