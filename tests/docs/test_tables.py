@@ -103,15 +103,12 @@ def test_a_claim_holds_only_if_its_paired_interval_is_above_zero(tmp_path, gains
     assert line.endswith(f"{verdict} |")
 
 
-def test_seeds_give_their_mean_and_range_and_name_a_run_with_other_graphs(tmp_path):
+def test_seeds_give_their_mean_and_range(tmp_path):
     files = {
-        f"{seed}myo/cross_subject/scores.csv": [
-            scored("ensemble", score, role="combination"),
-            *(scored(name, 0.5) for name in graphs),
-        ]
-        for seed, score, graphs in (("", 0.8, "AB"), ("seed1/", 0.86, "A"), ("seed2/", 0.8, "A"))
+        f"quick{seed}/myo/cross_subject/scores.csv": [scored("ensemble", score, role="combination")]
+        for seed, score in (("", 0.8), ("_seed1", 0.86), ("_seed2", 0.8))
     }
-    assert "| 2, 1, 1 | 82.0 (80.0 to 86.0) |" in rendered(tmp_path, "seeds", files)
+    assert "| 82.0 (80.0 to 86.0) |" in rendered(tmp_path, "seeds", files)
 
 
 def test_a_subset_is_called_one_and_keeps_its_other_caveats(tmp_path):

@@ -29,7 +29,7 @@ def claims(results: Committed) -> str:
 
 
 def _claims(results: Committed) -> Iterator[tuple[str, str, Result, Row]]:
-    stress, mi, myo = (results[name] for name in ("stress/paper", "mi/paper", "myo/cross_subject"))
+    stress, mi = results["stress/paper"], results["mi/paper"]
     claim = "The best graph beats the standard classifier, A"
     yield claim, _theirs("stress", ["best"], ["A"]), stress, stress.lead(["best"], ["A"])
     for result in (stress, mi):
@@ -38,7 +38,7 @@ def _claims(results: Committed) -> Iterator[tuple[str, str, Result, Row]]:
     censored = results["censoring/myo/cross_subject"]
     theirs = f"{_theirs('stress', ['B'], ['A'])}, B over A"
     yield "Censoring helps", theirs, censored, censored.lead(["B"], ["B_off"])
-    for result in (stress, myo):
+    for result in (stress, mi):
         theirs = ", ".join(_theirs(name, _TWINS, _PLAIN) for name in ("qmnist", "stress"))
         yield "Variational twins help, on average", theirs, result, result.lead(_TWINS, _PLAIN)
     hbnn, reference = results[hbnn_tables.RESULT], hbnn_tables.reference()

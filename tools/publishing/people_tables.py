@@ -27,8 +27,7 @@ from publishing.score_tables import AGAINST_BASELINE, CORNER, ENSEMBLE
 
 RESULTS = [f"{dataset}/cross_subject" for dataset in NEW_PEOPLE]
 QUICK = [f"quick/{name}" for name in RESULTS]
-_SEEDS = ("", "seed1/", "seed2/")
-_QUICK_SEEDS = ("quick/", "quick_seed1/", "quick_seed2/")
+_SEEDS = ("quick/", "quick_seed1/", "quick_seed2/")
 _CAVEATS = {"one_bout": "one bout per class", "fixed_order": "one order"}
 _WITH_SESSIONS = ("myo", "emg_gestures", "ssvep_exo")
 _CENSORING = {"B_off": "No adversary", "B": "λ = 0.1, as in `fast`", "B_strong": "λ = 1"}
@@ -53,7 +52,7 @@ def calibrated(result: Result, budget: str, scenario: str = "later_half") -> Row
     return result.curves(scenario).get(("calibrated", budget), {})
 
 
-def _runs(results: Committed, name: str, seeds: Sequence[str]) -> list[Result]:
+def _runs(results: Committed, name: str, seeds: Sequence[str] = _SEEDS) -> list[Result]:
     return [run for seed in seeds if (run := results[seed + name]).scores]
 
 
@@ -84,7 +83,7 @@ def _status(runs: Sequence[Result]) -> str:
 def _headline(results: Committed) -> str:
     rows = []
     for name in RESULTS:
-        runs = _runs(results, name, _QUICK_SEEDS)
+        runs = _runs(results, name)
         if not runs:
             rows.append([results[name].label(), NOT_RUN, *[""] * 4])
             continue
@@ -92,7 +91,7 @@ def _headline(results: Committed) -> str:
         if left := _mean(runs, lambda run: _control(run, "eyes"), "balanced"):
             ours = f"{left} balanced for the eyes, of {ours}"
         # The default runs have the baselines that `quick` leaves out.
-        peers = [best_peer(each) for each in (runs, _runs(results, name, _SEEDS)) if each]
+        peers = [best_peer(each) for each in (runs, _runs(results, name, [""])) if each]
         adapted = [_mean(runs, partial(calibrated, budget=budget)) for budget in "05"]
         rows.append(
             [
@@ -150,15 +149,14 @@ def _what_it_reads(graph: Row) -> str:
 def _seeds(results: Committed) -> str:
     rows = []
     for name in RESULTS:
-        runs = _runs(results, name, _SEEDS)
+        runs = _runs(results, name)
         cells = (
             _mean_and_range([number(_ensemble(run), column) for run in runs])
             for column in (BALANCED, "vs_baseline")
         )
-        graphs = ", ".join(str(len(run.graphs())) for run in runs)
-        rows.append([results[name].label(), *([graphs, *cells] if runs else [NOT_RUN])])
-    header = [CORNER, "Graph models, by seed", "`ensemble`", "Lead over the best baseline"]
-    return table(header, rows, made_by([results[name] for name in RESULTS]))
+        rows.append([results[f"quick/{name}"].label(), *(cells if runs else [NOT_RUN, ""])])
+    header = [CORNER, "`ensemble`", "Lead over the best baseline"]
+    return table(header, rows, made_by([results[name] for name in QUICK]))
 
 
 def _mean_and_range(values: list[float]) -> str:
