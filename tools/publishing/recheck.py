@@ -33,14 +33,12 @@ class Sample:
 
 # The standard classifier, a variational graph with an adversary, and one with two latents.
 _GRAPHS = Sample(["scores.csv"], ["A", "Ez-var", "Kz"])
-_COMPARISON = "comparison/split0.json"
 SAMPLES = {
     "qmnist/paper": _GRAPHS,
     "paper_preset/stress/paper": _GRAPHS,
     "msrc12/hbnn": Sample(
-        [_COMPARISON, "reparameterization/split0.json", "personalization/fold0.json"]
+        ["comparison/split0.json", "reparameterization/split0.json", "personalization/fold0.json"]
     ),
-    "paper_preset/msrc12/hbnn": Sample([_COMPARISON]),
 }
 # The papers have no such rows. They may move, and the docs then say by how much.
 _NOT_THE_PAPERS = ("baseline", "head")
