@@ -7,6 +7,7 @@ from autobayes.errors import UserError
 from autobayes.files import read_csv, write_csv
 from autobayes.reporting.paper_tables import published
 from publishing.pages import differing_blocks, refresh
+from publishing.provenance import write_provenance
 
 
 def block(name):
@@ -119,10 +120,20 @@ def test_a_subset_is_called_one_and_keeps_its_other_caveats(tmp_path):
     assert "preset `fast`. The MI subset: 3 of 106 subjects." in text
 
 
+def test_the_status_names_only_the_results_that_are_not_from_the_usual_commit(tmp_path):
+    commits = {"hapt/paper": "bbbbbbb", "mi/paper": "bbbbbbb", "stress/paper": "aaaaaaa"}
+    for name, commit in commits.items():
+        folder = tmp_path / "docs/results" / name
+        folder.mkdir(parents=True)
+        write_provenance(folder, {"commit": commit, "device": "cpu"})
+    text = rendered(tmp_path, "status", {f"{n}/scores.csv": [scored("A", 0.5)] for n in commits})
+    assert "aaaaaaa, on cpu: stress/paper.\n- From commit bbbbbbb, on cpu: every other" in text
+
+
 def test_a_benchmark_is_no_result(tmp_path):
     files = {"benchmarks/gpu.csv": [{"seconds": 1}], "mi/paper/scores.csv": [scored("A", 0.5)]}
     text = rendered(tmp_path, "status", files)
-    assert "all 1 results" in text
+    assert ": every result." in text
     assert "Outdated: mi/paper" in text
     assert "benchmarks" not in text
 

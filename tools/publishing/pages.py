@@ -71,10 +71,12 @@ def _status(outdated: Mapping[str, str], results: Committed) -> str:
         commit = record.get("commit", "unknown")[:7] + (", edited" if record.get("dirty") else "")
         made.setdefault(f"commit {commit}, on {record.get('device', 'unknown')}", []).append(name)
         checks += [_check(name, record["checked"])] if "checked" in record else []
-    lines = [
-        f"- From {origin}: {f'all {len(names)} results' if len(made) == 1 else ', '.join(names)}."
-        for origin, names in made.items()
-    ]
+    shown = {origin: ", ".join(names) for origin, names in made.items()}
+    for origin, names in made.items():
+        if 2 * len(names) > len(results.names()):
+            del shown[origin]
+            shown[origin] = "every other result" if shown else "every result"
+    lines = [f"- From {origin}: {names}." for origin, names in shown.items()]
     lines += checks
     if outdated:
         lines.append(f"- {_OUTDATED}{', '.join(outdated)}.")

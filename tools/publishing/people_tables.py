@@ -215,7 +215,7 @@ BLOCKS: dict[str, Block] = {
         CORNER,
         QUICK,
         {
-            "`ensemble`": ENSEMBLE["`ensemble`"],
+            **ENSEMBLE,
             "On the untuned half": lambda r: percent(_ensemble(r), f"untuned_{BALANCED}"),
             "Best baseline": AGAINST_BASELINE["Best baseline"],
             "`ensemble` − that": AGAINST_BASELINE["`ensemble` − that"],
@@ -246,7 +246,7 @@ BLOCKS: dict[str, Block] = {
         CORNER,
         [f"sessions/{name}/cross_session" for name in _WITH_SESSIONS],
         {
-            "`ensemble`": ENSEMBLE["`ensemble`"],
+            **ENSEMBLE,
             "Best baseline": lambda result: named(result.best_baseline()),
             "`ensemble` − that": AGAINST_BASELINE["`ensemble` − that"],
         },

@@ -71,12 +71,8 @@ def _table_2(results: Committed, only_run: bool = False) -> str:
     return table(["Accuracy, %", "Our run", *_TABLE_2.values()], rows, made_by(used), note)
 
 
-def _n_models(result: Result) -> str:
-    return str(len(result.graphs()))
-
-
 CORNER = "Balanced accuracy, %"
-ENSEMBLE: dict[str, Cell] = {"Graph models": _n_models, "`ensemble`": _score("ensemble")}
+ENSEMBLE: dict[str, Cell] = {"`ensemble`": _score("ensemble")}
 AGAINST_BASELINE: dict[str, Cell] = {
     "Best baseline": lambda result: named(result.best_baseline()),
     "`ensemble` − that": _lead("ensemble"),
