@@ -1,4 +1,4 @@
-"""The memory of each kind of job, and of a whole run on eight cores, on all of MI.
+"""The memory of the largest kinds of job, and of a whole run on eight cores, on all of MI.
 
 The trials are generated in MI's full size, and trainings are cut to one epoch. A job's figure is
 what it holds itself. The run's adds the trials once, since all jobs map the same file.
@@ -20,6 +20,8 @@ from harness.tables import ROOT, report
 from harness.timing import command_line
 
 N_TRIALS, N_SUBJECTS, CORES = 9_540, 106, 8
+# Brief jobs end between two looks, so the small figures are not to be believed.
+SHOWN = 5
 CONFIG = {
     "datasets": ["mi_sized"],
     "data": {"mi_sized": {"trials": "trials"}},
@@ -64,7 +66,8 @@ def main() -> None:
                 time.sleep(0.5)
         if run.returncode:
             raise subprocess.CalledProcessError(run.returncode, command)
-    rows = [{"work": name, "peak_mb": mb} for name, mb in sorted(peaks.items()) if name]
+    largest = sorted(filter(None, peaks), key=peaks.__getitem__, reverse=True)[:SHOWN]
+    rows = [{"work": name, "peak_mb": peaks[name]} for name in largest]
     rows.append({"work": f"The run, on {CORES} cores", "peak_mb": most + mapped})
     report("memory", rows, f"generated, in the shape of all of MI: {mapped:.0f} MB")
 

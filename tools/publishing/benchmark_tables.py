@@ -41,7 +41,7 @@ _NETWORKS = {
     ),
     ("fast_encoder", "eegnet_published"): ("A step of the `fast` trunk on MI", "Published EEGNet"),
     ("fast_encoder", "eegnet_swapped"): ("The same", "Our EEGNet, which mixes channels first"),
-    ("paper_encoder", "plain"): ("A step of Table 3 on MI", "Plain code"),
+    ("paper_encoder", "plain"): ("A step of Table 3 on MI, in bfloat16", "Plain code"),
     ("paper_encoder_float32", "plain"): ("The same, without bfloat16", "Plain code"),
     ("hbnn_epoch", "all_groups"): ("An epoch of HBNN on MSRC-12", "All subjects in each step"),
 }
