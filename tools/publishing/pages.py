@@ -71,12 +71,11 @@ def _status(outdated: Mapping[str, str], results: Committed) -> str:
         commit = record.get("commit", "unknown")[:7] + (", edited" if record.get("dirty") else "")
         made.setdefault(f"commit {commit}, on {record.get('device', 'unknown')}", []).append(name)
         checks += [_check(name, record["checked"])] if "checked" in record else []
-    shown = {origin: ", ".join(names) for origin, names in made.items()}
-    for origin, names in made.items():
-        if 2 * len(names) > len(results.names()):
-            del shown[origin]
-            shown[origin] = "every other result" if shown else "every result"
-    lines = [f"- From {origin}: {names}." for origin, names in shown.items()]
+    half = len(results.names()) / 2
+    usual = next((origin for origin, names in made.items() if len(names) > half), None)
+    lines = [f"- From {origin}: {', '.join(made[origin])}." for origin in made if origin != usual]
+    if usual:
+        lines.append(f"- From {usual}: {'every other result' if lines else 'every result'}.")
     lines += checks
     if outdated:
         lines.append(f"- {_OUTDATED}{', '.join(outdated)}.")
