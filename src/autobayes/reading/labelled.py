@@ -1,7 +1,7 @@
 """Turns one file into labelled trials, for ``fit`` and the workflow alike."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +38,7 @@ _UNUSED_STEP = "`step` was not applied to recordings in which no event lasts as 
 _LASTING = "Some events last for several windows, and give one trial each. --step cuts them all."
 # A window of fewer samples was surely meant in seconds.
 _FEWEST_SAMPLES = 10
+_CHANGE_SIGNALS = ("ignore", "channels", "notch", "band", "sfreq", "reference", "baseline")
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ class FileTrials:
     source: Recording
     classes: Mapping[str, str]
     windows: bool = False
+    as_read: Trials | None = None
+    columns: Mapping[str, np.ndarray] = field(default_factory=dict)
 
 
 def read_rows(rows: Sequence[Row], options: InputOptions, label_in_sheet: bool) -> list[FileTrials]:
@@ -81,6 +84,7 @@ def labelled_trials(recording: Recording, row: Row, options: InputOptions) -> Fi
     """Choose a recording's channels, classify its events, and cut it."""
     recording = _check_rate(recording, options)
     source = replace(recording, x=np.empty(0), times=None)
+    whole = recording
     recording, window = select_channels(recording, options), options.window
     is_bare_array = not (recording.continuous or row.events or any(recording.events.name))
     if row.events and not len(recording.events):
@@ -105,6 +109,7 @@ def labelled_trials(recording: Recording, row: Row, options: InputOptions) -> Fi
     if options.subjects and not row.subject:
         chosen = np.isin(recording.events.nuisances["subject"], options.subjects)
         x = recording.x if recording.continuous else recording.x[chosen]
+        whole = whole if whole.continuous else replace(whole, x=whole.x[chosen])
         order = {name: values[chosen] for name, values in recording.order.items()}
         recording = replace(recording, x=x, events=recording.events.take(chosen), order=order)
         if not chosen.any():
@@ -118,7 +123,28 @@ def labelled_trials(recording: Recording, row: Row, options: InputOptions) -> Fi
         trials = replace(
             trials, recording=recording_names(recording, row.name)[recording.events.usable]
         )
-    return FileTrials(trials, source, classes, windows)
+    kept = recording.events.take(recording.events.usable)
+    as_read = _as_read(whole, recording, trials, options)
+    return FileTrials(trials, source, classes, windows, as_read, kept.columns)
+
+
+def _as_read(
+    whole: Recording, prepared: Recording, trials: Trials, options: InputOptions
+) -> Trials | None:
+    """Return the same trials from all of a recording's signals, with nothing done to them."""
+    if whole.x.ndim != 3 or not any(getattr(options, name) for name in _CHANGE_SIGNALS):
+        return None
+    no_signals = lacking([*whole.excluded, *whole.triggers], trials.channels)
+    whole, usable = whole.pick(lacking(whole.channels, no_signals)), prepared.events.usable
+    n_times = min(round(prepared.duration * whole.rate), whole.x.shape[2])
+    windows = np.lib.stride_tricks.sliding_window_view(whole.x, n_times, axis=2)
+    if whole.continuous:
+        rows, starts = 0, prepared.events.onset[usable]
+    else:
+        rows, starts = usable, options.window[0] - (whole.tmin or 0) if options.window else 0
+    firsts = np.rint(starts * whole.rate).astype(int).clip(0, windows.shape[2] - 1)
+    x = np.nan_to_num(windows[rows, :, firsts].astype(np.float32), copy=False, posinf=0, neginf=0)
+    return replace(trials, x=x, channels=whole.channels, sfreq=whole.sfreq, sensors=whole.sensors)
 
 
 def _windowed(

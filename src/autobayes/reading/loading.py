@@ -78,12 +78,16 @@ def identified(recording: Recording, options: InputOptions) -> Recording:
 def describe(recording: Recording, row: Row) -> Recording:
     """Give every event its subject and further nuisances: the row's, or else its first sample's."""
     values: dict[str, Any] = {}
+    columns: dict[str, Any] = {}
     if recording.continuous:
         first = np.round(recording.events.onset * recording.rate).astype(int)
         first = first.clip(0, recording.x.shape[2] - 1)
         values = {name: as_names(column[first]) for name, column in recording.nuisances.items()}
+        others = lacking(list(recording.vectors), [recording.label_column or ""])
+        columns = {name: as_names(recording.vectors[name][first]) for name in others}
     values |= {name: value for name, value in row.nuisances.items() if value or name != "subject"}
-    return replace(recording, events=recording.events.with_nuisances(values))
+    events = recording.events.with_nuisances(values).with_columns(columns | row.columns)
+    return replace(recording, events=events)
 
 
 def span_of(recording: Recording, row: Row) -> tuple[float, float]:

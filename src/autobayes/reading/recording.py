@@ -24,7 +24,8 @@ class Events:
     """The marks in a recording or, once it is cut, its trials.
 
     Times are seconds from the first sample. ``onset`` is NaN for trials that came ready cut.
-    ``flaw`` says why one cannot be used, and is blank where it can.
+    ``flaw`` says why one cannot be used, and is blank where it can. ``columns`` holds what else
+    the files say of each event, such as a site or an age.
     """
 
     name: np.ndarray
@@ -32,6 +33,7 @@ class Events:
     duration: np.ndarray
     flaw: np.ndarray
     nuisances: Mapping[str, np.ndarray]
+    columns: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def of(cls, names: Any = (), onset: Any = np.nan, duration: Any = 0.0) -> "Events":
@@ -58,10 +60,14 @@ class Events:
 
     def take(self, rows: Any) -> "Events":
         """Return the events that an index array or a mask selects."""
-        nuisances = {name: values[rows] for name, values in self.nuisances.items()}
-        return Events(
-            self.name[rows], self.onset[rows], self.duration[rows], self.flaw[rows], nuisances
-        )
+        arrays = (each[rows] for each in (self.name, self.onset, self.duration, self.flaw))
+        tables = ({n: v[rows] for n, v in each.items()} for each in (self.nuisances, self.columns))
+        return Events(*arrays, *tables)
+
+    def with_columns(self, values: Mapping[str, Any]) -> "Events":
+        """Add columns, with one value for all events or with one for each."""
+        columns = {name: np.full(len(self), value) for name, value in values.items()}
+        return replace(self, columns={**self.columns, **columns})
 
     def renamed(self, names: Mapping[str, str]) -> "Events":
         """Return the same events under other names."""

@@ -39,6 +39,7 @@ class Row:
     classes: dict[str, str] | None = None
     start: float | None = None
     end: float | None = None
+    columns: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, file: Path, given: Path, nuisances: dict[str, str] | None = None) -> "Row":
@@ -103,6 +104,10 @@ def read_sheet(path: Path, options: InputOptions) -> Sheet:
         _row(table, n, {name: column[n] for name, column in cells.items()}, list(extra), *span)
         for n, span in enumerate(spans)
     ]
+    others = lacking(table.names, [*COLUMNS, *filter(None, (label, subject)), *extra.values()])
+    for name in others:
+        for row, cell in zip(rows, table.texts(name), strict=True):
+            row.columns[name] = name_or_blank(cell)
     for name in ("subject", *extra):
         check_distinct(cells[name], f"{path}: the values of {name}")
     _check_overlaps(rows)

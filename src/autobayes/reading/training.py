@@ -1,8 +1,8 @@
 """Reads the data that ``fit`` is given."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import numpy as np
 from autobayes.data.trials import Trials, levels_of
 from autobayes.errors import UserError, naming, some, unknown
 from autobayes.reading import forms, limits
-from autobayes.reading.channels import lacking
+from autobayes.reading.channels import find_channels, lacking
 from autobayes.reading.clocks import TOLERANCE
 from autobayes.reading.columns import nuisance_columns
 from autobayes.reading.cutting import no_trials, nothing_left, with_dropped
@@ -53,11 +53,19 @@ _ONE_PERSON = re.compile(r"(?!run|ses|day|block|train|test)[^\W\d_]*([-_ ]?\d+)?
 
 @dataclass(frozen=True)
 class TrainingInput:
-    """Labelled trials, how to read more like them, and lines to print."""
+    """Labelled trials, how to read more like them, and lines to print.
+
+    The controls need two more things, row for row with ``trials``. ``as_read`` holds the signals
+    before any option chose or prepared them, and is None where none did. ``columns`` holds what the
+    files say of each trial beside its label, nuisances and features: as text, which is blank where
+    a value is missing, or as numbers.
+    """
 
     trials: Trials
     spec: InputSpec
     summary: list[str]
+    as_read: Trials | None = None
+    columns: Mapping[str, np.ndarray] = field(default_factory=dict)
 
 
 def read_training(path: Path, options: InputOptions) -> TrainingInput:
@@ -84,8 +92,32 @@ def training_input(
         offered = dict.fromkeys(name for file in files for name in file.source.channels)
         raise UserError(f"{path}, for `rename`: {unknown('channel', absent[0], offered)}")
     trials = _reviewed(join([file.trials for file in files]), path, options)
-    spec = spec_of(trials, [file for file in files if len(file.trials)], options)
-    return TrainingInput(trials, spec, describe_training(f"Read {path} as {form}.", trials, spec))
+    files = [file for file in files if len(file.trials)]
+    spec = spec_of(trials, files, options)
+    summary = describe_training(f"Read {path} as {form}.", trials, spec)
+    columns = {
+        name: np.concatenate([f.columns.get(name, np.full(len(f.trials), "")) for f in files])
+        for name in dict.fromkeys(name for file in files for name in file.columns)
+    }
+    return TrainingInput(trials, spec, summary, _as_read(files, trials), columns)
+
+
+def _as_read(files: Sequence[FileTrials], trials: Trials) -> Trials | None:
+    """Join the unprepared signals, on the channels that all files have and at their lowest rate."""
+    parts = [file.as_read for file in files if file.as_read]
+    if not parts:
+        return None
+    slowest = min(parts, key=lambda part: part.x.shape[2])
+    channels, n_times = list(slowest.channels), slowest.x.shape[2]
+    for part in parts:
+        channels = lacking(channels, lacking(channels, part.channels))
+    arrays = [part.x[:, find_channels(channels, part.channels, "")] for part in parts]
+    if any(x.shape[2] != n_times for x in arrays):
+        from scipy.signal import resample
+
+        arrays = [resample(x, n_times, axis=2) for x in arrays]
+    x, sensors = np.concatenate(arrays, dtype=np.float32), dict(slowest.sensors)
+    return replace(trials, x=x, channels=tuple(channels), sfreq=slowest.sfreq, sensors=sensors)
 
 
 def _in_common(

@@ -1,6 +1,8 @@
 """Numeric arrays in ``.npy`` and ``.npz`` files. Nothing is unpickled."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -88,6 +90,14 @@ def _from_arrays(row: Row, arrays: _Arrays, options: InputOptions) -> Recording:
         label_column=label,
         subject_column=subject,
     )
+    used = (column_named(keys, "x"), column_named(keys, "channels"), label, *nuisances.values())
+    others = {}
+    for key in keys if options.required else ():
+        # An array of Python objects is not loaded, and is no fault unless it is needed.
+        with suppress(ValueError):
+            if key not in used and (values := arrays[key]).shape == (len(x),):
+                others[key] = as_names(values)
+    recording = replace(recording, events=recording.events.with_columns(others))
     named = {name: column_named(keys, name) for name in ORDER_COLUMNS if options.required}
     order = {name: np.asarray(arrays[key]) for name, key in named.items() if key and key != label}
     # Only `order` is sure to be meant so.

@@ -55,9 +55,18 @@ def bids_rows(root: Path, nuisances: Sequence[str] = ()) -> list[Row]:
         cause = f"{root} holds {' and '.join(types)}, and a model reads one kind of recording."
         raise sheet_needed(root, [p.fpath for p in paths if p.datatype == types[0]], cause)
     columns = {"subject": [path.subject for path in paths]}
-    columns |= _nuisances(root, paths, nuisances) if nuisances else {}
+    offered = _described(root, paths)
+    columns |= {n: offered[find_column(list(offered), n, root, "nuisances")] for n in nuisances}
+    others = {
+        name: values
+        for name, values in offered.items()
+        if name not in ("ses", "acq") and not any(values is used for used in columns.values())
+    }
     return [
-        Row.of(path.fpath, root, {name: values[n] for name, values in columns.items()})
+        replace(
+            Row.of(path.fpath, root, {name: values[n] for name, values in columns.items()}),
+            columns={name: values[n] for name, values in others.items()},
+        )
         for n, path in enumerate(paths)
     ]
 
@@ -94,7 +103,7 @@ def with_sidecars(
     return recording
 
 
-def _nuisances(root: Path, paths: Sequence[Any], names: Sequence[str]) -> dict[str, list[str]]:
+def _described(root: Path, paths: Sequence[Any]) -> dict[str, list[str]]:
     """Return a value per recording, from its file's name or else from ``participants.tsv``."""
     offered = _participants(root, [path.subject for path in paths])
     for entity, short in _ENTITIES.items():
@@ -103,7 +112,7 @@ def _nuisances(root: Path, paths: Sequence[Any], names: Sequence[str]) -> dict[s
             values = [str(int(value)) if value.isdecimal() else value for value in values]
         if any(values):
             offered[entity] = offered[short] = values
-    return {name: offered[find_column(list(offered), name, root, "nuisances")] for name in names}
+    return offered
 
 
 def _participants(root: Path, subjects: Sequence[str]) -> dict[str, list[str]]:

@@ -66,6 +66,13 @@ def read_features(table: Table, options: InputOptions) -> Recording:
         if name == "recording" or (table.is_numeric(name) and any(table.texts(name)))
     }
     features, notes = _choose_features(table, others, recording.events, options)
+    ignored = lacking(table.names, lacking(table.names, options.ignore))
+    unused = {
+        name: table.numbers(name) if plain(name) in table.parsed else as_names(table.texts(name))
+        for name in (*lacking(others, list(features)), *ignored)
+        if name in ignored or not (options.channels and table.is_numeric(name))
+    }
+    recording = replace(recording, events=recording.events.with_columns(unused))
     return with_order(_with_features(recording, features).noting(*notes), order)
 
 

@@ -182,6 +182,8 @@ def read_epochs(row: Row, options: InputOptions) -> Recording:
     nuisances["subject"] = subject
     values = {name: as_names(metadata[column]) for name, column in nuisances.items() if column}
     events = events.with_nuisances(dict.fromkeys(nuisances, "") | values)
+    others = [name for name in columns if name not in (label, *nuisances.values())]
+    events = events.with_columns({name: as_names(metadata[name]) for name in others})
     recording = replace(recording, events=events, metadata=tuple(columns))
     return replace(recording, label_column=label, subject_column=subject)
 
