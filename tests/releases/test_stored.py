@@ -2,6 +2,8 @@
 
 `calibrated_v1` is an aligned and calibrated model. `study_v1` is the folder of a `fit`, with one
 fold of its results. `calibrated_v2` has a member on every view, and was adapted to `labelled.npz`.
+`make_v3.py` made those of format 3. A calibrated one lies within the one that it came from, and
+holds just the files that differ.
 """
 
 import json
@@ -44,13 +46,48 @@ def predicts_as_it_did(model, folder, out):
     for now, then in zip(read_csv(out), read_csv(folder / "expected.csv"), strict=True):
         assert list(now)[: len(then)] == list(then)
         assert now["prediction"] == then["prediction"]
-        for column in ("p_left", "p_right", "p_feet"):
+        for column in (name for name in then if name.startswith("p_")):
             assert float(now[column]) == pytest.approx(float(then[column]), abs=1e-3)
 
 
-@pytest.mark.parametrize("name", ["calibrated_v1", "study_v1", "calibrated_v2"])
+def holding(pattern):
+    return sorted(path.parent.relative_to(FIXTURES).as_posix() for path in FIXTURES.glob(pattern))
+
+
+@pytest.mark.parametrize("name", holding("*/expected.csv"))
 def test_a_stored_model_predicts_what_it_always_did(name, tmp_path):
     predicts_as_it_did(FIXTURES / name, FIXTURES / name, tmp_path / "now.csv")
+
+
+@pytest.mark.parametrize("name", holding("*/members.npz"))
+def test_each_stored_member_predicts_what_it_always_did(name):
+    model = load(FIXTURES / name)
+    with np.load(FIXTURES / name / "trials.npz") as stored:
+        trials = Trials.from_arrays(stored["x"], sfreq=model.spec.sfreq)
+    with np.load(FIXTURES / name / "members.npz") as expected:
+        assert list(model.ensemble.members) == list(expected)
+        for row, member in model.ensemble.members.items():
+            now = member.predict_proba(trials)
+            np.testing.assert_allclose(now, expected[row], atol=1e-3, err_msg=row)
+
+
+@pytest.mark.parametrize("name", holding("*/*/expected.csv"))
+def test_a_model_that_was_calibrated_predicts_what_it_always_did(name, tmp_path):
+    folder = FIXTURES / name
+    shutil.copytree(folder.parent / "model", tmp_path / "model")
+    shutil.copy(folder.parent / "trials.npz", tmp_path)
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    predicts_as_it_did(tmp_path, tmp_path, tmp_path / "now.csv")
+
+
+def test_a_study_folder_of_version_3_can_be_fitted_again(tmp_path):
+    study = shutil.copytree(FIXTURES / "study_v3", tmp_path / "study")
+    with np.load(study / "trials.npz") as then:
+        np.savez(tmp_path / "new.npz", **{**then, "y": np.char.upper(then["y"])})
+    words = ["fit", tmp_path / "new.npz", "--out", study, "--quick", "--cores", 1]
+    assert run(*words, "--overwrite") == 0
+    assert list(load(study).classes_) == ["HIGH", "LOW"]
+    assert (study / "trials.npz").read_bytes() == (FIXTURES / "study_v3/trials.npz").read_bytes()
 
 
 def test_the_population_of_version_2_adapts_as_it_did(tmp_path):
