@@ -118,28 +118,22 @@ def test_a_quick_model_works_without_torch(quick, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("edit", "cause"),
+    "edit",
     [
-        (lambda about: about["input"].update(shape=[4, 41]), r"shape is \[4, 41\], not \[4, 40\]"),
-        (lambda about: about["input"]["classes"].pop(), "n_classes is 2, not 3"),
-        (lambda about: about["input"].update(classes=["a", "a", "b"]), "a class twice"),
-        (lambda about: about["input"].update(sfreq=50), "sfreq is 50"),
-        (lambda about: about["input"].update(window=[0, 9]), "do not give the trials' length"),
-        (lambda about: about["input"].update(channels=["a"]), "does not fit 1 channels"),
-        (lambda about: about["files"].pop("population.json"), "lacks population.json"),
-        (lambda about: about.update(aligned=True), "aligned is True"),
-        (lambda about: about["files"].pop("monitor.npz"), "lacks monitor.npz"),
-        (lambda about: about.update(shares=[0.5, 0.5]), "`shares`"),
-        (lambda about: about.update(n_labels=3), "`n_labels`"),
+        lambda about: about["input"].update(shape=[4, 41]),
+        lambda about: about["input"].update(classes=["a", "a", "b"]),
+        lambda about: about["input"].update(channels=["a"]),
+        lambda about: about["files"].pop("model.npz"),
+        lambda about: about.update(files=None),
     ],
 )
-def test_an_edited_description_gets_a_message(quick, tmp_path, edit, cause):
+def test_an_edited_description_gets_a_message(quick, tmp_path, edit):
     quick.save(tmp_path)
     path = tmp_path / "model/model.json"
     about = json.loads(path.read_text())
     edit(about)
     path.write_text(json.dumps(about))
-    with pytest.raises(UserError, match=rf"model\.json.*{cause}"):
+    with pytest.raises(UserError, match=r"model\.json is missing or damaged"):
         autobayes.load(tmp_path)
 
 

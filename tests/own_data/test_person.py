@@ -196,14 +196,14 @@ def test_test_people_change_neither_the_population_nor_the_choice_of_method(tmp_
             trials,
             seed=0,
         ).save(tmp_path / name)
-        return split, {f.name: f.read_bytes() for f in (tmp_path / name / "model").glob("*.json")}
+        return split, {f.name: f.read_bytes() for f in (tmp_path / name / "model").glob("model.*")}
 
     trials = make_trials(n_subjects=8, shift=2)
     split, before = final_files("a", trials)
     x, y = trials.x.copy(), trials.y.copy()
     x[split.test], y[split.test] = 9 * x[split.test] + 5, y[split.test][::-1]
     after = final_files("b", replace(trials, x=x, y=y))[1]
-    assert b"centred_person" in before["population.json"]
+    assert b"centred_person" in before["model.npz"]
     assert after == before
 
 

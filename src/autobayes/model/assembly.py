@@ -109,12 +109,6 @@ def assemble(
         return model
     sample, features, mapping = _observe(model, fold, trials, design, seed)
     observed, subject = sample.observed, sample.trials.subject
-    # It needs torch, which only a model with a graph model in it has loaded anyway.
-    if model.ensemble.representation(sample.trials.take(np.arange(1))).size:
-        regression = sample.regression(sample.new_to_regression, seed)
-        inputs = regression.inputs(observed.features, observed.logs)
-        sample = replace(sample, observed=replace(observed, regression_inputs=inputs))
-        model = replace(model, regression=regression)
     own_logs = [observed.logs[subject == name] for name in np.unique(subject)]
     recentring, held_out = None, dict[str, Recentring]()
     if mapping:
