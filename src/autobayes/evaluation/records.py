@@ -1,13 +1,70 @@
-"""A record is a row of measurements. Each experiment's job leaves a list of them."""
+"""Results as plain values: a score with its interval, and tables of records.
 
-from collections.abc import Iterable
+A table is written twice: as CSV for the user, and by the store for the stages that follow. So no
+stage parses CSV. Planning a workflow imports this module, so it imports nothing heavy.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from autobayes.files import read_json, write_json
+from autobayes import store
+from autobayes.files import read_json, write_csv, write_json
 
+# Of the CSV and JSON files. The store has its own.
 FORMAT_VERSION = 1
 Record = dict[str, Any]
+_ENDS = ("", "_low", "_high")
+
+
+@dataclass(frozen=True)
+class Score:
+    """A fraction, with its 95% interval if it has one."""
+
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+    @classmethod
+    def of(cls, row: Mapping[str, Any], name: str) -> "Score | None":
+        """Return the score whose ``columns`` a record holds, or None if it is blank."""
+        value, *ends = (number(row, name + end) for end in _ENDS)
+        return None if math.isnan(value) else cls.within(value, *ends)
+
+    @classmethod
+    def within(cls, value: float, low: float, high: float) -> "Score":
+        """Return a score. Ends that are NaN, or that coincide, make no interval."""
+        return cls(float(value), float(low), float(high)) if low < high else cls(float(value))
+
+    def columns(self, name: str) -> Record:
+        """Return a table's columns ``name``, ``name_low`` and ``name_high``."""
+        cells = zip(_ENDS, (self.value, self.low, self.high), strict=True)
+        return {name + end: cell for end, cell in cells}
+
+    def text(self, digits: int = 1, sign: str = "") -> str:
+        """Return it in percent, as in ``82.9 [76.8, 89.0]``."""
+        cells = (self.value, self.low, self.high)
+        value, *ends = (f"{100 * cell:{sign}z.{digits}f}" for cell in cells if cell is not None)
+        return f"{value} [{', '.join(ends)}]" if ends else value
+
+
+def number(row: Mapping[str, Any], column: str) -> float:
+    """Return a cell as a number, or NaN if it is blank."""
+    return math.nan if row.get(column) in (None, "") else float(row[column])
+
+
+def write_table(path: Path, rows: Sequence[Record], columns: Sequence[str] = ()) -> None:
+    """Write ``NAME.csv`` and ``NAME.npz``. Without rows, the CSV has the header ``columns``."""
+    store.save(rows, path.with_suffix(".npz"), compress=True)
+    write_csv(path, rows or [dict.fromkeys(columns)])
+
+
+def read_table(path: Path) -> Sequence[Record]:
+    """Return the records that ``write_table`` was given for this path."""
+    rows: Sequence[Record] = store.load(path.with_suffix(".npz"))
+    return rows
 
 
 def write_records(path: Path, records: list[Record]) -> None:
