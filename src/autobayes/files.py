@@ -5,12 +5,14 @@ import hashlib
 import json
 import math
 import os
+import re
 import shutil
 import uuid
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,8 +24,13 @@ from autobayes.errors import UserError
 Array = TypeVar("Array")
 ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 _REMAKE = "Delete it and run again to remake it."
+_OF_WRONG_CONTENT = (AttributeError, LookupError, RecursionError, TypeError, ValueError)
 _SCRATCH = ".scratch-"
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+# What a spreadsheet would run. A number with a sign is no formula.
+_FORMULA = re.compile(r"(?![+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\Z)[=+\-@\t\r']")
+
+# ``autobayes.ownership`` sets this, to see each finished file before it takes its name.
+BEFORE_NAMING: ContextVar[Callable[[Path, Path], None] | None] = ContextVar("hook", default=None)
 
 
 @contextmanager
@@ -34,6 +41,8 @@ def atomic(path: Path) -> Iterator[Path]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
+        if hook := BEFORE_NAMING.get():
+            hook(scratch, path)
         scratch.replace(path)
     except OSError as error:
         raise OSError(
@@ -61,7 +70,7 @@ def walk(folder: Path) -> Iterator[Path]:
 
 def remove_scratch(folder: Path) -> None:
     """Delete what killed writers left in a folder."""
-    for scratch in folder.glob(f"{_SCRATCH}*"):
+    for scratch in folder.glob(f"{_SCRATCH}{'[0-9a-f]' * 8}.*"):
         scratch.unlink(missing_ok=True)
 
 
@@ -155,7 +164,7 @@ def readable(path: Path, fix: str = _REMAKE) -> Iterator[None]:
     """Turn a failure to parse one of our own files into a message."""
     try:
         yield
-    except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
+    except (OSError, EOFError, *_OF_WRONG_CONTENT, zipfile.BadZipFile) as error:
         raise UserError(f"{path} is missing or damaged ({error}). {fix}") from error
 
 
@@ -170,7 +179,7 @@ def check_version(path: Path, stored_version: int, known: int) -> None:
 
 def _cell(value: Any) -> str:
     if isinstance(value, str):
-        return f"'{value}" if value.startswith(_FORMULA_STARTS) else value
+        return f"'{value}" if _FORMULA.match(value) else value
     if isinstance(value, float | np.floating):
         return "" if math.isnan(value) else f"{value:.6g}"
     return "" if value is None else str(value)
