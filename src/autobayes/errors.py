@@ -12,6 +12,10 @@ class UserError(ValueError):
     """Bad input. The message names the file or key, the cause and the fix."""
 
 
+class NotApplicable(Exception):
+    """A view or a baseline does not suit the data. The message, which its row shows, says why."""
+
+
 @contextmanager
 def naming(place: object) -> Iterator[None]:
     """Start any message from the block with the file or key that it is about."""

@@ -6,7 +6,7 @@ from harness.traps import noise_between, noise_within, study
 
 from autobayes.config.split import SplitSettings
 from autobayes.data.bouts import bouts_of, progress_of
-from autobayes.data.design import Design, pool_by_person, towards_their_person, trial_weights
+from autobayes.data.design import Design, pool_by_person, trial_weights
 from autobayes.data.splits import make_splits
 from autobayes.errors import UserError
 from autobayes.features.drift import signs_of_drift
@@ -71,15 +71,6 @@ def test_with_one_label_each_people_weigh_alike_and_give_one_answer():
     assert names.tolist() == list("abc")
     assert pooled[0, 0] < 0.5
     assert pooled[1:, 0] == pytest.approx([0.7, 0.5])
-
-
-def test_only_the_given_rows_of_a_study_between_people_move_to_their_person():
-    between, within, rows = noise_between(0), noise_within(0, 16, 20), np.arange(200)
-    moved = towards_their_person(between.x, between, rows)
-    assert moved[:20].mean(axis=0) == pytest.approx(between.x[:20].mean(axis=0), abs=1e-5)
-    assert moved[:20].std(axis=0) == pytest.approx(0.3 * between.x[:20].std(axis=0), abs=1e-5)
-    np.testing.assert_array_equal(moved[200:], between.x[200:])
-    assert towards_their_person(within.x, within, rows) is within.x
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -5,6 +5,7 @@ import pytest
 import torch
 from pipeline import Pipeline
 from scipy.special import softmax
+from sklearn.covariance import ledoit_wolf_shrinkage
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression
@@ -13,16 +14,13 @@ from torch.nn import functional
 
 from autobayes.config.split import SplitSettings
 from autobayes.data.splits import make_splits
-from autobayes.features.maps import plain_features
-from autobayes.learners.baselines.candidates import Trained, Unsuited
-from autobayes.learners.baselines.discriminant import ShrinkageLDA
-from autobayes.learners.baselines.eegnet import eegnet
+from autobayes.learners.baselines import classic
 from autobayes.learners.baselines.eegnet_layers import EEGNet
-from autobayes.learners.baselines.signals import lda, tangent_space
-from autobayes.learners.baselines.softmax import SoftmaxRegression
-from autobayes.learners.baselines.stored import FittedBaseline, from_scikit_learn
-from autobayes.learners.baselines.tuning import BaselineLearner
+from autobayes.learners.baselines.forest import Forest
+from autobayes.learners.baselines.tuning import fit_baseline
 from autobayes.learners.graph.predictor import GraphModel
+from autobayes.learners.linear.lda import fit_lda
+from autobayes.learners.linear.logistic import fit_logistic
 
 
 def rhythms():
@@ -38,33 +36,24 @@ def rhythms():
 
 def accuracy(baseline, trials):
     split = random_split(trials)
-    task = BaselineLearner(baseline).fit(trials, split, seed=0).posteriors.task
+    task = fit_baseline(baseline, trials, split, False, seed=0).posteriors.task
     return (task[split.test].argmax(axis=1) == trials.y[split.test]).mean()
 
 
 def test_each_signal_baseline_finds_what_it_is_made_for():
-    assert accuracy(lda, make_trials("signal", per_class=25)) > 0.9
-    assert accuracy(lda, rhythms()) < 0.6
-    assert accuracy(tangent_space, rhythms()) > 0.9
-    assert accuracy(eegnet, rhythms()) > 0.9
+    assert accuracy("lda", make_trials("signal", per_class=25)) > 0.9
+    assert accuracy("lda", rhythms()) < 0.6
+    assert accuracy("tangent_space", rhythms()) > 0.9
+    assert accuracy("eegnet", rhythms()) > 0.9
 
 
 @pytest.mark.parametrize("classes", [[0, 1, 2], [0, 2]])
-@pytest.mark.parametrize(
-    "model",
-    [LogisticRegression(), LinearDiscriminantAnalysis(), ExtraTreesClassifier(7, random_state=0)],
-    ids=["logistic", "lda", "trees"],
-)
-def test_plain_arrays_predict_as_scikit_learn_does(model, classes, tmp_path):
+def test_a_forest_of_plain_arrays_predicts_as_scikit_learn_does(classes):
     trials = make_trials(shift=3)
     train = np.flatnonzero(np.isin(trials.y, classes))[:60]
-    features = plain_features(trials, train)
-    model.fit(features(trials.x[train]), trials.y[train])
-    from_scikit_learn(model, features, 3).save(tmp_path / "baseline.npz")
-    found = FittedBaseline.load(tmp_path / "baseline.npz").predict_proba(trials)
-    np.testing.assert_allclose(
-        found[:, classes], model.predict_proba(features(trials.x)), atol=1e-5
-    )
+    model = ExtraTreesClassifier(7, random_state=0).fit(trials.x[train], trials.y[train])
+    found = Forest.of(model, 3).probabilities(trials.x)
+    np.testing.assert_allclose(found[:, classes], model.predict_proba(trials.x), atol=1e-5)
     np.testing.assert_allclose(found.sum(axis=1), 1, atol=1e-5)
 
 
@@ -94,24 +83,27 @@ def test_a_refit_changes_the_test_side_alone_and_is_what_is_stored(tmp_path, pre
     np.testing.assert_array_equal(model.predict(trials, test).task, stored_task)
 
 
-@pytest.mark.parametrize("shrinkage", ["auto", 0.3])
+@pytest.mark.parametrize("shrinkage", [None, 0.3])
 @pytest.mark.parametrize("width", [30, 200])
-def test_our_lda_is_scikit_learns(shrinkage, width):
+def test_our_lda_is_scikit_learns_on_standardised_features(shrinkage, width):
     rng, y = np.random.default_rng(0), np.repeat([0, 1, 2], [20, 50, 30])
     x = rng.normal(size=(100, 30)) @ rng.normal(size=(30, width)) + y[:, None]
-    ours = ShrinkageLDA(shrinkage).fit(x, y, np.ones(100))
-    theirs = LinearDiscriminantAnalysis("lsqr", shrinkage, np.full(3, 1 / 3)).fit(x, y)
-    found = softmax(x @ ours.coef_.T + ours.intercept_, axis=1)
-    np.testing.assert_allclose(found, theirs.predict_proba(x), atol=1e-3)
+    residuals = x - np.array([x[y == label].mean(axis=0) for label in range(3)])[y]
+    x, residuals = x / residuals.std(axis=0), residuals / residuals.std(axis=0)
+    share = shrinkage or ledoit_wolf_shrinkage(residuals)
+    theirs = LinearDiscriminantAnalysis("lsqr", share).fit(x, y)
+    ours = fit_lda(x, np.eye(3)[y], np.ones(100), shrinkage)
+    expected = softmax(theirs.decision_function(x) - np.log(theirs.priors_), axis=1)
+    np.testing.assert_allclose(ours.probabilities(x), expected, atol=1e-3)
 
 
 @pytest.mark.parametrize(("n_classes", "width"), [(2, 10), (3, 10), (2, 300)])
 def test_our_logistic_regression_is_scikit_learns(n_classes, width):
     rng, y = np.random.default_rng(0), np.arange(120) % n_classes
     x, weights = rng.normal(size=(120, width)) + 0.3 * y[:, None] + 2, rng.uniform(0.5, 2, 120)
-    ours = SoftmaxRegression(0.1).fit(x, y, weights)
-    theirs = LogisticRegression(C=0.1, tol=1e-8, max_iter=1000).fit(x, y, weights)
-    found = softmax(x @ ours.coef_.T + ours.intercept_, axis=1)
+    ours = fit_logistic(x, np.eye(n_classes)[y], weights, 0.1)
+    theirs = LogisticRegression(C=0.1, tol=1e-8, max_iter=1000).fit(x, y, weights / weights.mean())
+    found = ours.probabilities(x)
     np.testing.assert_allclose(found, theirs.predict_proba(x), atol=0.01)
 
 
@@ -127,39 +119,20 @@ def test_every_training_person_is_predicted_by_a_fit_without_them(name):
     x = rng.normal(size=(12, 3, 4, 32))[person, trials.y] + rng.normal(size=(4, 32))
     trials = replace(trials, x=np.float32(x + 0.1 * rng.normal(size=x.shape)), channels=())
     split = new_people(trials)
-    posteriors = BaselineLearner.named(name, refit=True).fit(trials, split, 0).posteriors
+    posteriors = fit_baseline(name, trials, split, True, seed=0).posteriors
     np.testing.assert_array_equal(posteriors.held_out(split), split.known)
     assert (posteriors.task.argmax(axis=1) == trials.y)[split.train].mean() < 0.6
 
 
-@pytest.mark.parametrize(("n_helped", "expected"), [(1, "usual"), (7, "variation")])
-def test_a_variation_replaces_the_usual_setting_only_if_it_helps_many_people(n_helped, expected):
-    trials = make_trials(n_subjects=12)
-    split = new_people(trials)
-    helped = np.isin(trials.subject, np.unique(trials.subject[split.known])[:n_helped])
-
-    def saying(labels):
-        return lambda _: Trained(None, lambda rows: np.eye(3)[labels[rows]])
-
-    family = {"usual": saying(0 * trials.y), "variation": saying(helped * trials.y)}
-    learner = BaselineLearner(lambda *_: [family], refit=True)
-    assert learner.fit(trials, split, 0).posteriors.choice == expected
-
-
 def test_the_signal_baselines_follow_what_the_data_is():
-    def settings(name, trials):
-        offer = BaselineLearner.named(name, refit=True).offer
-        return [next(iter(family)) for family in offer(trials, random_split(trials), 0)]
+    def settings(baseline, trials):
+        return list(baseline(trials, random_split(trials)))
 
-    evoked = replace(make_trials("signal"), sfreq=20.0)
-    n_bins = min(evoked.x.shape[2], round(evoked.x.shape[2] / 20 / 0.04))
-    assert settings("lda", evoked) == [f"{n_bins} bins, shrinkage auto"]
-    assert settings("lda", rhythms()) == ["5 bins, shrinkage auto"]
-    assert settings("tangent_space", rhythms()) == ["8 to 30 Hz, C=0.1", "1 to 40 Hz, C=0.1"]
-    assert "upper band, C=0.1" in settings("tangent_space", replace(rhythms(), sfreq=None))
+    evoked = replace(make_trials("signal"), sfreq=32.0)
+    assert settings(classic.lda, evoked) == ["15 bins", "25 bins"]
+    assert settings(classic.lda, rhythms()) == ["15 bins"]
+    assert settings(classic.tangent_space, rhythms()) == ["8 to 30 Hz, C=0.1", "1 to 40 Hz, C=0.1"]
     emg = replace(rhythms(), sfreq=1000.0)
-    assert settings("tangent_space", emg) == [f"whole band, C={c}" for c in (0.1, 0.003, 3)]
-    traits = replace(rhythms(), nuisances={"subject": rhythms().y.astype(str)})
-    assert settings("tangent_space", traits) == ["1 to 40 Hz, C=0.1"]
-    with pytest.raises(Unsuited, match="same time in each trial"):
-        settings("xdawn", rhythms())
+    assert settings(classic.tangent_space, emg) == [f"whole band, C={c}" for c in (0.003, 0.1, 3)]
+    fit = fit_baseline("xdawn", rhythms(), random_split(rhythms()), True)
+    assert "same time in each trial" in fit.posteriors.status

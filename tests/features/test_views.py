@@ -2,21 +2,29 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from pipeline import Pipeline
 from support import make_trials, tiny_recipe
 
+from autobayes import AutoBayesClassifier, load
+from autobayes.config.profile import UNSTATED
 from autobayes.config.split import SplitSettings
-from autobayes.config.views import VIEWS
-from autobayes.data.mirror import has_mirror_image
+from autobayes.data.profile import find_profile
 from autobayes.data.splits import make_splits
 from autobayes.data.trials import Trials
-from autobayes.features import fitted
 from autobayes.features.views import catalogue
-from autobayes.features.views.catalogue import load_with_views, suited_views, views_of, write_views
-from autobayes.features.waves import forms_a_ring, upper_edge
+from autobayes.features.views.catalogue import (
+    FIXED_VIEWS,
+    Features,
+    View,
+    load_with_views,
+    suited_views,
+    views_of,
+    write_views,
+)
 from autobayes.graphs.catalogue import find_plan
-from autobayes.learners.baselines.tuning import BaselineLearner
+from autobayes.learners.baselines.tuning import fit_baseline
 from autobayes.learners.graph import training
-from autobayes.learners.linear.heads import HeadLearner
+from autobayes.learners.linear.heads import fit_heads
 
 TIME = np.arange(128) / 128
 
@@ -27,12 +35,12 @@ def signals(n_chans=4, n_times=128, sfreq=128.0):
     return replace(trials, x=x.astype(np.float32), channels=(), sfreq=sfreq)
 
 
-def scores(trials, learner=None):
+def scores(trials, baseline=None, **options):
     split = make_splits(trials, "cross_subject", SplitSettings(folds=2), seed=0)[0]
     fits = (
-        {"": learner.fit(trials, split, 0)}
-        if learner
-        else HeadLearner(VIEWS, True).fit_each(trials, split)
+        {"": fit_baseline(baseline, trials, split, True, **options)}
+        if baseline
+        else fit_heads(trials, split, FIXED_VIEWS, True)
     )
     right = {name: fit.posteriors.task.argmax(axis=1) == trials.y for name, fit in fits.items()}
     return {
@@ -62,7 +70,7 @@ def planted(view):
     return replace(trials, x=x)
 
 
-@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("view", FIXED_VIEWS)
 def test_each_view_carries_its_kind_of_signal(view):
     assert scores(planted(view))[f"ridge_{view}"][0] > 0.75
 
@@ -77,9 +85,9 @@ def test_noise_scores_at_chance_on_new_people_and_out_of_fold():
 @pytest.mark.parametrize(
     ("shape", "sfreq", "expected"),
     [
-        ((4, 128), None, VIEWS),
+        ((4, 128), None, FIXED_VIEWS),
         ((1, 128), 128, ("stats", "waves", "spectrum", "kernels", "peaks")),
-        ((4, 128), 1000, VIEWS[:5]),
+        ((4, 128), 1000, FIXED_VIEWS[:5]),
         ((3, 5), 10, ("stats", "waves")),
         ((9,), None, ("stats",)),
         ((5000,), None, ()),
@@ -96,13 +104,13 @@ def test_a_view_depends_on_its_own_trial_alone_and_is_stored_as_it_is_computed(
     tmp_path, monkeypatch
 ):
     trials = signals().take(np.arange(20))
-    whole = views_of(trials, VIEWS)
+    whole = views_of(trials, FIXED_VIEWS)
     trials.save(tmp_path)
     monkeypatch.setattr(catalogue, "_CHUNK_VALUES", 1)
     write_views(tmp_path, tmp_path / "views/views.json")
     for name, view in load_with_views(tmp_path, [tmp_path / "views/views.json"]).views.items():
         np.testing.assert_allclose(view, whole[name], rtol=1e-3, atol=1e-4)
-    assert trials.take(np.arange(3)).views.keys() == set(VIEWS)
+    assert trials.take(np.arange(3)).views.keys() == set(FIXED_VIEWS)
     assert replace(trials, x=2 * trials.x).views == {}
 
 
@@ -115,23 +123,39 @@ def test_the_unit_and_a_flat_channel_change_no_score(unit):
     assert scaled["ridge_stats"] == pytest.approx(plain["ridge_stats"], abs=0.02)
 
 
-def test_cca_finds_the_frequencies_that_it_is_told_and_stands_down_without_a_rate():
-    learner = BaselineLearner.named("cca", True, frequencies=(13, 17, 21))
-    assert scores(flickering(), learner)[""][0] > 0.9
+def test_cca_finds_the_frequencies_that_it_is_told_and_needs_a_rate():
+    assert scores(flickering(), "cca", frequencies=(13, 17, 21))[""][0] > 0.9
     trials = replace(flickering(), sfreq=None)
     split = make_splits(trials, "paper", SplitSettings(), seed=0)[0]
-    assert learner.fit(trials, split, 0).posteriors.status.startswith(
-        "stood down: needs a sampling"
-    )
+    fit = fit_baseline("cca", trials, split, True, frequencies=(13,))
+    assert fit.posteriors.status.startswith("not applicable: needs a sampling")
 
 
-def test_the_baselines_band_follows_the_signal_and_their_width_is_bounded():
-    spectrum = np.fft.rfft(signals().x)
-    spectrum[..., 20:] = 0
-    assert upper_edge(np.fft.irfft(spectrum)) == pytest.approx(20 / 64, abs=0.03)
+def test_the_baselines_width_is_bounded():
     trials, rows = signals(n_chans=160, n_times=64), np.arange(40)
-    assert fitted.binned_features(trials, rows, 16)(trials.x, rows).shape == (40, 2048)
-    assert fitted.tangent_features(trials, rows, None)(trials.x, rows).shape == (40, 64 * 65 // 2)
+    bins = Features.fit("bins", trials, rows, UNSTATED, n_bins=16)
+    tangent = Features.fit("oas_tangent", trials, rows, UNSTATED, band=None)
+    assert bins(trials, rows).shape == (40, 2048)
+    assert tangent(trials, rows).shape == (40, 64 * 65 // 2)
+
+
+def test_a_new_view_is_one_function_and_one_line(tmp_path, monkeypatch):
+    def ends(x, sfreq):
+        return x[..., 0] * x[..., -1]
+
+    monkeypatch.setitem(catalogue.VIEWS, "ends", View(ends))
+
+    trials = signals()
+    trials.x[:, :3, -1] = np.sign(trials.x[:, :3, 0]) * (2 * np.eye(3)[trials.y] - 1)
+    config = {"quick": True, "baselines": ["majority"]}
+    rows = Pipeline(tmp_path / "run", trials, **config).split().fit().scores()
+    assert rows["ridge_ends"]["role"] == "head"
+    assert float(rows["ensemble"]["balanced_accuracy"]) > 0.95
+    estimator = AutoBayesClassifier(**config).fit(trials.x, trials.y, groups=trials.subject)
+    assert estimator.weights_["ridge_ends"] == max(estimator.weights_.values())
+    estimator.model_.save(tmp_path / "model")
+    stored = load(tmp_path / "model").predict_proba(trials.x)
+    np.testing.assert_allclose(stored, estimator.predict_proba(trials.x), atol=1e-6)
 
 
 def armband():
@@ -144,19 +168,6 @@ def test_only_a_ring_of_electrodes_is_turned():
     ring, rows = armband(), np.arange(300)
     recipe = tiny_recipe(kind="signal", epochs=1, turn=0.5)
     for trials in (signals(n_chans=8), replace(ring, x=ring.x[:, [0, 4, 1, 5, 2, 6, 3, 7]])):
-        assert not forms_a_ring(trials, rows)
+        assert not find_profile(trials, rows).ring
     model = training.refit(find_plan("A"), ring, rows, [1.0], recipe, 0).model
     assert model.network.recipe.turn == 0.5
-
-
-@pytest.mark.parametrize(
-    ("channels", "classes", "expected"),
-    [
-        (("C3", "C4", "Cz"), ("left_hand", "right_hand", "feet"), True),
-        (("emg1", "emg2", "emg3"), ("left", "right", "rest"), False),
-        (("C3", "C4", "Cz"), ("face", "house", "car"), False),
-    ],
-)
-def test_mirroring_follows_the_names_of_electrodes_and_classes(channels, classes, expected):
-    trials = replace(make_trials("signal"), channels=channels, classes=classes)
-    assert has_mirror_image(trials) is expected

@@ -60,7 +60,7 @@ def test_it_needs_no_torch_and_leaves_a_verdict_and_a_model(study):
     assert "6 linear heads" in verdict
     assert "Calibrating on a new person's earlier bouts" in verdict
     scores = {row["model"]: row for row in read_csv(out / "results/data/cross_subject/scores.csv")}
-    assert scores["ridge_peaks"]["status"].startswith("stood down: needs 64 samples")
+    assert scores["ridge_peaks"]["status"].startswith("not applicable: needs 64 samples")
     assert sum(float(row["weight"] or 0) for row in scores.values()) == pytest.approx(1, abs=1e-4)
     assert autobayes.load(out).spec.sfreq == 100
 

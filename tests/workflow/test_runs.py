@@ -9,8 +9,8 @@ import pytest
 from pipeline import TINY
 from support import snakemake
 
-from autobayes.config.views import ALL_VIEWS
 from autobayes.datasets.stress import ARCHIVE as DOWNLOAD
+from autobayes.features.views.catalogue import HEAD_VIEWS
 from autobayes.files import read_csv
 from autobayes.learners.catalogue import head_names
 
@@ -42,7 +42,7 @@ def test_a_run_from_simulated_recordings_to_the_report(tmp_path):
     scores = {row["model"]: row for row in read_csv(results / "simulated/paper/scores.csv")}
     assert list(scores) == [
         *("Ez-var", "best", "meta_lr", "meta_mlp", "ensemble_graphs", "ensemble", "lda"),
-        *head_names(ALL_VIEWS),
+        *head_names(HEAD_VIEWS),
     ]
     assert float(scores["ensemble"]["accuracy"]) > 0.6
     model = results / "simulated/paper/repeat0/fold0/Ez-var"

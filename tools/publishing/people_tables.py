@@ -5,7 +5,7 @@ from functools import partial
 from statistics import fmean
 
 from autobayes.config.schema import NEW_PEOPLE
-from autobayes.config.views import ALL_VIEWS
+from autobayes.features.views.catalogue import HEAD_VIEWS
 from autobayes.learners.catalogue import head_names
 from autobayes.reporting.results import Row, number
 from publishing.committed import Committed, Result
@@ -131,7 +131,7 @@ def _members(results: Committed) -> str:
 
     rows = [
         [f"`{name}`", *(percent(result.scores.get(name, {}), BALANCED) for result in shown)]
-        for name in head_names(ALL_VIEWS)
+        for name in head_names(HEAD_VIEWS)
         if any(name in result.scores for result in shown)
     ]
     rows += [

@@ -6,7 +6,6 @@ from typing import Any
 from autobayes.config.base import Kind, Preset, Protocol
 from autobayes.config.recipe import Recipe
 from autobayes.config.stacking import StackingSettings
-from autobayes.config.views import VIEWS
 from autobayes.seeds import derive_seed
 
 _FAST: dict[str, Any] = {
@@ -58,11 +57,12 @@ _TABLE_FOR_NEW_PEOPLE: dict[str, Any] = {
 }
 # Alignment removes people's offsets, so every column counts, and its curve can be learned.
 _ALIGNED_TABLE: dict[str, Any] = {"architecture": "additive", "lambda_inputs": 0, "weight_decay": 1}
+FIXED_VIEWS = ("stats", "waves", "spectrum", "covariance", "kernels", "peaks")
 # What the graphs are shown of a signal, so that they differ. A twin is shown the same as its model.
 _INPUTS: dict[tuple[str, ...], tuple[str, ...]] = {
-    VIEWS: ("A", "Dz", "Gs", "Kz"),
+    FIXED_VIEWS: ("A", "Dz", "Gs", "Kz"),
     ("trunk",): ("B", "Cy", "Ez", "Fs", "Hz", "Js"),
-    ("trunk", *VIEWS): ("Cs", "Gz", "Is"),
+    ("trunk", *FIXED_VIEWS): ("Cs", "Gz", "Is"),
     ("stats", "spectrum", "covariance", "peaks"): ("Ds", "Fz", "Iz", "Jz"),
     ("stats", "waves", "kernels"): ("Es", "Hs", "Ks"),
 }

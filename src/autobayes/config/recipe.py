@@ -3,7 +3,6 @@
 from typing import Annotated, Literal
 
 from pydantic import (
-    BeforeValidator,
     Field,
     NonNegativeFloat,
     NonNegativeInt,
@@ -11,17 +10,14 @@ from pydantic import (
     PositiveInt,
 )
 
-from autobayes.config.base import Probability, Settings, Share, Size, as_list
-from autobayes.config.views import FixedView
-
-Input = Literal["trunk", FixedView]
+from autobayes.config.base import Names, Probability, Settings, Share, Size
 
 
 class Recipe(Settings):
     """The defaults are the paper's. ``autobayes.config.presets`` has those of ``fast``."""
 
     architecture: Literal["paper", "compact", "linear", "additive"] = "paper"
-    inputs: Annotated[tuple[Input, ...], BeforeValidator(as_list), Field(min_length=1)] = ("trunk",)
+    inputs: Annotated[Names, Field(min_length=1)] = ("trunk",)
     shared_trunk: bool = False
     power_only: bool | Literal["auto"] = False
     width: Size = 128

@@ -10,9 +10,9 @@ from autobayes.config.base import Device, Names, Preset, Settings, Share, as_lis
 from autobayes.config.calibration import CalibrationSettings
 from autobayes.config.downloads import DownloadSettings
 from autobayes.config.graphs import EnumerationSettings, UserGraph
+from autobayes.config.profile import Profile
 from autobayes.config.search import SearchSettings
 from autobayes.config.split import SplitSettings
-from autobayes.config.views import View
 
 OPEN_DATASETS = ("stress", "mi", "qmnist", "msrc12", "faces_basic", "faces_noisy")
 NEW_PEOPLE = ("myo", "emg_gestures", "hapt", "ssvep_exo", "stress", "mi")
@@ -31,7 +31,8 @@ class StudyKeys(Settings):
     methods: Names | None = None
     models: Names = ("paper",)
     quick: bool = False
-    views: Annotated[tuple[View, ...], BeforeValidator(as_list)] | None = None
+    views: Names | None = None
+    signal_profile: Profile = Field(default_factory=Profile)
     frequencies: Annotated[tuple[PositiveFloat, ...], BeforeValidator(as_list)] = ()
     nuisances: Names = ("subject",)
     enumeration: EnumerationSettings = Field(default_factory=EnumerationSettings)

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from autobayes.config.profile import UNSTATED, Profile
 from autobayes.data.bouts import bouts_of, codes_of, in_recorded_order
 from autobayes.data.logits import log_softmax
 from autobayes.data.trials import MISSING, Trials
@@ -13,8 +14,6 @@ DesignKind = Literal["within_people", "between_people"]
 # A slip in one person's labels, or a patient who recovered, does not make it another kind of study.
 _NEARLY_ALL = 0.9
 _MOST_STICKINESS = 0.5
-# What is left of a trial's deviation from its person in a mean of about ten.
-_KEPT = 0.3
 _SMALLEST_PROBABILITY = 1e-7
 
 
@@ -30,6 +29,7 @@ class Design:
         one_bout: Whether at least half of the people's classes were recorded in a single bout.
         order: The classes from first to last, if the people meet them in one order. Else empty.
         stickiness: How much more often than by chance the next trial keeps the class, 0 to 1.
+        profile: What kind of signal it is.
     """
 
     kind: DesignKind
@@ -39,10 +39,14 @@ class Design:
     one_bout: bool
     order: tuple[str, ...]
     stickiness: float
+    profile: Profile
 
     @classmethod
-    def of(cls, trials: Trials) -> "Design":
-        """Work out the design from the labels, subjects and times. No signal is read."""
+    def of(cls, trials: Trials, profile: Profile = UNSTATED) -> "Design":
+        """Work out the design from the labels, subjects and times. No signal is read.
+
+        ``profile`` is what ``find_profile`` gave for the same trials, as a ``Split`` holds it.
+        """
         person = codes_of(trials.subject)
         first = np.unique(bouts_of(trials), return_index=True)[1]
         n_bouts = np.zeros((person.max() + 1, len(trials.classes)), dtype=np.int64)
@@ -60,6 +64,7 @@ class Design:
             one_bout=not between and bool(np.mean(had == 1) >= 0.5),
             order=tuple(trials.classes[label] for label in order),
             stickiness=_stickiness(trials.y[rows], person[rows]),
+            profile=profile,
         )
 
     @property
@@ -111,23 +116,6 @@ def pool_by_person(posterior: np.ndarray, subject: np.ndarray) -> tuple[np.ndarr
     names, person = np.unique(subject, return_inverse=True)
     logs = np.log(posterior.clip(min=_SMALLEST_PROBABILITY))
     return names, np.exp(log_softmax(group_means(logs, person)))
-
-
-def towards_their_person(features: np.ndarray, trials: Trials, rows: np.ndarray) -> np.ndarray:
-    """Return the features with ``rows`` moved towards their person's mean, if each has one class.
-
-    A person's trials are pooled, which averages away most of how they differ from each other. A
-    linear learner that is fitted on the moved rows allows for that. With more features than
-    people it needs those differences to steady its covariance, so then nothing moves.
-    """
-    names, person = np.unique(trials.subject[rows], return_inverse=True)
-    if features.shape[1] > len(names) or not is_between_people(
-        trials.y[rows], trials.subject[rows]
-    ):
-        return features
-    moved = np.array(features)
-    moved[rows] = _KEPT * moved[rows] + (1 - _KEPT) * group_means(moved[rows], person)[person]
-    return moved
 
 
 def group_means(values: np.ndarray, groups: np.ndarray) -> np.ndarray:

@@ -9,8 +9,8 @@ import numpy as np
 from autobayes.data.splits import Split
 from autobayes.data.trials import Trials
 from autobayes.files import read_arrays, with_prefix, write_arrays
+from autobayes.store import FORMAT_VERSION
 
-FORMAT_VERSION = 1
 FILE_NAME = "posteriors.npz"
 _MOST_LEVELS_IN_FULL = 32
 _LEVELS_KEPT = 8
@@ -51,8 +51,8 @@ class Posteriors:
 
     ``task`` is (trials, classes). ``error`` is the mean squared error of the reconstructed,
     standardised trial. ``choice`` says what a baseline or ensemble chose on validation data.
-    ``failure`` says why a model has no predictions, and then ``task`` is NaN. It ``stood_down`` if
-    it does not suit the data.
+    ``failure`` says why a model has no predictions, and then ``task`` is NaN. It is
+    ``not_applicable`` if it does not suit the data.
     ``cross_fitted`` lists the training rows whose ``task`` comes from a fit without their subject.
     ``inputs`` names what a network was shown.
     """
@@ -64,19 +64,19 @@ class Posteriors:
     choice: str = ""
     failure: str = ""
     cross_fitted: np.ndarray = field(default_factory=lambda: np.arange(0))
-    stood_down: bool = False
+    not_applicable: bool = False
     inputs: tuple[str, ...] = ()
 
     @classmethod
-    def of_failure(cls, trials: Trials, failure: str, stood_down: bool = False) -> "Posteriors":
+    def of_failure(cls, trials: Trials, failure: str, not_applicable: bool = False) -> "Posteriors":
         """Return those of a model that has no predictions."""
         blank = np.full((len(trials), len(trials.classes)), np.nan)
-        return cls(blank, failure=failure, stood_down=stood_down)
+        return cls(blank, failure=failure, not_applicable=not_applicable)
 
     @property
     def status(self) -> str:
         """``ok``, or else what happened."""
-        verb = "stood down" if self.stood_down else "failed"
+        verb = "not applicable" if self.not_applicable else "failed"
         return f"{verb}: {self.failure}" if self.failure else "ok"
 
     def with_task(self, rows: np.ndarray, task: np.ndarray, split: Split) -> "Posteriors":
@@ -106,7 +106,7 @@ class Posteriors:
             "failure": self.failure,
             "cross_fitted": self.cross_fitted,
             "inputs": np.array(self.inputs, dtype=str),
-            "stood_down": self.stood_down,
+            "stood_down": self.not_applicable,
         }
         if self.error is not None:
             arrays["error"] = self.error
@@ -136,7 +136,7 @@ class Posteriors:
             failure=str(arrays["failure"]),
             cross_fitted=arrays.get("cross_fitted", np.arange(0)),
             inputs=tuple(map(str, arrays.get("inputs", ()))),
-            stood_down=bool(arrays.get("stood_down", False)),
+            not_applicable=bool(arrays.get("stood_down", False)),
         )
 
 

@@ -1,12 +1,14 @@
-"""Standardisation, estimated on training trials alone."""
+"""Standardisation, estimated on training trials alone, and ways to take less of the trials."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
 from autobayes.data.trials import Trials
 
+WAVE_BINS = 15
 _CHUNK_VALUES = 2**22
 
 
@@ -56,3 +58,21 @@ def sample_rows(rows: np.ndarray, most: int) -> np.ndarray:
     if len(rows) <= most:
         return rows
     return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+
+
+def sample_trials(trials: Trials, rows: np.ndarray) -> np.ndarray:
+    """Return the signals of some of ``rows``, at equal steps."""
+    return np.asarray(trials.x[rows[:: 1 + len(rows) * trials.x[0].size // _CHUNK_VALUES]])
+
+
+def bin_means(x: np.ndarray, n_bins: np.ndarray | int) -> np.ndarray:
+    """Return each channel's mean in the first time bin, then in the second, and so on."""
+    means = x.reshape(-1, x.shape[2]) @ _bins(x.shape[2], min(int(n_bins), x.shape[2]))
+    return means.reshape(*x.shape[:2], -1).mT.reshape(len(x), -1)
+
+
+@cache
+def _bins(n_times: int, n_bins: int) -> np.ndarray:
+    """Return the (times, bins) matrix that averages. The first bins take the samples left over."""
+    sizes = n_times // n_bins + (np.arange(n_bins) < n_times % n_bins)
+    return np.repeat(np.diag(1 / sizes), sizes, axis=0).astype(np.float32)

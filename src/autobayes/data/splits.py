@@ -2,21 +2,23 @@
 
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from autobayes.config.base import Protocol
+from autobayes.config.profile import UNSTATED, Profile
 from autobayes.config.split import SplitSettings
 from autobayes.data.bouts import in_time_order
 from autobayes.data.copies import Copies, find_copies
 from autobayes.data.design import is_between_people
+from autobayes.data.profile import find_profile
 from autobayes.data.trials import MISSING, Trials, encode, levels_of
 from autobayes.errors import UserError, some
 from autobayes.files import read_arrays, write_arrays
+from autobayes.store import FORMAT_VERSION
 
-FORMAT_VERSION = 1
 _COPY, _UNUSED, _TRAIN, _VALIDATION, _TEST = range(-1, 4)
 _SIDES = {_TRAIN: "training", _VALIDATION: "validation", _TEST: "test"}
 # Windows that merely touch must not count as overlapping through rounding.
@@ -31,6 +33,8 @@ class Split:
 
     A final model has no test side, so its refit also learns from those ``unassigned`` trials.
     ``person`` is empty, unless some subjects have copies of each other's trials: see ``people``.
+    ``profile`` says what kind of signal the training side holds, and so which methods apply.
+    ``roles`` has every trial's side as ``splits.npz`` numbers it.
     """
 
     train: np.ndarray
@@ -38,6 +42,8 @@ class Split:
     test: np.ndarray
     unassigned: np.ndarray = field(default_factory=lambda: np.arange(0))
     person: np.ndarray = field(default_factory=lambda: np.arange(0))
+    profile: Profile = UNSTATED
+    roles: np.ndarray | None = None
 
     @property
     def known(self) -> np.ndarray:
@@ -87,17 +93,34 @@ class Split:
 
 
 def make_splits(
-    trials: Trials, protocol: Protocol, settings: SplitSettings, seed: int
+    trials: Trials,
+    protocol: Protocol,
+    settings: SplitSettings,
+    seed: int,
+    stated: Profile = UNSTATED,
+    final: bool = False,
 ) -> list[Split]:
-    """Return a protocol's folds. Validation data is cut in the same manner as test data."""
+    """Return a protocol's folds. Validation data is cut in the same manner as test data.
+
+    Each fold's profile is found from its training side, but for what the config has ``stated``.
+    The ``final`` model has one fold: the first, with its test side moved into training.
+    """
     folds, person = _roles(trials, protocol, settings, seed)
-    return [_as_split(roles, person) for roles in folds]
+    if final:
+        folds = [np.where(folds[0] == _TEST, _TRAIN, folds[0])]
+    splits = (_as_split(roles, person) for roles in folds)
+    return [replace(s, profile=find_profile(trials, s.known, stated)) for s in splits]
 
 
-def final_split(trials: Trials, protocol: Protocol, settings: SplitSettings, seed: int) -> Split:
-    """Return the final model's one fold: the first, with its test side moved into training."""
-    folds, person = _roles(trials, protocol, settings, seed)
-    return _as_split(_without_test(folds[0]), person)
+def final_split(
+    trials: Trials,
+    protocol: Protocol,
+    settings: SplitSettings,
+    seed: int,
+    stated: Profile = UNSTATED,
+) -> Split:
+    """Return the final model's one fold."""
+    return make_splits(trials, protocol, settings, seed, stated, final=True)[0]
 
 
 def write_splits(
@@ -108,22 +131,26 @@ def write_splits(
     n_folds: int,
     out: Path,
     final: bool = False,
+    stated: Profile = UNSTATED,
 ) -> None:
     """Store one repeat's folds, of which the workflow has planned ``n_folds``, or the final one."""
-    roles, person = _roles(trials, protocol, settings, seed)
-    if len(roles) != n_folds:
+    splits = make_splits(trials, protocol, settings, seed, stated, final)
+    if len(splits) != n_folds and not final:
         raise UserError(
-            f"The raw files name {n_folds} subjects, but {len(roles)} have trials. List those "
+            f"The raw files name {n_folds} subjects, but {len(splits)} have trials. List those "
             "under the data set's `subjects`, or give `split.folds` a number."
         )
-    roles = [_without_test(roles[0])] if final else roles
-    write_arrays(out, {"roles": np.stack(roles), "person": person}, FORMAT_VERSION)
+    profiles = [split.profile.model_dump_json() for split in splits]
+    stored = {"roles": [s.roles for s in splits], "person": splits[0].person, "profiles": profiles}
+    write_arrays(out, stored, FORMAT_VERSION)
 
 
 def read_split(path: Path, fold: int) -> Split:
     """Open one stored fold."""
     arrays = read_arrays(path, FORMAT_VERSION)
-    return _as_split(arrays["roles"][fold], arrays.get("person", np.arange(0)))
+    split = _as_split(arrays["roles"][fold], arrays.get("person", np.arange(0)))
+    profile = arrays["profiles"][fold] if "profiles" in arrays else "{}"
+    return replace(split, profile=Profile.model_validate_json(profile))
 
 
 def overlap_groups(trials: Trials) -> np.ndarray:
@@ -150,18 +177,10 @@ def later_sessions(trials: Trials) -> np.ndarray:
     return later
 
 
-def _without_test(roles: np.ndarray) -> np.ndarray:
-    return np.where(roles == _TEST, _TRAIN, roles)
-
-
-def _linked(copies: Copies) -> np.ndarray:
-    return copies.person if copies.shared else copies.person[:0]
-
-
 def _as_split(roles: np.ndarray, person: np.ndarray) -> Split:
     train, validation, test = (np.flatnonzero(roles == side) for side in _SIDES)
     unassigned = np.flatnonzero((roles == _UNUSED) & (not len(test)))
-    return Split(train, validation, test, unassigned, person)
+    return Split(train, validation, test, unassigned, person, roles=roles)
 
 
 def _roles(
@@ -183,7 +202,7 @@ def _roles(
     folds = [_without_crossing(roles, copies) for roles in folds]
     for roles in folds:
         _check(trials, protocol, roles)
-    return folds, _linked(copies)
+    return folds, copies.person if copies.shared else copies.person[:0]
 
 
 def _paper(
@@ -209,7 +228,7 @@ def _draw(
     labels = y[free][first]
     drawn = [
         rng.permutation(names[labels == label])[: _share((labels == label).sum(), fraction)]
-        for label in np.unique(labels)
+        for label in _as_met(labels)
     ]
     return free & np.isin(groups, np.concatenate(drawn))
 
@@ -326,7 +345,12 @@ def _by_class(trials: Trials, person: np.ndarray, people: np.ndarray) -> list[np
         return [people]
     names, first = np.unique(person, return_index=True)
     labels = trials.y[first[np.searchsorted(names, people)]]
-    return [people[labels == label] for label in np.unique(labels)]
+    return [people[labels == label] for label in _as_met(trials.y) if label in labels]
+
+
+def _as_met(y: np.ndarray) -> np.ndarray:
+    """Return the classes by their first trial. Their names' order must not draw the folds."""
+    return y[np.sort(np.unique(y, return_index=True)[1])]
 
 
 def _with_validation_subjects(

@@ -13,8 +13,8 @@ from autobayes.config.base import Kind
 from autobayes.data.sensors import UNKNOWN_TYPE, Sensor, channel_types, standard_places
 from autobayes.errors import UserError, some, unknown
 from autobayes.files import read_arrays, read_json, readable, write_arrays, write_json, write_npy
+from autobayes.store import FORMAT_VERSION
 
-FORMAT_VERSION = 1
 MISSING = ""
 # The verdict repeats the notes that start so.
 WARNING = "Warning: "

@@ -66,7 +66,7 @@ class HBNNClassifier(GroupedClassifier):
         recipe = HbnnRecipe.parse({key: getattr(self, key) for key in keys})
         learner = HierarchicalLearner(recipe, device=Config.parse({"device": self.device}).device)
         network = learner.train(trials, seed)
-        ensemble = Ensemble({"hbnn": network}, Blend("average", np.ones(1), 1.0))
+        ensemble = Ensemble({"hbnn": network}, Blend({"hbnn": 1}, {"hbnn": 1}))
         self.model_ = monitored(Model(spec, ensemble), trials, np.arange(len(trials)))
         self.groups_ = network.subjects
         return self

@@ -9,9 +9,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from autobayes.data.covariance import whitening
 from autobayes.data.scaling import sample_rows
 from autobayes.data.trials import levels_of
-from autobayes.features.alignment import whitening
 from autobayes.learners.logistic import logistic, quietly
 
 _MOST_SUBJECTS = 20

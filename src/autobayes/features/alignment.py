@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from autobayes.data.covariance import whitening
 from autobayes.data.scaling import Scaler, chunks
 from autobayes.data.trials import MISSING, Trials, levels_of
 from autobayes.errors import UserError
@@ -18,7 +19,6 @@ _NOTE = (
     "Each subject is aligned on all of their own trials, test trials included, without labels. A "
     "new person needs a reference recording that covers the classes."
 )
-_SMALLEST_EIGENVALUE = 1e-6
 
 
 @dataclass(frozen=True)
@@ -43,15 +43,6 @@ class Reference:
         """Return that person's trials, aligned."""
         centred = x - self.mean
         return centred @ self.matrix if x.ndim == 2 else self.matrix @ centred
-
-
-def whitening(covariance: np.ndarray, shrinkage: float = 0.0) -> np.ndarray:
-    """Return the inverse square root, with ``shrinkage`` times the mean variance added first."""
-    values, vectors = np.linalg.eigh(covariance)
-    values = values.clip(min=0) + shrinkage * values.mean()
-    # Directions with no signal, as after an average reference, stay empty.
-    full = values > _SMALLEST_EIGENVALUE * values.max()
-    return (vectors[:, full] / np.sqrt(values[full])) @ vectors[:, full].T
 
 
 def is_aligned(trials: Trials) -> bool:

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from autobayes.data.scaling import Scaler, chunks
+from autobayes.data.scaling import Scaler, bin_means, chunks
 from autobayes.data.trials import Trials
-from autobayes.features.waves import bin_means
 
 N_FRAMES = 10
 # A pixel that is almost always blank in training would otherwise reach hundreds of deviations.

@@ -6,8 +6,8 @@ from typing import get_args
 
 from autobayes.config.base import Kind, Preset
 from autobayes.config.schema import StudyKeys
-from autobayes.config.views import ALL_VIEWS
 from autobayes.errors import UserError, unknown
+from autobayes.features.views.catalogue import VIEWS
 
 JOINT = "joint"
 # Linear models are cheap, so they are cross-fitted in more folds than networks and trees.
@@ -19,28 +19,29 @@ class BaselineEntry:
     """``module`` has a function of the baseline's name, which takes data of these ``kinds``.
 
     It runs under ``quick`` on the kinds listed there. A ``slow`` one is tuned on the validation
-    trials alone, and cross-fitted in fewer folds.
+    trials alone, and cross-fitted in fewer folds. A ``linear`` one learns what a head would.
     """
 
-    module: str
+    module: str = "autobayes.learners.baselines.classic"
     kinds: tuple[Kind, ...] = ("signal",)
     quick: tuple[Kind, ...] = ("signal",)
     slow: bool = False
+    linear: bool = True
 
 
-_GENERAL, _SIGNALS, _EEGNET = (
-    f"autobayes.learners.baselines.{name}" for name in ("general", "signals", "eegnet")
-)
+_ALL = get_args(Kind)
 BASELINES = {
-    "majority": BaselineEntry(_GENERAL, get_args(Kind), get_args(Kind)),
-    "logistic_regression": BaselineEntry(_GENERAL, get_args(Kind), ("table", "image"), slow=True),
-    "extra_trees": BaselineEntry(_GENERAL, get_args(Kind), (), slow=True),
-    "lda": BaselineEntry(_SIGNALS),
-    "tangent_space": BaselineEntry(_SIGNALS),
-    "eegnet": BaselineEntry(_EEGNET, quick=(), slow=True),
-    "hudgins": BaselineEntry(_SIGNALS),
-    "xdawn": BaselineEntry(_SIGNALS),
-    "cca": BaselineEntry(_SIGNALS),
+    "majority": BaselineEntry(kinds=_ALL, quick=_ALL),
+    "logistic_regression": BaselineEntry(kinds=_ALL, quick=("table", "image"), slow=True),
+    "extra_trees": BaselineEntry(kinds=_ALL, quick=(), slow=True, linear=False),
+    "lda": BaselineEntry(),
+    "tangent_space": BaselineEntry(),
+    "eegnet": BaselineEntry(
+        "autobayes.learners.baselines.eegnet", quick=(), slow=True, linear=False
+    ),
+    "hudgins": BaselineEntry(),
+    "xdawn": BaselineEntry(),
+    "cca": BaselineEntry(),
 }
 
 
@@ -64,7 +65,10 @@ def chosen_baselines(keys: StudyKeys, kind: Kind, has_frequencies: bool) -> tupl
 
 def views_for(kind: Kind, preset: Preset, wanted: Sequence[str] | None = None) -> tuple[str, ...]:
     """Return the views that get a head. A table's one view is its columns."""
-    offered: Sequence[str] = {"signal": ALL_VIEWS, "table": ("stats",), "image": ()}[kind]
+    heads = [name for name, view in VIEWS.items() if view.head]
+    for name in set(wanted or ()).difference(heads):
+        raise unknown("view", name, heads)
+    offered = {"signal": heads, "table": ["stats"], "image": []}[kind]
     if wanted is None:
         wanted = offered if preset == "fast" else ()
     return tuple(view for view in offered if view in wanted)

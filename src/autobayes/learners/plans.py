@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 
 from autobayes.config.graphs import UserGraph
 from autobayes.config.schema import StudyKeys
-from autobayes.config.views import ALL_VIEWS
 from autobayes.errors import UserError, naming
+from autobayes.features.views.catalogue import HEAD_VIEWS
 from autobayes.graphs import catalogue
 from autobayes.graphs.enumeration import MOST_DAGS, count_dags
 from autobayes.graphs.plan import Plan
@@ -15,7 +15,7 @@ from autobayes.seeds import derive_seed
 
 COMBINATIONS = ("best", "meta_lr", "meta_mlp", "ensemble_graphs", "ensemble")
 _TAKEN = (*catalogue.PAPER_PLANS, *catalogue.MODEL_SETS, catalogue.ALL, *COMBINATIONS)
-_TAKEN += (*BASELINES, *head_names(ALL_VIEWS))
+_TAKEN += (*BASELINES, *head_names(HEAD_VIEWS))
 _DRAWS = 500
 
 

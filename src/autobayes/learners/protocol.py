@@ -3,16 +3,20 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, Self, runtime_checkable
+from typing import Any, Protocol
 
 import numpy as np
 
+from autobayes import store
 from autobayes.data.posteriors import Posteriors
+from autobayes.data.scaling import chunks
 from autobayes.data.splits import Split
 from autobayes.data.trials import Trials
 from autobayes.files import write_csv, write_json
 
-_TIMINGS_VERSION = 1
+WEIGHTS = "weights.npz"
+# A trial of a few values may still have about so many features.
+_CHUNK_FEATURES = 512
 
 
 class Classifier(Protocol):
@@ -22,18 +26,24 @@ class Classifier(Protocol):
         """Return (trials, classes). It may read each trial's subject, and never its label."""
 
 
-@runtime_checkable
-class Predictor(Classifier, Protocol):
-    """A classifier that can be stored. ``suffix`` ends its file's name, and tells what opens it."""
+class Rule(Protocol):
+    """What a head or a baseline has learned, such as a linear model or a forest."""
 
-    suffix: ClassVar[str]
+    def probabilities(self, x: np.ndarray) -> np.ndarray:
+        """Map the trials' features to (trials, classes)."""
 
-    def save(self, path: Path) -> None:
-        """Write one file, which holds no code."""
 
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        """Open what ``save`` wrote."""
+@dataclass(frozen=True, eq=False)
+class Decoder:
+    """A view of the trials, and a rule on its features."""
+
+    features: Callable[[Trials, np.ndarray], np.ndarray]
+    rule: Rule
+
+    def predict_proba(self, trials: Trials) -> np.ndarray:
+        """Classify trials, a chunk at a time."""
+        pieces = chunks(np.arange(len(trials)), trials.x[0].size + _CHUNK_FEATURES)
+        return np.concatenate([self.rule.probabilities(self.features(trials, at)) for at in pieces])
 
 
 @dataclass(frozen=True)
@@ -41,8 +51,8 @@ class Fit:
     """A learner's result on one split.
 
     In ``posteriors`` the test rows are ``predictor``'s, and the validation rows those of a fit that
-    did not learn from them. ``curve`` has a row per epoch. A learner that failed or stood down
-    may have no predictor.
+    did not learn from them. ``curve`` has a row per epoch. A learner that failed, or does not
+    apply, has no predictor.
     """
 
     predictor: Classifier | None
@@ -50,22 +60,22 @@ class Fit:
     curve: Sequence[Mapping[str, float]] = ()
     timings: Mapping[str, Any] = field(default_factory=dict)
 
+    @classmethod
+    def not_applicable(cls, trials: Trials, reason: Exception) -> "Fit":
+        """Return the result of a learner that does not suit the data."""
+        return cls(None, Posteriors.of_failure(trials, str(reason), not_applicable=True))
+
     def save(self, folder: Path) -> None:
         """Write the predictor as ``weights``, any curve and timings and, last, the posteriors."""
-        if isinstance(self.predictor, Predictor):
-            self.predictor.save(folder / f"weights{self.predictor.suffix}")
+        if self.predictor and hasattr(self.predictor, "suffix"):
+            self.predictor.save(folder / f"weights{self.predictor.suffix}")  # type: ignore
+        else:
+            store.save(self.predictor, folder / WEIGHTS)
         if self.timings:
-            write_json(folder / "timings.json", self.timings, _TIMINGS_VERSION)
+            write_json(folder / "timings.json", self.timings, store.FORMAT_VERSION)
         if self.curve:
             write_csv(folder / "curve.csv", self.curve)
         self.posteriors.save(folder)
-
-
-class Learner(Protocol):
-    """A method with its settings."""
-
-    def fit(self, trials: Trials, split: Split, seed: int) -> Fit:
-        """Learn from ``split.known``. Nothing that is fitted may depend on another row."""
 
 
 def with_refits(

@@ -58,4 +58,6 @@ class UserLearner:
         task = np.full((len(trials), len(trials.classes)), np.nan)
         task[held_out] = first.predict_proba(trials.take(held_out))
         refits = split.refits(trials, 0) if self.refit else []
-        return with_refits(Fit(first, Posteriors(task)), train, refits, trials, split)
+        fit = with_refits(Fit(first, Posteriors(task)), train, refits, trials, split)
+        # The user's object could be stored only as a pickle.
+        return Fit(None, fit.posteriors)

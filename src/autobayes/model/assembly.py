@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from autobayes.config.split import SplitSettings
-from autobayes.config.views import VIEWS
 from autobayes.data.bouts import in_recorded_order
 from autobayes.data.design import Design
 from autobayes.data.logits import centred_logs
@@ -16,6 +15,7 @@ from autobayes.data.scaling import sample_rows
 from autobayes.data.trials import Trials, levels_of
 from autobayes.features.alignment import Reference, is_aligned
 from autobayes.features.drift import signs_of_drift
+from autobayes.features.views.catalogue import FIXED_VIEWS
 from autobayes.learners.catalogue import head_names
 from autobayes.model import adapting
 from autobayes.model.core import Model, describe
@@ -139,7 +139,7 @@ def _observe(
 ) -> tuple[_Sample, PersonFeatures, Covariances | None]:
     """Sample the out-of-fold trials, and fit the two maps that calibration reads them through."""
     split, rng = fold.split, np.random.default_rng(seed)
-    heads = (name for name in head_names(VIEWS) if name in model.ensemble.members)
+    heads = (name for name in head_names(FIXED_VIEWS) if name in model.ensemble.members)
     posteriors = {name: fold.posteriors(name) for name in ("ensemble", *heads)}
     held_out = posteriors["ensemble"].held_out(split)
     rows = _sample_rows(trials, held_out, rng)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
+from autobayes import store
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.splits import Split, read_split
+from autobayes.learners.protocol import WEIGHTS, Classifier
 from autobayes.model.blend import Blend
-from autobayes.model.ensemble import DESCRIPTION, Ensemble
+from autobayes.model.ensemble import Ensemble
 
 
 @dataclass(frozen=True)
@@ -27,20 +28,30 @@ class Fold:
     @classmethod
     def of(cls, split: Split, posteriors: Mapping[str, Posteriors], ensemble: Ensemble) -> "Fold":
         """Wrap results that are in memory."""
-        weights = dict(zip(ensemble.members, ensemble.blend.weights.tolist(), strict=True))
-        return cls(split, posteriors.__getitem__, lambda: ensemble, lambda: weights)
+        weights = dict(ensemble.blend.weights)
+        return cls(split, posteriors.__getitem__, lambda: ensemble, weights.copy)
 
     @classmethod
     def open(cls, splits: Path, number: int, folder: Path) -> "Fold":
         """Open fold ``number`` of the file ``splits``, whose rows have a folder each."""
 
-        def weights() -> dict[str, float]:
-            blend, files = Blend.load(folder / "ensemble" / DESCRIPTION)
-            return dict(zip((Path(f).stem for f in files), blend.weights.tolist(), strict=True))
+        def blend() -> Blend:
+            return store.load(folder / "ensemble" / WEIGHTS)
+
+        def ensemble() -> Ensemble:
+            return Ensemble({name: _member(folder / name) for name in blend().weights}, blend())
 
         return cls(
             read_split(splits, number),
             lambda name: Posteriors.load(folder / name),
-            partial(Ensemble.of_fold, folder),
-            weights,
+            ensemble,
+            lambda: dict(blend().weights),
         )
+
+
+def _member(folder: Path) -> Classifier:
+    if (folder / "weights.safetensors").exists():
+        from autobayes.learners.graph.predictor import GraphModel
+
+        return GraphModel.load(folder / "weights.safetensors")
+    return store.load(folder / WEIGHTS)

@@ -5,13 +5,25 @@ file, which returns today's classes.
 """
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from autobayes.data import covariance
+from autobayes.data.logits import log_softmax
+from autobayes.data.scaling import Scaler, bin_means
+from autobayes.data.selection import SMALLEST_PROBABILITY
 from autobayes.features.alignment import Reference
-from autobayes.files import read_arrays, read_json
+from autobayes.features.views.catalogue import FIXED_VIEWS, Features
+from autobayes.features.views.reduction import Reduction
+from autobayes.features.views.scaling import ViewScaler
+from autobayes.files import read_arrays, read_json, with_prefix
+from autobayes.learners.baselines.forest import Forest
+from autobayes.learners.linear.lda import Linear
+from autobayes.learners.linear.radial import RadialBasis
+from autobayes.learners.protocol import Decoder
 from autobayes.model.blend import Blend
 from autobayes.model.ensemble import Ensemble
 from autobayes.model.monitor.core import Monitor
@@ -54,25 +66,89 @@ def ensemble(folder: Path, spec: InputSpec) -> Ensemble:
     """Convert ``ensemble.json``, and the members whose files it names."""
     about = read_json(folder / "ensemble.json", LAST_VERSION)
     paths = [folder / Path(file).name for file in about["weights"]]
-    weights, sharpness = np.array([*about["weights"].values()]), about["sharpness"]
+    weights = {Path(file).stem: weight for file, weight in about["weights"].items()}
+    powers = np.broadcast_to(about["sharpness"], len(weights)).tolist()
+    kind = Blend if np.ndim(about["sharpness"]) else AveragingBlend
     return Ensemble(
         {path.stem: MEMBERS[path.suffix](path, spec) for path in paths},
-        Blend(about["rule"], weights, np.array(sharpness) if np.ndim(sharpness) else sharpness),
+        kind(weights, dict(zip(weights, powers, strict=True))),
     )
 
 
-def head(path: Path, spec: InputSpec) -> Any:
+@dataclass(frozen=True)
+class AveragingBlend(Blend):
+    """Format 1's blend: the members' average, raised to one power."""
+
+    def predict(self, tasks: Mapping[str, np.ndarray]) -> np.ndarray:
+        """Return the (trials, classes) posterior."""
+        average = sum(self.weights[name] * tasks[name] for name in self.used)
+        power = max(self.inverse_temperatures.values())
+        return np.exp(log_softmax(power * np.log(np.maximum(average, SMALLEST_PROBABILITY))))
+
+
+@dataclass(frozen=True, eq=False)
+class ShrunkTangent(Features):
+    """The tangent spaces of formats 1 and 2, whose covariances had a fixed shrinkage."""
+
+    def of_signals(self, x: np.ndarray) -> np.ndarray:
+        """Return the tangent vectors."""
+        x, stored = self.scaler(x) if self.scaler else x, self.arguments
+        x = x if self.mixing is None else self.mixing @ x
+        if "filters" in stored:
+            x = (
+                stored["filters"]
+                @ bin_means(x, stored["n_bins"]).reshape(len(x), -1, x.shape[1]).mT
+            )
+            x = np.concatenate([np.broadcast_to(stored["evoked"], x.shape), x], axis=1)
+        if "sections" in stored:
+            from scipy.signal import sosfiltfilt
+
+            x = sosfiltfilt(stored["sections"], x, padlen=min(27, x.shape[2] - 1))
+        matrices = 1.01 * covariance.shrunk(covariance.covariances(np.float64(x)), 1 / 101)
+        return covariance.tangent_vectors(matrices, covariance.inverse_root(stored["reference"]))
+
+
+def features(arrays: Mapping[str, np.ndarray]) -> Features:
+    """Convert the fitted view of a head or a baseline."""
+    name, arguments = str(arrays["features"]), with_prefix(arrays, "argument:")
+    fields = {key: arguments.pop(key, None) for key in ("mixing", "columns")}
+    kind = ShrunkTangent if name == "tangent" else Features
+    name = {"filter_bank": "tangent", "smoothed": "evoked"}.get(name, name)
+    return kind(name, arguments, Scaler(**with_prefix(arrays, "scaler:")), **fields)
+
+
+def reduction(arrays: Mapping[str, np.ndarray]) -> Reduction:
+    """Convert the views' principal directions."""
+    names = [name for name in FIXED_VIEWS if f"{name}:directions" in arrays]
+    return Reduction(
+        {name: ViewScaler(**with_prefix(arrays, f"{name}:scaler:")) for name in names},
+        {name: arrays[f"{name}:directions"] for name in names},
+    )
+
+
+def head(path: Path, spec: InputSpec) -> Decoder:
     """Convert a linear head's ``.ridge`` file."""
-    from autobayes.learners.linear.heads import ViewHead
+    arrays = _arrays(path)
+    view: Any = features(arrays) if "features" in arrays else Features(str(arrays["view"]))
+    if basis := with_prefix(arrays, "basis:"):
+        reduced = reduction(with_prefix(basis, "reduction:"))
+        view = RadialBasis(reduced, basis["landmarks"], basis["squared_norms"])
+    scaler = ViewScaler(**with_prefix(arrays, "ridge:scaler:"))
+    return Decoder(view, Linear(arrays["ridge:coef"], arrays["ridge:intercept"], scaler))
 
-    return ViewHead.load(path)
 
+def baseline(path: Path, spec: InputSpec) -> Decoder:
+    """Convert a baseline's ``.npz`` file. One that predicts a constant was never blended."""
+    arrays = _arrays(path)
+    weights = with_prefix(arrays, "weight:")
+    if arrays["rule"] == "eegnet":
+        from autobayes.learners.baselines.eegnet_layers import FittedEEGNet
 
-def baseline(path: Path, spec: InputSpec) -> Any:
-    """Convert a baseline's ``.npz`` file."""
-    from autobayes.learners.baselines.stored import FittedBaseline
-
-    return FittedBaseline.load(path)
+        return Decoder(features(arrays), FittedEEGNet(weights))
+    if arrays["rule"] == "forest":
+        return Decoder(features(arrays), Forest(**weights))
+    linear = Linear(weights["coef"].T, weights["intercept"]).among(weights["spread"].any(axis=0))
+    return Decoder(features(arrays), linear)
 
 
 def graph_model(path: Path, spec: InputSpec) -> Any:

@@ -8,14 +8,15 @@ from typing import cast
 
 import numpy as np
 
+from autobayes import store
 from autobayes.config.stacking import StackingSettings
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.selection import selection_key
 from autobayes.data.splits import Split
 from autobayes.data.trials import Trials
 from autobayes.errors import UserError, naming, some
+from autobayes.learners.protocol import WEIGHTS
 from autobayes.model.blend import Blend, fit_blend
-from autobayes.model.ensemble import DESCRIPTION
 from autobayes.model.fold import Fold
 
 logger = logging.getLogger(__name__)
@@ -24,7 +25,7 @@ logger = logging.getLogger(__name__)
 def working(members: Mapping[str, Posteriors]) -> dict[str, Posteriors]:
     """Return the members that have predictions, and refuse if there is none."""
     for name, member in members.items():
-        if member.failure and not member.stood_down:
+        if member.failure and not member.not_applicable:
             logger.warning("Going on without %s, which %s", name, member.status)
     kept = {name: member for name, member in members.items() if not member.failure}
     if not kept:
@@ -77,7 +78,7 @@ def write_combination(
         members = working({row: replace(fold.posteriors(row), latents={}) for row, _ in suffixes})
     posteriors, blend = combine(name, members, trials, fold.split, stacking, inner_folds, seed)
     if blend:
-        blend.save(out / DESCRIPTION, [row + end for row, end in suffixes if row in members])
+        store.save(blend, out / WEIGHTS)
     posteriors.save(out)
 
 

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
+from autobayes import store
 from autobayes.config.base import Protocol
 from autobayes.data.splits import Split
 from autobayes.data.trials import Trials
-from autobayes.learners.protocol import Fit, Predictor
+from autobayes.learners.protocol import WEIGHTS, Classifier, Fit
 from autobayes.model.blend import Blend
-from autobayes.model.ensemble import DESCRIPTION, Ensemble
+from autobayes.model.ensemble import Ensemble
 from autobayes.model.fold import Fold
 from autobayes.pipeline.combining import combine, working
 from autobayes.pipeline.fitting import fit_member, save_member
@@ -31,9 +32,7 @@ class FittedFold:
         """Write what the jobs of the members and of ``ensemble`` would."""
         for name, fits in self.members.items():
             save_member(name, fits, folder)
-        ensemble = self.fold.ensemble()
-        files = [name + member.suffix for name, member in ensemble.members.items()]
-        ensemble.blend.save(folder / "ensemble" / DESCRIPTION, files)
+        store.save(self.fold.ensemble().blend, folder / "ensemble" / WEIGHTS)
         self.fold.posteriors("ensemble").save(folder / "ensemble")
 
 
@@ -66,7 +65,7 @@ def fit_fold(
     usable = working({row: fit.posteriors for row, fit in blended.items()})
     own_seed, n_folds = derive_seed(seed, "ensemble", repeat, number), study.stacking.inner_folds
     posteriors, blend = combine("ensemble", usable, trials, split, None, n_folds, own_seed)
-    predictors = {row: cast(Predictor, blended[row].predictor) for row in usable}
+    predictors = {row: cast(Classifier, blended[row].predictor) for row in usable}
     rows = {row: fit.posteriors for fits in members.values() for row, fit in fits.items()}
     ensemble = Ensemble(predictors, cast(Blend, blend))
     return FittedFold(Fold.of(split, rows | {"ensemble": posteriors}, ensemble), members)

@@ -12,6 +12,7 @@ from autobayes.config.calibration import CalibrationSettings
 from autobayes.config.data import DataSettings
 from autobayes.config.hbnn import HbnnSettings, hbnn_defaults
 from autobayes.config.presets import default_recipe, default_refit, default_stacking
+from autobayes.config.profile import Profile
 from autobayes.config.recipe import Recipe
 from autobayes.config.schema import Config, StudyKeys
 from autobayes.config.search import SearchSettings
@@ -62,6 +63,7 @@ class Study:
     baselines: tuple[str, ...]
     learners: Mapping[str, str]
     views: tuple[str, ...]
+    signal_profile: Profile
     frequencies: tuple[float, ...]
     alignment: bool
     refit: Mapping[str, bool]
@@ -212,6 +214,7 @@ def _resolve(
         baselines=baselines,
         learners=user_learners(keys, [*plans, *graphs]),
         views=views,
+        signal_profile=keys.signal_profile,
         frequencies=keys.frequencies,
         alignment=keys.alignment,
         refit={

@@ -112,7 +112,7 @@ def across_models(results: DatasetResults, protocol: str) -> Chart:
     """Draw the paper's Figure 8: every model on one data set."""
     # The majority class would squeeze all other rows into a corner.
     rows = [row for name, row in results.scores(protocol).items() if name != "majority"]
-    rows = [row for row in rows if not row["status"].startswith("stood down")]
+    rows = [row for row in rows if not row["status"].startswith("not applicable")]
     figure = Figure(figsize=(WIDTH, 1 + 0.17 * len(rows)))
     axes = figure.subplots()
     # The paper gives plain accuracy.

@@ -10,8 +10,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from autobayes.config.views import VIEWS
 from autobayes.datasets.manifest import FORMAT_VERSION as MANIFEST_VERSION
+from autobayes.features.views.catalogue import FIXED_VIEWS
 from autobayes.files import read_csv, read_json, write_text
 from autobayes.graphs.plan import Plan
 from autobayes.reporting import charts, insights, live, physiology
@@ -132,7 +132,7 @@ def _charts(results: DatasetResults, protocol: str) -> dict[str, charts.Chart | 
     weights: defaultdict[str, float] = defaultdict(float)
     for name, row in scores.items():
         if number(row, "weight") > 0:
-            shown = f"graphs on {row['inputs']}".replace(" ".join(VIEWS), "all views")
+            shown = f"graphs on {row['inputs']}".replace(" ".join(FIXED_VIEWS), "all views")
             weights[textwrap.shorten(shown, 44) if row["inputs"] else name] += number(row, "weight")
     lost = "Points of probability lost"
     return {

@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from autobayes.config.views import VIEWS
 from autobayes.data.design import trial_weights
 from autobayes.data.logits import log_softmax
 from autobayes.data.splits import Split
 from autobayes.data.trials import Trials
 from autobayes.evaluation.cases import Cases
 from autobayes.evaluation.statistics import Proportion
-from autobayes.learners.linear.heads import HeadLearner
+from autobayes.features.views.catalogue import FIXED_VIEWS
+from autobayes.learners.linear.heads import fit_heads
 
 # From the training features, classes and weights, and the features to classify, to class logits.
 Learner = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -68,8 +68,8 @@ def neighbours(x: np.ndarray, y: np.ndarray, weights: np.ndarray, new: np.ndarra
 
 def head_posteriors(trials: Trials, split: Split) -> dict[str, np.ndarray]:
     """Fit the linear heads, and return each one's posterior for every trial."""
-    fits = HeadLearner(tuple(VIEWS), refit=True).fit_each(trials, split)
-    return {name: fit.posteriors.task for name, fit in fits.items()}
+    fits = fit_heads(trials, split, FIXED_VIEWS, refit=True)
+    return {name: fit.posteriors.task for name, fit in fits.items() if fit.predictor}
 
 
 def best_head(cases: Cases, folds: Sequence[Mapping[str, np.ndarray]]) -> Proportion | None:

@@ -1,1 +1,1 @@
-"""Views: functions of one trial, fixed or fitted without labels, and what is fitted on them."""
+"""Views: the ways from a trial to its features, and what is fitted on them."""

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autobayes.config.views import VIEWS
+from autobayes.data.covariance import principal_axes
 from autobayes.data.scaling import chunks, sample_rows
-from autobayes.features.views.scaling import FeatureRows, ViewScaler
-from autobayes.files import with_prefix
+from autobayes.features.views.scaling import ViewScaler
 
 _MOST_ROWS = 4096
 _WHITENING = 0.5
@@ -24,7 +23,7 @@ class Reduction:
     @classmethod
     def fit(
         cls,
-        views: Mapping[str, FeatureRows],
+        views: Mapping[str, np.ndarray],
         rows: np.ndarray,
         n_directions: int = 96,
         y: np.ndarray | None = None,
@@ -36,11 +35,12 @@ class Reduction:
         """
         at = sample_rows(np.arange(len(rows)), _MOST_ROWS)
         scalers, directions, variances = {}, {}, []
-        for name, view in ((name, views[name]) for name in VIEWS if name in views):
+        for name, view in views.items():
             scalers[name] = ViewScaler.fit(view, rows)
             z = scalers[name](view[rows[at]])
             weights = np.ones(z.shape[1], np.float32) if y is None else _relevance(z, y[at])
             values, vectors = _principal(z * weights, n_directions)
+            values = values.astype(np.float64)
             gains = (values + 1e-3 * values[0] + 1e-12) ** (-_WHITENING / 2)
             variance = values * gains**2
             gains *= (np.mean(weights**2) / (variance.sum() + 1e-12)) ** 0.5
@@ -55,7 +55,7 @@ class Reduction:
         return sum(matrix.shape[1] for matrix in self.directions.values())
 
     def __call__(
-        self, views: Mapping[str, FeatureRows], rows: np.ndarray | None = None
+        self, views: Mapping[str, np.ndarray], rows: np.ndarray | None = None
     ) -> np.ndarray:
         """Return float32 (rows, directions), of all rows by default."""
         if rows is None:
@@ -63,29 +63,12 @@ class Reduction:
         width = sum(len(matrix) for matrix in self.directions.values())
         return np.concatenate([self._reduce(views, at) for at in chunks(rows, width)])
 
-    def _reduce(self, views: Mapping[str, FeatureRows], rows: np.ndarray) -> np.ndarray:
+    def _reduce(self, views: Mapping[str, np.ndarray], rows: np.ndarray) -> np.ndarray:
         parts = [
             self.scalers[name](views[name][rows]) @ matrix
             for name, matrix in self.directions.items()
         ]
         return np.concatenate(parts, axis=1)
-
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        """Return the fitted state as named arrays."""
-        arrays = {}
-        for name, matrix in self.directions.items():
-            arrays[f"{name}:directions"] = matrix
-            arrays |= self.scalers[name].to_arrays(f"{name}:scaler:")
-        return arrays
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Reduction":
-        """Rebuild from ``to_arrays``."""
-        names = [name for name in VIEWS if f"{name}:directions" in arrays]
-        return cls(
-            {name: ViewScaler(**with_prefix(arrays, f"{name}:scaler:")) for name in names},
-            {name: arrays[f"{name}:directions"] for name in names},
-        )
 
 
 def _relevance(z: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -96,15 +79,10 @@ def _relevance(z: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 def _principal(z: np.ndarray, n_directions: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the largest variances of centred features, and their directions."""
-    from scipy.linalg import eigh
-
+    if len(z) >= z.shape[1]:
+        return principal_axes(z.T @ z / len(z), n_directions)
     # With fewer trials than features, the trials' inner products have the same eigenvalues.
-    is_wide, size = len(z) < z.shape[1], min(z.shape)
-    products = (z @ z.T if is_wide else z.T @ z) / len(z)
-    leading = (size - min(n_directions, size), size - 1)
-    values, vectors = eigh(products, subset_by_index=leading, check_finite=False)
-    if is_wide:
-        # A direction in which the trials do not vary stays zero.
-        lengths = np.sqrt(len(z) * np.where(values > 1e-6 * values[-1], values, np.inf))
-        vectors = z.T @ vectors / lengths
-    return values[::-1].clip(min=0).astype(np.float64), vectors[:, ::-1]
+    values, vectors = principal_axes(z @ z.T / len(z), n_directions)
+    # A direction in which the trials do not vary stays zero.
+    lengths = np.sqrt(len(z) * np.where(values > 1e-6 * values[0], values, np.inf))
+    return values, z.T @ vectors / lengths

@@ -1,27 +1,14 @@
 """A view's floors, ceilings and scales, from training rows alone."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
-from autobayes.data.scaling import chunks, sample_rows
+from autobayes.data.scaling import sample_rows
 
 _MOST_ROWS = 2048
 _TAIL = 0.01
 _MARGIN = 0.25
-_CHUNK_VALUES = 2**20
-
-
-class FeatureRows(Protocol):
-    """A (trials, features) array, or something that makes its rows on demand."""
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The numbers of trials and features."""
-
-    def __getitem__(self, rows: np.ndarray, /) -> np.ndarray: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +24,7 @@ class ViewScaler:
     gain: np.ndarray
 
     @classmethod
-    def fit(cls, view: FeatureRows, rows: np.ndarray) -> "ViewScaler":
+    def fit(cls, view: np.ndarray, rows: np.ndarray) -> "ViewScaler":
         """Estimate from a sample of ``rows``."""
         sample = np.sort(np.ascontiguousarray(view[sample_rows(rows, _MOST_ROWS)].T))
         n_rows, features = sample.shape[1], np.arange(len(sample))
@@ -60,14 +47,3 @@ class ViewScaler:
         scaled -= self.mean
         scaled *= self.gain
         return scaled
-
-    def stream(
-        self, view: FeatureRows, rows: np.ndarray
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """Yield positions in ``rows`` with their standardised features, a chunk at a time."""
-        for at in chunks(np.arange(len(rows)), view.shape[1], _CHUNK_VALUES):
-            yield at, self(view[rows[at]])
-
-    def to_arrays(self, prefix: str) -> dict[str, np.ndarray]:
-        """Return the fields, with ``prefix`` before their names."""
-        return {prefix + name: array for name, array in vars(self).items()}

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from autobayes.data.covariance import logarithm
 from autobayes.features.views.channels import evenly, normalise
 
 # Bands are about equally wide below this frequency, and grow in proportion above it.
@@ -55,8 +56,7 @@ def covariance(x: np.ndarray, sfreq: float | None) -> np.ndarray:
         matrices = np.stack([band @ band.mT for band in bands], axis=1)
         deviation = np.sqrt(_diagonal(matrices) + _POWER_FLOOR * n_times)
         matrices /= deviation[..., None] * deviation[..., None, :]
-        values, vectors = np.linalg.eigh(matrices)
-        logs = (vectors * np.log(values + _COVARIANCE_SHRINKAGE)[..., None, :]) @ vectors.mT
+        logs = logarithm(matrices, _COVARIANCE_SHRINKAGE)
         _diagonal(logs)[...] += 2 * np.log(deviation * amplitude[:, None, block])
         columns.append(logs[..., *upper].reshape(n_trials, -1))
     return np.concatenate(columns, axis=1)
@@ -79,7 +79,7 @@ def peaks(x: np.ndarray, sfreq: float | None) -> np.ndarray:
     return np.maximum.reduceat(largest, pooling, axis=1)
 
 
-@lru_cache(maxsize=32)
+@lru_cache
 def band_edges(n_times: int, sfreq: float | None, n_bands: int, fewest_bins: int) -> np.ndarray:
     """Cut the Fourier bins above 0 Hz into at most ``n_bands``, of ``fewest_bins`` or more."""
     end = n_times // 2 + 1
@@ -100,7 +100,7 @@ def _diagonal(matrices: np.ndarray) -> np.ndarray:
     return np.einsum("...ii->...i", matrices)
 
 
-@lru_cache(maxsize=8)
+@lru_cache
 def _taper(n_times: int) -> np.ndarray:
     """Return a Tukey window."""
     position = (np.arange(n_times) + 0.5) / n_times
@@ -108,7 +108,7 @@ def _taper(n_times: int) -> np.ndarray:
     return (np.sin(np.pi / 2 * ramp.clip(max=1)) ** 2).astype(np.float32)
 
 
-@lru_cache(maxsize=8)
+@lru_cache
 def _covariance_design(
     n_chans: int, n_times: int, sfreq: float | None
 ) -> tuple[list[tuple[slice, Any]], np.ndarray]:
@@ -123,7 +123,7 @@ def _covariance_design(
     return blocks, band_edges(n_times, sfreq, n_bands, fewest_bins)
 
 
-@lru_cache(maxsize=8)
+@lru_cache
 def _peak_design(n_chans: int, n_times: int, sfreq: float | None) -> tuple[np.ndarray, np.ndarray]:
     """Return the first bin of each feature, and a mask of each bin's neighbours."""
     n_bins = n_times // 2

@@ -73,7 +73,7 @@ def _crossings(x: np.ndarray) -> np.ndarray:
     return time_mean((x[..., 1:] * x[..., :-1] < 0).astype(np.float32))
 
 
-@lru_cache(maxsize=8)
+@lru_cache
 def _kernel_bank(n_chans: int, n_times: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """Return, for each dilation, the flat samples under each position, and the kernels."""
     # Stored models rely on these draws, and NumPy keeps only RandomState's the same for good.

@@ -2,19 +2,17 @@
 
 import math
 from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 from torch.nn import functional
 
 from autobayes.config.base import Device
-from autobayes.data.scaling import Scaler
 from autobayes.data.splits import Split
 from autobayes.data.trials import Trials
-from autobayes.features.maps import Features
-from autobayes.learners.baselines.candidates import Candidates, on_trials
-from autobayes.learners.baselines.eegnet_layers import EEGNet
-from autobayes.learners.baselines.stored import FittedBaseline
+from autobayes.learners.baselines.eegnet_layers import EEGNet, FittedEEGNet
+from autobayes.learners.baselines.tuning import Candidates, on_view
 from autobayes.learners.device import claim_device, seeded
 from autobayes.learners.optimizer import Optimizer
 from autobayes.learners.schedules import epoch_size, one_cycle
@@ -25,18 +23,23 @@ _BATCH = 32
 _RATE = 1e-2
 
 
-def eegnet(trials: Trials, split: Split, seed: int, device: Device = "cpu") -> Candidates:
+def eegnet(trials: Trials, split: Split, seed: int, device: Device = "cpu", **_: Any) -> Candidates:
     """Train with the dropout that its authors advise: 0.25 across subjects, and 0.5 within them."""
     dropout = 0.25 if split.is_unseen(trials, split.validation) else 0.5
-    fit = partial(_fit, trials, dropout=dropout, seed=seed, device=device)
-    return [{f"dropout {dropout}": on_trials(trials, fit)}]
+    learn = partial(_fit, trials, dropout=dropout, seed=seed, device=device)
+    return on_view("signal", trials, split, {f"dropout {dropout}": learn})
 
 
 def _fit(
-    trials: Trials, train: np.ndarray, dropout: float, seed: int, device: Device
-) -> FittedBaseline:
+    trials: Trials,
+    signals: np.ndarray,
+    train: np.ndarray,
+    dropout: float,
+    seed: int,
+    device: Device,
+) -> FittedEEGNet:
     n_chans, n_times = trials.x.shape[1:]
-    n_classes, scaler = len(trials.classes), Scaler.fit(trials, train)
+    n_classes = len(trials.classes)
     # Half a second, as published, and odd so that it keeps the length.
     length = min(round((trials.sfreq or 128) / 2), n_times, 128) | 1
     weights = 1 / torch.from_numpy(np.bincount(trials.y[train], minlength=n_classes)).clamp(min=1)
@@ -47,10 +50,9 @@ def _fit(
         adam = Optimizer(network.parameters())
         for epoch in range(_EPOCHS):
             for step, rows in enumerate(np.array_split(rng.permutation(train)[:size], n_steps)):
-                batch = scaler(np.asarray(trials.x[rows])), trials.y[rows]
+                batch = signals[rows], trials.y[rows]
                 x, y = (torch.from_numpy(array).to(where) for array in batch)
                 loss = functional.cross_entropy(network(x), y, weights.to(where))
                 adam.descend(loss, _RATE * one_cycle((epoch + step / n_steps) / _EPOCHS))
                 network.constrain()
-    state = {name: value.cpu().numpy() for name, value in network.state_dict().items()}
-    return FittedBaseline(Features("signal", scaler), "eegnet", state)
+    return FittedEEGNet({name: value.cpu().numpy() for name, value in network.state_dict().items()})

@@ -1,6 +1,7 @@
 """The layers of EEGNet-8,2 (Lawhern et al. 2018), and how stored weights are run."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -59,12 +60,18 @@ class EEGNet(nn.Module):
         self.output.weight.renorm_(2, 0, 0.25)
 
 
-@torch.no_grad()
-def classify(x: np.ndarray, weights: Mapping[str, np.ndarray]) -> np.ndarray:
-    """Run stored weights on standardised trials."""
-    n_classes, length = len(weights["output.bias"]), weights["temporal.weight"].shape[-1]
-    with torch.random.fork_rng(devices=[]):
-        network = EEGNet(x.shape[1], x.shape[2], n_classes, length, dropout=0)
-    network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
-    batches = torch.from_numpy(x).split(_BATCH)
-    return torch.cat([network.eval()(batch).softmax(dim=1) for batch in batches]).numpy()
+@dataclass(frozen=True, eq=False)
+class FittedEEGNet:
+    """A trained network's ``state_dict``, as arrays."""
+
+    weights: Mapping[str, np.ndarray]
+
+    @torch.no_grad()
+    def probabilities(self, x: np.ndarray) -> np.ndarray:
+        """Classify standardised trials."""
+        sizes = len(self.weights["output.bias"]), self.weights["temporal.weight"].shape[-1]
+        with torch.random.fork_rng(devices=[]):
+            network = EEGNet(x.shape[1], x.shape[2], *sizes, dropout=0)
+        network.load_state_dict({name: torch.tensor(value) for name, value in self.weights.items()})
+        batches = torch.from_numpy(x).split(_BATCH)
+        return torch.cat([network.eval()(batch).softmax(dim=1) for batch in batches]).numpy()

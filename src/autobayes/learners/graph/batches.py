@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from autobayes.config.recipe import Recipe
-from autobayes.data.mirror import mirrored_channels, mirrored_classes
+from autobayes.data.mirror import mirrored_channels
 from autobayes.data.scaling import chunks
 from autobayes.data.trials import Trials
 from autobayes.graphs.dag import Y
@@ -31,6 +31,7 @@ class Batches:
         recipe: Recipe,
         seed: int,
         device: torch.device,
+        twin_classes: tuple[int, ...],
     ) -> None:
         self.x, self.kind = np.asarray(trials.x), trials.kind
         self.rows, self.inputs, self.recipe, self.device = rows, inputs, recipe, device
@@ -44,7 +45,7 @@ class Batches:
         if recipe.turn:
             self._turn(trials, np.random.default_rng([seed, 2]))
         self.twin_channels = mirrored_channels(trials.channels)
-        self.twin_classes = torch.from_numpy(mirrored_classes(trials.classes))
+        self.twin_classes = torch.tensor(twin_classes)
 
     def _turn(self, trials: Trials, rng: np.random.Generator) -> None:
         """Show some trials as if the ring of electrodes had been put on one place further round."""

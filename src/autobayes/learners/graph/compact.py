@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from autobayes.config.recipe import Recipe
-from autobayes.features.waves import WAVE_BINS
+from autobayes.data.scaling import WAVE_BINS
 from autobayes.learners.graph.layers import (
     ChannelsLast,
     DataShape,

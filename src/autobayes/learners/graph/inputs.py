@@ -1,6 +1,7 @@
 """What a network is shown of a trial: the trial itself, its views, or both."""
 
 from dataclasses import dataclass
+from importlib import import_module
 
 import numpy as np
 
@@ -52,7 +53,10 @@ class Inputs:
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Return the fitted state as named arrays of numbers."""
         scaler = vars(self.scaler) if self.scaler else {}
-        reduction = self.reduction.to_arrays() if self.reduction else {}
+        reduction = {}
+        for view, fitted in self.reduction.scalers.items() if self.reduction else ():
+            reduction[f"{view}:directions"] = self.reduction.directions[view]  # type: ignore
+            reduction |= {f"{view}:scaler:{key}": value for key, value in vars(fitted).items()}
         arrays = {f"scaler.{name}": array for name, array in scaler.items()}
         return arrays | {f"reduction.{name}": array for name, array in reduction.items()}
 
@@ -62,5 +66,5 @@ class Inputs:
         scaler, reduction = with_prefix(arrays, "scaler."), with_prefix(arrays, "reduction.")
         return cls(
             Scaler(**scaler) if scaler else None,
-            Reduction.from_arrays(reduction) if reduction else None,
+            import_module("autobayes.model.legacy").reduction(reduction) if reduction else None,
         )

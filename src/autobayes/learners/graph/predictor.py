@@ -1,5 +1,6 @@
 """A trained graph model: its network with all that prediction needs, and its stored form."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -10,7 +11,6 @@ import torch
 from torch import Tensor
 
 from autobayes.config.recipe import Recipe
-from autobayes.data.mirror import mirrored_classes
 from autobayes.data.posteriors import NuisancePosterior, Posteriors
 from autobayes.data.scaling import chunks
 from autobayes.data.trials import Trials
@@ -42,6 +42,7 @@ class GraphModel:
     classes: tuple[str, ...]
     levels: Mapping[str, tuple[str, ...]]
     twin_channels: tuple[int, ...] = ()
+    twin_classes: tuple[int, ...] = ()
 
     def batches(self, trials: Trials, rows: np.ndarray, mirrored: bool = False) -> Iterator[Tensor]:
         """Yield what the network is shown of ``rows``, in order."""
@@ -82,7 +83,7 @@ class GraphModel:
                 )
         posterior = _joined(task)
         if twins:
-            posterior = (posterior + _joined(twins)[:, mirrored_classes(self.classes)]) / 2
+            posterior = (posterior + _joined(twins)[:, list(self.twin_classes)]) / 2
         return Posteriors(
             task=posterior,
             nuisances={name: NuisancePosterior.join(pieces) for name, pieces in nuisances.items()},
@@ -112,6 +113,7 @@ class GraphModel:
             "classes": self.classes,
             "levels": self.levels,
             "twin_channels": self.twin_channels,
+            "twin_classes": self.twin_classes,
         }
         write_tensors(path, (tensors, description), FORMAT_VERSION)
 
@@ -131,7 +133,15 @@ class GraphModel:
             network = GraphNetwork(plan, shape, recipe)
         network.load_state_dict(tensors)
         twins = tuple(about.get("twin_channels", ()))
-        return cls(network, inputs, tuple(about["classes"]), levels, twins)
+        # Up to format 3, the names of the classes paired them.
+        names, other = (
+            [name.lower() for name in about["classes"]],
+            {"left": "right", "right": "left"},
+        )
+        swapped = [re.sub("left|right", lambda side: other[side[0]], name) for name in names]
+        named = [names.index(twin) if twin in names else n for n, twin in enumerate(swapped)]
+        swap = tuple(about.get("twin_classes", named))
+        return cls(network, inputs, tuple(about["classes"]), levels, twins, swap)
 
 
 def _joined(pieces: list[Tensor]) -> np.ndarray:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from autobayes.features.alignment import whitening
+from autobayes.data.covariance import whitening
 from autobayes.learners.graph.layers import time_filters
 
 _MIXTURES_PER_WIDTH = 3

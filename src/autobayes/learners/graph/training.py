@@ -11,14 +11,10 @@ import torch
 from torch import Tensor
 
 from autobayes.config.recipe import Recipe
-from autobayes.data.mirror import has_mirror_image, mirrored_channels
+from autobayes.data.mirror import mirrored_channels
+from autobayes.data.profile import find_profile
+from autobayes.data.scaling import sample_trials
 from autobayes.data.trials import Trials, encode, levels_of
-from autobayes.features.waves import (
-    forms_a_ring,
-    holds_rhythms_alone,
-    lacks_slow_waves,
-    sample_trials,
-)
 from autobayes.files import with_prefix
 from autobayes.graphs.dag import Y
 from autobayes.graphs.plan import Plan
@@ -130,15 +126,18 @@ class Trainer:
             inputs.reduction.width if inputs.reduction else 0,
         )
         sample = inputs.scaler(sample_trials(trials, rows)) if inputs.scaler else np.empty(0)
+        profile = find_profile(trials, rows)
         if recipe.power_only == "auto":
-            recipe = recipe.model_copy(update={"power_only": lacks_slow_waves(sample)})
+            recipe = recipe.model_copy(
+                update={"power_only": bool(inputs.scaler) and not profile.slow_waves}
+            )
         # The views are not mirrored.
         mirror = not inputs.reduction and (
-            has_mirror_image(trials) if recipe.mirror == "auto" else recipe.mirror
+            bool(profile.mirror) if recipe.mirror == "auto" else recipe.mirror
         )
-        is_ring = recipe.turn and trials.kind == "signal" and forms_a_ring(trials, rows)
+        is_ring = bool(profile.ring)
         starts_well = not inputs.scaler or (recipe.power_only and recipe.architecture == "compact")
-        on_rhythms = starts_well and holds_rhythms_alone(trials, rows)
+        on_rhythms = starts_well and profile.rhythms and not profile.slow_waves
         steps = recipe.rhythm_steps if on_rhythms else 1.0
         recipe = recipe.model_copy(
             update={"mirror": mirror, "turn": recipe.turn * is_ring, "rhythm_steps": steps}
@@ -148,10 +147,11 @@ class Trainer:
         if on_rhythms and inputs.scaler:
             start_as_filter_bank(network, torch.from_numpy(sample))
         self.trials, self.recipe, self.schedule = trials, recipe, Schedule(recipe)
+        swap = tuple(profile.twins(trials.classes).tolist())
         twins = tuple(mirrored_channels(trials.channels).tolist()) if recipe.mirror else ()
-        self.model = GraphModel(network.to(device), inputs, trials.classes, levels, twins)
+        self.model = GraphModel(network.to(device), inputs, trials.classes, levels, twins, swap)
         labels[Y] = (trials.y.astype(np.int64), n_classes)
-        self.batches = Batches(trials, rows, inputs, labels, recipe, seed, device)
+        self.batches = Batches(trials, rows, inputs, labels, recipe, seed, device, swap)
         counts = torch.from_numpy(np.bincount(trials.y[rows], minlength=n_classes)).clamp(min=1)
         weights = counts.max() / counts if recipe.balance_classes else torch.ones(1)
         self.class_weights = weights.to(device)

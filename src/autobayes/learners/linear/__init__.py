@@ -1,1 +1,1 @@
-"""A linear head on each view."""
+"""The weighted linear learner, and the head that it gives each view."""

@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from autobayes.data.design import Design
+from autobayes.data.profile import find_profile
 from autobayes.data.scaling import sample_rows
 from autobayes.data.trials import Trials
 from autobayes.features.alignment import Reference
-from autobayes.features.waves import forms_a_ring
 from autobayes.model.core import Model
 from autobayes.model.monitor.core import FAMILIAR, Monitor, as_signals
 from autobayes.model.monitor.features import Features
@@ -50,7 +50,11 @@ def monitored(model: Model, trials: Trials, rows: np.ndarray) -> Model:
         within=WithinPerson.fit(values, sample),
     )
     if x.shape[2] > 1 and 1 < n_chans <= _MOST_TO_FILL:
-        is_ring = n_chans in RING_SIZES and forms_a_ring(trials, sample.rows) and _turns(monitor, x)
+        is_ring = (
+            n_chans in RING_SIZES
+            and bool(find_profile(trials, sample.rows).ring)
+            and _turns(monitor, x)
+        )
         monitor = replace(monitor, filling=Filling.fit(x, ranges.typical), is_ring=is_ring)
         monitor = replace(monitor, dispensable=_dispensable(model, monitor, x, sample))
     shares = Design.of(replace(trials, x=trials.x[..., :0]).take(rows)).shares

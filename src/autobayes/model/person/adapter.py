@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from autobayes.features.views.reduction import Reduction
-from autobayes.files import read_arrays, read_json, readable, with_prefix, write_arrays, write_json
+from autobayes.files import read_arrays, read_json, readable, with_prefix
 from autobayes.model.person.calibration import Calibration, stored_rehearsal
 from autobayes.model.person.features import Observed, PersonFeatures
 from autobayes.model.person.guard import Guard
@@ -104,28 +103,6 @@ class Adapter:
         known = embed(anchors.reshape(-1, features.shape[1]))
         return pick(embed(features), inferred.responsibilities, posterior, known, count)
 
-    def save(self, folder: Path) -> None:
-        """Write ``population.json`` and ``population.npz``."""
-        population, reduction = self.population, self.features.reduction
-        parts = {"plain": population.plain, "centred": population.centred}
-        optional = {"covariances": self.covariances, "recentring": self.recentring}
-        groups = {name: vars(part) for name, part in (parts | optional).items() if part}
-        groups["reduction"] = reduction.to_arrays() if reduction else {}
-        arrays = {f"{name}:{k}": v for name, group in groups.items() for k, v in group.items()}
-        arrays |= {"scale": population.scale, "usual_logs": self.usual_logs}
-        write_arrays(folder / "population.npz", arrays, FORMAT_VERSION)
-        about = {
-            "scored": self.features.scored,
-            "stickiness": population.stickiness,
-            "guard": asdict(self.guard),
-            "rehearsals": list(map(asdict, self.rehearsals)),
-            "tracking": self.tracking and asdict(self.tracking),
-            "drift": self.drift,
-            "measured": list(map(asdict, self.measured)),
-            "no_promise": self.no_promise,
-        }
-        write_json(folder / "population.json", about, FORMAT_VERSION)
-
     @classmethod
     def load(cls, folder: Path) -> "Adapter":
         """Open what ``save`` wrote, in any release."""
@@ -140,7 +117,9 @@ class Adapter:
             plain, centred = part("plain", Hierarchy), part("centred", Hierarchy)
             if "plans" in about:
                 about = _from_version_1(about, len(plain.class_means))
-            reduction = part("reduction", lambda **stored: Reduction.from_arrays(stored))
+            from autobayes.model import legacy
+
+            reduction = part("reduction", lambda **stored: legacy.reduction(stored))
             return cls(
                 PersonFeatures(tuple(about["scored"]), reduction),
                 Population(plain, centred, arrays["scale"], about["stickiness"]),

@@ -5,15 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autobayes.config.views import VIEWS
 from autobayes.data.logits import centred_logs
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.selection import balanced_log_loss
 from autobayes.data.trials import Trials
-from autobayes.features.views.catalogue import views_of
+from autobayes.features.views.catalogue import FIXED_VIEWS, views_of
 from autobayes.features.views.reduction import Reduction
 from autobayes.learners.catalogue import head_name
-from autobayes.learners.linear.heads import informative_views
 
 # On fewer trials the directions overfit, and the scores alone do better.
 _FEWEST_FOR_DIRECTIONS = 2000
@@ -74,9 +72,11 @@ class PersonFeatures:
         Labels weigh the directions, so those are learnt from the rows ``unrehearsed`` alone.
         """
         y, guessing = trials.y[rows], np.log(len(trials.classes))
-        heads = {view: members[head_name(view)] for view in VIEWS if head_name(view) in members}
+        heads = {
+            view: members[head_name(view)] for view in FIXED_VIEWS if head_name(view) in members
+        }
         gains = {v: max(0, guessing - balanced_log_loss(y, h.task[rows])) for v, h in heads.items()}
-        names = informative_views(gains)
+        names = [name for name, gain in gains.items() if gain >= 0.6 * max(gains.values())]
         scored = ("ensemble", *map(head_name, names))
         views = views_of(trials, names)
         # A few columns hold all that their scores do, and are nearer to Gaussian.

@@ -10,12 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autobayes.data.mirror import has_mirror_image, mirrored_channels, mirrored_classes
+from autobayes.data.covariance import band_covariances, band_gains, upper_triangles, whitening
+from autobayes.data.mirror import mirrored_channels
+from autobayes.data.profile import find_profile
 from autobayes.data.scaling import chunks, sample_rows
 from autobayes.data.trials import Trials
-from autobayes.features.alignment import whitening
-from autobayes.features.riemann import band_covariances, band_gains, upper_triangles
-from autobayes.features.waves import resolves_rhythms
 
 _MOST_COMPONENTS = 24
 _MOST_TRIALS_EACH = 100
@@ -43,7 +42,7 @@ class Covariances:
         sample = trials.take(sample_rows(np.arange(len(trials)), _MOST_TRIALS_EACH))
         gains = _band(sample)
         mean = band_covariances(sample.x, gains)[:, 0].mean(axis=0)
-        if has_mirror_image(trials):
+        if find_profile(trials, np.arange(len(trials))).mirror:
             twins = mirrored_channels(trials.channels)
             mean = (mean + mean[np.ix_(twins, twins)]) / 2
         scale = np.sqrt(np.where(mean.diagonal() > 0, mean.diagonal(), 1))
@@ -108,11 +107,11 @@ def fit_recentring(
     own = (_recentre(covariances[rows])[1] for rows in sampled)
     logarithms = np.concatenate([each - each.mean(axis=0) for each in own])
     y = trials.y[rows := np.concatenate(sampled)]
-    if has_mirror_image(trials):
+    if (profile := find_profile(trials, np.arange(len(trials)))).mirror:
         twins = mapping.mixing[:, mirrored_channels(trials.channels)]
         mirror = twins @ np.linalg.pinv(mapping.mixing)
         logarithms = np.concatenate([logarithms, mirror @ logarithms @ mirror.T])
-        y, rows = np.r_[y, mirrored_classes(trials.classes)[y]], np.tile(rows, 2)
+        y, rows = np.r_[y, profile.twins(trials.classes)[y]], np.tile(rows, 2)
     z, targets = upper_triangles(logarithms), np.eye(len(trials.classes), dtype=np.float32)[y]
 
     def sums(kept: np.ndarray | slice) -> list[np.ndarray]:
@@ -142,7 +141,7 @@ def _band(sample: Trials) -> np.ndarray:
     power = np.square(np.abs(np.fft.rfft(x - x.mean(axis=2, keepdims=True)))).sum(axis=0)
     frequencies = np.fft.rfftfreq(x.shape[2], 1 / sfreq)
     is_slow = power[:, frequencies <= _RHYTHMS_HZ[1]].sum(axis=1) > power.sum(axis=1) / 2
-    if resolves_rhythms(sample) and is_slow.mean() > 0.5:
+    if find_profile(sample, np.arange(len(sample))).rhythms and is_slow.mean() > 0.5:
         return band_gains(x.shape[2], sfreq, [_RHYTHMS_HZ])
     return (frequencies[None] > 0).astype(np.float32)
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from autobayes.data.logits import fit_sharpness, log_softmax
+from autobayes.data.logits import fit_inverse_temperature, log_softmax
 from autobayes.data.selection import class_balance
 from autobayes.model.person.features import Observed
 from autobayes.model.person.guard import Coverage, Guard, mostly, spread_of
@@ -141,7 +141,7 @@ def _tune(method: Method, attempts: _Attempts, truths: Sequence[np.ndarray]) -> 
     y = np.concatenate([truths[number] for number in attempts])
     weights = np.concatenate([class_balance(truths[number]) for number in attempts])
     mixed = (1 - trusts) * blend + trusts * adapted
-    sharpness = fit_sharpness(mixed, y, weights)[0].clip(min=1e-3)
+    sharpness = fit_inverse_temperature(mixed, y, weights)[0].clip(min=1e-3)
     decisive = np.ascontiguousarray(mixed.mT) * _DECISIVENESS * sharpness[:, None, None]
     errors = 1 - np.exp(log_softmax(decisive, axis=1)[:, y, np.arange(len(y))])
     starts = np.cumsum([0, *(len(truths[number]) for number in attempts)])[:-1]

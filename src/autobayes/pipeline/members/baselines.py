@@ -15,13 +15,19 @@ if TYPE_CHECKING:
 
 
 def members(study: "Study", protocol: Protocol, refit: bool) -> list[Member]:
-    """Return the study's baselines. ``cca`` is blended only if the config gives its frequencies."""
+    """Return the study's baselines.
+
+    Beside the heads, a linear baseline adds nothing to the blend, and would slow each prediction.
+    ``cca`` knows more than they do, and is blended if the config gives its frequencies.
+    """
+    blended = {name: not (study.views and BASELINES[name].linear) for name in study.baselines}
+    blended |= {"majority": False, "cca": bool(study.frequencies)}
     frequencies = study.frequencies or study.source.frequencies
     return [
         Member(
             name,
             {"refit": refit, "frequencies": frequencies if name == "cca" else ()},
-            blended=name != "majority" and (name != "cca" or bool(study.frequencies)),
+            blended=blended[name],
             code=(BASELINES[name].module,),
             network=name == "eegnet",
         )
@@ -40,7 +46,7 @@ def fit(
     frequencies: Sequence[float],
 ) -> dict[str, Fit]:
     """Tune one baseline."""
-    from autobayes.learners.baselines.tuning import BaselineLearner
+    from autobayes.learners.baselines.tuning import fit_baseline
 
-    learner = BaselineLearner.named(name, refit, device=runtime.device, frequencies=frequencies)
-    return {name: learner.fit(trials, split, seed)}
+    options = {"seed": seed, "device": runtime.device, "frequencies": frequencies}
+    return {name: fit_baseline(name, trials, split, refit, **options)}

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from autobayes.config.base import Protocol
-from autobayes.data.posteriors import Posteriors
 from autobayes.data.splits import Split
 from autobayes.data.trials import Trials
 from autobayes.learners.catalogue import head_names
@@ -32,13 +31,7 @@ def fit(
     views: Sequence[str],
     refit: bool,
 ) -> dict[str, Fit]:
-    """Fit the heads. One whose view does not suit the trials stands down, and says why."""
-    from autobayes.learners.linear.heads import HeadLearner, stand_down_reasons
+    """Fit the heads. One whose view does not suit the trials says why."""
+    from autobayes.learners.linear.heads import fit_heads
 
-    fits = HeadLearner(tuple(views), refit).fit_each(trials, split)
-    reasons = stand_down_reasons(trials)
-    return {
-        row: fits.get(row)
-        or Fit(None, Posteriors.of_failure(trials, reasons[row], stood_down=True))
-        for row in head_names(views)
-    }
+    return fit_heads(trials, split, views, refit)

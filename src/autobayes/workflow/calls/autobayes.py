@@ -20,6 +20,7 @@ def split(job: Job) -> Call:
         "n_folds": job.n_folds(),
         "final": job.is_final(),
         "seed": job.seed("split"),
+        "stated": job.study.signal_profile,
     }
     places = {"trials": job.trials_folder(), "out": out}
     # All that is fitted follows the split, and so follows a change of the trials to read.

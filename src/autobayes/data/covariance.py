@@ -19,6 +19,8 @@ _MEAN_STEPS = 12
 _MEAN_TOLERANCE = 0.03
 # Keeps the covariance of a flat trial positive definite.
 _SMALLEST_VARIANCE = 1e-30
+# A direction with less of the strongest one's variance is empty, as after an average reference.
+_EMPTY = 1e-6
 
 
 def band_gains(n_times: int, sfreq: float, bands: Sequence[Band]) -> np.ndarray:
@@ -87,8 +89,8 @@ def riemannian_mean(matrices: np.ndarray) -> np.ndarray:
     mean = (matrices / sizes).mean(axis=0) * np.exp(np.log(sizes).mean(axis=0))
     rate, previous = 1.0, np.inf
     for _ in range(_MEAN_STEPS):
-        white, root = inverse_root(mean), _of_eigenvalues(mean, np.sqrt)
-        step = _of_eigenvalues(white @ matrices @ white, np.log).mean(axis=0)
+        white = inverse_root(mean)
+        root, step = mean @ white, logarithm(white @ matrices @ white).mean(axis=0)
         size = float(np.sqrt(np.square(step).sum(axis=-1).mean()))
         # Among matrices that lie far apart, a whole step overshoots.
         rate, previous = rate / 2 if size > previous else rate, size
@@ -103,9 +105,36 @@ def inverse_root(matrices: np.ndarray) -> np.ndarray:
     return _of_eigenvalues(matrices, lambda values: values**-0.5)
 
 
+def whitening(matrices: np.ndarray, shrinkage: float = 0.0) -> np.ndarray:
+    """Return inverse square roots under which directions with no signal stay empty.
+
+    ``shrinkage`` times the mean variance is added to each eigenvalue first.
+    """
+
+    def gains(values: np.ndarray) -> np.ndarray:
+        values = values + shrinkage * values.mean(axis=-1, keepdims=True)
+        return np.where(values > _EMPTY * values[..., -1:], values, np.inf) ** -0.5
+
+    return _of_eigenvalues(matrices, gains)
+
+
+def logarithm(matrices: np.ndarray, floor: float = 0.0) -> np.ndarray:
+    """Return the matrix logarithms, with ``floor`` added to each eigenvalue."""
+    return _of_eigenvalues(matrices, lambda values: np.log(values + floor))
+
+
 def tangent_vectors(matrices: np.ndarray, white: np.ndarray) -> np.ndarray:
     """Return coordinates in the tangent space at the matrix whose ``inverse_root`` is ``white``."""
-    return upper_triangles(_of_eigenvalues(white @ matrices @ white, np.log))
+    return upper_triangles(logarithm(white @ matrices @ white))
+
+
+def principal_axes(matrix: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return a covariance's ``most`` largest variances, largest first, and their unit columns."""
+    from scipy.linalg import eigh
+
+    leading = max(0, len(matrix) - most), len(matrix) - 1
+    values, vectors = eigh(matrix, subset_by_index=leading, check_finite=False)
+    return values[::-1].clip(min=0), vectors[:, ::-1]
 
 
 def upper_triangles(matrices: np.ndarray) -> np.ndarray:
@@ -114,7 +143,7 @@ def upper_triangles(matrices: np.ndarray) -> np.ndarray:
     return matrices[..., rows, columns].astype(np.float32) * weights
 
 
-@lru_cache(maxsize=8)
+@lru_cache
 def _triangle(size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     rows, columns = np.triu_indices(size)
     return rows, columns, np.where(rows == columns, 1, np.sqrt(2)).astype(np.float32)
