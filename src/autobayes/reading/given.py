@@ -52,17 +52,20 @@ def given_study(
     return trials, spec
 
 
-def given_trials(X: Any, spec: InputSpec, keep_bad: bool = False) -> np.ndarray:
+def given_trials(
+    X: Any, spec: InputSpec, keep_bad: bool = False, sfreq: float | None = None
+) -> np.ndarray:
     """Return float32 trials from an array, ``mne.Epochs``, or a data frame with named columns.
 
-    Epochs are prepared as in training. An array is taken to be filtered and cut already. With
-    ``keep_bad``, a trial with missing values or over ``max_peak_to_peak`` is all NaN.
+    Epochs are prepared as in training. So is an array whose sampling rate ``sfreq`` gives, and any
+    other is taken to be filtered and cut already. With ``keep_bad``, a trial with missing values
+    or over ``max_peak_to_peak`` is all NaN.
     """
     flaws = None
-    if hasattr(X, "ch_names"):
+    if sfreq or hasattr(X, "ch_names"):
         from autobayes.reading.new import as_in_training
 
-        recording = as_in_training(_recording(X), spec)
+        recording = as_in_training(_recording(X, sfreq=sfreq), spec)
         X, flaws = recording.x, recording.events.flaw
     elif hasattr(X, "columns") and spec.channels and any(isinstance(c, str) for c in X.columns):
         columns = list(map(str, X.columns))
