@@ -18,6 +18,7 @@ refit: null
 learners: {}
 learners_dir: .
 about: {}
+signal_profile: {}
 frequencies: []
 nuisances: [subject]
 graphs: {}

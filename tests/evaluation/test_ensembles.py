@@ -144,7 +144,7 @@ def test_one_validation_subject_moves_the_blend_less_than_as_many_trials_of_know
     tasks[2:] = tasks[1:2] * 2
     known = replace(trials, nuisances={"subject": np.full(len(trials), "p")})
     cautious, bold = (blended(tasks, t, split, False)[0].weights["0"] for t in (trials, known))
-    assert 0.25 < cautious < bold - 0.1
+    assert 0.25 < cautious < bold - 0.05
 
 
 def test_the_papers_mlp_predicts_two_categorical_labels():

@@ -82,7 +82,7 @@ def test_the_report_has_the_studys_name_its_methods_and_a_file_for_each_figure(s
     page, figures = (study[0] / "report.html").read_text("utf-8"), study[0] / "results/figures"
     assert "<h1>Grip {study}: autobayes report" in page
     assert "comprised 720 trials of 3 classes from 6 subjects" in page
-    assert "Hudgins, Parker and Scott" in page
+    assert "Dempster" in page
     assert "Lawhern" not in page
     assert (
         len(list(figures.rglob("*.svg"))) == page.count("<img") == len(list(figures.rglob("*.csv")))
@@ -136,5 +136,5 @@ def test_new_people_plans_six_data_sets_and_a_bare_run_none_of_the_new_ones():
     assert scores == [f"results/{name}/cross_subject/scores.csv" for name in names]
     assert not any("cross_subject" in f for f in planner.job("results/report.html").input)
     told = planner.job("results/ssvep_exo/cross_subject/repeat0/fold0/ensemble/posteriors.npz")
-    assert any("/hudgins/" in f for f in told.input)
+    assert any("/extra_trees/" in f for f in told.input)
     assert not any("/cca/" in f for f in told.input)
