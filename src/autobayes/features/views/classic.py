@@ -109,7 +109,7 @@ def fit_xdawn(trials: Trials, rows: np.ndarray, profile: Profile) -> dict[str, A
     n_filters = max(1, min(len(white) // 2, _XDAWN_FILTERS // len(labels)))
     signals = white @ covariance.covariances(np.asarray(evoked)) @ white
     filters = np.array([covariance.principal_axes(s, n_filters)[1].T for s in signals]) @ white
-    filters = np.float32(filters / np.linalg.norm(filters, axis=2, keepdims=True))
+    filters = (filters / np.linalg.norm(filters, axis=2, keepdims=True)).astype(np.float32)
     mixing, prototypes = np.concatenate(filters), np.concatenate(filters @ evoked)
     arguments = _at_the_mean(mixing @ sample, {"prototypes": prototypes})
     return {"scaler": scaler, "mixing": mixing} | arguments

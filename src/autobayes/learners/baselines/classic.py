@@ -20,6 +20,8 @@ from autobayes.learners.linear.logistic import fit_logistic
 _BIN_SECONDS, _FEWEST_BINS, _MOST_BINS = 0.04, 5, 64
 _SHRINKAGE = 0.7
 _EEG_BANDS = (MOTOR_BAND, (1.0, 40.0))
+# The usual C of EEG comes first. No other signal has one.
+_STRENGTHS = (0.1, 0.003, 3)
 # Signals that are sampled this fast, such as ECoG and EMG, may tell most above those bands.
 _WIDE_BAND_RATE = 200
 # Past this many values, a baseline tries fewer settings.
@@ -67,7 +69,7 @@ def lda(trials: Trials, split: Split, **_: Any) -> Candidates:
     settings: dict[int, float | None] = {WAVE_BINS: _SHRINKAGE}
     if split.profile.time_locked:
         settings[int(np.clip(seconds / _BIN_SECONDS, _FEWEST_BINS, _MOST_BINS))] = None
-    candidates = {}
+    candidates: Candidates = {}
     for n_bins, shrinkage in settings.items():
         learners = {f"{n_bins} bins": _weighted(trials, partial(fit_lda, shrinkage=shrinkage))}
         candidates |= on_view("bins", trials, split, learners, n_bins=n_bins)
@@ -87,10 +89,10 @@ def cca(trials: Trials, split: Split, frequencies: Sequence[float], **_: Any) ->
 def tangent_space(trials: Trials, split: Split, **_: Any) -> Candidates:
     """Fit logistic regression on covariances in their tangent space (Barachant et al. 2012)."""
     bands: dict[str, Any] = {f"{a:g} to {b:g} Hz": (a, b) for a, b in _EEG_BANDS}
-    bands, strengths = (bands, [0.1]) if split.profile.rhythms else ({}, [0.003, 0.1, 3])
+    bands, strengths = (bands, _STRENGTHS[:2]) if split.profile.rhythms else ({}, _STRENGTHS)
     if not bands or (trials.sfreq or 0) >= _WIDE_BAND_RATE:
         bands["whole band"] = None
-    candidates = {}
+    candidates: Candidates = {}
     for name, band in bands.items():
         learners = _logistic(trials, strengths, f"{name}, ")
         candidates |= on_view("oas_tangent", trials, split, learners, band=band)

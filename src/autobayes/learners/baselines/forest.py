@@ -30,7 +30,9 @@ class Forest:
         )
         children = np.c_[left, right] + roots.repeat(sizes)[:, None]
         value = value[:, 0] @ np.eye(n_classes)[forest.classes_]
-        return cls(roots, np.int32(children), np.int32(feature), threshold, np.float32(value))
+        return cls(
+            roots, children.astype("i4"), feature.astype("i4"), threshold, value.astype("f4")
+        )
 
     def probabilities(self, x: np.ndarray) -> np.ndarray:
         """Walk all trees at once, and average their leaves."""

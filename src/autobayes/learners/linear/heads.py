@@ -41,15 +41,15 @@ def fit_heads(trials: Trials, split: Split, views: Sequence[str], refit: bool) -
             fits[head_name(name)] = Fit.not_applicable(trials, reason)
             continue
         seen, n_groups = (
-            (features(trials), targets, weights, folds),
+            [features(trials), targets, weights, folds],
             getattr(features, "n_groups", 0),
         )
         if n_groups and split.profile.mirror:
             # A trial's mirror image stays in its inner fold.
             mirrored = features(replace(trials, x=trials.x[:, mirrored_channels(trials.channels)]))
             twins = mirrored, targets[:, split.profile.twins(trials.classes)], weights, folds
-            seen = tuple(map(np.concatenate, zip(seen, twins, strict=True)))
-        fit = fit_ridge(*seen, refit, n_groups)
+            seen = list(map(np.concatenate, zip(seen, twins, strict=True)))
+        fit = fit_ridge(*seen, refit=refit, n_groups=n_groups)
         task = np.exp(log_softmax(fit.logits[: len(trials)]))
         posteriors = Posteriors(task, choice=fit.choice, cross_fitted=cross_fitted)
         fits[head_name(name)] = Fit(Decoder(features, fit.linear), posteriors)

@@ -38,7 +38,7 @@ class Linear:
         """Return ``factor`` times the logits, for all classes, of which ours are ``present``."""
         spread = factor * np.eye(len(present))[present]
         coef, intercept = self.coef @ spread, self.intercept @ spread + _UNSEEN * ~present
-        return replace(self, coef=np.float32(coef), intercept=np.float32(intercept))
+        return replace(self, coef=coef.astype("f4"), intercept=intercept.astype("f4"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ class Moments:
         """Sum up (trials, features), which should be roughly centred."""
         rows = np.hstack([targets, x], dtype=x.dtype)
         rows *= np.sqrt(weights)[:, None]
-        return cls(rows if as_rows else np.float64(rows.T @ rows), targets.shape[1], as_rows)
+        return cls(rows if as_rows else (rows.T @ rows).astype(float), targets.shape[1], as_rows)
 
     def __add__(self, other: "Moments") -> "Moments":
         both = np.r_[self.values, other.values] if self.as_rows else self.values + other.values
@@ -131,7 +131,7 @@ def fit_lda(
 
     Without ``weights``, the classes count alike.
     """
-    present = targets.any(axis=0)
+    present = targets.sum(axis=0) > 0
     targets = targets[:, present]
     weights = targets @ (1 / targets.sum(axis=0)) if weights is None else weights
     scatter = Moments.of(x, targets, weights, as_rows=True).scatter()
@@ -139,7 +139,7 @@ def fit_lda(
     # A marker has no variance inside a class, and a dead channel has none at all.
     variances += _JITTER**2 * np.square(scatter.means).mean(axis=0)
     deviations = np.sqrt(np.where(variances > 0, variances, 1))
-    z, is_wide = np.float32(residuals / deviations), len(x) < x.shape[1]
+    z, is_wide = (residuals / deviations).astype(np.float32), len(x) < x.shape[1]
     products = np.float64(z @ z.T if is_wide else z.T @ z)
     if shrinkage is None:
         squares, lengths = np.square(products).sum(), np.einsum("nd,nd->n", z, z)

@@ -24,7 +24,7 @@ def fit_logistic(
     """
     from scipy.optimize import minimize
 
-    present = targets.any(axis=0)
+    present = targets.sum(axis=0) > 0
     n_classes, width = present.sum(), x.shape[1]
     # Two classes have one vector of coefficients in scikit-learn, and half of it each here.
     penalty = (2 if n_classes == 2 else 1) / (inverse_penalty * len(x))

@@ -45,6 +45,7 @@ def fit_ridge(
     targets: np.ndarray,
     weights: np.ndarray,
     folds: np.ndarray,
+    *,
     refit: bool = True,
     n_groups: int = 0,
 ) -> RidgeFit:
@@ -55,7 +56,7 @@ def fit_ridge(
     equal runs, such as frequency bands, which are weighed as wholes.
     """
     known = np.flatnonzero(folds != UNUSED)
-    present = targets[known].any(axis=0)
+    present = targets[known].sum(axis=0) > 0
     targets = targets[:, present]
     scaler = ViewScaler.fit(x, known if refit else np.flatnonzero(folds == NEVER_HELD_OUT))
     # An inner fit learns from about four fifths of the rows.
