@@ -1,4 +1,3 @@
-import hashlib
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
@@ -24,12 +23,11 @@ class Handler(BaseHTTPRequestHandler):
             self.send_file(path.read_bytes())
 
     def send_file(self, content):
-        etag = f'"{hashlib.md5(content).hexdigest()}"' if self.server.etags else None
         first, size = int(self.headers.get("Range", "bytes=0-")[6:-1]), len(content)
-        first *= self.server.ranges and self.headers.get("If-Range", etag) == etag
+        first *= self.server.ranges
         self.server.offsets.append(first)
         body, framing = content[first:][: self.server.cut_after], self.server.framing
-        headers = {"ETag": etag, "Content-Length": None if framing else max(0, size - first)}
+        headers = {"Content-Length": None if framing else max(0, size - first)}
         total = size if self.server.totals else "*"
         headers["Content-Range"] = f"bytes {first}-{size - 1}/{total}" if first else None
         if framing == "chunks":
@@ -62,7 +60,7 @@ def mirror(tmp_path, monkeypatch):
         server.folder.mkdir()
         server.requests, server.offsets, server.faults = [], [], []
         server.agents = set()
-        server.ranges = server.etags = server.totals = True
+        server.ranges = server.totals = True
         server.cut_after = server.retry_after = server.framing = None
         server.on_request = lambda: None
         thread = threading.Thread(target=server.serve_forever, args=(0.01,))

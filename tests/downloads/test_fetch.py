@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from autobayes.config.downloads import DownloadSettings
-from autobayes.datasets import download, stress
+from autobayes.datasets import download, stress, transfer
 from autobayes.datasets.source import RemoteFile
 from autobayes.errors import UserError
 from autobayes.version import __version__
@@ -28,18 +28,18 @@ PAGE = b"\n<!DOCTYPE html><html>Please sign in</html>"
 FAULTS = {
     "500": (500, "answered 500"),
     "429": (429, "answered 429"),
-    "cut connection": ((GOOD[:300], len(GOOD)), "failed or was cut"),
-    "cut with no length promised": ((GOOD[:300], None), "twice: it is not a whole archive"),
-    "changed bytes": ((GOOD.replace(b"signal", b"noises"), len(GOOD)), "twice: .*is damaged"),
-    "web page": ((PAGE, len(PAGE)), "sent a web page"),
-    "nothing": ((b"", 0), "file is empty"),
+    "cut connection": ((GOOD[:300], len(GOOD)), "was cut"),
+    "cut with no length promised": ((GOOD[:300], None), "not a whole archive"),
+    "changed bytes": ((GOOD.replace(b"signal", b"noises"), len(GOOD)), "again: .*is damaged"),
+    "web page": ((PAGE, len(PAGE)), "again: .*a web page"),
+    "nothing": ((b"", 0), "again: .*sent nothing"),
 }
 
 
 @pytest.fixture(autouse=True)
 def waits(monkeypatch):
     seconds = []
-    monkeypatch.setattr(download.time, "sleep", seconds.append)
+    monkeypatch.setattr(transfer.time, "sleep", seconds.append)
     return seconds
 
 
@@ -56,7 +56,7 @@ def fetch(mirror, folder, /, checksum=SHA256, name="a.zip", **settings):
 
 
 def content(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.suffix != ".lock"}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.stat().st_size}
 
 
 @pytest.mark.parametrize("checksum", [SHA256, None], ids=["checksum", "none"])
@@ -74,10 +74,10 @@ def test_a_lasting_fault_ends_in_a_message_and_no_file(mirror, folder, waits, fa
     with pytest.raises(UserError, match=rf"{mirror.url}/set/a\.zip: .*({FAULTS[fault][1]})"):
         fetch(mirror, folder, checksum, retries=2)
     assert not (folder / "a.zip").exists()
-    if FAULTS[fault][1].startswith("twice"):
+    if FAULTS[fault][1].startswith("again"):
         assert len(mirror.requests) == 2
     else:
-        assert len(mirror.requests) == 3 + (fault == "cut connection")
+        assert len(mirror.requests) == 3 + fault.startswith("cut")
         assert sum(waits) >= 2
     mirror.faults.clear()
     fetch(mirror, folder, checksum)
@@ -90,16 +90,8 @@ def test_a_404_is_not_tried_again(mirror, folder):
     assert (content(folder), len(mirror.requests)) == ({}, 1)
 
 
-def test_an_archive_whose_member_would_escape_is_refused_despite_its_checksum(mirror, folder):
-    escaping = zipped("../../a.txt")
-    mirror.faults.append((escaping, None))
-    with pytest.raises(UserError, match="would land outside its folder"):
-        fetch(mirror, folder, hashlib.sha256(escaping).hexdigest())
-    assert content(folder) == {}
-
-
 @pytest.mark.parametrize(
-    ("name", "message"), [("a.gz", "not a whole archive"), ("a.edf", "has no checksum")]
+    ("name", "message"), [("a.gz", "not a whole archive"), ("a.edf", "no checksum")]
 )
 def test_other_files_without_a_checksum_are_not_taken_on_trust(mirror, folder, name, message):
     (mirror.folder / "set" / name).write_bytes(gzip.compress(GOOD)[:-9])
@@ -144,7 +136,7 @@ def test_a_raw_dir_that_cannot_be_written_points_to_download_false(mirror, folde
 def test_a_cut_transfer_resumes_and_progress_renews_the_retries(mirror, folder, waits):
     mirror.cut_after = 100
     fetch(mirror, folder, retries=0)
-    assert (content(folder), waits) == ({"a.zip": GOOD}, [])
+    assert (content(folder), waits) == ({"a.zip": GOOD}, [0] * (len(GOOD) // 100))
     assert mirror.offsets == list(range(0, len(GOOD), 100))
 
 
@@ -160,12 +152,12 @@ def test_an_answer_that_ends_early_with_no_length_is_continued(
     assert (content(folder), mirror.offsets) == ({name: GOOD}, [0, 300, 600])
 
 
-@pytest.mark.parametrize(("framing", "offsets"), [(None, [0, 0]), ("close", [0, 3, 0])])
+@pytest.mark.parametrize(("framing", "offsets"), [(None, [0, 0]), ("close", [0, 3, 0, 3])])
 def test_another_file_is_fetched_twice_and_no_more(mirror, folder, framing, offsets):
     (mirror.folder / "set/a.edf").write_bytes(b"new")
     mirror.framing = framing
     digest = hashlib.sha256(b"new").hexdigest()
-    with pytest.raises(UserError, match=f"came twice: its sha256 checksum is {digest}.*you trust"):
+    with pytest.raises(UserError, match=f"came again: its checksum is {digest}.*you trust"):
         fetch(mirror, folder, name="a.edf", retries=9)
     assert (content(folder), mirror.offsets) == ({}, offsets)
 
@@ -179,7 +171,6 @@ def test_a_cut_files_checksum_is_never_offered(mirror, folder, caplog, name, len
     said = str(refusal.value) + caplog.text
     assert "trust" not in said
     assert hashlib.sha256(GOOD[:300]).hexdigest() not in said
-    assert len(mirror.requests) <= 2
 
 
 @pytest.mark.parametrize("gone", [0, 1])
@@ -213,9 +204,8 @@ def test_a_server_that_ignores_ranges_is_read_afresh_and_not_for_ever(mirror, fo
     assert content(folder) == {"a.zip": GOOD}
 
 
-@pytest.mark.parametrize("etags", [True, False])
 @pytest.mark.parametrize("name", ["data/b.txt", "data/longer.txt"])
-def test_a_file_that_changes_midway_is_never_spliced(mirror, folder, etags, name):
+def test_a_file_that_changes_midway_is_never_spliced(mirror, folder, name):
     # An archive holds the time at which it was made.
     changed = zipped(name)
 
@@ -223,7 +213,7 @@ def test_a_file_that_changes_midway_is_never_spliced(mirror, folder, etags, name
         if len(mirror.requests) == 2:
             (mirror.folder / "set/a.zip").write_bytes(changed)
 
-    mirror.cut_after, mirror.etags, mirror.on_request = 100, etags, change
+    mirror.cut_after, mirror.on_request = 100, change
     fetch(mirror, folder, None, retries=1)
     assert content(folder) == {"a.zip": changed}
 

@@ -34,7 +34,7 @@ def publish_all(root):
         publishers.write_stress(root / "stress", subject)
     publishers.pack(root / "stress", stress.ARCHIVE.name)
     for subject in SUBJECTS["mi"]:
-        for run in RUNS:
+        for run in map(int, RUNS):
             publishers.write_mi(root / "mi", subject, run, n_cues=4)
     publishers.write_qmnist(root / "qmnist")
     for subject in SUBJECTS["msrc12"]:
@@ -135,7 +135,7 @@ def test_a_bad_network_that_lacks_one_data_set_still_gives_the_others_report(
 ):
     monkeypatch.delenv("AUTOBAYES_CONSOLE")
     for subject in SUBJECTS["mi"]:
-        for run in RUNS:
+        for run in map(int, RUNS):
             publishers.write_mi(mirror.folder / "mi", subject, run, n_cues=4)
     for subject in SUBJECTS["stress"]:
         publishers.write_stress(mirror.folder / "stress", subject)
@@ -173,7 +173,7 @@ def test_a_bad_network_that_lacks_one_data_set_still_gives_the_others_report(
 
 def test_a_change_reruns_its_own_data_set_and_no_raw_file_is_ever_rewritten(tmp_path, mirror):
     publishers.write_qmnist(mirror.folder / "qmnist")
-    for run in RUNS:
+    for run in map(int, RUNS):
         publishers.write_mi(mirror.folder / "mi", "S001", run, n_cues=1)
     raw = tmp_path / "data" / "raw"
     mine = publishers.write_mi(raw / "mi", "S001", 4, n_cues=2)

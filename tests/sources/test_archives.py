@@ -41,7 +41,7 @@ def test_linked_folders_are_followed_once(tmp_path):
 @pytest.mark.parametrize("name", ["../a.txt", "top/../../a.txt", "..\\a.txt", "/a.txt", "C:a.txt"])
 def test_a_member_that_would_land_outside_its_folder_is_refused(tmp_path, name):
     write_zip(tmp_path / "all.zip", {name: "out"})
-    with pytest.raises(UserError, match=r"all\.zip is refused.*outside its folder"):
+    with pytest.raises(UserError, match=r"all\.zip cannot be read.*outside its folder"):
         texts(tmp_path)
 
 
@@ -51,7 +51,7 @@ def test_a_member_that_would_land_outside_its_folder_is_refused(tmp_path, name):
 def test_a_damaged_archive_is_named_and_kept(tmp_path, damage):
     path = write_zip(tmp_path / "all.zip", {"a.txt": "text"})
     path.write_bytes(damage(path.read_bytes()))
-    with pytest.raises(UserError, match=r"all\.zip cannot be read as a zip file"):
+    with pytest.raises(UserError, match=r"all\.zip cannot be read as the publisher's file"):
         texts(tmp_path)
     assert path.exists()
 

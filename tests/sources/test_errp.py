@@ -62,7 +62,10 @@ def test_a_missing_session_is_counted(tmp_path):
 
 @pytest.mark.parametrize(
     ("session", "message"),
-    [([1, 0], "marks 3 feedbacks, but 2 are labelled"), ([1, 0, 2], "line 4: a label is 0 or 1")],
+    [
+        ([1, 0], "marks 3 feedbacks, but 2 are labelled"),
+        ([1, 0, 2], "a label, 0 or 1, for each id"),
+    ],
 )
 def test_labels_that_do_not_fit_are_refused(tmp_path, session, message):
     write_training(tmp_path, TRAINING | {"S02_Sess01": session})

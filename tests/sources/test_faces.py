@@ -77,5 +77,5 @@ def test_labels_that_do_not_cover_the_trials_are_refused(tmp_path):
     path = write_noisy(tmp_path, "ap", [1, 2, 1])
     content = loadmat(path)
     savemat(path, {"data": content["data"], "stim": content["stim"], "tr_fh": [1, 2]})
-    with pytest.raises(UserError, match=r"ap_fhnoisy\.mat: `tr_fh`"):
+    with pytest.raises(UserError, match=r"ap_fhnoisy\.mat cannot be read.*`tr_fh`"):
         load("faces_noisy", tmp_path)

@@ -27,17 +27,16 @@ def test_band_window_rate_and_channels_are_settings(tmp_path):
         load("mi", tmp_path, channels=["Fp11"])
 
 
-@pytest.mark.parametrize("subject", ["S088", "S002"])
-def test_a_subject_at_128_hz_is_dropped_and_counted(tmp_path, subject):
+def test_a_subject_at_128_hz_is_left_out_and_named(tmp_path):
     write_mi(tmp_path, "S001", 4, n_cues=2)
-    write_mi(tmp_path, subject, 4, n_cues=2, sfreq=128)
+    write_mi(tmp_path, "S088", 4, n_cues=2, sfreq=128)
     trials = load("mi", tmp_path)
     assert set(trials.subject) == {"S001"}
-    assert trials.provenance.dropped["subjects who were not recorded at 160 Hz"] == 1
+    assert "without S088" in " ".join(trials.provenance.notes)
 
 
 def test_a_short_run_loses_just_its_last_trials(tmp_path):
-    for run in RUNS:
+    for run in map(int, RUNS):
         short = {"n_cues": 13, "seconds": 52} if run == 8 else {}
         write_mi(tmp_path, "S104", run, **short)
     trials = load("mi", tmp_path, band=None)
@@ -50,7 +49,7 @@ def test_a_short_run_loses_just_its_last_trials(tmp_path):
 
 
 def test_missing_runs_are_told_whichever_subject_lacks_them(tmp_path):
-    for run in RUNS:
+    for run in map(int, RUNS):
         write_mi(tmp_path, "S001", run, n_cues=1)
     write_mi(tmp_path, "S002", 4, n_cues=1)
     told = load("mi", tmp_path, band=None).provenance

@@ -1,5 +1,3 @@
-import logging
-
 import numpy as np
 import pytest
 
@@ -67,14 +65,12 @@ def test_untracked_frames_inside_a_gesture_are_bridged(tmp_path):
     np.testing.assert_allclose(load(tmp_path).x[0], expected_gesture(), atol=1e-4)
 
 
-def test_tags_with_no_skeleton_are_dropped_and_logged(tmp_path, caplog):
+def test_tags_with_no_skeleton_are_dropped_and_counted(tmp_path):
     write_sequence(tmp_path, points=(0.5, 3.0, 6.0), untracked=range(150, 210))
     write_sequence(tmp_path, "P1_1_12A_p12", gesture=12, untracked=range(240))
-    with caplog.at_level(logging.INFO, "autobayes"):
-        trials = load(tmp_path)
+    trials = load(tmp_path)
     assert len(trials) == 1
     assert trials.provenance.dropped == {"gestures with no skeleton at the action point": 4}
-    assert "P1_1_12A_p12.csv: dropped 2" in caplog.text
 
 
 def test_files_pair_up_whatever_their_letter_case(tmp_path):
@@ -116,21 +112,21 @@ def test_a_subject_with_tagstreams_alone_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("which", "damage", "message"),
     [
-        (0, lambda text: text[:-100], "csv is cut off or damaged: line 240 has"),
-        (0, lambda text: "\n".join(text.splitlines()[:150]), "csv is cut off: it ends before"),
-        (0, lambda text: "", "csv is cut off"),
-        (0, lambda text: text.replace("2.000000", "nan"), "csv is damaged at line 61"),
-        (0, lambda text: text.replace("2.000000", "2,000000"), "csv is damaged at line 61"),
-        (0, lambda text: text + text, "csv is damaged: its times run backwards"),
-        (1, lambda text: text[:-12], "tagstream is cut off or damaged: line 3"),
-        (1, lambda text: text.replace("G2", "G13"), "tagstream is cut off or damaged: line 2"),
-        (1, lambda text: "XQPCTick;Tag", "tagstream marks no gesture"),
+        (0, lambda text: text[:-100], "csv cannot.*at row 240"),
+        (0, lambda text: "\n".join(text.splitlines()[:150]), "csv cannot.*end before"),
+        (0, lambda text: "", "csv cannot"),
+        (0, lambda text: text.replace("2.000000", "nan"), "csv cannot.*NaN"),
+        (0, lambda text: text.replace("2.000000", "2,000000"), "csv cannot.*2,000000"),
+        (0, lambda text: text + text, "csv cannot.*its times run backwards"),
+        (1, lambda text: text[:-12], "tagstream cannot.*not a tick"),
+        (1, lambda text: text.replace("G2", "G13"), "tagstream cannot.*G13"),
+        (1, lambda text: "XQPCTick;Tag", "tagstream cannot.*marks no gesture"),
     ],
 )
 def test_a_damaged_file_is_named(tmp_path, which, damage, message):
     path = write_sequence(tmp_path)[which]
     path.write_text(damage(path.read_text()))
-    with pytest.raises(UserError, match=f"P2_1_2A_p12.{message}.*Unpack it again"):
+    with pytest.raises(UserError, match=f"P2_1_2A_p12.{message}.*fetch it again"):
         load(tmp_path)
 
 

@@ -54,8 +54,8 @@ def test_unpacked_files_read_the_same(tmp_path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda path: path.write_bytes(path.read_bytes()[:-40]), "cut off or damaged"),
-        (lambda path: path.write_text("<html>Not found</html>"), "cut off or damaged"),
+        (lambda path: path.write_bytes(path.read_bytes()[:-40]), "ubyte.gz cannot be read"),
+        (lambda path: path.write_text("<html>Not found</html>"), "ubyte.gz cannot be read"),
         (lambda path: write_idx(path, np.zeros((5, 28, 28), "u1")), "each of the 5 images"),
     ],
 )

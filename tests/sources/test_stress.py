@@ -35,7 +35,7 @@ def test_a_missing_file_is_named_or_fetched(tmp_path):
     assert missing("stress", tmp_path, subjects=["Subject1"]) == []
     (folder / "Subject1_SpO2HR.dat").unlink()
     assert missing("stress", tmp_path, subjects=["Subject1"]) == [ARCHIVE.name]
-    with pytest.raises(UserError, match=r"lacks Subject1_SpO2HR\.dat"):
+    with pytest.raises(UserError, match=r"Subject1_SpO2HR\.dat"):
         load("stress", tmp_path)
 
 

@@ -1,16 +1,14 @@
 """What the two Faces data sets share: the archives and files of Miller's ECoG library."""
 
-from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from pydantic import PositiveFloat
 
 from autobayes.config.data import Band, EpochSettings, Window
 from autobayes.data.trials import Trials
+from autobayes.datasets.archives import published
 from autobayes.datasets.source import Archive, Part, RemoteFile
-from autobayes.errors import UserError
 from autobayes.reading.channels import numbered
 from autobayes.reading.cutting import cut_trials, with_dropped
 from autobayes.reading.formats.matlab import read_mat
@@ -29,7 +27,7 @@ ETHICS = (
 )
 _SFREQ = 1000.0
 _PICTURE_SECONDS = 0.4
-_LAST_HOUSE, _LAST_FACE = 50, 100
+_PICTURES_PER_CLASS = 50
 _SHORTEST_SHARE = 0.75
 _GAIN_NOTE = (
     "Amplitudes in the Faces files differ about 1000-fold between subjects, so each recording is "
@@ -45,64 +43,42 @@ class FacesSettings(EpochSettings):
     sfreq: PositiveFloat | None = _SFREQ
 
 
-def published(archive: RemoteFile, subjects: Sequence[str], task: str) -> Archive:
+def archive(file: RemoteFile, subjects: tuple[str, ...], task: str) -> Archive:
     """Describe an archive with a file ``<subject>_<task>.mat`` for each subject."""
-    example = f"{subjects[0]}_{task}.mat"
-    return Archive(archive, subjects, rf".._{task}\.mat", example, lambda p: p.name[:2].lower())
+    return Archive(
+        file, subjects, rf".._{task}\.mat", f"ap_{task}.mat", lambda p: p.name[:2].lower()
+    )
 
 
-def read_pictures(part: Part, n_channels: int, settings: FacesSettings) -> Trials:
-    """Read a ``faceshouses`` file, whose ``stim`` is the number of the picture on the screen."""
-    content = load_variables(part.files[0])
-    picture = np.arange(_LAST_FACE + 1)
-    class_of = np.where(picture == 0, -1, picture > _LAST_HOUSE)
-    return cut_blocks(part, content, class_of, _PICTURE_SECONDS, n_channels, settings)
-
-
-def load_variables(path: Path, *more: str) -> dict[str, np.ndarray]:
-    """Read ``data``, ``stim`` and ``more`` from a file."""
-    content = read_mat(path)
-    if lacking := [name for name in ("data", "stim", *more) if name not in content]:
-        raise UserError(f"{path} lacks the variable '{lacking[0]}'. Use the publisher's own file.")
-    if content["data"].ndim != 2 or len(content["data"]) != content["stim"].size:
-        raise UserError(
-            f"{path}: `data` must have a row for each of the {content['stim'].size} values of "
-            f"`stim`, but its shape is {content['data'].shape}. Use the publisher's own file."
-        )
-    return content
-
-
-def cut_blocks(
-    part: Part,
-    content: dict[str, np.ndarray],
-    class_of: np.ndarray,
-    seconds: float,
-    n_channels: int,
-    settings: FacesSettings,
+def read_subject(
+    part: Part, settings: FacesSettings, n_channels: int, noisy: bool = False
 ) -> Trials:
-    """Cut a trial where ``stim`` takes a value that has a class and keeps it for ``seconds``."""
-    path, data = part.files[0], content["data"]
-    sfreq = float(content["srate"].item()) if "srate" in content else _SFREQ
-    stim = content["stim"].ravel().astype(np.int64)
-    first = np.flatnonzero(np.diff(stim, prepend=-1))
-    codes = stim[first]
-    labels = np.where(codes < len(class_of), class_of[codes.clip(0, len(class_of) - 1)], -1)
-    whole = np.diff(first, append=len(stim)) >= _SHORTEST_SHARE * seconds * sfreq
-    kept = (labels >= 0) & whole
+    """Cut a trial where ``stim`` takes a value that has a class, and keeps it for long enough.
 
-    recording = Recording.of_signal(path, data.T, (), sfreq)
+    ``stim`` is the number of the picture on the screen. With ``noisy`` pictures it is the trial's
+    number from 1, a trial lasts a second, and ``tr_fh`` has 1 for each house and 2 for each face.
+    """
+    (path,) = part.files
+    with published(path):
+        content = read_mat(path)
+        stim, sfreq = content["stim"].ravel(), float(np.ravel(content.get("srate", _SFREQ))[0])
+        shown = content["tr_fh"].ravel() if noisy else np.repeat([1, 2], _PICTURES_PER_CLASS)
+        if len(content["data"]) != len(stim) or (noisy and stim.max() > len(shown)):
+            raise ValueError("`data` or `tr_fh` does not match `stim`")
+        class_of = {str(code): CLASSES[int(kind) - 1] for code, kind in enumerate(shown, start=1)}
+    blocks = Events.of_runs(stim.astype(int), sfreq)
+    blocks = blocks.take(np.isin(blocks.name, list(class_of))).renamed(class_of)
+    whole = blocks.duration >= _SHORTEST_SHARE * (1 if noisy else _PICTURE_SECONDS)
+
+    recording = Recording.of_signal(path, content["data"].T, (), sfreq)
     recording = recording.pick(settings.channels or numbered(n_channels))
-    signal = recording.x[0].astype(np.float64)
+    signal = recording.x.astype(float)
     # Samples outside the runs are in no trial, so the gain tells nothing about test trials.
-    rested = (stim == 0).sum() >= sfreq
-    gain = np.median((signal[:, stim == 0] if rested else signal).std(axis=1))
-    if not gain > 0:
-        rested, gain = False, np.median(signal.std(axis=1))
-    events = Events.of(np.array(CLASSES)[labels[kept]], first[kept] / sfreq)
-    recording = replace(recording, x=signal[None] / (gain or 1), events=events)
+    rest = signal[..., stim == 0]
+    gain = np.median(rest.std(axis=2)) if rest.shape[2] >= sfreq else 0
+    where = "outside the runs" if gain else "over all its samples, where it has no rest"
+    signal /= gain or np.median(signal.std(axis=2)) or 1
+    recording = replace(recording, x=signal, events=blocks.take(whole))
     trials = cut_trials(recording, settings, CLASSES, subject=part.name)
-    stray = {
-        "stimulus blocks that are too short for a picture": int((labels >= 0).sum() - kept.sum())
-    }
-    where = "outside the runs" if rested else "over all its samples, where it has no rest"
+    stray = {"stimulus blocks that are too short for a picture": int(sum(~whole))}
     return with_dropped(trials, stray, [_GAIN_NOTE.format(where)])

@@ -1,35 +1,38 @@
 """ErrP: EEG after the feedback of a P300 speller (Perrin et al. 2012), from a Kaggle contest."""
 
 import re
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 from pydantic import PositiveFloat
 
 from autobayes.config.data import Band, EpochSettings, Window
-from autobayes.data.trials import Trials, concatenate, levels_of
-from autobayes.datasets.archives import find_files, on_disk, unpacked
-from autobayes.datasets.source import Part, Source
+from autobayes.data.trials import Trials, levels_of
+from autobayes.datasets.archives import find_files, on_disk, published, unpacked
+from autobayes.datasets.source import Part, Source, gathered
 from autobayes.errors import UserError
-from autobayes.reading.cutting import cut_trials, with_dropped
+from autobayes.reading.cutting import cut_trials
 from autobayes.reading.formats.delimited import read_columns
 from autobayes.reading.recording import Events, Recording
-from autobayes.reading.tables import Table, read_cells
+from autobayes.reading.text import read_text
 
 CLASSES = ("error", "correct")
-_TRAINING, _ORDER, _LATE = "trainlabels.csv", "samplesubmission.csv", "true_labels.csv"
-_TUNING = ("S02", "S07", "S12", "S14", "S17", "S20", "S22", "S24")
-_N_TRAINING, _N_RELEASED = 16, 26
 _SFREQ = 200.0
 _N_CHANNELS = 56
 _VOLTS = 1e-6
-_ID = re.compile(r"(S\d\d_Sess\d\d)_FB(\d+)", re.IGNORECASE)
+_ID = re.compile(r"(S\d\d)_Sess(\d\d)_FB(\d{3})", re.IGNORECASE)
+# A label follows its id, or has a line of its own.
+_LABEL = re.compile(r"(?:^|FB\d+)\W*?([01])(?:[.,]0*)?\W*?$", re.IGNORECASE | re.MULTILINE)
+# Each archive of sessions, with the files of its ids and of its labels.
+_TRAINING = {"train.zip": ("trainlabels.csv", "trainlabels.csv")}
+_TEST = {"test.zip": ("samplesubmission.csv", "true_labels.csv")}
 _LOGIN = (
     "ErrP needs a Kaggle login, so it is not downloaded. Accept the rules at "
     "https://www.kaggle.com/c/inria-bci-challenge/data, and put that download, or its train.zip "
-    "and TrainLabels.csv, in {}."
+    "and TrainLabels.csv, in that folder. `data.errp.test_subjects` also needs test.zip, "
+    "SampleSubmission.csv, and true_labels.csv, which was released after the contest."
 )
-_NOTE = "Most ErrP feedback is correct, so judge by balanced accuracy and AUC."
 
 
 class ErrpSettings(EpochSettings):
@@ -42,115 +45,74 @@ class ErrpSettings(EpochSettings):
 
 
 def locate(folder: Path, settings: ErrpSettings) -> list[Part]:
-    """Return a part per labelled subject: the files of labels, then those of the sessions."""
+    """Return a part per labelled subject: the files of ids and labels, then the sessions'."""
     files = find_files(folder, r".*\.(csv|zip)")
-    if _TRAINING not in files:
-        raise UserError(_LOGIN.format(folder))
-    groups = {"train.zip": [files[_TRAINING]]}
-    if settings.test_subjects:
-        if _ORDER not in files or _LATE not in files:
-            raise UserError(
-                "`data.errp.test_subjects` needs SampleSubmission.csv, and true_labels.csv, which "
-                f"was released after the contest. Put them in {folder}."
-            )
-        groups["test.zip"] = [files[_ORDER], files[_LATE]]
     by_subject: dict[str, list[Path]] = {}
-    for archive, label_files in groups.items():
-        inner = files.get(archive)
-        with unpacked(label_files) as readable:
-            sessions = _read_labels(readable)
-        for session in sessions:
-            name = f"Data_{session}.csv"
-            path = files.get(name.lower())
-            if path is None and inner is not None and on_disk(inner) != inner:
-                # Listing an archive inside another means unpacking gigabytes, so trust its layout.
-                path = inner / name
-            if path is not None:
-                by_subject.setdefault(session[:3], [*label_files]).append(path)
+    for archive, names in (_TRAINING | (_TEST if settings.test_subjects else {})).items():
+        if lacking := set(names) - set(files):
+            raise UserError(f"{folder} lacks {min(lacking)}. {_LOGIN}")
+        lists, inner = [files[name] for name in names], files.get(archive)
+        # Listing an archive inside another means unpacking gigabytes, so trust its layout.
+        inner = inner if inner and on_disk(inner) != inner else None
+        with unpacked(lists) as readable:
+            for subject, session in _read_labels(*readable):
+                name = f"Data_{subject}_Sess{session}.csv"
+                if path := files.get(name.lower(), inner and inner / name):
+                    by_subject.setdefault(subject, [*lists]).append(path)
     if not by_subject:
-        raise UserError(f"No file such as Data_S02_Sess01.csv is there. {_LOGIN.format(folder)}")
+        raise UserError(f"{folder} holds no file such as Data_S02_Sess01.csv. {_LOGIN}")
     subjects = settings.chosen_subjects(sorted(by_subject))
     return [Part(subject, tuple(by_subject[subject]), (subject,)) for subject in subjects]
 
 
 def read(part: Part, settings: ErrpSettings) -> Trials:
     """Read one subject's sessions."""
-    signals = {p.stem[5:].lower(): p for p in part.files if p.name.lower().startswith("data_")}
-    labels = _read_labels(tuple(path for path in part.files if path not in signals.values()))
-    listed = [session for session in labels if session.startswith(part.name)]
-    sessions = [
-        _read_session(signals[session.lower()], session, labels[session], settings)
-        for session in listed
-        if session.lower() in signals
-    ]
-    absent = len(listed) - len(sessions)
-    trials = with_dropped(
-        concatenate(sessions), {"sessions whose file is missing": absent}, [_NOTE]
-    )
-    return trials.with_provenance(scope="some sessions missing" if absent else "")
+    labels, sessions = _read_labels(*part.files[:2]), []
+    for path in part.files[2:]:
+        recording = _read_session(path, labels[part.name, path.stem[-2:]], settings)
+        sessions.append(
+            cut_trials(recording, settings, CLASSES, subject=part.name, session=path.stem[-1])
+        )
+    n_listed = sum(subject == part.name for subject, _ in labels)
+    return gathered(sessions, n_listed - len(sessions), "sessions")
 
 
 def review(trials: Trials, settings: ErrpSettings) -> Trials:
     """Say so where the subjects are not just the paper's 16."""
     if not settings.test_subjects:
         return trials
-    count = f"{len(levels_of(trials.subject))} of {_N_RELEASED} subjects"
-    others = (s for s in trials.provenance.scope.split("; ") if s and not s.startswith("subset"))
-    return trials.with_provenance(scope="; ".join([f"with the test subjects: {count}", *others]))
+    count = f"with the test subjects: {len(levels_of(trials.subject))} of 26 subjects"
+    others = re.findall("some sessions missing", trials.provenance.scope)
+    return trials.with_provenance(scope="; ".join([count, *others]))
 
 
-def _read_labels(files: tuple[Path, ...]) -> dict[str, list[str]]:
-    """Return each session's classes in order. The first file has the ids, the last the labels."""
-    (table, ids), (_, labels) = _below_header(files[0]), _below_header(files[-1])
-    if len(ids) != len(labels):
+def _read_labels(id_file: Path, label_file: Path) -> dict[tuple[str, str], list[str]]:
+    """Return the classes of each subject and session, in order."""
+    ids, labels = _ID.findall(read_text(id_file).upper()), _LABEL.findall(read_text(label_file))
+    if not len(labels) == len(ids) == len(set(ids)):
         raise UserError(
-            f"{files[-1]} has {len(labels)} labels for the {len(ids)} rows of {files[0]}. "
-            "Fetch both again."
+            f"{label_file} must have a label, 0 or 1, for each id in {id_file.name}, and no id may "
+            "be there twice. Fetch them again."
         )
-    sessions: dict[str, dict[int, str]] = {}
-    for n, (cells, label) in enumerate(zip(ids, labels, strict=True), start=-len(ids)):
-        match = _ID.fullmatch(cells[0])
-        if not match or int(match[2]) in sessions.setdefault(match[1].title(), {}):
-            raise UserError(
-                f"{table.place(n)}: '{cells[0]}' is listed twice, or is no id like "
-                "S02_Sess01_FB001. Fetch the file again."
-            )
-        sessions[match[1].title()][int(match[2])] = CLASSES[int(label[-1][0])]
-    return {name: [known[n] for n in sorted(known)] for name, known in sorted(sessions.items())}
+    sessions = defaultdict(list)
+    for (subject, session, _), label in sorted(zip(ids, labels, strict=True)):
+        sessions[subject, session].append(CLASSES[int(label)])
+    return sessions
 
 
-def _below_header(path: Path) -> tuple[Table, list[list[str]]]:
-    table, rows = read_cells(path), []
-    for n, cells in enumerate(list(filter(None, row)) for row in table.cells):
-        if re.fullmatch(r"[01]([.,]0*)?", cells[-1]):
-            rows.append(cells)
-        elif rows or _ID.fullmatch(cells[0]):
-            raise UserError(f"{table.place(n)}: a label is 0 or 1, but this is '{cells[-1]}'.")
-    if not rows:
-        raise UserError(f"{path} holds no labels. Fetch it again.")
-    return table, rows
-
-
-def _read_session(path: Path, session: str, labels: list[str], settings: ErrpSettings) -> Trials:
+def _read_session(path: Path, labels: list[str], settings: ErrpSettings) -> Recording:
     table, names = read_columns(path)
-    if len(names) != _N_CHANNELS + 3 or names[-1].lower() != "feedbackevent":
-        raise UserError(
-            f"{path} must have a header and the columns Time, 56 channels, EOG and FeedBackEvent. "
-            "Use the contest's own file."
-        )
-    onsets = np.flatnonzero(table[:, -1] == 1) / _SFREQ
-    if len(onsets) != len(labels):
-        raise UserError(
-            f"{path} marks {len(onsets)} feedbacks, but {len(labels)} are labelled, so they cannot "
-            "be matched. Fetch the file again."
-        )
-    # The files spell PO8 with a zero. EOG is there for those who ask for it.
-    channels = ["PO8" if name == "P08" else name for name in names[1:-1]]
-    channels = channels if settings.channels else channels[:_N_CHANNELS]
-    signal = table[:, 1 : 1 + len(channels)].T * _VOLTS
-    recording = Recording.of_signal(path, signal, channels, _SFREQ)
-    recording = recording.annotated(Events.of(labels, onsets))
-    return cut_trials(recording, settings, CLASSES, subject=session[:3], session=session[-1])
+    with published(path):
+        if [name.lower() for name in names[_N_CHANNELS + 1 :]] != ["eog", "feedbackevent"]:
+            raise ValueError("its columns are not Time, 56 channels, EOG and FeedBackEvent")
+        onsets = np.flatnonzero(table[:, -1] == 1) / _SFREQ
+        if len(onsets) != len(labels):
+            raise ValueError(f"it marks {len(onsets)} feedbacks, but {len(labels)} are labelled")
+    # EOG is there for those who ask for it. The files spell PO8 with a zero.
+    kept = slice(1, -1 if settings.channels else -2)
+    channels = [name.replace("P08", "PO8") for name in names[kept]]
+    recording = Recording.of_signal(path, table[:, kept].T * _VOLTS, channels, _SFREQ)
+    return recording.annotated(Events.of(labels, onsets))
 
 
 SOURCE = Source(
@@ -162,6 +124,7 @@ SOURCE = Source(
     locate=locate,
     read=read,
     review=review,
-    n_subjects=_N_TRAINING,
-    tuning_subjects=_TUNING,
+    n_subjects=16,
+    tuning_subjects=("S02", "S07", "S12", "S14", "S17", "S20", "S22", "S24"),
+    notes=("Most ErrP feedback is correct, so judge by balanced accuracy and AUC.",),
 )

@@ -1,9 +1,9 @@
 """Faces Basic: ECoG of 14 patients who see faces and houses (Miller et al. 2015, 2016)."""
 
-from autobayes.data.trials import Trials
+from functools import partial
+
 from autobayes.datasets import _faces
-from autobayes.datasets._faces import FacesSettings
-from autobayes.datasets.source import Part, RemoteFile, Source
+from autobayes.datasets.source import RemoteFile
 
 SUBJECTS = ("aa", "ap", "ca", "de", "fp", "ha", "ja", "jm", "jt", "mv", "rn", "rr", "wc", "zt")
 ARCHIVE = RemoteFile(
@@ -16,25 +16,13 @@ ETHICS = _faces.ETHICS.format(
     journal="PLoS Computational Biology",
     year=2016,
 )
-_N_CHANNELS = 31
-_FILES = _faces.published(ARCHIVE, SUBJECTS, "faceshouses")
 
-
-def read(part: Part, settings: FacesSettings) -> Trials:
-    """Read one subject's first 31 channels, which is as many as every subject has."""
-    trials = _faces.read_pictures(part, _N_CHANNELS, settings)
-    return trials.with_provenance(notes=(ETHICS, *trials.provenance.notes))
-
-
-SOURCE = Source(
+SOURCE = _faces.archive(ARCHIVE, SUBJECTS, "faceshouses").source(
     title="Faces Basic",
-    kind="signal",
     modality="ECoG",
     credit="Miller et al. (2015, 2016)",
-    settings=FacesSettings,
-    locate=_FILES.locate,
-    read=read,
-    download=_FILES.download,
-    n_subjects=len(SUBJECTS),
-    tuning_subjects=SUBJECTS[::2],
+    settings=_faces.FacesSettings,
+    # That is as many channels as every subject has.
+    read=partial(_faces.read_subject, n_channels=31),
+    notes=(ETHICS,),
 )

@@ -6,6 +6,7 @@ spare hashing it again. ``stamp`` is new whenever the files are, and tells Snake
 
 import os
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -47,26 +48,19 @@ def current_stamp(manifest: Path, parts: Collection[Part], folder: Path) -> str 
     if files and not all(part.files for part in parts):
         # Some parts' files are still to come.
         return None
-    try:
+    with suppress(UserError, KeyError, OSError):
         stored = read_json(manifest, FORMAT_VERSION)
-        same = files.keys() == stored["files"].keys() and all(
-            _is_unchanged(path, stored["seen"][name], stored["files"][name])
+        # A copied or touched file is hashed, which costs less than training again.
+        if files.keys() == stored["files"].keys() and all(
+            _size_and_time(path) == stored["seen"][name] or file_hash(path) == stored["files"][name]
             for name, path in files.items()
-        )
-        return stored["stamp"] if same else None
-    except (UserError, KeyError, OSError):
-        return None
-
-
-def _is_unchanged(path: Path, seen: list[int], sha256: str) -> bool:
-    now = _size_and_time(path)
-    # A copied or touched file is hashed, which costs less than training again.
-    return now == seen or (now[0] == seen[0] and file_hash(path) == sha256)
+        ):
+            return str(stored["stamp"])
+    return None
 
 
 def _size_and_time(path: Path) -> list[int]:
-    status = path.stat()
-    return [status.st_size, status.st_mtime_ns]
+    return [path.stat().st_size, path.stat().st_mtime_ns]
 
 
 def _by_name(parts: Iterable[Part], folder: Path) -> dict[str, Path]:

@@ -6,14 +6,19 @@ A sequence is a ``.csv`` of frames and a ``.tagstream`` that marks one action po
 import logging
 import re
 from collections import Counter, defaultdict
+from dataclasses import replace
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
 from autobayes.config.data import DataSettings
-from autobayes.data.trials import Provenance, Trials
-from autobayes.datasets.source import Archive, Part, RemoteFile, Source
+from autobayes.data.trials import Trials
+from autobayes.datasets.archives import published
+from autobayes.datasets.source import Archive, Part, RemoteFile, rows_of
 from autobayes.errors import UserError
+from autobayes.reading.cutting import with_dropped
 from autobayes.reading.text import read_text
 
 GESTURES = (
@@ -31,153 +36,97 @@ N_JOINTS = 20
 # Seconds from the action point. The release has no marks of a gesture's start and end.
 FRAME_TIMES = np.linspace(-1.5, 1.2, 10)
 
-_FILES = Archive(
-    ARCHIVE,
-    SUBJECTS,
-    r"p\d+_\d+_\d+a?_p\d+\.(csv|tagstream)",
-    "P1_1_10_p06.csv",
-    lambda path: path.stem.lower().rpartition("_")[2],
-)
-_TAG = re.compile(r"(?P<tick>\d+)\s*;\s*G(?P<gesture>\d+)\s.*", re.IGNORECASE)
+_TAG = re.compile(r"\s*(\d+)\s*;\s*G0?([1-9]|1[012])\s.*", re.IGNORECASE)
 _TICKS_PER_SECOND = 49_875_000
-_COLUMNS = 1 + 4 * N_JOINTS
 _LONGEST_WAIT = 0.5
-_REFETCH = "Unpack it again from MicrosoftGestureDataset.zip."
+_CHANNELS = tuple(
+    f"frame{frame}_joint{joint}_{axis}"
+    for frame, joint, axis in product(range(len(FRAME_TIMES)), range(N_JOINTS), "xyz")
+)
 
 logger = logging.getLogger(__name__)
 
 
 def read(part: Part, settings: DataSettings) -> Trials:
     """Cut one subject's gestures, as 10 frames × 20 joints × (x, y, z) in metres."""
-    gestures, labels, recordings, points = [], [], [], []
-    dropped: Counter[str] = Counter()
-    notes = []
-    for files in _sequences(part):
-        frames, tagstream = files.get(".csv"), files.get(".tagstream")
-        if frames is None or tagstream is None:
+    # One tagstream's name differs from its csv's in letter case.
+    sequences: dict[str, dict[str, Path]] = defaultdict(dict)
+    for path in part.files:
+        sequences[path.stem.lower()][path.suffix.lower()] = path
+    gestures, notes, dropped = [], [], Counter[str]()
+    for _, files in sorted(sequences.items()):
+        tags = _read_tags(files[".tagstream"]) if ".tagstream" in files else []
+        if len(files) < 2:
             (present,) = files.values()
-            lacking = "tagstream" if frames else "csv"
+            lacking = "csv" if tags else "tagstream"
             notes.append(f"{present.name} has no {lacking} beside it, so its sequence is left out.")
-            logger.warning("%s %s", notes[-1], _REFETCH)
-            if tagstream:
-                dropped["gestures in a tagstream with no csv"] += len(_read_tags(tagstream))
+            logger.warning(notes[-1])
+            dropped["gestures in a tagstream with no csv"] += len(tags)
             continue
-        tags = _read_tags(tagstream)
-        times, joints = _read_frames(frames, max(point for point, _ in tags))
-        tracked = joints.any(axis=(1, 2))
-        kept = [(point, label) for point, label in tags if _is_tracked(point, times[tracked])]
-        if lost := len(tags) - len(kept):
-            logger.info("%s: dropped %d gestures with no skeleton tracked", frames.name, lost)
-            dropped["gestures with no skeleton at the action point"] += lost
-        for point, label in kept:
-            gestures.append(cut_gesture(times[tracked], joints[tracked], point))
-            labels.append(label)
-            recordings.append(frames.stem)
-            points.append(point - times[0])
+        began, times, joints = _read_frames(files[".csv"], max(tags)[0])
+        for point, label in tags:
+            if (times <= point).any() and np.abs(times - point).min() <= _LONGEST_WAIT:
+                x = cut_gesture(times, joints, point)
+                gestures.append((x, label, files[".csv"].stem, point - began))
+            else:
+                dropped["gestures with no skeleton at the action point"] += 1
     if not gestures:
         raise UserError(
             f"{part.files[0].parent} has no usable gesture of subject {part.name}: each sequence "
             "needs a .csv with a skeleton in it, and its .tagstream. Unpack "
             "MicrosoftGestureDataset.zip again, or list the others under `data.msrc12.subjects`."
         )
-    return Trials(
-        kind="table",
-        x=np.array(gestures, dtype=np.float32),
-        y=np.array(labels, dtype=np.int64),
-        classes=GESTURES,
-        nuisances={"subject": np.full(len(labels), part.name)},
-        recording=np.array(recordings),
-        start=np.array(points) + FRAME_TIMES[0],
-        end=np.array(points) + FRAME_TIMES[-1],
-        reserved=np.zeros(len(labels), dtype=bool),
-        channels=tuple(
-            f"frame{frame}_joint{joint}_{axis}"
-            for frame in range(len(FRAME_TIMES))
-            for joint in range(N_JOINTS)
-            for axis in "xyz"
-        ),
-        provenance=Provenance(notes=tuple(notes), dropped=dict(dropped)),
-    )
+    x, y, recordings, points = zip(*gestures, strict=True)
+    start, end = np.add.outer(FRAME_TIMES[[0, -1]], points)
+    trials = rows_of(x, y, GESTURES, part.name, recordings, start, end)
+    return with_dropped(replace(trials, channels=_CHANNELS), dropped, notes)
 
 
 def cut_gesture(times: np.ndarray, joints: np.ndarray, point: float) -> np.ndarray:
     """Interpolate the frames around an action point, less the hip centre's mean position."""
-    series = joints.reshape(len(joints), -1).T
-    frames = np.array([np.interp(point + FRAME_TIMES, times, values) for values in series])
-    poses = frames.T.reshape(len(FRAME_TIMES), N_JOINTS, 3)
+    poses = np.apply_along_axis(partial(np.interp, point + FRAME_TIMES, times), 0, joints)
     return (poses - poses[:, 0].mean(axis=0)).ravel()
-
-
-def _sequences(part: Part) -> list[dict[str, Path]]:
-    """Pair files blind to letter case, since one tagstream's name differs from its csv's in it."""
-    sequences: dict[str, dict[str, Path]] = defaultdict(dict)
-    for path in part.files:
-        sequences[path.stem.lower()][path.suffix.lower()] = path
-    return [sequences[name] for name in sorted(sequences)]
-
-
-def _is_tracked(point: float, times: np.ndarray) -> bool:
-    return len(times) > 0 and point >= times[0] and np.abs(times - point).min() <= _LONGEST_WAIT
-
-
-def _lines(path: Path) -> list[tuple[int, str]]:
-    lines = enumerate(read_text(path).splitlines(), start=1)
-    return [(number, line.strip()) for number, line in lines if line.strip()]
 
 
 def _read_tags(path: Path) -> list[tuple[float, int]]:
     """Return each action point in seconds, with its class."""
     tags = []
-    for number, line in _lines(path):
-        if line.lower().startswith("xqpctick"):
-            continue
-        match = _TAG.fullmatch(line)
-        if not match or not 1 <= int(match["gesture"]) <= len(GESTURES):
-            raise UserError(
-                f"{path} is cut off or damaged: line {number} is {line[:40]!r}, and not a tick and "
-                f"a gesture, as in '139167732109;G10 Change weapon'. {_REFETCH}"
-            )
-        tags.append((int(match["tick"]) / _TICKS_PER_SECOND, int(match["gesture"]) - 1))
-    if not tags:
-        raise UserError(f"{path} marks no gesture. {_REFETCH}")
+    with published(path):
+        for line in filter(str.strip, read_text(path).splitlines()):
+            if match := _TAG.fullmatch(line):
+                tags.append((int(match[1]) / _TICKS_PER_SECOND, int(match[2]) - 1))
+            elif not line.lower().startswith("xqpctick"):
+                raise ValueError(f"{line!r} is not a tick and a gesture")
+        if not tags:
+            raise ValueError("it marks no gesture")
     return tags
 
 
-def _read_frames(path: Path, last_point: float) -> tuple[np.ndarray, np.ndarray]:
-    """Return times in seconds, and joints as (frames, 20, 3), all zero where nobody was tracked."""
-    rows = []
-    for number, line in _lines(path):
-        values = line.split()
-        if len(values) != _COLUMNS:
-            raise UserError(
-                f"{path} is cut off or damaged: line {number} has {len(values)} values between "
-                f"spaces, not {_COLUMNS}. {_REFETCH}"
-            )
-        try:
-            rows.append(np.asarray_chkfinite(values, dtype=np.float64))
-        except ValueError as error:
-            raise UserError(f"{path} is damaged at line {number} ({error}). {_REFETCH}") from None
-    table = np.array(rows).reshape(-1, _COLUMNS)
-    times = table[:, 0] / 1e6
-    if (np.diff(times) < 0).any():
-        raise UserError(f"{path} is damaged: its times run backwards. {_REFETCH}")
-    if not rows or times[-1] < last_point:
-        raise UserError(
-            f"{path} is cut off: it ends before the last gesture in its tagstream. {_REFETCH}"
-        )
-    return times, table[:, 1:].reshape(-1, N_JOINTS, 4)[..., :3]
+def _read_frames(path: Path, last_point: float) -> tuple[float, np.ndarray, np.ndarray]:
+    """Return the first frame's second, and the seconds and joints of those with a skeleton."""
+    with published(path):
+        table = np.asarray_chkfinite(np.loadtxt(read_text(path).splitlines(), ndmin=2))
+        times = table[:, 0] / 1e6
+        # Each joint's fourth value is how well it was tracked.
+        joints = table[:, 1:].reshape(len(table), N_JOINTS, -1)[..., :-1]
+        if (np.diff(times) < 0).any() or times[-1] < last_point:
+            raise ValueError("its times run backwards, or end before its last gesture")
+    tracked = joints.any(axis=(1, 2))
+    return times[0], times[tracked], joints[tracked]
 
 
-SOURCE = Source(
+SOURCE = Archive(
+    ARCHIVE,
+    SUBJECTS,
+    r"p\d+_\d+_\d+a?_p\d+\.(csv|tagstream)",
+    "P1_1_10_p06.csv",
+    lambda path: path.stem.lower().rpartition("_")[2],
+).source(
     title="MSRC-12",
     kind="table",
     modality="Kinect skeletons",
     credit="Fothergill, Mentis, Kohli and Nowozin, CHI 2012",
     settings=DataSettings,
-    locate=_FILES.locate,
     read=read,
-    download=_FILES.download,
-    n_subjects=len(SUBJECTS),
     methods=("hbnn",),
-    tuning_subjects=SUBJECTS[::2],
 )

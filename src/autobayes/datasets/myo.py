@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 
 from autobayes.config.data import SlidingSettings, Window
-from autobayes.data.trials import Trials, concatenate
-from autobayes.datasets.source import Archive, Part, RemoteFile, Source
-from autobayes.reading.cutting import cut_trials, with_dropped
+from autobayes.data.trials import Trials
+from autobayes.datasets.archives import published
+from autobayes.datasets.source import Archive, Part, RemoteFile, gathered
+from autobayes.reading.cutting import cut_trials
 from autobayes.reading.recording import Events, Recording
-from autobayes.reading.text import parsing
 
 CLASSES = (
     "neutral", "radial_deviation", "wrist_flexion", "ulnar_deviation", "wrist_extension",
     "hand_close", "hand_open",
 )  # fmt: skip
-CHANNELS = tuple(f"emg{n}" for n in range(1, 9))
+CHANNELS = tuple(f"emg{n}" for n in "12345678")
 # Both halves give the same names to different people. The publisher's pre-training Female7, 8 and 9
 # are copies of the other half's Female0, and are not listed.
 _PEOPLE = {"eval_Female": 2, "eval_Male": 16, "pre_Female": 7, "pre_Male": 12}
@@ -44,12 +44,12 @@ class MyoSettings(SlidingSettings):
 
 
 def _subject(path: Path) -> str:
-    half, person = path.parts[-4:-2]
+    *_, half, person = path.parents[1].parts
     return f"{'eval' if half.lower().startswith('eval') else 'pre'}_{person.capitalize()}"
 
 
-def _files(settings: MyoSettings) -> Archive:
-    sessions = "|".join(_SESSIONS if settings.later_sessions else _SESSIONS[:1])
+def _files(later_sessions: bool | None = None) -> Archive:
+    sessions = "|".join(_SESSIONS) if later_sessions else _SESSIONS[0]
     pattern = rf"(Evaluation|PreTraining)Dataset/\w+/({sessions})/classe_\d+\.dat"
     example = "EvaluationDataset/Male0/training0/classe_0.dat"
     return Archive(ARCHIVE, SUBJECTS, pattern, example, _subject, one_part=True)
@@ -58,23 +58,20 @@ def _files(settings: MyoSettings) -> Archive:
 def read(part: Part, settings: MyoSettings) -> Trials:
     """Read every subject's holds, in the order in which they were recorded."""
     holds = sorted(
-        (_subject(path), _SESSIONS.index(path.parent.name.lower()), int(path.stem[7:]), path)
-        for path in part.files
+        (_subject(p), _SESSIONS.index(p.parent.name.lower()), int(p.stem.split("_")[1]), p)
+        for p in part.files
     )
-    trials = concatenate([_read_hold(*hold, settings) for hold in holds])
-    absent = _HOLDS_PER_SESSION * len({hold[:2] for hold in holds}) - len(holds)
-    trials = with_dropped(trials, {"holds whose file is missing": absent})
-    scopes = {"with the later sessions": settings.later_sessions, "some holds missing": absent}
-    return trials.with_provenance(scope="; ".join(filter(scopes.get, scopes)))
+    n_absent = _HOLDS_PER_SESSION * len({hold[:2] for hold in holds}) - len(holds)
+    trials = gathered([_read_hold(*hold, settings) for hold in holds], n_absent, "holds")
+    scopes = settings.later_sessions and "with the later sessions", trials.provenance.scope
+    return trials.with_provenance(scope="; ".join(filter(None, scopes)))
 
 
 def _read_hold(
     subject: str, session: int, number: int, path: Path, settings: MyoSettings
 ) -> Trials:
-    with parsing(path, "eight channels of int16", f"Unpack it again from {ARCHIVE.name}."):
-        signal = np.frombuffer(path.read_bytes(), "<i2").reshape(-1, len(CHANNELS)).T
-        if not signal.size:
-            raise ValueError("it is empty")
+    with published(path):
+        signal = np.array(np.memmap(path, "<i2", "r")).reshape(-1, len(CHANNELS)).T
     repetition, gesture = divmod(number, len(CLASSES))
     recording = Recording.of_signal(path, signal, CHANNELS, _SFREQ)
     recording = recording.annotated(Events.of([CLASSES[gesture]], 0, recording.duration))
@@ -83,16 +80,12 @@ def _read_hold(
     return cut_trials(recording, settings, CLASSES, name, **nuisances)
 
 
-SOURCE = Source(
+SOURCE = _files().source(
     title="Myo",
-    kind="signal",
     modality="EMG",
     credit="Côté-Allard et al. (2019)",
     settings=MyoSettings,
-    locate=lambda folder, settings: _files(settings).locate(folder, settings),
+    locate=lambda folder, settings: _files(settings.later_sessions).locate(folder, settings),
     read=read,
-    download=lambda folder, settings: _files(settings).download(folder, settings),
-    n_subjects=len(SUBJECTS),
     protocols=("cross_subject",),
-    tuning_subjects=SUBJECTS[::2],
 )

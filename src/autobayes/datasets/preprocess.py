@@ -34,9 +34,7 @@ def read_part(
             f"{folder} holds no files of {part}. Set download=false to use just the files that "
             "are there."
         )
-    trials = _read(source, parts[part], parsed)
-    logger.info("%s: %d trials, dropped %s", part, len(trials), trials.provenance.dropped)
-    trials.save(out)
+    _read(source, parts[part], parsed).save(out)
 
 
 def merge_parts(source_name: str, parts: list[Path], settings: dict[str, Any], out: Path) -> None:
@@ -44,10 +42,7 @@ def merge_parts(source_name: str, parts: list[Path], settings: dict[str, Any], o
     source = load_source(source_name)
     stored = [Trials.load(part) for part in parts]
     trials = _merge(source, stored, source.settings.parse(settings), out / "x.npy")
-    n_subjects = len(levels_of(trials.subject))
-    logger.info("%d trials of shape %s, %d subjects", len(trials), trials.x.shape[1:], n_subjects)
-    for reason, count in trials.provenance.dropped.items():
-        logger.info("Dropped %d %s", count, reason)
+    logger.info("Trials of shape %s, dropped %s", trials.x.shape, trials.provenance.dropped)
     trials.save_index(out)
 
 
@@ -66,9 +61,7 @@ def _read(source: Source, part: Part, settings: DataSettings) -> Trials:
             f"{broken.sum()} trials hold NaN or infinite values, in "
             f"{some(np.unique(trials.recording[broken]))}. Repair those recordings or remove them."
         )
-    if settings.subjects is None:
-        return trials
-    return trials.take(np.isin(trials.subject, settings.subjects))
+    return trials.take(np.isin(trials.subject, settings.subjects)) if settings.subjects else trials
 
 
 def _merge(
@@ -79,7 +72,8 @@ def _merge(
         raise nothing_left(trials, source.title)
     n_found = len(settings.chosen_subjects(levels_of(trials.subject)))
     scopes = [part.provenance.scope for part in parts]
-    if source.n_subjects is not None and n_found < source.n_subjects:
+    if n_found < (source.n_subjects or 0):
         scopes.insert(0, f"subset: {n_found} of {source.n_subjects} subjects")
-    trials = trials.with_provenance(scope="; ".join(filter(None, dict.fromkeys(scopes))))
+    scope, notes = "; ".join(filter(None, dict.fromkeys(scopes))), trials.provenance.notes
+    trials = trials.with_provenance(scope=scope, notes=source.notes + notes)
     return source.review(trials, settings) if source.review else trials

@@ -5,7 +5,6 @@ has their own mixing of the channels, gains and rhythm frequency, which ``shift`
 session, the same for all subjects, adds a mixing and a rhythm of its own, by ``session_shift``.
 """
 
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -56,14 +55,16 @@ def simulate(subject: int, settings: SimulatedSettings) -> Recording:
         sources[site, cue] *= 0.5
         sources[site, cue] += 0.4 * np.sin(2 * np.pi * 2 * (time[cue] - onset))
     sources += rng.normal(0, 1.2, sources.shape)
+    events = Events.of(np.array(CLASSES)[labels], onsets)
     if settings.n_sessions > 1:
         _shift_sessions(sources, time, settings)
+        events = events.with_nuisances({"session": (1 + _session(onsets, settings)).astype(str)})
 
     mixing = np.eye(n_chans) + 0.25 * settings.shift * rng.normal(size=(n_chans, n_chans))
     gains = np.exp(0.3 * settings.shift * rng.normal(size=(n_chans, 1)))
     signal = (1e-5 * gains * (mixing @ sources)).astype(np.float32)
     recording = Recording.of_signal(Path(f"sim{subject + 1:02d}_raw.fif"), signal, CHANNELS, _SFREQ)
-    return recording.annotated(Events.of(np.array(CLASSES)[labels], onsets))
+    return recording.annotated(events)
 
 
 def _session(time: np.ndarray, settings: SimulatedSettings) -> np.ndarray:
@@ -88,15 +89,10 @@ def locate(folder: Path, settings: SimulatedSettings) -> list[Part]:
 
 def read(part: Part, settings: SimulatedSettings) -> Trials:
     """Filter and cut each recording as a real one."""
-    recordings = []
-    for number, subject in enumerate(part.subjects):
-        trials = cut_trials(simulate(number, settings), settings, CLASSES, subject=subject)
-        if settings.n_sessions > 1:
-            sessions = 1 + _session(trials.start - settings.window[0], settings)
-            trials = replace(
-                trials, nuisances={**trials.nuisances, "session": sessions.astype(str)}
-            )
-        recordings.append(trials)
+    recordings = [
+        cut_trials(simulate(number, settings), settings, CLASSES, subject=subject)
+        for number, subject in enumerate(part.subjects)
+    ]
     return concatenate(recordings).with_provenance(scope="simulated")
 
 

@@ -1,16 +1,17 @@
 """SSVEP exoskeleton: EEG while looking at one of three flickering lights (Kalunga et al. 2016)."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 from pydantic import PositiveFloat
 
 from autobayes.config.data import Band, EpochSettings, Window
 from autobayes.data.trials import Trials, concatenate
-from autobayes.datasets.source import Archive, Part, RemoteFile, Source
+from autobayes.datasets.source import Archive, Part, RemoteFile
 from autobayes.errors import UserError
-from autobayes.reading.cutting import cut_trials, with_dropped
+from autobayes.reading.cutting import cut_trials
 from autobayes.reading.formats.mne_files import read_event_file, read_raw
 
 CLASSES = ("rest", "13 Hz", "17 Hz", "21 Hz")
@@ -50,57 +51,51 @@ def _subject(path: Path) -> str:
     return "" if any(time in path.name for time in _LEFT_OUT.get(subject, ())) else subject
 
 
-_FILES = Archive(
+def read(part: Part, settings: SsvepSettings) -> Trials:
+    """Read every recording. Each is a session, and their names sort by time."""
+    sessions = defaultdict[str, dict[str, list[Path]]](lambda: defaultdict(list))
+    for path in part.files:
+        sessions[_subject(path)][path.name.partition("]")[0].lower()].append(path)
+    return concatenate(
+        [
+            _read_session(files, subject, session, settings)
+            for subject, own in sessions.items()
+            for session, files in enumerate(own.values(), start=1)
+        ]
+    )
+
+
+def _read_session(files: list[Path], subject: str, session: int, settings: SsvepSettings) -> Trials:
+    if len(files) < 2:
+        raise UserError(f"{files[0]} needs both its _raw.fif and its -eve.fif. Fetch them again.")
+    event_file, raw = files
+    recording = read_raw(raw)
+    cues = read_event_file(event_file, recording)
+    cues = cues.take(np.isin(cues.name, list(_CLASS_OF))).renamed(_CLASS_OF)
+    # Where the filter allows, keep every n-th sample. Resampling would shift every other cue.
+    rate, high = settings.sfreq or recording.rate, settings.band and settings.band[1]
+    step = 1
+    if high and high * _STOP_BAND <= rate / 2 and recording.rate % rate == 0:
+        step, settings = round(recording.rate / rate), settings.updated({"sfreq": None})
+    recording, name = recording.annotated(cues), f"{subject}/{raw.name}"
+    trials = cut_trials(recording, settings, CLASSES, name, subject=subject, session=str(session))
+    return replace(trials, x=trials.x[:, :, ::step], sfreq=rate)
+
+
+SOURCE = Archive(
     ARCHIVE,
     SUBJECTS,
     r"subject\d\d/record-\[[\d.-]+\](_raw|-eve)\.fif",
     "subject01/record-[2012.07.06-19.02.16]_raw.fif",
     _subject,
     one_part=True,
-)
-
-
-def read(part: Part, settings: SsvepSettings) -> Trials:
-    """Read every recording. Each is a session, and their names sort by time."""
-    files = {(_subject(path), path.name.lower()): path for path in part.files}
-    recordings, sessions = [], Counter[str]()
-    for subject, stem in sorted({(subject, name[: -len("_raw.fif")]) for subject, name in files}):
-        names = (f"{stem}_raw.fif", f"{stem}-eve.fif")
-        if absent := [name for name in names if (subject, name) not in files]:
-            raise UserError(f"{subject} lacks {absent[0]}. Unpack it again from {ARCHIVE.name}.")
-        sessions[subject] += 1
-        raw, events = (files[subject, name] for name in names)
-        recordings.append(_read_session(raw, events, sessions[subject], settings))
-    return with_dropped(concatenate(recordings), {}, [_NOTE])
-
-
-def _read_session(raw: Path, event_file: Path, session: int, settings: SsvepSettings) -> Trials:
-    recording = read_raw(raw)
-    cues = read_event_file(event_file, recording)
-    cues = cues.take([name in _CLASS_OF for name in cues.name]).renamed(_CLASS_OF)
-    # Where the filter allows, keep every n-th sample. Resampling would shift every other cue.
-    rate, high = settings.sfreq or recording.rate, settings.band and settings.band[1]
-    thinned = high and high * _STOP_BAND <= rate / 2 and recording.rate % rate == 0
-    settings = settings.model_copy(update={"sfreq": None}) if thinned else settings
-    nuisances = {"subject": _subject(raw), "session": str(session)}
-    name = f"{_subject(raw)}/{raw.name}"
-    trials = cut_trials(recording.annotated(cues), settings, CLASSES, name, **nuisances)
-    if not thinned:
-        return trials
-    return replace(trials, x=trials.x[:, :, :: round(recording.rate / rate)].copy(), sfreq=rate)
-
-
-SOURCE = Source(
+).source(
     title="SSVEP exoskeleton",
-    kind="signal",
     modality="EEG",
     credit="Kalunga et al. (2016)",
     settings=SsvepSettings,
-    locate=_FILES.locate,
     read=read,
-    download=_FILES.download,
-    n_subjects=len(SUBJECTS),
     protocols=("cross_subject",),
-    tuning_subjects=SUBJECTS[::2],
     frequencies=(13.0, 17.0, 21.0),
+    notes=(_NOTE,),
 )

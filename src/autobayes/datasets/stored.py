@@ -2,23 +2,15 @@
 
 from pathlib import Path
 
-from autobayes.config.base import Kind
 from autobayes.config.data import DataSettings
-from autobayes.data.trials import FORMAT_VERSION, Trials, levels_of
+from autobayes.data.trials import Trials, levels_of
 from autobayes.datasets.source import Part, Source
-from autobayes.files import read_json
 
 
 class StoredSettings(DataSettings):
     """``trials`` is the folder."""
 
     trials: Path
-
-
-def stored_kind(folder: object) -> Kind:
-    """Return the kind of the trials in a folder."""
-    kind: Kind = read_json(Path(str(folder)) / "trials.json", FORMAT_VERSION)["kind"]
-    return kind
 
 
 def locate(folder: Path, settings: StoredSettings) -> list[Part]:

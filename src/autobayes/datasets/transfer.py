@@ -1,11 +1,15 @@
-"""One HTTP request for the rest of a file. urllib3 retries it, and obeys ``Retry-After``."""
+"""Fetches one file from one address, in as many pieces as it takes, and checks it.
 
-import json
+Every file has a checksum or is an archive with CRCs. That one check also finds pieces that do not
+belong together, as when the file changes on the server midway.
+"""
+
+import gzip
 import logging
-import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+import os
+import time
+import zipfile
+from collections.abc import Callable
 from http import HTTPStatus
 from pathlib import Path
 
@@ -13,131 +17,108 @@ import requests
 from urllib3.exceptions import HTTPError
 from urllib3.util import Retry
 
+from autobayes.datasets.source import RemoteFile
+from autobayes.files import ZIP_ERRORS, file_hash
 from autobayes.version import __version__
 
-# To connect, and between two packets.
-_TIMEOUT_SECONDS = (15, 60)
-_CHUNK_BYTES = 1 << 18
+_TIMEOUT_SECONDS = 60
+_CHUNK_BYTES = 250_000
+_MD5_DIGITS = 32
 _HEADERS = {"User-Agent": f"autobayes/{__version__}", "Accept-Encoding": "identity"}
-_WORTH_RETRYING = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS, *range(500, 600))
+_WORTH_RETRYING = [s for s in HTTPStatus if s >= HTTPStatus.INTERNAL_SERVER_ERROR]
+_WORTH_RETRYING += [HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS]
 
 logger = logging.getLogger(__name__)
 
 
 class Failure(Exception):
-    """Why an attempt gave no good file. ``final`` means that another there would not help."""
-
-    def __init__(self, cause: str, final: bool = False) -> None:
-        super().__init__(cause)
-        self.final = final
+    """Why an address gave no good file."""
 
 
-@dataclass
-class Partial:
-    """What has arrived of a file. It is hidden, so that it is never taken for a raw file.
+def transfer(
+    url: str, file: RemoteFile, scratch: Path, retries: int, on_bytes: Callable[[int], object]
+) -> None:
+    """Make ``scratch``, which may hold the beginning of ``file``, the whole of it.
 
-    A note beside it says which version of the file that is. ``n_restarts`` counts how often it was
-    thrown away.
+    An attempt that gets further than those before it renews the ``retries``. A file that is all
+    there and wrong is started afresh, until the same one comes twice.
     """
-
-    target: Path
-    n_restarts: int = 0
-
-    @property
-    def path(self) -> Path:
-        """Where its bytes are."""
-        return self.target.with_name(f".{self.target.name}.partial")
-
-    @property
-    def size(self) -> int:
-        """How many have arrived."""
-        return self.path.stat().st_size if self.path.exists() else 0
-
-    def discard(self) -> None:
-        """Start afresh."""
-        self.n_restarts += self.path.exists()
-        self.path.unlink(missing_ok=True)
-        self._note.unlink(missing_ok=True)
-
-    def extend(self, url: str, retries: int, on_bytes: Callable[[int], object]) -> bool:
-        """Ask for the missing bytes, and return whether the server says that there are no more.
-
-        One that states no length says nothing, and its answer may have ended early.
-        """
-        offset, version = self.size, self._version()
-        headers = _HEADERS | ({"Range": f"bytes={offset}-"} if offset else {})
-        if offset and version.get("url") == without_login(url) and version["validator"]:
-            headers["If-Range"] = version["validator"]
-        with _get(url, headers, retries) as response:
-            if offset and response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
-                return True
-            if not response.ok:
-                cause = f"the server answered {response.status_code} {response.reason}"
-                raise Failure(cause, final=True)
-            if response.status_code != HTTPStatus.PARTIAL_CONTENT:
-                self._begin(url, response)
-            elif not _continues(response, offset, version.get("length")):
-                self.discard()
-                raise Failure("the file changed on the server")
-            with self.path.open("ab") as stream:
-                # Unlike `read`, this keeps what came before a cut.
-                while chunk := response.raw.read1(_CHUNK_BYTES):
-                    on_bytes(stream.write(chunk))
-        length = _stated_length(response) or self._version().get("length") or ""
-        if length.isdecimal() and self.size < int(length):
-            raise Failure(f"the answer ended at byte {self.size} of {length}")
-        return length.isdecimal()
-
-    @property
-    def _note(self) -> Path:
-        return self.path.with_name(f"{self.path.name}.json")
-
-    def _version(self) -> dict[str, str]:
-        with suppress(OSError, ValueError):
-            return dict(json.loads(self._note.read_bytes()))
-        return {}
-
-    def _begin(self, url: str, response: requests.Response) -> None:
-        self.discard()
-        etag = response.headers.get("ETag", "W/")
-        version = {
-            "url": without_login(url),
-            # If-Range takes no weak ETag.
-            "validator": response.headers.get("Last-Modified") if etag.startswith("W/") else etag,
-            "length": response.headers.get("Content-Length"),
-        }
-        self._note.write_text(json.dumps(version), encoding="utf-8")
+    furthest = n_stalls = 0
+    wrong = set()
+    while True:
+        is_complete = False
+        try:
+            is_complete = _extend(url, scratch, retries, on_bytes)
+            if not (cause := _flaw(scratch, file, is_complete)):
+                return
+        except HTTPError as error:
+            cause = f"the connection was cut ({type(error).__name__})"
+        size = scratch.stat().st_size
+        logger.warning("%s, at byte %d: %s", file.name, size, cause)
+        n_stalls, furthest = (0, size) if size > furthest else (n_stalls + 1, furthest)
+        if is_complete:
+            digest, furthest = file_hash(scratch), 0
+            scratch.unlink()
+            if digest in wrong or len(wrong) > retries:
+                raise Failure(f"a wrong file came again: {cause}")
+            wrong.add(digest)
+        if n_stalls > retries:
+            raise Failure(cause)
+        time.sleep(min(2**n_stalls - 1, _TIMEOUT_SECONDS))
 
 
-def without_login(url: str) -> str:
-    """Drop any name and password, since messages reach the report."""
-    return re.sub(r"//[^/]*@", "//", url, count=1)
+def _extend(url: str, scratch: Path, retries: int, on_bytes: Callable[[int], object]) -> bool:
+    """Ask for the missing bytes, and return whether the server says that there are no more.
 
-
-def _stated_length(response: requests.Response) -> str:
-    """Return the whole file's length as an answer to a range gives it, or nothing."""
-    return str(response.headers.get("Content-Range", "")).rpartition("/")[2].strip("*")
-
-
-def _continues(response: requests.Response, offset: int, length: str | None) -> bool:
-    stated = re.fullmatch(r"bytes (\d+)-\d+/(\d+|\*)", response.headers.get("Content-Range", ""))
-    return bool(stated and int(stated[1]) == offset and stated[2] in (length or stated[2], "*"))
-
-
-@contextmanager
-def _get(url: str, headers: dict[str, str], retries: int) -> Iterator[requests.Response]:
+    One that states no length says nothing, and its answer may have ended early. urllib3 repeats a
+    request that fails before its body, and obeys ``Retry-After``.
+    """
     retry = Retry(
         retries, status_forcelist=_WORTH_RETRYING, backoff_factor=1, raise_on_status=False
     )
-    with requests.Session() as session:
-        for scheme in ("http://", "https://"):
-            session.mount(scheme, requests.adapters.HTTPAdapter(max_retries=retry))
+    with requests.Session() as session, scratch.open("ab") as stream:
+        for adapter in session.adapters.values():
+            adapter.max_retries = retry
+        headers = _HEADERS | ({"Range": f"bytes={stream.tell()}-"} if stream.tell() else {})
         try:
-            with session.get(url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS) as answer:
-                yield answer
-        except (requests.RequestException, HTTPError) as error:
-            logger.info("%r", error)
-            # What fails before the body, urllib3 has tried again already.
-            final = isinstance(error, requests.RequestException)
-            cause = f"the connection failed or was cut ({type(error).__name__})"
-            raise Failure(cause, final) from None
+            answer = session.get(url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS)
+        except requests.RequestException as error:
+            raise Failure(f"the connection failed ({type(error).__name__})") from None
+        with answer:
+            if answer.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
+                return True
+            if not answer.ok:
+                raise Failure(f"the server answered {answer.status_code} {answer.reason}")
+            if answer.status_code != HTTPStatus.PARTIAL_CONTENT:
+                stream.truncate(0)
+            # Unlike `read`, this keeps what came before a cut.
+            while chunk := answer.raw.read1(_CHUNK_BYTES):
+                on_bytes(stream.write(chunk))
+            total = answer.headers.get("Content-Range", "").rpartition("/")[2]
+            # A server may answer a range in part.
+            return total == str(stream.tell()) if total else "Content-Length" in answer.headers
+
+
+def _flaw(scratch: Path, file: RemoteFile, is_complete: bool) -> str:
+    """Say why ``scratch`` is not the whole of ``file``, if it is not."""
+    algorithm = "md5" if len(file.checksum or "") == _MD5_DIGITS else "sha256"
+    if (digest := file_hash(scratch, algorithm)) == file.checksum:
+        return ""
+    try:
+        with scratch.open("rb") as stream:
+            if stream.peek().lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in b"<":
+                return "the server sent nothing, or a web page such as a login form"
+            if file.name.endswith(".zip"):
+                if name := zipfile.ZipFile(stream).testzip():
+                    return f"it is not a whole archive ({name} is damaged)"
+            elif file.name.endswith(".gz"):
+                gzip.GzipFile(fileobj=stream).seek(0, os.SEEK_END)
+            elif not (file.checksum and is_complete):
+                # A cut file's digest is never shown, since listing it would pass that for good.
+                return (
+                    "it may be cut, and no checksum in `downloads.checksums` shows it to be whole"
+                )
+    except (*ZIP_ERRORS, gzip.BadGzipFile) as error:
+        return f"it is not a whole archive ({error})"
+    advice = "if you trust the new file, list it in `downloads.checksums`"
+    return f"its checksum is {digest}, not {file.checksum} ({advice})" if file.checksum else ""
