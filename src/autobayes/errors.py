@@ -1,11 +1,21 @@
 """The error that users see as one message, without a traceback."""
 
 import errno
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
 _MOST_CHOICES_LISTED = 24
+_FIXES: dict[int | None, str] = dict.fromkeys(
+    (errno.EACCES, errno.EPERM, errno.EROFS),
+    " Check its permissions, or choose a folder that you may write to.",
+) | {errno.ENOSPC: " Check the free space there."}
+# Python and NumPy, the system, the loader of libraries, C++ and torch each say it in their own way.
+_NO_MEMORY = re.compile(
+    r"^\w*MemoryError|Cannot allocate memory|can't start new thread|failed to map segment"
+    r"|bad_alloc|can't allocate memory|^SystemError.*without (setting an )?exception"
+)
 
 
 class UserError(ValueError):
@@ -26,13 +36,18 @@ def naming(place: object) -> Iterator[None]:
 
 
 def explain(error: BaseException) -> str:
-    """Return an expected error's message. A bare one from the system gets its file and a fix."""
-    if not (isinstance(error, OSError) and error.strerror and error.filename):
-        return str(error)
-    text = f"{error.filename}: {error.strerror}."
-    if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
-        return f"{text} Check its permissions, or choose a folder that you may write to."
-    return f"{text} Check the free space there." if error.errno == errno.ENOSPC else text
+    """Return the one message for an error, or nothing if it is a fault of ours."""
+    if _lacks_memory(error):
+        return "Out of memory. Close other programs, or use fewer --cores or less data."
+    if isinstance(error, OSError) and error.strerror and error.filename:
+        return f"{error.filename}: {error.strerror}.{_FIXES.get(error.errno, '')}"
+    return str(error) if isinstance(error, UserError | OSError) else ""
+
+
+def _lacks_memory(error: BaseException | None) -> bool:
+    return error is not None and (
+        bool(_NO_MEMORY.search(f"{error!r} {error}")) or _lacks_memory(error.__context__)
+    )
 
 
 def unknown(what: str, name: str, choices: Iterable[str]) -> UserError:

@@ -55,6 +55,18 @@ def atomic(path: Path) -> Iterator[Path]:
             scratch.unlink()
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """Expand a leading ``~``, which a shell leaves in ``--out=~/study`` and in a config."""
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:
+        if os.path.lexists(path):
+            return Path(path)
+        raise UserError(
+            f"{path} starts with the home folder of an unknown user. Write the whole path."
+        ) from None
+
+
 def walk(folder: Path) -> Iterator[Path]:
     """Yield the files under a folder, through links, without hidden ones."""
     visited = set()

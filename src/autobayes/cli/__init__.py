@@ -30,8 +30,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             return run(words[1:])
         arguments = _parsed(words)
         arguments.command(arguments)
-    except (UserError, OSError) as error:
-        print(f"autobayes: {explain(error)}", file=sys.stderr)
+    except Exception as error:
+        if not (message := explain(error)):
+            raise
+        print(f"autobayes: {message}", file=sys.stderr)
         return 1
     except KeyboardInterrupt as stop:
         print("\nautobayes: stopped. Run the same command to go on.", file=sys.stderr)
@@ -47,7 +49,10 @@ def _parsed(words: list[str]) -> argparse.Namespace:
             f"{more[0]} is a second input, and a command takes one. To read several files, give "
             "their folder, or a sample sheet that lists them."
         )
-    return parser.parse_args(words)
+    from autobayes.files import user_path
+
+    given = vars(parser.parse_args(words)).items()
+    return argparse.Namespace(**{k: user_path(v) if isinstance(v, Path) else v for k, v in given})
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -60,7 +60,7 @@ def fit_settings(
 
 
 def _read_config(path: Path) -> dict[str, Any]:
-    check_config_files([path])
+    check_config_files([path], _Loader)
     # Text that was copied from a web page has no-break spaces.
     text = read_text(path).replace("\xa0", " ")
     try:

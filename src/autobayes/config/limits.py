@@ -13,7 +13,7 @@ MOST_LEVELS = 20
 MOST_VALUES = 100_000
 
 
-def check_config_files(paths: Iterable[str | Path]) -> None:
+def check_config_files(paths: Iterable[str | Path], loader: type = yaml.SafeLoader) -> None:
     """Check the files that can be read. Their own loader says what is wrong with any other."""
     for path in map(Path, paths):
         with suppress(OSError, yaml.YAMLError), path.open("rb") as stream:
@@ -22,6 +22,14 @@ def check_config_files(paths: Iterable[str | Path]) -> None:
                     f"{path} is over 1 MB, too large for a config. Is it the right file?"
                 )
             _check_events(yaml.parse(stream), path)
+            try:
+                yaml.load(path.read_bytes(), loader)
+            except (AttributeError, LookupError, ValueError) as error:
+                # PyYAML lets these through for a value that is not of its type, as `!!int abc`.
+                raise UserError(
+                    f"{path} holds a value that is not of its type ({error}). Remove its `!!` tag, "
+                    "or put it in quotes."
+                ) from None
 
 
 def _check_events(events: Iterable[yaml.Event], path: Path) -> None:

@@ -13,6 +13,7 @@ from autobayes.config.graphs import EnumerationSettings, UserGraph
 from autobayes.config.profile import Profile
 from autobayes.config.search import SearchSettings
 from autobayes.config.split import SplitSettings
+from autobayes.files import user_path
 
 OPEN_DATASETS = ("stress", "mi", "qmnist", "msrc12", "faces_basic", "faces_noisy")
 NEW_PEOPLE = ("myo", "emg_gestures", "hapt", "ssvep_exo", "stress", "mi")
@@ -87,4 +88,4 @@ class Config(StudyKeys):
             return value
         if {"{", "}"} & set(str(value)):
             raise ValueError("Snakemake reads braces as wildcards. Choose a path without them.")
-        return Path(str(value)).expanduser()
+        return user_path(str(value))
