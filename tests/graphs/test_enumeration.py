@@ -7,10 +7,12 @@ import pytest
 from autobayes.cli import main
 from autobayes.config.schema import Config
 from autobayes.errors import UserError
-from autobayes.graphs.catalogue import PAPER_PLANS, enumerated, find_plan, sampled, select_plans
-from autobayes.graphs.enumeration import all_dags, count_dags, signature, useful_dags
+from autobayes.graphs.catalogue import PAPER_PLANS, enumerated, find_plan, select_plans
+from autobayes.graphs.enumeration import all_dags, count_dags, signature, useful
 from autobayes.graphs.plan import Plan
 from autobayes.pipeline.study import resolve_studies
+
+USEFUL = set(map(useful, all_dags(1, 1))) - {None}
 
 
 def study(**values):
@@ -37,7 +39,7 @@ def test_four_nodes_give_96_graphs_of_which_71_inform_and_52_differ():
     }
     assert (len(graphs), len(informative), len(distinct)) == (96, 71, 52)
     assert {dag.edges for dag in all_dags(1, 1)} == {frozenset(g.edges) for g in graphs}
-    assert sorted(map(sorted, distinct)) == sorted(sorted(d.edges) for d in useful_dags(1, 1))
+    assert sorted(map(sorted, distinct)) == sorted(sorted(d.edges) for d in USEFUL)
 
 
 @pytest.mark.parametrize(("sizes", "count"), [((1, 0), 8), ((1, 1), 96), ((1, 2), 3200)])
@@ -51,7 +53,7 @@ def test_all_holds_every_network_once_and_the_paper_keeps_its_names():
     assert len({signature(plan) for plan in plans.values()}) == len(plans) == 85
     wanted = {
         signature(Plan("", dag, tuple((node,) for node in (*order, "Y")), variational))
-        for dag in useful_dags(1, 1)
+        for dag in USEFUL
         for order in permutations(dag.nodes - {"X", "Y"})
         for variational in {False, bool(dag.latents)}
     }
@@ -71,7 +73,7 @@ def test_renumbered_latents_merge_and_another_adversary_does_not():
 def test_names_spell_their_plans_and_never_depend_on_the_rest():
     assert find_plan("Sz_Zy_Xz-zs") == Plan.parse("Sz_Zy_Xz-zs", "Y->Z->X Z->S", "Z S Y")
     assert enumerated(1, 1).items() <= enumerated(1, 2).items()
-    plans = enumerated(1, 2) | sampled(2, 2, 50, 0)
+    plans = enumerated(1, 2) | enumerated(2, 2, seed=0)
     assert len({name.lower() for name in plans}) == len(plans)
     for name, plan in plans.items():
         assert find_plan(name) == plan == Plan.parse(**plan.as_text())

@@ -8,7 +8,7 @@ import pytest
 import torch
 from support import make_trials, random_split, tiny_recipe
 
-from autobayes.graphs.catalogue import MODEL_SETS, PAPER_PLANS, enumerated, sampled
+from autobayes.graphs.catalogue import MODEL_SETS, PAPER_PLANS, enumerated
 from autobayes.graphs.dag import X
 from autobayes.graphs.plan import Plan
 from autobayes.learners.graph.predictor import GraphModel
@@ -22,8 +22,8 @@ CASES = [
     if kind != "image" or plan.name in MODEL_SETS["core"]
 ]
 FIVE_NODES = [
-    *random.Random(0).sample(list(sampled(1, 2, 60, 0).values()), 10),
-    *random.Random(0).sample(list(sampled(2, 1, 60, 0).values()), 10),
+    *random.Random(0).sample(list(enumerated(1, 2, seed=0).values()), 10),
+    *random.Random(0).sample(list(enumerated(2, 1, seed=0).values()), 10),
     PAPER_PLANS["Ks-var"].with_nuisances(2),
     # Nothing informs S1, and yet the classifier reads it.
     Plan.parse("prior", "Y->X Y->S2 S1->S2", "S1 S2 Y"),

@@ -6,30 +6,24 @@ from itertools import combinations
 from autobayes.graphs.dag import Dag, in_reading_order
 
 
-def reachable(dag: Dag, sources: Collection[str], given: Collection[str]) -> set[str]:
-    """Return the unobserved nodes that a ball from ``sources`` reaches, with ``given`` shaded."""
-    visits: set[tuple[str, bool]] = set()
-    waiting = [(node, True) for node in sources]
-    while waiting:
-        visit = waiting.pop()
-        if visit in visits:
-            continue
-        visits.add(visit)
-        node, from_child = visit
-        observed = node in given
-        # An unobserved node passes a ball from a child up. An observed one bounces a parent's back.
-        if from_child != observed:
-            waiting.extend((parent, True) for parent in dag.parents(node))
-        if not observed:
-            waiting.extend((child, False) for child in dag.children(node))
-    return {node for node, _ in visits if node not in given}
-
-
 def independent(
     dag: Dag, left: Collection[str], right: Collection[str], given: Collection[str] = ()
 ) -> bool:
-    """Tell whether ``given`` d-separates ``left`` from ``right``."""
-    return reachable(dag, left, given).isdisjoint(right)
+    """Tell whether ``given`` d-separates ``left`` from ``right``: it stops every ball."""
+    visits: set[tuple[str, bool]] = set()
+    waiting = {(node, True) for node in left}
+    while waiting := waiting - visits:
+        node, from_child = visit = waiting.pop()
+        visits.add(visit)
+        observed = node in given
+        # An unobserved node passes a ball from a child up. An observed one bounces a parent's back.
+        if from_child != observed:
+            waiting |= {(parent, True) for parent in dag.parents(node)}
+        if not observed:
+            if node in right:
+                return False
+            waiting |= {(child, False) for child in dag.children(node)}
+    return True
 
 
 def independencies(dag: Dag) -> Iterator[tuple[str, str, tuple[str, ...]]]:

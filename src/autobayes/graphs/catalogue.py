@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from types import MappingProxyType
 
 from autobayes.errors import unknown
-from autobayes.graphs.enumeration import all_plans, plan_named, sample_plans
+from autobayes.graphs.enumeration import all_plans, plan_named, sample_plans, signature
 from autobayes.graphs.plan import Plan
 
 VARIATIONAL_SUFFIX = "-var"
 ALL = "all"
+_DRAWS = 500
 
 _ONE_LATENT = {"s": "S Z Y", "z": "Z S Y"}
 _TWO_LATENTS = {"s": "S Z1 Z2 Y", "z": "Z1+Z2 S Y"}
@@ -50,42 +52,41 @@ MODEL_SETS = {
 }
 
 
-def find_plan(name: str, user_plans: Mapping[str, Plan] | None = None) -> Plan:
+def find_plan(name: str, user_plans: Mapping[str, Plan] = MappingProxyType({})) -> Plan:
     """Return one of the paper's models, one of ``user_plans``, or an enumerated one."""
-    known = PAPER_PLANS | dict(user_plans or {})
+    known = {**PAPER_PLANS, **user_plans}
     if name not in known and (spelled := plan_named(name.removesuffix(VARIATIONAL_SUFFIX))):
         spelled.check_trainable()
         known |= with_twins([spelled])
     if name not in known:
-        raise unknown("model", name, [*MODEL_SETS, ALL, *(user_plans or {}), *PAPER_PLANS])
+        raise unknown("model", name, [*MODEL_SETS, ALL, *known])
     return known[name]
 
 
 @cache
-def enumerated(n_nuisances: int = 1, n_latents: int = 1) -> dict[str, Plan]:
-    """Return Algorithm 1's models, but for those that one of the paper's already is."""
-    return with_twins(all_plans(n_nuisances, n_latents, _papers(n_nuisances)))
+def enumerated(
+    n_nuisances: int = 1, n_latents: int = 1, seed: int | None = None
+) -> dict[str, Plan]:
+    """Return Algorithm 1's models, or with a ``seed`` a random sample of them.
 
-
-def sampled(n_nuisances: int, n_latents: int, draws: int, seed: int) -> dict[str, Plan]:
-    """Return a random sample of the same."""
-    return with_twins(sample_plans(n_nuisances, n_latents, _papers(n_nuisances), draws, seed))
+    Of several that train one network with one loss, the first names it, and the paper's come first.
+    """
+    sizes = n_nuisances, n_latents
+    first = {signature(plan.with_nuisances(n_nuisances)): plan for plan in PAPER_PLANS.values()}
+    plans = all_plans(*sizes) if seed is None else sample_plans(*sizes, _DRAWS, seed)
+    return with_twins(plan for plan in plans if first.setdefault(signature(plan), plan) is plan)
 
 
 def select_plans(
     names: Sequence[str],
-    user_plans: Mapping[str, Plan] | None = None,
+    user_plans: Mapping[str, Plan] = MappingProxyType({}),
     others: Callable[[], Mapping[str, Plan]] = enumerated,
 ) -> dict[str, Plan]:
     """Expand the names of sets, and return each model once: the paper's first, in their order.
 
     ``all`` is the paper's, ``user_plans`` and the ``others``.
     """
-    chosen = PAPER_PLANS | dict(user_plans or {}) | dict(others()) if ALL in names else {}
+    chosen = {**PAPER_PLANS, **user_plans, **others()} if ALL in names else {}
     named = (model for name in names if name != ALL for model in MODEL_SETS.get(name, [name]))
     chosen |= {model: find_plan(model, user_plans) for model in sorted(named)}
     return {name: chosen[name] for name in PAPER_PLANS if name in chosen} | chosen
-
-
-def _papers(n_nuisances: int) -> dict[str, Plan]:
-    return {name: plan.with_nuisances(n_nuisances) for name, plan in PAPER_PLANS.items()}

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
@@ -64,27 +64,18 @@ class Dag:
     def __str__(self) -> str:
         return " ".join(f"{parent}->{child}" for parent, child in sorted(self.edges))
 
+    @cache  # noqa: B019 (graphs are small, and equal ones share their entries)
     def parents(self, node: str) -> tuple[str, ...]:
         """Return the nodes with an edge into ``node``."""
-        return self._neighbours[node][0]
+        return in_reading_order(parent for parent, child in self.edges if child == node)
 
-    def children(self, node: str) -> tuple[str, ...]:
+    def children(self, node: str) -> list[str]:
         """Return the nodes with an edge from ``node``."""
-        return self._neighbours[node][1]
+        return [child for parent, child in self.edges if parent == node]
 
     def ancestors(self, node: str) -> set[str]:
         """Return the nodes with a path to ``node``."""
         return set(self.parents(node)).union(*map(self.ancestors, self.parents(node)))
-
-    @cached_property
-    def _neighbours(self) -> dict[str, tuple[tuple[str, ...], tuple[str, ...]]]:
-        return {
-            node: (
-                in_reading_order(parent for parent, child in self.edges if child == node),
-                in_reading_order(child for parent, child in self.edges if parent == node),
-            )
-            for node in self.nodes
-        }
 
     @property
     def latents(self) -> tuple[str, ...]:

@@ -1,56 +1,46 @@
 """Plans in words, for ``autobayes graphs``."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from autobayes.graphs.bayes_ball import independencies
-from autobayes.graphs.dag import Y, is_latent, is_nuisance
-from autobayes.graphs.plan import Factor, Plan
+from autobayes.graphs.dag import is_latent, is_nuisance
+from autobayes.graphs.plan import Plan
+
+_ROLES = {"Y": "classifier", "Z": "encoder", "S": "nuisance estimator"}
 
 
 def describe(plan: Plan) -> dict[str, Any]:
     """Return all that is derived for a model, ready for JSON."""
-    blocks = [_block(_role(factor), factor.parents, factor.targets) for factor in plan.factors]
-    blocks.append(_block("decoder", plan.decoder_inputs, ["X"]))
-    blocks.extend(_block("adversary", [latent], [nuisance]) for latent, nuisance in plan.censored)
     return {
         "name": plan.name,
         "variational": plan.variational,
-        "edges": sorted(map(list, plan.dag.edges)),
-        "order": list(map(list, plan.order)),
+        "edges": sorted(plan.dag.edges),
+        "order": plan.order,
         "independencies": [
-            {"nodes": [left, right], "given": list(given)}
-            for left, right, given in independencies(plan.dag)
+            {"nodes": nodes, "given": given} for *nodes, given in independencies(plan.dag)
         ],
         "factors": list(map(str, plan.factors)),
-        "blocks": blocks,
+        "blocks": [{"role": role, "inputs": a, "outputs": b} for role, a, b in _blocks(plan)],
         "loss": _loss(plan),
     }
 
 
 def explain(plan: Plan) -> str:
     """Return one model's independencies, factors, blocks and loss as text."""
-    facts = describe(plan)
     latents = "variational" if plan.variational else "deterministic"
     sections = {
+        f"Model {plan.name}" + (f", with {latents} latents" if plan.dag.latents else ""): [],
         "Generative graph": [str(plan.dag)],
         "Independencies, by Bayes-Ball": [
-            " and ".join(fact["nodes"])
-            + (" given " if fact["given"] else "")
-            + ", ".join(fact["given"])
-            for fact in facts["independencies"]
+            f"{left} and {right} given {', '.join(given)}".removesuffix(" given ")
+            for left, right, given in independencies(plan.dag)
         ],
         "Factors": [_factors(plan)],
-        "Blocks": [
-            f"{block['role']:<20}{', '.join(block['inputs'])} -> {', '.join(block['outputs'])}"
-            for block in facts["blocks"]
-        ],
-        "Loss (equation 5)": [facts["loss"]],
+        "Blocks": [f"{role:<20}{', '.join(a)} -> {', '.join(b)}" for role, a, b in _blocks(plan)],
+        "Loss (equation 5)": [_loss(plan)],
     }
-    lines = [f"Model {plan.name}" + (f", with {latents} latents" if plan.dag.latents else "")]
-    for title, entries in sections.items():
-        lines.extend(["", title, *(f"  {entry}" for entry in entries)])
-    return "\n".join(lines)
+    return "\n\n".join("\n  ".join([title, *lines]) for title, lines in sections.items())
 
 
 def overview(plans: Iterable[Plan]) -> str:
@@ -67,22 +57,22 @@ def _factors(plan: Plan) -> str:
     return " ".join(f"p({factor})" for factor in plan.factors)
 
 
-def _block(role: str, inputs: Iterable[str], outputs: Iterable[str]) -> dict[str, Any]:
-    return {"role": role, "inputs": list(inputs), "outputs": list(outputs)}
-
-
-def _role(factor: Factor) -> str:
-    if factor.targets == (Y,):
-        return "classifier"
-    return "encoder" if is_latent(factor.targets[0]) else "nuisance estimator"
+def _blocks(plan: Plan) -> list[tuple[str, Sequence[str], Sequence[str]]]:
+    """Return each network's role, inputs and outputs."""
+    return [
+        *((_ROLES[f.targets[0][0]], f.parents, f.targets) for f in plan.factors),
+        ("decoder", plan.decoder_inputs, ["X"]),
+        *(("adversary", [latent], [nuisance]) for latent, nuisance in plan.censored),
+    ]
 
 
 def _loss(plan: Plan) -> str:
-    terms = ["L(y)"]
-    terms.extend(f"+ lambda_s L({node.lower()})" for node in plan.inferred if is_nuisance(node))
-    terms.append("+ lambda_x L(x)")
-    if plan.variational:
-        latents = ",".join(filter(is_latent, plan.inferred)).lower()
-        terms.append(f"+ lambda_z KL({latents} || N(0, I))")
-    terms.extend(f"- lambda_a L({s.lower()} from {z.lower()})" for z, s in plan.censored)
+    latents = ",".join(filter(is_latent, plan.inferred)).lower()
+    terms = [
+        "L(y)",
+        *(f"+ lambda_s L({node.lower()})" for node in filter(is_nuisance, plan.inferred)),
+        "+ lambda_x L(x)",
+        *[f"+ lambda_z KL({latents} || N(0, I))"] * plan.variational,
+        *(f"- lambda_a L({s.lower()} from {z.lower()})" for z, s in plan.censored),
+    ]
     return " ".join(terms)

@@ -3,10 +3,10 @@
 These are lines 7 to 15 of Algorithm 1.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from typing import Any
 
 from autobayes.errors import UserError
 from autobayes.graphs.bayes_ball import independent
@@ -48,7 +48,7 @@ class Plan:
         nuisances = [node for step in steps for node in step if is_nuisance(node)]
         return cls(name, Dag.parse(" ".join([edges, *nuisances])), steps, variational)
 
-    def as_text(self) -> dict[str, str | bool]:
+    def as_text(self) -> dict[str, Any]:
         """Return the arguments that ``parse`` needs to rebuild this plan."""
         return {
             "name": self.name,
@@ -76,16 +76,21 @@ class Plan:
         """Give each of ``count`` nuisances the place of S. A plan that numbers its own stays."""
         if count == 1 or self.dag.nuisances != ("S",):
             return self
-        copies = {node: [node] for node in self.dag.nodes} | {"S": numbered("S", count)}
-        edges = (edge for a, b in self.dag.edges for edge in product(copies[a], copies[b]))
-        dag = Dag(frozenset(n for group in copies.values() for n in group), frozenset(edges))
-        order = (new for step in self.order for new in product(*map(copies.__getitem__, step)))
-        return replace(self, dag=dag, order=tuple(order))
+        names = numbered("S", count)
+        edges = " ".join(str(self.dag).replace("S", name) for name in names)
+        order = self.as_text()["order"].replace("S", " ".join(names))
+        return self.parse(self.name, edges, order, self.variational)
 
     @cached_property
     def steps(self) -> tuple[Factor, ...]:
         """The chain of equation 2, pruned, without the parentless factors that no other reads."""
-        chain = list(self._pruned_chain())
+        chain, known = [], {X}
+        for step in self.order:
+            # D-separation has the intersection property, so testing one parent at a time against
+            # all the others finds the unique smallest set.
+            needed = (n for n in known if not independent(self.dag, step, [n], known - {n}))
+            chain.append(Factor(step, in_reading_order(needed)))
+            known.update(step)
         read = {node for factor in chain for node in factor.parents}
         return tuple(f for f in chain if f.parents or read.intersection(f.targets))
 
@@ -111,23 +116,10 @@ class Plan:
         The latent has an encoder, and is independent of the nuisance, marginally or given the other
         latents.
         """
-        latents = self.dag.latents
+        dag = self.dag
         return tuple(
-            (latent, nuisance)
-            for latent in latents
-            if latent in self.inferred
-            for nuisance in self.dag.nuisances
-            if independent(self.dag, [latent], [nuisance])
-            or independent(self.dag, [latent], [nuisance], set(latents) - {latent})
+            (z, s)
+            for z, s in product(dag.latents, dag.nuisances)
+            if z in self.inferred
+            and (independent(dag, [z], [s]) or independent(dag, [z], [s], set(dag.latents) - {z}))
         )
-
-    def _pruned_chain(self) -> Iterator[Factor]:
-        # D-separation has the intersection property, so testing one parent at a time against all
-        # the others finds the unique smallest set.
-        known = {X}
-        for step in self.order:
-            needed = (
-                node for node in known if not independent(self.dag, step, [node], known - {node})
-            )
-            yield Factor(step, in_reading_order(needed))
-            known.update(step)

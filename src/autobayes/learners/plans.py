@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import partial
 
 from autobayes.config.graphs import UserGraph
 from autobayes.config.schema import StudyKeys
@@ -16,7 +17,6 @@ from autobayes.seeds import derive_seed
 COMBINATIONS = ("best", "meta_lr", "meta_mlp", "ensemble_graphs", "ensemble")
 _TAKEN = (*catalogue.PAPER_PLANS, *catalogue.MODEL_SETS, catalogue.ALL, *COMBINATIONS)
 _TAKEN += (*BASELINES, *head_names(HEAD_VIEWS))
-_DRAWS = 500
 
 
 def user_plans(graphs: Mapping[str, UserGraph]) -> dict[str, Plan]:
@@ -61,12 +61,10 @@ def chosen_plans(keys: StudyKeys, user: Mapping[str, Plan], seed: int) -> dict[s
     if keys.quick:
         return {}
     sizes = keys.enumeration.nuisances, keys.enumeration.latents
-
-    def others() -> dict[str, Plan]:
-        if keys.search and count_dags(*sizes) > MOST_DAGS:
-            return catalogue.sampled(*sizes, _DRAWS, derive_seed(seed, "graphs"))
-        return catalogue.enumerated(*sizes)
-
+    is_sampled = keys.search and count_dags(*sizes) > MOST_DAGS
+    others = partial(
+        catalogue.enumerated, *sizes, derive_seed(seed, "graphs") if is_sampled else None
+    )
     plans = catalogue.select_plans(keys.models, user, others)
     if not keys.search and len(plans) > keys.enumeration.most_models:
         raise UserError(
