@@ -17,7 +17,6 @@ from autobayes.config.base import Kind, Preset
 from autobayes.config.presets import default_recipe
 from autobayes.data.trials import Trials
 from autobayes.graphs.catalogue import find_plan
-from autobayes.learners.device import seeded
 from autobayes.learners.graph.training import Trainer
 
 # The shapes of Stress, MI and QMNIST, and the batches in a timed epoch.
@@ -40,14 +39,12 @@ def epoch(
     rows = np.arange(steps * recipe.batch_size)
     x = np.random.default_rng(0).standard_normal((len(rows), *shape), dtype=np.float32)
     trials = Trials.from_arrays(x, rows % 4, tuple("abcd"), (rows % 16).astype(str))
-    with seeded(0, torch.device(device)) as generators:
-        trainer = Trainer(
-            find_plan("Ez-var"), replace(trials, kind=kind), rows, recipe, 0, generators
-        )
+    trials, where = replace(trials, kind=kind), torch.device(device)
+    trainer = Trainer(find_plan("Ez-var"), trials, rows, recipe, 0, where)
 
     def timed() -> float:
         start = time.perf_counter()
-        trainer.run_epoch(0)  # It returns the losses, so it waits for the GPU.
+        trainer.run_epoch([])  # It returns the losses, so it waits for the GPU.
         return (time.perf_counter() - start) / steps
 
     timed()

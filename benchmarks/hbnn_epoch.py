@@ -21,11 +21,12 @@ from autobayes.data.trials import Trials
 from autobayes.evaluation.hbnn.scoring import macro_f1, training_groups
 from autobayes.evaluation.hbnn.splits import random_split
 from autobayes.features.vectors import feature_vectors, standardise
-from autobayes.learners.hbnn.elbo import group_kl, log_likelihood, scale_kl, shared_kl
+from autobayes.learners.hbnn.elbo import group_kl, scale_kl, shared_kl
 from autobayes.learners.hbnn.moments import moments
+from autobayes.learners.hbnn.network import local_logits
 from autobayes.learners.hbnn.posterior import Posterior, Weights, initial_posterior
 from autobayes.learners.hbnn.prediction import predict_mixture
-from autobayes.learners.hbnn.training import fit, learning, scheduled_rate
+from autobayes.learners.hbnn.training import fit, scheduled_rate
 from autobayes.learners.optimizer import Optimizer
 from autobayes.seeds import derive_seed
 
@@ -49,16 +50,16 @@ def all_groups_epochs(
             offset = moments(group.offset)
             kl += group_kl(offset, group.log_scale, shared.variance_sum) + scale_kl(group.log_scale)
             if len(own := rows[owners[rows] == index]):
-                weights = Weights(shared.mean + offset.mean, offset.variance)
-                fit += log_likelihood(weights, sizes, inputs[own], labels[own], generator)
+                weights = Weights(sizes, shared.mean + offset.mean, offset.variance)
+                (logits,) = local_logits(weights, inputs[own], 1, generator)
+                fit -= torch.nn.functional.cross_entropy(logits, labels[own], reduction="sum")
         return recipe.kl_weight * len(rows) / len(y) * kl - fit
 
     for epoch in range(recipe.epochs):
         batches = torch.randperm(len(y), generator=generator).tensor_split(per_epoch)
-        with learning(tensors):
-            for step, rows in enumerate(batches, start=epoch * per_epoch + 1):
-                negative_elbo(rows).backward()
-                optimizer.step(scheduled_rate(recipe, step / (recipe.epochs * per_epoch + 1)))
+        for step, rows in enumerate(batches, start=epoch * per_epoch + 1):
+            rate = scheduled_rate(recipe, step / (recipe.epochs * per_epoch + 1))
+            optimizer.descend(negative_elbo(rows), rate)
         yield posterior
 
 
@@ -69,15 +70,13 @@ def train_in_turn(
     problem = (x, y, groups, y.max() + 1, recipe, 0)
     peer, posteriors, clock = all_groups_epochs(*problem), {}, [time.process_time()]
 
-    def take_turn(steps: int, _: Posterior) -> dict:
+    def take_turn(_: Posterior) -> dict:
         clock.append(time.process_time())
         posteriors["all_groups"] = next(peer)
-        # The peer's epoch ends by switching this off, in the middle of our fit.
-        torch.set_flush_denormal(True)
         clock.append(time.process_time())
         return {}
 
-    posteriors["one_group"] = fit(*problem, measure=take_turn)
+    posteriors["one_group"], _ = fit(*problem, measure=take_turn)
     spans = np.diff(clock).tolist()
     return posteriors, {"one_group": spans[2::2], "all_groups": spans[3::2]}
 
@@ -89,6 +88,7 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, default=10, help="the first is not timed")
     arguments = parser.parse_args()
     torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
     if arguments.trials:
         trials = Trials.load(arguments.trials)
         data = describe(arguments.trials.resolve().parent.name, trials)
@@ -96,7 +96,8 @@ def main() -> None:
         trials, data = load("msrc12")
     rows = random_split(len(trials), derive_seed(0, "hbnn", "split", 0))
     x, y = standardise(feature_vectors(trials), rows.train), trials.y
-    groups, recipe = training_groups(trials.subject)[0], HbnnRecipe(epochs=max(2, arguments.epochs))
+    groups = training_groups(trials.subject, rows.train)
+    recipe = HbnnRecipe(epochs=max(2, arguments.epochs))
     posteriors, seconds = train_in_turn(x[rows.train], y[rows.train], groups[rows.train], recipe)
 
     def f1(side: str, chosen: np.ndarray) -> float:

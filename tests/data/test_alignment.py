@@ -2,15 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import make_trials, tiny_recipe
+from support import make_trials
 
 from autobayes.data.mirror import mirrored_channels
-from autobayes.data.scaling import Scaler
 from autobayes.errors import UserError
 from autobayes.features.alignment import align
-from autobayes.learners.device import CPU
-from autobayes.learners.graph.batches import Batches
-from autobayes.learners.graph.inputs import Inputs
 
 
 def test_each_subject_of_a_table_is_standardised_without_labels():
@@ -40,17 +36,3 @@ def test_a_subject_with_one_class_is_refused():
 def test_mirror_twins():
     channels = ["C3", "Cz", "C4", "T10", "T9", "P7", "EOG"]
     assert mirrored_channels(channels).tolist() == [2, 1, 0, 4, 3, 5, 6]
-
-
-def test_a_mirrored_trial_takes_the_mirrored_class():
-    trials = make_trials("signal")
-    x = np.zeros_like(trials.x)
-    x[np.arange(len(x)), trials.y] = 1
-    trials = replace(trials, x=x, channels=("C3", "Cz", "C4"), classes=("left", "feet", "right"))
-    rows, plain = np.flatnonzero(trials.y == 0), Inputs(Scaler(np.float32(0), np.float32(1)))
-    recipe = tiny_recipe(kind="signal", mirror=True, mixup=0, turn=0)
-    batch, targets = next(
-        iter(Batches(trials, rows, plain, {"Y": (trials.y, 3)}, recipe, 0, CPU, (2, 1, 0)))
-    )
-    assert batch.mean(dim=2).equal(targets["Y"])
-    assert targets["Y"].mean(dim=0).tolist() == [0.5, 0, 0.5]

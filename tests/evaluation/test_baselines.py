@@ -12,13 +12,13 @@ from sklearn.linear_model import LogisticRegression
 from support import make_trials, random_split
 from torch.nn import functional
 
+from autobayes import store
 from autobayes.config.split import SplitSettings
 from autobayes.data.splits import make_splits
 from autobayes.learners.baselines import classic
 from autobayes.learners.baselines.eegnet_layers import EEGNet
 from autobayes.learners.baselines.forest import Forest
 from autobayes.learners.baselines.tuning import fit_baseline
-from autobayes.learners.graph.predictor import GraphModel
 from autobayes.learners.linear.lda import fit_lda
 from autobayes.learners.linear.logistic import fit_logistic
 
@@ -78,7 +78,7 @@ def test_a_refit_changes_the_test_side_alone_and_is_what_is_stored(tmp_path, pre
         first, second = once.posteriors()[name].task, twice.posteriors()[name].task
         np.testing.assert_array_equal(first[~test], second[~test])
         assert not np.allclose(first[test], second[test], rtol=1e-6)
-    model = GraphModel.load(twice.folder / "repeat0/fold0/Cs/weights.safetensors")
+    model = store.load(twice.folder / "repeat0/fold0/Cs/weights.npz")
     stored_task = twice.posteriors()["Cs"].task[test]
     np.testing.assert_array_equal(model.predict(trials, test).task, stored_task)
 

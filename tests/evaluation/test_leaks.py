@@ -45,7 +45,7 @@ def test_test_labels_and_signals_change_nothing_that_is_learned(kind, preset, pr
         assert after[name].choice == expected.choice
     assert not np.allclose(after["A"].task[test], before["A"].task[test])
     for model in original.study.models:
-        file = f"repeat0/fold0/{model}/weights.safetensors"
+        file = f"repeat0/fold0/{model}/weights.npz"
         assert (replaced.folder / file).read_bytes() == (original.folder / file).read_bytes()
 
 

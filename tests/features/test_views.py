@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from pipeline import Pipeline
-from support import make_trials, tiny_recipe
+from support import make_trials
 
 from autobayes import AutoBayesClassifier, load
 from autobayes.config.profile import UNSTATED
@@ -21,9 +21,7 @@ from autobayes.features.views.catalogue import (
     views_of,
     write_views,
 )
-from autobayes.graphs.catalogue import find_plan
 from autobayes.learners.baselines.tuning import fit_baseline
-from autobayes.learners.graph import training
 from autobayes.learners.linear.heads import fit_heads
 
 TIME = np.arange(128) / 128
@@ -164,10 +162,8 @@ def armband():
     return replace(trials, x=(trials.x * np.exp(np.cos(angle))[..., None]).astype(np.float32))
 
 
-def test_only_a_ring_of_electrodes_is_turned():
+def test_only_a_ring_of_electrodes_is_taken_for_one():
     ring, rows = armband(), np.arange(300)
-    recipe = tiny_recipe(kind="signal", epochs=1, turn=0.5)
     for trials in (signals(n_chans=8), replace(ring, x=ring.x[:, [0, 4, 1, 5, 2, 6, 3, 7]])):
         assert not find_profile(trials, rows).ring
-    model = training.refit(find_plan("A"), ring, rows, [1.0], recipe, 0).model
-    assert model.network.recipe.turn == 0.5
+    assert find_profile(ring, rows).ring

@@ -8,7 +8,7 @@ from support import make_trials
 from autobayes import HBNNClassifier
 from autobayes.errors import UserError
 from autobayes.learners import checkpoints
-from autobayes.learners.hbnn.training import Trainer
+from autobayes.learners.hbnn import training
 from autobayes.workflow.job import run_job
 from planning import Planner
 
@@ -39,14 +39,14 @@ def test_a_killed_job_goes_on_and_ends_as_an_undisturbed_one(
 ):
     command, whole = job(tmp_path / "whole", file)
     run_job(command)
-    calls, run_epoch = count(), Trainer.run_epoch
+    calls, deal = count(), training.epoch_batches
 
     def counted(*arguments):
         if next(calls) == limit:
             raise Killed
-        return run_epoch(*arguments)
+        return deal(*arguments)
 
-    monkeypatch.setattr(Trainer, "run_epoch", counted)
+    monkeypatch.setattr(training, "epoch_batches", counted)
     monkeypatch.setattr(checkpoints, "_SECONDS", 0)
     command, resumed = job(tmp_path / "killed", file)
     with pytest.raises(Killed):

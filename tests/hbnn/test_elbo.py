@@ -8,7 +8,7 @@ from torch.distributions import HalfNormal, LogNormal, Normal
 from autobayes.learners.hbnn import elbo
 from autobayes.learners.hbnn.moments import moments
 from autobayes.learners.hbnn.network import local_logits, logits, sampled_logits
-from autobayes.learners.hbnn.posterior import Gaussian, Group, Posterior, count_weights
+from autobayes.learners.hbnn.posterior import Gaussian, Group, Posterior, layer_lengths
 from autobayes.learners.hbnn.training import epoch_batches
 
 SIZES = (3, 4, 2)
@@ -20,7 +20,7 @@ def seeded(seed=0):
 
 
 def random_posterior(n_groups=3, sizes=SIZES, log_variance=-1.0):
-    rng, n = seeded(), count_weights(sizes)
+    rng, n = seeded(), sum(layer_lengths(sizes))
 
     def gaussian(spread):
         noise = torch.randn(2, n, generator=rng)
@@ -105,7 +105,10 @@ def test_the_steps_of_an_epoch_add_up_to_the_full_elbo_and_its_gradient(kl_weigh
 
     batches = epoch_batches(x, y, groups, 8, seeded())
     assert len(batches) == 3 + 2 + 1
-    summed = sum(elbo.elbo_share(posterior, batch, kl_weight, seeded()) for batch in batches)
+    summed = sum(
+        elbo.elbo_share(posterior, posterior.groups[g], batch, kl_weight, seeded())
+        for g, batch in batches
+    )
     assert summed.item() == pytest.approx(full.item(), rel=1e-5)
     gradients = (torch.autograd.grad(bound, tensors) for bound in (summed, full))
     torch.testing.assert_close(*gradients, rtol=1e-3, atol=1e-4)
@@ -115,16 +118,16 @@ def test_a_step_touches_no_other_group():
     posterior = random_posterior()
     for group in posterior.groups:
         group.offset.mean.requires_grad_()
-    batch = elbo.Batch(1, torch.ones(2, 3), torch.arange(2), 1.0, 0.5)
-    elbo.elbo_share(posterior, batch, 1.0, seeded()).backward()
+    batch = elbo.Batch(torch.ones(2, 3), torch.arange(2), 1.0, 0.5)
+    elbo.elbo_share(posterior, posterior.groups[1], batch, 1.0, seeded()).backward()
     assert [g.offset.mean.grad is not None for g in posterior.groups] == [False, True, False]
 
 
 def test_both_samplers_give_a_trial_the_same_distribution_of_logits():
     posterior = random_posterior()
     weights, x = posterior.weights_of(posterior.groups[0]), torch.randn(3, 3, generator=seeded())
-    local = local_logits(weights, SIZES, x, 3000, seeded(1))
-    whole = sampled_logits(weights, SIZES, x, 3000, seeded(2))
+    local = local_logits(weights, x, 3000, seeded(1))
+    whole = sampled_logits(weights, x, 3000, seeded(2))
     assert ((local.mean(0) - whole.mean(0)).abs() < 0.1 * whole.std(0)).all()
     torch.testing.assert_close(local.std(0), whole.std(0), rtol=0.08, atol=0)
 
@@ -137,7 +140,7 @@ def test_local_reparameterization_has_the_same_mean_and_a_lower_gradient_varianc
     y, rng = (x[:, 0] > 0).long(), seeded(1)
 
     def estimate(weight_samples):
-        value = elbo.log_likelihood(posterior.weights_of(group), SIZES, x, y, rng, weight_samples)
+        value = elbo.elbo_share(posterior, group, elbo.Batch(x, y, 1, 1), 0, rng, weight_samples)
         return torch.cat([value.detach()[None], *torch.autograd.grad(value, tensors)])
 
     local, whole = (torch.stack([estimate(n) for _ in range(repeats)]) for n in (None, 1))

@@ -67,16 +67,20 @@ def test_the_hierarchy_wins_where_people_differ_even_if_the_subject_is_inferred(
         assert scores[method]["f1"] > scores["logistic_regression"]["f1"] + 0.15
 
 
-def test_the_unknown_subject_model_never_reads_the_subject():
-    trials = make_trials()
-    person = np.unique(trials.subject, return_inverse=True)[1]
-    train = trials.x, (trials.y + person) % 3, trials.subject
-    told, misled = (
-        comparison.predict_with_each_model(*train, trials.x, subjects, RECIPE, 0.001, 0)
-        for subjects in (trials.subject, np.roll(trials.subject, 36))
+def test_the_unknown_subject_model_never_reads_the_subject(tmp_path):
+    trials = make_trials(shift=3.0)
+    trials = replace(trials, y=(trials.y + np.unique(trials.subject, return_inverse=True)[1]) % 3)
+    subject, test = (
+        trials.subject.copy(),
+        random_split(144, derive_seed(0, "hbnn", "split", 0)).test,
     )
-    assert np.array_equal(told["hbnn_unknown_subject"], misled["hbnn_unknown_subject"])
-    assert not np.array_equal(told["hbnn"], misled["hbnn"])
+    subject[test] = "p0"
+    told, misled = (
+        compare(trials, tmp_path),
+        compare(replace(trials, nuisances={"subject": subject}), tmp_path),
+    )
+    assert told["hbnn_unknown_subject"] == misled["hbnn_unknown_subject"]
+    assert told["hbnn"]["f1"] > misled["hbnn"]["f1"]
 
 
 def test_held_out_trials_never_reach_a_fit(tmp_path, monkeypatch):
@@ -124,7 +128,7 @@ def test_a_class_that_a_person_lacks_is_left_out_and_logged(tmp_path, monkeypatc
 def test_a_person_with_one_class_is_not_scored(tmp_path, caplog):
     trials = make_trials()
     assert adapt(trials.take((trials.subject != "p0") | (trials.y == 1)), tmp_path) == []
-    assert "Subject p0 is not scored" in caplog.text
+    assert "they are not scored" in caplog.text
 
 
 def test_data_that_cannot_be_personalized_is_refused(tmp_path):
@@ -149,7 +153,7 @@ def test_a_split_and_a_pool_divide_their_trials():
     assert (len(split.train), len(split.validation), len(split.test)) == (135, 15, 50)
     assert sorted([*split.train, *split.validation, *split.test]) == list(range(200))
     y = np.repeat([0, 2, 3], [8, 7, 12])
-    pool, scored = draw_pool(y, 7, 0)
+    pool, scored = draw_pool([np.flatnonzero(y == 0), np.flatnonzero(y == 3)], 7, 0)
     assert np.bincount(y[pool]).tolist() == [7, 0, 0, 7]
     assert np.bincount(y[scored]).tolist() == [1, 0, 0, 5]
 

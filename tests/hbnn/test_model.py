@@ -1,18 +1,18 @@
-import os
 from copy import deepcopy
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
+from autobayes import store
 from autobayes.config.hbnn import Adaptation, HbnnRecipe
 from autobayes.errors import UserError
-from autobayes.learners.hbnn import posterior as stored
 from autobayes.learners.hbnn import training
-from autobayes.learners.hbnn.personalization import bald, label_in_rounds, personalize, rank_by_bald
-from autobayes.learners.hbnn.posterior import Gaussian, Posterior, initial_posterior
-from autobayes.learners.hbnn.prediction import predict, predict_mixture
+from autobayes.learners.hbnn.personalization import bald, label_in_rounds, personalize
+from autobayes.learners.hbnn.posterior import Gaussian, initial_posterior
+from autobayes.learners.hbnn.prediction import predict, predict_mixture, sample_probabilities
 from autobayes.learners.hbnn.training import fit
 
 RECIPE = HbnnRecipe(hidden=(16,), epochs=25, learning_rate=0.1, kl_weight=0.01)
@@ -31,7 +31,7 @@ def train(recipe=RECIPE, seed=0, **options):
     x, y = map(
         np.concatenate, zip(person(0), person(1), person(2), person(3, 40, True), strict=True)
     )
-    return fit(x, y, np.repeat(np.arange(4), 40), 2, recipe, seed, **options)
+    return fit(x, y, np.repeat(np.arange(4), 40), 2, recipe, seed, **options)[0]
 
 
 def accuracy(posterior, group, x, y):
@@ -74,7 +74,8 @@ def test_the_seed_alone_fixes_a_fit():
 def test_one_variance_for_all_shared_weights_trains_as_one_for_each(monkeypatch):
     def untied(*arguments):
         start = initial_posterior(*arguments)
-        return replace(start, shared=start.shared.untied())
+        mean, log_variance = start.shared.tensors()
+        return replace(start, shared=Gaussian(mean, log_variance.repeat(len(mean))))
 
     short = RECIPE.updated({"epochs": 3})
     tied = train(short)
@@ -103,14 +104,16 @@ def test_bald_asks_about_what_the_weights_do_not_know_and_not_about_noise():
     group = posterior.new_group()
     group.offset.log_variance[2:4] = 4  # The second feature's weights.
     # Both trials are predicted as 50:50, so entropy could not tell them apart.
-    assert rank_by_bald(posterior, group, np.array([[3.0, 0], [0, 3.0]]), 0).tolist() == [1, 0]
+    noisy, unknown = bald(sample_probabilities(posterior, group, 3 * np.eye(2), 0, 30))
+    assert unknown > 100 * noisy
 
 
 def test_personalization_learns_the_new_person_and_leaves_every_other_weight(trained):
     start = trained.new_group()
     before = deepcopy(all_tensors(trained) + start.tensors())
     labelled, unseen = person(8, 8, contrary=True), person(9, contrary=True)
-    group = personalize(trained, start, *labelled, kl_weight=0.01, steps=60, rate=0.1, seed=0)
+    adaptation = Adaptation(steps_per_round=60, adaptation_rate=0.1)
+    group = personalize(trained, start, *labelled, adaptation, kl_weight=0.01, seed=0)
     assert accuracy(trained, start, *unseen) < 0.2
     assert accuracy(trained, group, *unseen) > 0.9
     assert same(before, all_tensors(trained) + start.tensors())
@@ -143,26 +146,14 @@ def test_bald_picks_the_doubtful_trials_of_a_pool_first():
 
 
 def test_a_stored_posterior_is_the_same(trained, tmp_path):
-    trained.save(tmp_path / "weights.safetensors")
-    loaded = Posterior.load(tmp_path / "weights.safetensors")
+    store.save(trained.map(np.asarray), tmp_path / "weights.npz")
+    loaded = store.load(tmp_path / "weights.npz").map(torch.from_numpy)
     assert (loaded.sizes, len(loaded.groups)) == (trained.sizes, 4)
     assert same(all_tensors(loaded), all_tensors(trained))
 
 
-def test_a_cut_off_or_newer_file_is_refused(trained, tmp_path, monkeypatch):
-    path = tmp_path / "weights.safetensors"
-    with monkeypatch.context() as patch:
-        patch.setattr(stored, "FORMAT_VERSION", 99)
-        trained.save(path)
-    with pytest.raises(UserError, match="format version 99"):
-        Posterior.load(path)
-    path.write_bytes(path.read_bytes()[:-10])
-    with pytest.raises(UserError, match="missing or damaged"):
-        Posterior.load(path)
-
-
 def test_a_model_too_large_for_the_machine_is_refused_before_it_is_built(monkeypatch):
-    monkeypatch.setattr(os, "sysconf", {"SC_PAGE_SIZE": 4096, "SC_PHYS_PAGES": 2**21}.get)
+    monkeypatch.setattr(training.psutil, "virtual_memory", lambda: SimpleNamespace(total=2**33))
     with pytest.raises(UserError, match=r"539 subjects .* need 6\.2 GB.*hbnn\.hidden"):
         fit(np.zeros((539, 784)), np.zeros(539), np.arange(539), 10, HbnnRecipe(), 0)
 

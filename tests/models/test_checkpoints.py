@@ -17,8 +17,8 @@ def test_a_pause_changes_no_weight(preset, kind, tmp_path):
     split, recipe = random_split(trials), tiny_recipe(preset, kind, epochs=8, learning_rate=0.1)
     task = PAPER_PLANS["Es-var"], trials, split.train, split.validation, recipe, 0
     whole = training.fit(*task)
-    assert len(training.fit(*task, checkpoint=Checkpoint(tmp_path / "c"), until=5).curve) == 5
-    resumed = training.fit(*task, checkpoint=Checkpoint(tmp_path / "c"))
+    assert len(training.fit(*task, checkpoint=Checkpoint(f"{tmp_path}/", 0), until=5).curve) == 5
+    resumed = training.fit(*task, checkpoint=Checkpoint(f"{tmp_path}/"))
     assert resumed.curve == whole.curve
     torch.testing.assert_close(
         resumed.model.network.state_dict(), whole.model.network.state_dict(), rtol=0, atol=0
@@ -38,11 +38,11 @@ def epochs(monkeypatch):
 
     done, run_epoch = Epochs(), Trainer.run_epoch
 
-    def counted(trainer, epoch):
+    def counted(trainer, curve):
         if len(done) == done.limit:
             raise Killed
-        done.append(epoch)
-        return run_epoch(trainer, epoch)
+        done.append(len(curve))
+        return run_epoch(trainer, curve)
 
     monkeypatch.setattr(Trainer, "run_epoch", counted)
     monkeypatch.setattr(checkpoints, "_SECONDS", 0)
@@ -75,7 +75,7 @@ def test_a_stale_checkpoint_is_not_used(tmp_path, epochs, change):
         run(tmp_path)
     epochs.limit = None
     if change == "damage":
-        (file,) = tmp_path.rglob("checkpoint.*")
+        (file,) = tmp_path.rglob("*.checkpoint.npz")
         file.write_bytes(file.read_bytes()[:-9])
     run(
         tmp_path,

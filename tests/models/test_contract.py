@@ -8,10 +8,10 @@ import pytest
 import torch
 from support import make_trials, random_split, tiny_recipe
 
+from autobayes import store
 from autobayes.graphs.catalogue import MODEL_SETS, PAPER_PLANS, enumerated
 from autobayes.graphs.dag import X
 from autobayes.graphs.plan import Plan
-from autobayes.learners.graph.predictor import GraphModel
 from autobayes.learners.graph.training import fit
 
 CASES = [
@@ -61,8 +61,8 @@ def test_trains_predicts_and_reloads(plan, preset, kind, tmp_path):
     alone = fitted.model.predict(trials, np.arange(1)).task
     np.testing.assert_allclose(alone, posteriors.task[:1], atol=1e-4)
 
-    fitted.model.save(tmp_path / "weights.safetensors")
-    reloaded = GraphModel.load(tmp_path / "weights.safetensors")
+    store.save(fitted.model, tmp_path / "weights.npz")
+    reloaded = store.load(tmp_path / "weights.npz")
     np.testing.assert_array_equal(reloaded.predict(trials).task, posteriors.task)
     assert_blocks_read_their_parents_alone(reloaded, trials)
 
@@ -74,7 +74,7 @@ def assert_blocks_read_their_parents_alone(model, trials):
     values = {node: torch.randn(len(x), size) for node, size in network.sizes.items()} | {X: x}
 
     def run(factor, given):
-        seen = given[X] if network.trunk is None else network.trunk(given[X])
+        seen = network.trunk(given[X])
         return network.run_factor(factor, seen, given)
 
     for factor in network.plan.factors:

@@ -1,6 +1,6 @@
+import sys
 import tempfile
 from contextlib import ExitStack, nullcontext
-from dataclasses import replace
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -14,7 +14,6 @@ from autobayes.graphs.catalogue import PAPER_PLANS
 from autobayes.learners.checkpoints import Checkpoint
 from autobayes.learners.device import CPU, claim_device, least_used
 from autobayes.learners.graph import training
-from autobayes.learners.graph.predictor import GraphModel
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -25,6 +24,12 @@ def test_asking_for_a_gpu_where_there_is_none_is_an_error(monkeypatch):
         assert device == CPU
     with pytest.raises(UserError, match="'device' is cuda"), claim_device("cuda", "image"):
         pass
+
+
+def test_tiny_numbers_are_rounded_to_zero_only_while_training():
+    with claim_device("cpu", "table"):
+        pass
+    assert sys.float_info.min / 2 > 0
 
 
 @pytest.fixture
@@ -74,9 +79,9 @@ def test_jobs_spread_evenly_and_a_free_place_is_taken_first(tmp_path):
     with ExitStack() as held:
         with least_used("abc", tmp_path) as first:
             others = [held.enter_context(least_used("abc", tmp_path)) for _ in range(5)]
-        assert [first, *others] == [0, 1, 2, 0, 1, 2]
+        assert [first, *others] == list("abcabc")
         held.enter_context(least_used("b", tmp_path))
-        assert held.enter_context(least_used("cab", tmp_path)) == 1
+        assert held.enter_context(least_used("cab", tmp_path)) == "a"
 
 
 @needs_gpu
@@ -87,7 +92,6 @@ def test_jobs_spread_evenly_and_a_free_place_is_taken_first(tmp_path):
     [
         {},
         {
-            "mirror": True,
             "power_only": True,
             "marginal_samples": 2,
             "lambda_inputs": 0.01,
@@ -95,9 +99,8 @@ def test_jobs_spread_evenly_and_a_free_place_is_taken_first(tmp_path):
         },
     ],
 )
-def test_a_model_from_a_gpu_predicts_the_same_on_a_cpu(preset, kind, changes, tmp_path):
+def test_a_model_from_a_gpu_predicts_the_same_on_a_cpu(preset, kind, changes):
     trials = make_trials(kind)
-    trials = replace(trials, channels=("C3", "Cz", "C4")) if kind == "signal" else trials
     trials.subject[::5] = ""
     split = random_split(trials)
     recipe = tiny_recipe(
@@ -106,10 +109,9 @@ def test_a_model_from_a_gpu_predicts_the_same_on_a_cpu(preset, kind, changes, tm
     plan = PAPER_PLANS["Ks" if changes else "Ks-var"]
     with claim_device("cuda", kind) as gpu:
         fitted = training.fit(plan, trials, split.train, split.validation, recipe, 0, device=gpu)
-    assert next(fitted.model.network.parameters()).is_cuda
     assert fitted.curve[-1]["task_loss"] < fitted.curve[0]["task_loss"]
-    fitted.model.save(tmp_path / "weights")
-    on_cpu = GraphModel.load(tmp_path / "weights").predict_proba(trials)
+    on_cpu = fitted.model.predict_proba(trials)
+    fitted.model.network.to(gpu)
     np.testing.assert_allclose(on_cpu, fitted.model.predict_proba(trials), atol=0.01)
 
 
@@ -130,7 +132,7 @@ def test_training_goes_on_from_another_device(devices, tmp_path):
     for wanted, until in zip(devices, (3, None), strict=True):
         with claim_device(wanted, "table") as device:
             fitted = training.fit(
-                *task, device=device, checkpoint=Checkpoint(tmp_path / "c"), until=until
+                *task, device=device, checkpoint=Checkpoint(f"{tmp_path}/", 0), until=until
             )
         curves.append(fitted.curve)
     assert curves[1][:3] == curves[0]

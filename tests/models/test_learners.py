@@ -8,13 +8,10 @@ from models import lab
 from pipeline import Pipeline
 from support import make_trials
 
-from autobayes import AutoBayesClassifier, load
-from autobayes.config.hbnn import HbnnRecipe
+from autobayes import AutoBayesClassifier, load, store
 from autobayes.config.schema import Config
 from autobayes.config.split import SplitSettings
 from autobayes.data.splits import make_splits
-from autobayes.learners.hbnn.learner import HierarchicalLearner
-from autobayes.model.fold import _member
 from autobayes.pipeline.fitting import fit_member
 from autobayes.pipeline.member import Runtime
 from autobayes.pipeline.registry import KINDS
@@ -35,16 +32,13 @@ MEMBERS = study_in_memory(Config.parse(CONFIG), "signal").members("cross_subject
 
 def fit_row(name, trials, split):
     """Fit a member, and return its last row."""
-    if name == "hbnn":
-        recipe = HbnnRecipe(hidden=(8,), learning_rate=0.1)
-        return HierarchicalLearner(recipe, refit=True).fit(trials, split, seed=0)
     kind, member = MEMBERS[name]
     fits = fit_member(kind.module, name, member.options, trials, split, 0, Runtime())
     assert tuple(fits) == member.row_names
     return fits[member.row_names[-1]]
 
 
-@pytest.fixture(scope="module", params=[*MEMBERS, "hbnn"])
+@pytest.fixture(scope="module", params=MEMBERS)
 def fitted(request):
     trials = make_trials("signal", n_subjects=6, per_class=6, shift=0.3)
     split = make_splits(trials, "cross_subject", SplitSettings(folds=3), seed=0)[0]
@@ -66,11 +60,11 @@ def test_it_gives_probabilities_for_the_held_out_trials_and_learns(fitted):
 
 def test_its_predictor_is_the_one_that_was_scored_also_once_stored(fitted, tmp_path):
     name, trials, split, fit = fitted
-    if name in ("mine", "hbnn"):
+    if name == "mine":
         pytest.skip("no fold stores it")
     fit.save(tmp_path)
     tested = trials.take(split.test)
-    for predictor in (fit.predictor, _member(tmp_path)):
+    for predictor in (fit.predictor, store.load(tmp_path / "weights.npz")):
         scored = fit.posteriors.task[split.test]
         np.testing.assert_allclose(predictor.predict_proba(tested), scored, atol=1e-5)
         alone = predictor.predict_proba(tested.take(np.array([3])))

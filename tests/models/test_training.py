@@ -8,7 +8,6 @@ from torch.distributions import Normal, kl_divergence
 from torch.nn import functional
 
 from autobayes.config.recipe import Recipe
-from autobayes.errors import UserError
 from autobayes.evaluation.probe import probe_subject
 from autobayes.graphs.catalogue import PAPER_PLANS
 from autobayes.learners.graph.layers import DataShape
@@ -19,10 +18,9 @@ from autobayes.learners.graph.objective import (
     training_pass,
     truth_or_sample,
 )
-from autobayes.learners.graph.predictor import GraphModel
 from autobayes.learners.graph.training import fit
 from autobayes.learners.optimizer import Optimizer
-from autobayes.learners.schedules import Schedule
+from autobayes.learners.schedules import learning_rate, stalled
 
 
 def train(name, trials, seed=0, preset="fast", **changes):
@@ -133,15 +131,13 @@ def test_marginal_prediction_samples_z_repeatably():
     assert not np.allclose(task, plain.predict(trials).task, atol=1e-3)
 
 
-def test_temperature_anneals_and_the_rate_halves_on_a_plateau():
-    schedule = Schedule(Recipe())
-    assert [schedule.temperature(p) for p in (0, 0.5, 1)] == pytest.approx([1, 0.1**0.5, 0.1])
-    assert [schedule.observe(loss) for loss in (2, 1, 1, 1, 1)] == [True, True, False, False, False]
-    assert schedule.rate(0.5) == 5e-4
-    for _ in range(7):
-        assert not schedule.finished
-        schedule.observe(1)
-    assert schedule.finished
+def test_the_rate_halves_on_a_plateau():
+    curve, recipe = [], Recipe()
+    for epoch, loss in enumerate([2, 1, 1, 1, 1, 1, 0.5, 1, 1], start=1):
+        rate = learning_rate(curve, 0.5, recipe)
+        curve.append({"epoch": epoch, "learning_rate": rate, "val_task_loss": loss})
+    assert [row["learning_rate"] for row in curve] == [1e-3] * 5 + [5e-4] * 4
+    assert stalled(curve, recipe) == 2
 
 
 def test_early_stopping_goes_back_to_the_best_epoch():
@@ -185,11 +181,3 @@ def test_divergence_is_reported():
     assert train("B", make_trials(), preset="paper", learning_rate=1e30).failure.startswith(
         "diverged"
     )
-
-
-def test_a_cut_off_model_gets_a_message(tmp_path):
-    path = tmp_path / "weights.safetensors"
-    train("A", make_trials()).model.save(path)
-    path.write_bytes(path.read_bytes()[:-20])
-    with pytest.raises(UserError, match="missing or damaged"):
-        GraphModel.load(path)

@@ -4,9 +4,9 @@ import shutil
 import numpy as np
 from support import make_trials
 
+from autobayes import store
 from autobayes.cli import main
 from autobayes.files import read_csv
-from autobayes.learners.graph.predictor import GraphModel
 
 CLASSES = ("=rest", "007", "größer")
 SETTINGS = "{baselines: [extra_trees], alignment: true, split: {folds: 2}, training: {epochs: 5}}"
@@ -45,8 +45,8 @@ def test_from_a_table_to_a_calibrated_model(tmp_path, capsys):
     assert run(*fit) == 0
     assert "On a new person" in capsys.readouterr().out
     assert "transductive" in (out / "report.html").read_text(encoding="utf-8")
-    weights = out / "results/data/final/model/Cs.safetensors"
-    assert GraphModel.load(weights).levels["room no"] == ("1", "2", "4")
+    weights = out / "results/data/final/repeat0/fold0/Cs/weights.npz"
+    assert store.load(weights).levels["room no"] == ("1", "2", "4")
     written = weights.stat().st_mtime_ns
     assert run(*fit, "--device", "cpu") == 0
     assert weights.stat().st_mtime_ns == written

@@ -10,7 +10,7 @@ from pipeline import TINY, Pipeline
 from support import make_trials, snakemake
 
 import autobayes
-from autobayes import AutoBayesClassifier, HBNNClassifier
+from autobayes import AutoBayesClassifier, HBNNClassifier, load, store
 from autobayes.cli import main
 from autobayes.data.splits import near
 from autobayes.estimators import graphs
@@ -120,8 +120,8 @@ def test_after_a_search_the_final_blend_weighs_the_finalists_that_are_saved(tmp_
     final = Pipeline(tmp_path, trials, "cross_subject", adaptation=False, **config).final()
     assert not (final.parent / "cross_subject/repeat0").exists()
     for name in ("search1", "search2"):
-        weighed = final / "repeat0/fold0" / name / "weights.safetensors"
-        assert (final / f"model/{name}.safetensors").read_bytes() == weighed.read_bytes()
+        weighed = store.load(final / "repeat0/fold0" / name / "weights.npz")
+        np.testing.assert_equal(load(final).ensemble.members[name].weights, weighed.weights)
 
 
 def test_the_persons_regression_learns_from_predictions_that_are_out_of_fold(tmp_path, monkeypatch):

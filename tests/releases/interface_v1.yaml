@@ -60,7 +60,6 @@ every_key:
     patience: 10
     mixup: 0.0
     warp: 0.0
-    mirror: false
     marginal_samples: 0
   per_model:
     A: {epochs: 1}
@@ -208,11 +207,11 @@ outputs:
   results/other/cross_subject/repeat0/fold0/A.known0.5/curve.csv: epoch,learning_rate,loss,task_loss,val_task_loss,val_accuracy
   results/other/cross_subject/repeat0/fold0/A.known0.5/posteriors.npz: null
   results/other/cross_subject/repeat0/fold0/A.known0.5/timings.json: null
-  results/other/cross_subject/repeat0/fold0/A.known0.5/weights.safetensors: null
+  results/other/cross_subject/repeat0/fold0/A.known0.5/weights.npz: null
   results/other/cross_subject/repeat0/fold0/A/curve.csv: epoch,learning_rate,loss,task_loss,val_task_loss,val_accuracy
   results/other/cross_subject/repeat0/fold0/A/posteriors.npz: null
   results/other/cross_subject/repeat0/fold0/A/timings.json: null
-  results/other/cross_subject/repeat0/fold0/A/weights.safetensors: null
+  results/other/cross_subject/repeat0/fold0/A/weights.npz: null
   results/other/cross_subject/repeat0/fold0/best/posteriors.npz: null
   results/other/cross_subject/repeat0/fold0/ensemble/posteriors.npz: null
   results/other/cross_subject/repeat0/fold0/ensemble_graphs/posteriors.npz: null
@@ -222,11 +221,11 @@ outputs:
   results/other/cross_subject/repeat0/fold1/A.known0.5/curve.csv: epoch,learning_rate,loss,task_loss,val_task_loss,val_accuracy
   results/other/cross_subject/repeat0/fold1/A.known0.5/posteriors.npz: null
   results/other/cross_subject/repeat0/fold1/A.known0.5/timings.json: null
-  results/other/cross_subject/repeat0/fold1/A.known0.5/weights.safetensors: null
+  results/other/cross_subject/repeat0/fold1/A.known0.5/weights.npz: null
   results/other/cross_subject/repeat0/fold1/A/curve.csv: epoch,learning_rate,loss,task_loss,val_task_loss,val_accuracy
   results/other/cross_subject/repeat0/fold1/A/posteriors.npz: null
   results/other/cross_subject/repeat0/fold1/A/timings.json: null
-  results/other/cross_subject/repeat0/fold1/A/weights.safetensors: null
+  results/other/cross_subject/repeat0/fold1/A/weights.npz: null
   results/other/cross_subject/repeat0/fold1/best/posteriors.npz: null
   results/other/cross_subject/repeat0/fold1/ensemble/posteriors.npz: null
   results/other/cross_subject/repeat0/fold1/ensemble_graphs/posteriors.npz: null
@@ -281,7 +280,7 @@ outputs:
   results/simulated/paper/repeat0/fold0/search1/curve.csv: epoch,learning_rate,loss,task_loss,val_task_loss,val_accuracy
   results/simulated/paper/repeat0/fold0/search1/posteriors.npz: null
   results/simulated/paper/repeat0/fold0/search1/timings.json: null
-  results/simulated/paper/repeat0/fold0/search1/weights.safetensors: null
+  results/simulated/paper/repeat0/fold0/search1/weights.npz: null
   results/simulated/paper/repeat0/splits.npz: null
   results/simulated/paper/scores.csv: model,accuracy,balanced_accuracy,f1_macro,auc,log_loss,calibration_error,nuisance_accuracy,reconstruction_db,reconstruction_paper_scale_db,val_accuracy,val_balanced_accuracy,val_f1_macro,val_auc,val_log_loss,val_calibration_error,val_nuisance_accuracy,val_reconstruction_db,val_reconstruction_paper_scale_db,accuracy_low,accuracy_high,balanced_accuracy_low,balanced_accuracy_high,role,status,choice,vs_baseline,vs_baseline_low,vs_baseline_high,vs_baseline_p_holm,test_subjects,best_baseline,data_settings,dataset,preset,protocol,seed,scope,format_version,notes
   results/simulated/paper/search.csv: fold,candidate,model,changes,finalist,first_val_accuracy,training_seconds,rung,epochs,val_task_loss,val_accuracy,dataset,preset,protocol,scope,format_version

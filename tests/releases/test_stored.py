@@ -19,7 +19,7 @@ from autobayes.data.posteriors import Posteriors
 from autobayes.data.splits import read_split
 from autobayes.data.trials import Trials
 from autobayes.files import read_csv
-from autobayes.learners.graph.predictor import GraphModel
+from autobayes.model import legacy
 from autobayes.reporting.results import DatasetResults
 from autobayes.reporting.verdict import verdict
 
@@ -112,7 +112,9 @@ def test_the_trials_splits_weights_and_posteriors_of_version_1_agree():
     assert (trials.x.shape, trials.sfreq) == ((180, 4, 32), 64)
     split, fold = read_split(protocol / "repeat0/splits.npz", 0), protocol / "repeat0/fold0"
     assert split.is_unseen(trials, split.test)
-    now = GraphModel.load(fold / "A/weights.safetensors").predict_proba(trials.take(split.test))
+    now = legacy.graph_model(fold / "A/weights.safetensors", None).predict_proba(
+        trials.take(split.test)
+    )
     np.testing.assert_allclose(now, Posteriors.load(fold / "A").task[split.test], atol=1e-3)
 
 

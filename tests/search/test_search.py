@@ -43,7 +43,7 @@ def test_a_budget_below_the_finalists_is_refused():
 
 def test_survivors_go_on_and_end_as_if_trained_in_full(tmp_path, monkeypatch):
     epochs, run_epoch = [], Trainer.run_epoch
-    monkeypatch.setattr(Trainer, "run_epoch", lambda t, e: epochs.append(e) or run_epoch(t, e))
+    monkeypatch.setattr(Trainer, "run_epoch", lambda t, e: epochs.append(len(e)) or run_epoch(t, e))
     searched = Pipeline(tmp_path / "search", make_trials(), search=GRAPHS_ALONE, **SETTINGS)
     rows = tried(searched.split().fit(order=lambda jobs: list(jobs)[::-1]))
     assert [int(row["epochs"]) for row in rows] == [9, 9, 3, 1, 1, 1]
@@ -104,7 +104,7 @@ def test_the_workflow_searches_reports_and_makes_a_final_model(tmp_path):
     }
     targets = ("all", "results/mine/final/model/model.json")
     snakemake(tmp_path, *targets, config=config)
-    assert (tmp_path / "results/mine/final/model/search1.safetensors").is_file()
+    assert (tmp_path / "results/mine/final/model/model.npz").is_file()
     page = (tmp_path / "results/report.html").read_text(encoding="utf-8")
     for text in ("Which edges went with better scores", "S→Z", "Xyz-zs"):
         assert text in page

@@ -31,10 +31,7 @@ _FAST_BY_KIND: dict[Kind, dict[str, Any]] = {
         "weight_decay": 0.7,
         "dropout": 0.5,
         "mixup": 0.2,
-        "mirror": "auto",
-        "turn": 0.15,
         "epoch_trials": 1024,
-        "rhythm_steps": 0.25,
     },
     "image": {
         "epochs": 10,

@@ -11,6 +11,7 @@ from pydantic import (
 )
 
 from autobayes.config.base import Names, Probability, Settings, Share, Size
+from autobayes.config.profile import Profile
 
 
 class Recipe(Settings):
@@ -43,7 +44,6 @@ class Recipe(Settings):
     batch_size: Annotated[int, Field(ge=2)] = 32
     min_batches: PositiveInt = 1
     epoch_trials: PositiveInt | None = None
-    rhythm_steps: Annotated[float, Field(gt=0, le=1)] = 1.0
     learning_rate: PositiveFloat = 1e-3
     weight_decay: NonNegativeFloat = 0.0
     schedule: Literal["plateau", "one_cycle"] = "plateau"
@@ -51,7 +51,11 @@ class Recipe(Settings):
 
     mixup: NonNegativeFloat = 0.0
     warp: Probability = 0.0
-    turn: Probability = 0.0
-    mirror: bool | Literal["auto"] = False
 
     marginal_samples: NonNegativeInt = 0
+
+    def for_signal(self, profile: Profile) -> "Recipe":
+        """Replace ``auto`` by what suits a signal with this profile."""
+        if self.power_only == "auto":
+            return self.updated({"power_only": profile.slow_waves is False})
+        return self

@@ -8,7 +8,7 @@ import numpy as np
 from autobayes.config.hbnn import HbnnRecipe, HbnnSettings
 from autobayes.config.schema import Config
 from autobayes.estimators.validation import GroupedClassifier
-from autobayes.learners.hbnn.learner import HierarchicalLearner
+from autobayes.learners.hbnn.learner import HierarchicalModel
 from autobayes.model.blend import Blend
 from autobayes.model.core import Model
 from autobayes.model.ensemble import Ensemble
@@ -64,8 +64,8 @@ class HBNNClassifier(GroupedClassifier):
         trials, spec, seed = self._training_trials(X, y, groups, nuisances)
         keys = ("hidden", "epochs", "learning_rate", "kl_weight")
         recipe = HbnnRecipe.parse({key: getattr(self, key) for key in keys})
-        learner = HierarchicalLearner(recipe, device=Config.parse({"device": self.device}).device)
-        network = learner.train(trials, seed)
+        device = Config.parse({"device": self.device}).device
+        network = HierarchicalModel.fit(trials, recipe, seed, device)
         ensemble = Ensemble({"hbnn": network}, Blend({"hbnn": 1}, {"hbnn": 1}))
         self.model_ = monitored(Model(spec, ensemble), trials, np.arange(len(trials)))
         self.groups_ = network.subjects

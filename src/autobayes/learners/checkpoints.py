@@ -1,106 +1,133 @@
-"""Training's state between two epochs, so that it can go on exactly as if it had not stopped."""
+"""The one loop over epochs. It saves its state, to go on exactly as if it had not stopped."""
 
 import hashlib
 import logging
 import math
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import torch
 
+from autobayes import store
 from autobayes.errors import UserError
 from autobayes.files import file_hash
-from autobayes.learners.tensors import State, read_tensors, write_tensors
 
-FORMAT_VERSION = 1
+# A row of measurements for each epoch so far.
+Curve = list[dict[str, Any]]
 
-_SECONDS = 60.0
+_ENDING = "checkpoint.npz"
+_SECONDS = 60
 
 logger = logging.getLogger(__name__)
 
 
-@dataclass
-class Checkpoint:
-    """A file that is due every ``seconds``, and is read back only if ``identity`` is the same.
+@dataclass(frozen=True)
+class TrainingState:
+    """All that the next epoch depends on. ``random`` has the generators' states by device."""
 
-    ``start`` is an earlier job's checkpoint, which is used where this one has none.
+    identity: str
+    tensors: Sequence[np.ndarray]
+    random: dict[str, np.ndarray]
+    shuffling: Any
+    curve: Sequence[dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A file whose path starts with ``stem``, and which is written every ``seconds``.
+
+    It is read back only if ``identity`` is the same. Otherwise training begins at ``start``, the
+    stem of an earlier job's checkpoint, if there is one. Without a stem, nothing is kept.
     """
 
-    path: Path
-    identity: Callable[[], str] = str
+    stem: str = ""
     seconds: float = math.inf
-    start: Path | None = None
-    _saved: float = field(default_factory=time.monotonic)
+    identity: Callable[[], str] = str
+    start: str = ""
 
-    @property
-    def due(self) -> bool:
-        """Whether it is time to save."""
-        return time.monotonic() - self._saved >= self.seconds
+    def of(self, name: str) -> "Checkpoint":
+        """Return the checkpoint of one more network in the same job."""
+        return replace(self, stem=self.stem and f"{self.stem}{name}.", start="")
 
-    def save(self, state: State) -> None:
-        """Replace the file atomically."""
-        tensors, about = state
-        write_tensors(self.path, (tensors, {"identity": self.identity(), **about}), FORMAT_VERSION)
-        self._saved = time.monotonic()
-
-    def load(self) -> State | None:
+    def load(self) -> TrainingState | None:
         """Return the state to go on from, if there is one."""
-        self._saved = time.monotonic()
-        state = _read(self.path)
-        if state and state[1]["identity"] == self.identity():
-            return state
-        if state:
-            logger.info("Ignoring %s: the settings, code or inputs have changed", self.path)
-        return _read(self.start) if self.start else None
+        state = _read(self.stem)
+        return state if state and state.identity == self.identity() else _read(self.start)
 
 
-def generator_states(generators: Iterable[torch.Generator]) -> dict[str, torch.Tensor]:
-    """Return the state of each device's generator."""
-    return {f"random.{each.device.type}": each.get_state() for each in generators}
+NO_CHECKPOINT = Checkpoint()
 
 
-@torch.no_grad()
-def restore_tensors(
-    stored: Mapping[str, torch.Tensor],
-    live: Mapping[str, torch.Tensor],
-    generators: Iterable[torch.Generator],
-) -> None:
-    """Copy into the ``live`` tensors. A generator of a device that was not used keeps its state."""
-    for name, tensor in live.items():
-        tensor.copy_(stored[name])
-    for each in generators:
-        each.set_state(stored.get(f"random.{each.device.type}", each.get_state()))
+def run_epochs(
+    run_epoch: Callable[[Curve], dict[str, Any]],
+    is_finished: Callable[[Curve], bool],
+    checkpoint: Checkpoint,
+    tensors: Sequence[torch.Tensor],
+    generators: Sequence[torch.Generator],
+    shuffling: np.random.Generator | None = None,
+) -> Curve:
+    """Add rows from ``run_epoch`` to a curve until it ``is_finished``.
+
+    Apart from the curve, an epoch may change only ``tensors`` and the random generators. A
+    checkpoint from another device is restored but for the generator of that device.
+    """
+    random = {generator.device.type: generator for generator in generators}
+    curve: Curve = []
+    if state := checkpoint.load():
+        for tensor, stored in zip(tensors, state.tensors, strict=True):
+            tensor.detach().copy_(torch.from_numpy(stored))
+        for device in random.keys() & state.random:
+            random[device].set_state(torch.from_numpy(state.random[device]))
+        if shuffling:
+            shuffling.bit_generator.state = state.shuffling
+        curve += state.curve
+        logger.info("Going on after epoch %d", len(curve))
+    saved = time.monotonic()
+    while True:
+        if time.monotonic() - saved >= checkpoint.seconds:
+            state = TrainingState(
+                checkpoint.identity(),
+                [tensor.numpy(force=True) for tensor in tensors],
+                {device: generator.get_state().numpy() for device, generator in random.items()},
+                shuffling and shuffling.bit_generator.state,
+                curve,
+            )
+            store.save(state, Path(checkpoint.stem + _ENDING))
+            saved = time.monotonic()
+        if curve and is_finished(curve):
+            return curve
+        curve.append({"epoch": len(curve) + 1, **run_epoch(curve)})
+        logger.info(" ".join(f"{name} {value:.4g}" for name, value in curve[-1].items()))
 
 
 @contextmanager
-def job_checkpoints(
-    folder: Path, prefix: str, settings: object, trials: Path, *others: Path
-) -> Iterator[Callable[[str], Checkpoint]]:
-    """Yield each of a job's checkpoints by name, and delete them all if the block succeeds.
+def job_checkpoint(out: Path, settings: object, *inputs: Path) -> Iterator[Checkpoint]:
+    """Yield the checkpoint of the job that writes ``out``, and delete it if the block succeeds.
 
-    The job's ``settings`` and input files are hashed only once a checkpoint is written or found.
+    The job's ``settings`` and ``inputs``, which are files or folders of stored trials, are hashed
+    only once a checkpoint is written or found.
     """
 
     @cache
     def identity() -> str:
-        files = [trials / "x.npy", trials / "index.npz", trials / "trials.json", *others]
+        files = (file for path in inputs for file in sorted(path.glob("[!.]*.*")) or [path])
         return hashlib.sha256(repr([settings, *map(file_hash, files)]).encode()).hexdigest()
 
-    ending = "checkpoint.safetensors"
-    yield lambda name: Checkpoint(folder / f"{prefix}{name}{ending}", identity, _SECONDS)
-    for path in folder.glob(f"{prefix}*{ending}"):
+    yield Checkpoint(f"{out}.", _SECONDS, identity)
+    for path in out.parent.glob(f"{out.name}.*{_ENDING}"):
         path.unlink()
 
 
-def _read(path: Path) -> State | None:
-    if not path.exists():
-        return None
+def _read(stem: str) -> Any:
+    path = Path(stem + _ENDING)
     try:
-        return read_tensors(path, FORMAT_VERSION)
+        return store.load(path) if stem and path.exists() else None
     except UserError as error:
         logger.warning("Ignoring a checkpoint: %s", error)
         return None

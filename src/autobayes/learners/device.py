@@ -2,10 +2,11 @@
 
 import logging
 import os
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from itertools import count
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count, cycle
 from pathlib import Path
 
 import torch
@@ -24,70 +25,63 @@ def claim_device(wanted: Device, kind: Kind) -> Iterator[torch.device]:
 
     ``auto`` keeps tables on the CPU: their steps are too small to gain from a GPU.
     """
-    # Weights that decay to denormal numbers make a CPU many times slower.
-    torch.set_flush_denormal(True)
-    if wanted == "cuda" and not torch.cuda.is_available():
-        cause = "finds no GPU" if torch.version.cuda else "is a build without CUDA"
-        raise UserError(
-            f"Config key 'device' is cuda, but torch {torch.__version__} {cause} on this machine. "
-            "Set it to auto or cpu, or run where there is a GPU."
-        )
-    if wanted == "cpu" or (wanted == "auto" and (kind == "table" or not torch.cuda.is_available())):
-        yield CPU
-        return
-    # Windows has no user ids, and gives each user a temporary folder.
-    folder = Path(tempfile.gettempdir()) / f"autobayes-{getattr(os, 'getuid', str)()}"
-    gpus, faults = {}, []
-    try:
-        # Indices differ between jobs that see different GPUs, and these ids do not.
-        for index in range(torch.cuda.device_count()):
-            gpus[str(torch.cuda.get_device_properties(index).uuid)] = index
-    except RuntimeError as error:
-        faults.append(error)
-    while names := list(gpus):
-        with least_used(names, folder) as slot:
-            gpu = torch.device("cuda", gpus.pop(names[slot]))
+    with ExitStack() as held:
+        # Weights that decay to denormal numbers make a CPU many times slower. Rounding those to
+        # zero also applies to the caller's NumPy, so it ends with the block.
+        held.callback(torch.set_flush_denormal, sys.float_info.min / 2 == 0)
+        torch.set_flush_denormal(True)
+        device = CPU
+        if wanted == "cuda" or (wanted == "auto" and kind != "table" and torch.cuda.is_available()):
             try:
-                _try_on(gpu)
+                device = _claim_gpu(held)
             except RuntimeError as error:
-                faults.append(error)
-                continue
-            with torch.cuda.device(gpu):
-                yield gpu
-            return
-    why = str(faults[-1]).partition("\n")[0]
-    cause = f"torch {torch.__version__} cannot compute on this machine's GPU ({why})"
-    if wanted == "cuda":
-        raise UserError(
-            f"Config key 'device' is cuda, but {cause}. Install a build of torch that supports "
-            "it, or set the key to auto or cpu."
-        )
-    logger.warning("Training on the CPU, since %s.", cause)
-    yield CPU
+                why = str(error).partition("\n")[0]
+                cause = f"torch {torch.__version__} cannot compute on a GPU here ({why})"
+                if wanted == "cuda":
+                    raise UserError(
+                        f"Config key 'device' is cuda, but {cause}. Install a build of torch that "
+                        "supports this machine's GPU, or set the key to auto or cpu."
+                    ) from None
+                logger.warning("Training on the CPU, since %s.", cause)
+        yield device
 
 
-def _try_on(gpu: torch.device) -> None:
-    """Run one small convolution. torch also lists GPUs that its kernels or cuDNN do not support."""
-    ones = torch.ones(1, 1, 4, device=gpu)
-    # A kernel's failure shows only when its result is read.
-    torch.nn.functional.conv1d(ones, ones).item()
+def _claim_gpu(held: ExitStack) -> torch.device:
+    """Try the GPUs from the least used. torch also lists those that its kernels do not support."""
+    fault = RuntimeError("it finds none" if torch.version.cuda else "it is a build without CUDA")
+    # Windows has no user ids, and gives each user a temporary folder.
+    folder = Path(tempfile.gettempdir(), f"autobayes-{getattr(os, 'getuid', str)()}")
+    # Indices differ between jobs that see different GPUs, and these ids do not.
+    gpus = {
+        str(torch.cuda.get_device_properties(index).uuid): torch.device("cuda", index)
+        for index in range(torch.cuda.device_count())
+    }
+    while gpus:
+        gpu = gpus.pop(held.enter_context(least_used(list(gpus), folder)))
+        try:
+            ones = torch.ones(1, 1, 2, device=gpu)
+            # A kernel's failure shows only when its result is read.
+            torch.conv1d(ones, ones).item()
+        except RuntimeError as error:
+            fault = error
+        else:
+            held.enter_context(torch.cuda.device(gpu))
+            return gpu
+    raise fault
 
 
 @contextmanager
-def least_used(names: Sequence[str], folder: Path) -> Iterator[int]:
-    """Hold a slot on one of ``names``, by a lock that ends with the process."""
+def least_used(names: Sequence[str], folder: Path) -> Iterator[str]:
+    """Hold a place on one of ``names``, by a lock that ends with the process."""
     from filelock import FileLock, Timeout
 
-    folder.mkdir(exist_ok=True)
-    for slot in count():
-        depth, index = divmod(slot, len(names))
-        try:
-            held = FileLock(folder / f"{names[index]}.{depth}.lock").acquire(blocking=False)
-        except Timeout:
-            continue
-        with held:
-            yield index
-        return
+    for place, name in zip(count(), cycle(names)):
+        lock = FileLock(folder / f"{name}.{place // len(names)}.lock")
+        with suppress(Timeout):
+            held = lock.acquire(blocking=False)
+            break
+    with held:
+        yield name
 
 
 @contextmanager

@@ -67,13 +67,11 @@ class Fit:
 
     def save(self, folder: Path) -> None:
         """Write the predictor as ``weights``, any curve and timings and, last, the posteriors."""
-        if self.predictor and hasattr(self.predictor, "suffix"):
-            self.predictor.save(folder / f"weights{self.predictor.suffix}")  # type: ignore
-        else:
-            store.save(self.predictor, folder / WEIGHTS)
+        store.save(self.predictor, folder / WEIGHTS)
         if self.timings:
             write_json(folder / "timings.json", self.timings, store.FORMAT_VERSION)
         if self.curve:
+            store.save(self.curve, folder / "curve.npz")
             write_csv(folder / "curve.csv", self.curve)
         self.posteriors.save(folder)
 

@@ -1,4 +1,8 @@
-"""Learning rates and stopping. They watch the task loss alone: a new person has no valid S."""
+"""Learning rates and stopping. They watch the task loss alone: a new person has no valid S.
+
+Under ``plateau`` the rate halves after each third of ``patience`` without gain, and training goes
+back to its best epoch. ``one_cycle`` is fixed in advance.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,13 +12,14 @@ import numpy as np
 from autobayes.config.recipe import Recipe
 from autobayes.data.trials import Trials
 
-_WARM_UP = 0.15
+_WARM_UP, _FIRST_RATE = 0.15, 0.04
+_Curve = Sequence[Mapping[str, float]]
 
 
 def one_cycle(progress: float) -> float:
     """Return the share of the peak rate: a linear warm-up, then half a cosine."""
     if progress < _WARM_UP:
-        return 0.04 + 0.96 * progress / _WARM_UP
+        return _FIRST_RATE + (1 - _FIRST_RATE) * progress / _WARM_UP
     return (1 + math.cos(math.pi * (progress - _WARM_UP) / (1 - _WARM_UP))) / 2
 
 
@@ -28,47 +33,24 @@ def epoch_size(trials: Trials, rows: np.ndarray, enough: int | None) -> int:
     return min(len(rows), max(enough or len(rows), 2 * n_runs, 2))
 
 
-def kept_epoch(curve: Sequence[Mapping[str, float]], recipe: Recipe) -> Mapping[str, float]:
-    """Return the row of the epoch whose weights a finished model has."""
-    if recipe.schedule != "plateau":
+def kept_epoch(curve: _Curve, recipe: Recipe) -> Mapping[str, float]:
+    """Return the row of the epoch whose weights a model has if training ends here."""
+    if recipe.schedule == "one_cycle":
         return curve[-1]
-    return min(curve, key=lambda row: (math.isnan(row["val_task_loss"]), row["val_task_loss"]))
+    return min(curve, key=lambda row: row["val_task_loss"])
 
 
-class Schedule:
-    """``plateau`` halves the rate when validation stalls, and stops. ``one_cycle`` is fixed."""
+def stalled(curve: _Curve, recipe: Recipe) -> float:
+    """Count the epochs since that one."""
+    return len(curve) - kept_epoch(curve, recipe)["epoch"]
 
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe = recipe
-        self.best_loss = math.inf
-        self.stalled = 0
-        self.halvings = 0
 
-    def rate(self, progress: float) -> float:
-        """Return the learning rate at ``progress``, from 0 to 1, through all epochs."""
-        peak = self.recipe.learning_rate
-        if self.recipe.schedule == "plateau":
-            return peak / 2**self.halvings
-        return peak * one_cycle(progress)
-
-    def temperature(self, progress: float) -> float:
-        """Return the Gumbel-softmax temperature, which decays exponentially (appendix A.4)."""
-        first, last = self.recipe.temperature
-        return first * (last / first) ** progress
-
-    def observe(self, validation_loss: float) -> bool:
-        """Record an epoch, and tell whether its weights are now the ones to go back to."""
-        if self.recipe.schedule != "plateau":
-            return False
-        if validation_loss < self.best_loss:
-            self.best_loss, self.stalled = validation_loss, 0
-            return True
-        self.stalled += 1
-        if self.stalled % max(1, self.recipe.patience // 3) == 0:
-            self.halvings += 1
-        return False
-
-    @property
-    def finished(self) -> bool:
-        """Whether ``patience`` epochs have passed without gain."""
-        return self.stalled >= self.recipe.patience
+def learning_rate(curve: _Curve, progress: float, recipe: Recipe) -> float:
+    """Return the rate in the epoch after ``curve``, at ``progress`` from 0 to 1 through all."""
+    if recipe.schedule == "one_cycle":
+        return recipe.learning_rate * one_cycle(progress)
+    if not curve:
+        return recipe.learning_rate
+    epochs = stalled(curve, recipe)
+    halve = epochs and epochs % max(1, recipe.patience // 3) == 0
+    return curve[-1]["learning_rate"] / (2 if halve else 1)

@@ -7,7 +7,7 @@ from pathlib import Path
 from autobayes import store
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.splits import Split, read_split
-from autobayes.learners.protocol import WEIGHTS, Classifier
+from autobayes.learners.protocol import WEIGHTS
 from autobayes.model.blend import Blend
 from autobayes.model.ensemble import Ensemble
 
@@ -39,7 +39,8 @@ class Fold:
             return store.load(folder / "ensemble" / WEIGHTS)
 
         def ensemble() -> Ensemble:
-            return Ensemble({name: _member(folder / name) for name in blend().weights}, blend())
+            members = {name: store.load(folder / name / WEIGHTS) for name in blend().weights}
+            return Ensemble(members, blend())
 
         return cls(
             read_split(splits, number),
@@ -47,11 +48,3 @@ class Fold:
             ensemble,
             lambda: dict(blend().weights),
         )
-
-
-def _member(folder: Path) -> Classifier:
-    if (folder / "weights.safetensors").exists():
-        from autobayes.learners.graph.predictor import GraphModel
-
-        return GraphModel.load(folder / "weights.safetensors")
-    return store.load(folder / WEIGHTS)

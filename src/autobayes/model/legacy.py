@@ -4,17 +4,21 @@ Such a model is a folder with a file or two for each part. There is one function
 file, which returns today's classes.
 """
 
+import json
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from autobayes.config.recipe import Recipe
 from autobayes.data import covariance
 from autobayes.data.logits import log_softmax
 from autobayes.data.scaling import Scaler, bin_means
 from autobayes.data.selection import SMALLEST_PROBABILITY
+from autobayes.data.trials import Trials
 from autobayes.features.alignment import Reference
 from autobayes.features.views.catalogue import FIXED_VIEWS, Features
 from autobayes.features.views.reduction import Reduction
@@ -153,16 +157,78 @@ def baseline(path: Path, spec: InputSpec) -> Decoder:
 
 def graph_model(path: Path, spec: InputSpec) -> Any:
     """Convert a graph model's ``.safetensors`` file."""
+    from autobayes.learners.graph.inputs import Inputs
+    from autobayes.learners.graph.layers import DataShape
     from autobayes.learners.graph.predictor import GraphModel
 
-    return GraphModel.load(path)
+    arrays, about = _tensors(path)
+    scaler, reduced = with_prefix(arrays, "scaler."), with_prefix(arrays, "reduction.")
+    model = GraphModel(
+        about["plan"],
+        DataShape(**about["shape"]),
+        Recipe.parse({k: v for k, v in about["recipe"].items() if k in Recipe.model_fields}),
+        {k: v for k, v in arrays.items() if not k.startswith(("scaler.", "reduction."))},
+        Inputs(Scaler(**scaler) if scaler else None, reduction(reduced) if reduced else None),
+        about["levels"],
+    )
+    if not about.get("twin_channels"):
+        return model
+    # The words in the classes' names paired them.
+    names, other = [name.lower() for name in about["classes"]], {"left": "right", "right": "left"}
+    twins = (re.sub("left|right", lambda side: other[side[0]], name) for name in names)
+    classes = [names.index(twin) if twin in names else n for n, twin in enumerate(twins)]
+    return Mirrored(model, np.array(about["twin_channels"]), np.array(classes))
+
+
+@dataclass(frozen=True)
+class Mirrored:
+    """A graph model that learned from mirror images too, and so predicts both ways round."""
+
+    model: Any
+    channels: np.ndarray
+    classes: np.ndarray
+
+    def predict_proba(self, trials: Trials) -> np.ndarray:
+        """Average the posteriors of the trials and of their mirror images."""
+        mirrored = self.model.predict_proba(replace(trials, x=trials.x[:, self.channels]))
+        return (self.model.predict_proba(trials) + mirrored[:, self.classes]) / 2
+
+    def representation(self, trials: Trials) -> np.ndarray:
+        """Return the features of the trials as they are."""
+        return self.model.representation(trials)
 
 
 def hierarchical_network(path: Path, spec: InputSpec) -> Any:
     """Convert the ``.hbnn`` file of an ``HBNNClassifier``."""
     from autobayes.learners.hbnn.learner import HierarchicalModel
+    from autobayes.learners.hbnn.posterior import Gaussian, Group, Posterior
 
-    return HierarchicalModel.load(path)
+    def part(name: str) -> Gaussian:
+        return Gaussian(**with_prefix(arrays, f"{name}."))
+
+    arrays, about = _tensors(path)
+    networks = {
+        name: Posterior(
+            own["sizes"],
+            part(f"{name}.shared"),
+            [
+                Group(part(f"{name}.{g}.offset"), part(f"{name}.{g}.log_scale"))
+                for g in range(own["groups"])
+            ],
+        )
+        for name, own in about["networks"].items()
+    }
+    scaler, owners = Scaler(**with_prefix(arrays, "scaler.")), np.array(about["owners"])
+    return HierarchicalModel(scaler, about["subjects"], owners, about["seed"], **networks)
+
+
+def _tensors(path: Path, key: str = "autobayes") -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return a safetensors file's arrays, and the JSON in its metadata."""
+    from safetensors import safe_open
+
+    with safe_open(path, "numpy") as stored:
+        arrays = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
+        return arrays, json.loads(stored.metadata()[key])
 
 
 MEMBERS = {

@@ -26,10 +26,10 @@ KINDS = [
         "graph",
         "train",
         "autobayes.pipeline.members.graphs",
-        ".safetensors",
+        ".npz",
         tuple(
             f"{{model}}/{file}"
-            for file in ("weights.safetensors", "curve.csv", "timings.json", "posteriors.npz")
+            for file in ("weights.npz", "curve.csv", "timings.json", "posteriors.npz")
         ),
     ),
     MemberKind(

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ from sklearn.metrics import f1_score
 from autobayes.config.base import Device
 from autobayes.data.trials import encode, levels_of
 from autobayes.errors import UserError
-from autobayes.learners.checkpoints import job_checkpoints
+from autobayes.learners.checkpoints import Curve, job_checkpoint
 from autobayes.learners.device import claim_device
 from autobayes.learners.hbnn.posterior import Posterior
 from autobayes.learners.hbnn.training import fit
@@ -20,25 +19,26 @@ from autobayes.learners.logistic import logistic
 _INVERSE_PENALTY = 0.1
 
 
-# From a network's name to ``fit``, with its device and checkpoint.
-Trainers = Callable[[str], Callable[..., Posterior]]
+# ``training.fit``, which first takes the network's name, and knows its device and checkpoint.
+Train = Callable[..., tuple[Posterior, Curve]]
 
 
 @contextmanager
-def resumable(out: Path, settings: object, trials: Path, device: Device) -> Iterator[Trainers]:
+def resumable(out: Path, settings: object, trials: Path, device: Device) -> Iterator[Train]:
     """Let the job that writes ``out`` go on after a kill. ``auto`` keeps it on the CPU."""
-    with (
-        claim_device(device, "table") as where,
-        job_checkpoints(out.parent, f"{out.stem}.", settings, trials) as named,
-    ):
-        yield lambda name: partial(fit, device=where, checkpoint=named(f"{name}_"))
+    with claim_device(device, "table") as where, job_checkpoint(out, settings, trials) as kept:
+        yield lambda name, *task, **options: fit(*task, where, kept.of(name), **options)
 
 
-def training_groups(subjects: np.ndarray) -> tuple[np.ndarray, tuple[str, ...]]:
-    """Number the subjects. Trials with no subject form one more group, the last."""
-    levels = levels_of(subjects)
+def training_groups(subjects: np.ndarray, train: np.ndarray) -> np.ndarray:
+    """Return each trial's group among the subjects of the rows ``train``, or else -1.
+
+    Training trials with no subject form one more group, the last.
+    """
+    levels = levels_of(subjects[train])
     groups = encode(subjects, levels)
-    return np.where(groups < 0, len(levels), groups), levels
+    groups[train] %= len(levels) + 1
+    return groups
 
 
 def logistic_regression(x: np.ndarray, y: np.ndarray, new: np.ndarray) -> np.ndarray:

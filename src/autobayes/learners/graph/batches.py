@@ -9,14 +9,12 @@ from torch import Tensor
 from torch.nn import functional
 
 from autobayes.config.recipe import Recipe
-from autobayes.data.mirror import mirrored_channels
-from autobayes.data.scaling import chunks
 from autobayes.data.trials import Trials
-from autobayes.graphs.dag import Y
 from autobayes.learners.graph.inputs import Inputs
 from autobayes.learners.schedules import epoch_size
 
 _SMALLEST_BATCH = 16
+_IDENTITY = torch.eye(2, 3)
 
 
 class Batches:
@@ -30,72 +28,38 @@ class Batches:
         labels: Mapping[str, tuple[np.ndarray, int]],
         recipe: Recipe,
         seed: int,
-        device: torch.device,
-        twin_classes: tuple[int, ...],
     ) -> None:
-        self.x, self.kind = np.asarray(trials.x), trials.kind
-        self.rows, self.inputs, self.recipe, self.device = rows, inputs, recipe, device
-        self.epoch_size = epoch_size(trials, rows, recipe.epoch_trials)
-        self.reduced = inputs.reduced(trials, rows)
-        self.codes = {node: torch.from_numpy(codes) for node, (codes, _) in labels.items()}
-        # The extra last row, which code -1 selects, is all zeros.
-        self.one_hot = {node: torch.eye(n + 1, n) for node, (_, n) in labels.items()}
-        self.rng = np.random.default_rng(seed)
-        self.turns = np.zeros(len(rows), dtype=np.int64)
-        if recipe.turn:
-            self._turn(trials, np.random.default_rng([seed, 2]))
-        self.twin_channels = mirrored_channels(trials.channels)
-        self.twin_classes = torch.tensor(twin_classes)
-
-    def _turn(self, trials: Trials, rng: np.random.Generator) -> None:
-        """Show some trials as if the ring of electrodes had been put on one place further round."""
-        share = self.recipe.turn
-        self.turns = rng.choice([-1, 0, 1], len(self.rows), p=[share / 2, 1 - share, share / 2])
-        for at in (
-            chunks(np.flatnonzero(self.turns), self.x[0].size) if self.inputs.reduction else ()
-        ):
-            turned = Trials.from_arrays(self._raw(at), sfreq=trials.sfreq)
-            self.reduced[at] = self.inputs.reduced(turned, np.arange(len(at)))
-
-    def _raw(self, at: np.ndarray) -> np.ndarray:
-        if not self.recipe.turn:
-            return self.x[self.rows[at]]
-        channels = (np.arange(self.x.shape[1]) + self.turns[at, None]) % self.x.shape[1]
-        return self.x[self.rows[at, None], channels]
-
-    def __len__(self) -> int:
-        return math.ceil(self.recipe.rhythm_steps * self._n_batches())
-
-    def _n_batches(self) -> int:
+        self.trials, self.rows, self.inputs, self.labels = trials, rows, inputs, labels
+        self.recipe, self.rng = recipe, np.random.default_rng(seed)
+        # The views' directions are few, and so are computed once.
+        self.x = None if inputs.scaler else inputs(trials, rows)
+        self.size = size = epoch_size(trials, rows, recipe.epoch_trials)
         # Batches are of nearly equal size, and never of one, which batch normalisation refuses.
-        n_rows = self.epoch_size
-        fewest = min(self.recipe.min_batches, n_rows // _SMALLEST_BATCH)
-        return max(1, fewest, min(math.ceil(n_rows / self.recipe.batch_size), n_rows // 2))
+        fewest = min(recipe.min_batches, size // _SMALLEST_BATCH)
+        self.count = max(1, fewest, min(math.ceil(size / recipe.batch_size), size // 2))
 
-    def __iter__(self) -> Iterator[tuple[Tensor, dict[str, Tensor]]]:
-        order = self.rng.permutation(len(self.rows))[: self.epoch_size]
-        for at in np.array_split(order, self._n_batches())[: len(self)]:
+    def epoch(self, device: torch.device) -> Iterator[tuple[Tensor, dict[str, Tensor]]]:
+        """Yield each batch with its targets. An unknown label's target is all zeros."""
+        recipe, order = self.recipe, self.rng.permutation(len(self.rows))[: self.size]
+        for at in np.array_split(order, self.count):
             rows = self.rows[at]
-            raw = self._raw(at) if self.inputs.scaler else None
-            targets = {node: self.one_hot[node][codes[rows]] for node, codes in self.codes.items()}
-            if raw is not None and self.recipe.mirror and len(self.twin_channels):
-                half = len(rows) // 2
-                raw[:half] = raw[:half, self.twin_channels]
-                targets[Y][:half] = targets[Y][:half, self.twin_classes]
-            x = torch.from_numpy(self.inputs.pack(raw, self.reduced[at])).to(self.device)
-            targets = {node: target.to(self.device) for node, target in targets.items()}
-            if self.recipe.warp and self.kind == "image" and x.ndim == 3:
-                x = _warp(x, self.recipe.warp)
-            if self.recipe.mixup:
-                share = float(self.rng.beta(self.recipe.mixup, self.recipe.mixup))
-                x = x.lerp_(x.roll(1, 0), share)
-                targets = {node: t.lerp(t.roll(1, 0), share) for node, t in targets.items()}
+            x = (self.inputs(self.trials, rows) if self.x is None else self.x[at]).to(device)
+            targets = {
+                node: torch.from_numpy(codes[rows, None] == np.arange(count)).to(x)
+                for node, (codes, count) in self.labels.items()
+            }
+            if recipe.warp and self.trials.kind == "image" and not self.inputs.reduction:
+                x = _warp(x, recipe.warp)
+            if recipe.mixup:
+                share = self.rng.beta(recipe.mixup, recipe.mixup)
+                for tensor in (x, *targets.values()):
+                    tensor.lerp_(tensor.roll(1, 0), share)
             yield x, targets
 
 
 def _warp(images: Tensor, amount: float) -> Tensor:
     """Move, turn, shear and stretch each image at random."""
-    theta = torch.eye(2, 3) + 2 * amount * (2 * torch.rand(len(images), 2, 3) - 1)
+    theta = _IDENTITY + 2 * amount * (2 * torch.rand(len(images), *_IDENTITY.shape) - 1)
     planes = images.unsqueeze(1)
-    grid = functional.affine_grid(theta.to(images.device), list(planes.shape), align_corners=False)
+    grid = functional.affine_grid(theta.to(images), list(planes.shape), align_corners=False)
     return functional.grid_sample(planes, grid, padding_mode="border", align_corners=False)[:, 0]

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from autobayes.config.recipe import Recipe
 from autobayes.hardware import has_bfloat16
 from autobayes.learners.graph import compact, paper
-from autobayes.learners.graph.layers import Condition, DataShape, mlp
+from autobayes.learners.graph.layers import Condition, DataShape, dense, joined
 
 
 class Trunk(nn.Module):
@@ -26,14 +26,13 @@ class Trunk(nn.Module):
     def forward(self, x: Tensor, side: Tensor | None = None) -> Tensor:
         """Return (batch, features)."""
         features = []
-        mixed = self.mixed_precision and self.training and has_bfloat16(x.device)
-        with torch.autocast(x.device.type, torch.bfloat16, enabled=mixed):
-            if self.shape.x:
+        if self.shape.x:
+            mixed = self.mixed_precision and self.training and has_bfloat16(x.device)
+            with torch.autocast(x.device.type, torch.bfloat16, enabled=mixed):
                 features.append(self.layers(self.condition(self.shape.unpack(x), side)).float())
         if self.shape.n_views:
-            views = x[:, -self.shape.n_views :]
-            features.append(self.on_views(views if side is None else torch.cat([views, side], 1)))
-        return torch.cat(features, dim=1) if len(features) > 1 else features[0]
+            features.append(self.on_views(joined(x[:, -self.shape.n_views :], side)))
+        return joined(*features)
 
 
 class OwnTrunkBlock(nn.Module):
@@ -62,7 +61,7 @@ class SharedTrunkBlock(nn.Module):
         """Return logits, or a latent's parameters."""
         if side is None:
             return self.output(features)
-        return self.output(features) + self.interaction(torch.cat([features, side], dim=1))
+        return self.output(features) + self.interaction(joined(features, side))
 
 
 class VectorBlock(nn.Module):
@@ -85,5 +84,9 @@ def vector_head(n_in: int, n_out: int, recipe: Recipe) -> nn.Module:
 
 
 def mlp_head(n_in: int, n_out: int, recipe: Recipe) -> nn.Module:
-    """Build an MLP. The paper doubles the input's size, which is costly with many subjects."""
-    return mlp(n_in, 2 * (n_in if recipe.architecture == "paper" else recipe.latent_size), n_out)
+    """Build the classifier, nuisance estimator or adversary of Table 3.
+
+    The paper doubles the input's size, which is costly with many subjects.
+    """
+    n_hidden = 2 * (n_in if recipe.architecture == "paper" else recipe.latent_size)
+    return nn.Sequential(*dense(n_in, n_hidden, bias=True), nn.Linear(n_hidden, n_out))

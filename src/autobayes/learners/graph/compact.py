@@ -2,42 +2,42 @@
 
 import math
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from autobayes.config.recipe import Recipe
+from autobayes.data.covariance import covariances, whitening
 from autobayes.data.scaling import WAVE_BINS
-from autobayes.learners.graph.layers import (
-    ChannelsLast,
-    DataShape,
-    time_bins,
-    time_filters,
-)
-from autobayes.learners.graph.rhythms import WhitenedPower
+from autobayes.learners.graph.layers import ChannelsLast, DataShape, dense, time_bins
 
 _POWER_BINS = 3
+_MIXTURES_PER_WIDTH = 3
+_SHRINKAGE = 0.01
+_POWER_FLOOR = 1e-6
 _BIN_CENTRES = (-2.0, -1.0, 0.0, 1.0, 2.0)
 _DECODER_STEPS = 30
 _VIEW_FEATURES = 64
+# Each convolution's planes in units of the width, its padding, and its stride.
+_IMAGE_LAYERS = ((1, 2, 2), (2, 1, 2), (2, 1, 1), (4, 1, 2))
 
 
 def trunk(shape: DataShape, n_in: int, recipe: Recipe) -> tuple[nn.Sequential, int]:
     """Build the layers that read X, and return them with their output's size."""
-    layers: list[nn.Module]
-    if recipe.architecture == "linear":
-        layers, n_out = [nn.Flatten()], n_in * (1 if shape.kind == "table" else math.prod(shape.x))
-    elif recipe.architecture == "additive":
-        n_values = n_in * (1 if shape.kind == "table" else math.prod(shape.x))
-        layers, n_out = [nn.Flatten(), SoftBins()], n_values * len(_BIN_CENTRES)
-    elif shape.kind == "table":
-        layers = [*_dense(n_in, recipe.width), *_dense(recipe.width, recipe.width)]
-        n_out = recipe.width
-    elif shape.kind == "signal":
-        build = WhitenedPower if recipe.power_only is True else WavesAndPower
-        features = build(n_in * shape.x[0], shape.x[1], recipe.width)
-        layers, n_out = [nn.Flatten(1, 2), features], features.n_out
-    else:
-        layers, n_out = _image_layers(shape, n_in, recipe.width)
+    # The architecture `linear` only flattens.
+    layers: list[nn.Module] = [nn.Flatten()]
+    width, n_out = recipe.width, n_in * (1 if shape.kind == "table" else math.prod(shape.x))
+    match recipe.architecture, shape.kind:
+        case "additive", _:
+            layers, n_out = [*layers, SoftBins()], n_out * len(_BIN_CENTRES)
+        case "compact", "table":
+            layers, n_out = dense(n_in, width) + dense(width, width), width
+        case "compact", "signal":
+            build = WhitenedPower if recipe.power_only is True else WavesAndPower
+            features = build(n_in * shape.x[0], shape.x[1], width)
+            layers, n_out = [nn.Flatten(1, 2), features], features.norm.num_features
+        case "compact", "image":
+            layers, n_out = _image_layers(shape.x, n_in, width)
     return nn.Sequential(*layers, nn.Dropout(recipe.dropout)), n_out
 
 
@@ -50,8 +50,7 @@ def view_layers(n_in: int, recipe: Recipe) -> tuple[nn.Sequential, int]:
 
 def decoder(shape: DataShape, n_in: int, recipe: Recipe) -> nn.Sequential:
     """Build a cheap decoder, since it only regularises. A signal comes out coarse in time."""
-    n_hidden = 2 * recipe.latent_size
-    size = shape.x
+    n_hidden, size = 2 * recipe.latent_size, shape.x
     if shape.kind == "signal":
         size = (size[0], min(size[1], _DECODER_STEPS))
     return nn.Sequential(
@@ -84,32 +83,64 @@ class WavesAndPower(nn.Module):
         self.wave_bins, self.power_bins = min(WAVE_BINS, n_times), min(_POWER_BINS, n_times)
         self.wave_mix = nn.Linear(n_chans, width, bias=False)
         self.power_mix = nn.Linear(n_chans, width, bias=False)
-        self.filters = time_filters(width, n_times)
-        self.n_out = width * (self.wave_bins + self.power_bins)
-        self.norm = nn.BatchNorm1d(self.n_out)
+        self.filters = _time_filters(width, n_times)
+        self.norm = nn.BatchNorm1d(width * (self.wave_bins + self.power_bins))
 
     def forward(self, x: Tensor) -> Tensor:
         """Map (batch, channels, times) to (batch, features)."""
-        waves = self.wave_mix(time_bins(x, self.wave_bins).transpose(1, 2))
-        mixed = self.power_mix(x.transpose(1, 2)).transpose(1, 2).unsqueeze(2)
-        power = time_bins(self.filters(mixed).squeeze(2).square(), self.power_bins)
-        return self.norm(torch.cat([waves.flatten(1), (power + 1e-6).log().flatten(1)], dim=1))
+        waves = self.wave_mix(time_bins(x, self.wave_bins).mT).flatten(1)
+        power = _log_power(self.power_mix(x.mT), self.filters, self.power_bins)
+        return self.norm(torch.cat([waves, power], dim=1))
 
 
-def _dense(n_in: int, n_out: int) -> list[nn.Module]:
-    return [nn.Linear(n_in, n_out, bias=False), nn.BatchNorm1d(n_out), nn.ReLU(inplace=True)]
+class WhitenedPower(nn.Module):
+    """The log power of filtered mixtures of whitened channels, for signals without slow waves.
+
+    Neighbouring channels are near copies, and rhythms show in their small differences. Without
+    whitening, gradient descent hardly finds those.
+    """
+
+    whitening: Tensor
+
+    def __init__(self, n_chans: int, n_times: int, width: int) -> None:
+        super().__init__()
+        n_out = _MIXTURES_PER_WIDTH * width
+        self.register_buffer("whitening", torch.eye(n_chans))
+        self.mix = nn.Linear(n_chans, n_out, bias=False)
+        self.filters = _time_filters(n_out, n_times)
+        self.norm = nn.BatchNorm1d(n_out)
+
+    def whiten(self, sample: np.ndarray) -> None:
+        """Estimate the whitening from standardised training trials."""
+        matrix = whitening(covariances(sample).mean(axis=0, dtype=float), _SHRINKAGE)
+        # Further planes, which carry a block's other inputs, stay as they are.
+        self.whitening[: len(matrix), : len(matrix)] = torch.from_numpy(matrix)
+
+    def forward(self, x: Tensor) -> Tensor:
+        """Map (batch, channels, times) to (batch, features)."""
+        return self.norm(_log_power(x.mT @ self.mix(self.whitening.T), self.filters, 1))
 
 
-def _image_layers(shape: DataShape, planes: int, width: int) -> tuple[list[nn.Module], int]:
+def _time_filters(n_mixtures: int, n_times: int) -> nn.Conv2d:
+    """Build a filter for each mixture, about a sixteenth as long as the trial."""
+    reach = min(max(n_times // 32, 4), 16)
+    return nn.Conv2d(
+        n_mixtures, n_mixtures, (1, 2 * reach + 1), 1, (0, reach), groups=n_mixtures, bias=False
+    )
+
+
+def _log_power(mixtures: Tensor, filters: nn.Module, n_bins: int) -> Tensor:
+    """Filter (batch, times, mixtures), and return the log power in each bin of time."""
+    filtered = filters(mixtures.mT.unsqueeze(2)).squeeze(2)
+    return (time_bins(filtered.square(), n_bins) + _POWER_FLOOR).log().flatten(1)
+
+
+def _image_layers(sides: tuple[int, ...], planes: int, width: int) -> tuple[list[nn.Module], int]:
     layers: list[nn.Module] = [ChannelsLast()]
-    sides = shape.x
-    for n_out, size, stride in (
-        (width, 5, 2),
-        (2 * width, 3, 2),
-        (2 * width, 3, 1),
-        (4 * width, 3, 2),
-    ):
-        convolution = nn.Conv2d(planes, n_out, size, stride, padding=size // 2, bias=False)
+    for multiple, padding, stride in _IMAGE_LAYERS:
+        n_out = multiple * width
+        convolution = nn.Conv2d(planes, n_out, 2 * padding + 1, stride, padding, bias=False)
         layers += [convolution, nn.BatchNorm2d(n_out), nn.ReLU(inplace=True)]
         planes, sides = n_out, tuple(math.ceil(side / stride) for side in sides)
-    return [*layers, nn.Flatten(), *_dense(planes * math.prod(sides), 8 * width)], 8 * width
+    hidden = dense(planes * math.prod(sides), 2 * planes)
+    return [*layers, nn.Flatten(), *hidden], 2 * planes

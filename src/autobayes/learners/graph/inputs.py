@@ -1,31 +1,38 @@
 """What a network is shown of a trial: the trial itself, its views, or both."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from importlib import import_module
 
 import numpy as np
+import torch
 
 from autobayes.config.recipe import Recipe
-from autobayes.data.scaling import Scaler
+from autobayes.data.scaling import Scaler, chunks
 from autobayes.data.trials import Trials
-from autobayes.features.views.catalogue import suited_views, views_of
+from autobayes.features.views.catalogue import FIXED_VIEWS, suited_views, views_of
 from autobayes.features.views.reduction import Reduction
-from autobayes.files import with_prefix
 
 _N_DIRECTIONS = 64
+# Small batches stay in the cache, and Table 3 holds 50 activations for each input value.
+_BATCH_VALUES = 2**18
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """The steps that are fitted before a network: ``scaler`` for its trunk, and ``reduction``."""
+    """The steps that are fitted before a network.
+
+    ``scaler`` standardises the trial for the trunk, which is the layers that read it as it is.
+    ``reduction`` keeps the principal directions of the views, which are fixed feature sets.
+    """
 
     scaler: Scaler | None
     reduction: Reduction | None = None
 
     @classmethod
     def fit(cls, trials: Trials, rows: np.ndarray, recipe: Recipe) -> "Inputs":
-        """Estimate from ``rows``. Where none of the recipe's views suits, the trunk stands in."""
-        views = views_of(trials, suited_views(trials, recipe.inputs))
+        """Estimate from ``rows``. Where none of the recipe's views suits, the trunk is used."""
+        wanted = FIXED_VIEWS if "views" in recipe.inputs else recipe.inputs
+        views = views_of(trials, suited_views(trials, wanted))
         scaler = Scaler.fit(trials, rows) if "trunk" in recipe.inputs or not views else None
         reduction = Reduction.fit(views, rows, _N_DIRECTIONS, trials.y[rows]) if views else None
         return cls(scaler, reduction)
@@ -33,38 +40,19 @@ class Inputs:
     @property
     def names(self) -> tuple[str, ...]:
         """What is shown."""
-        return ("trunk",) * bool(self.scaler) + tuple(
-            self.reduction.scalers if self.reduction else ()
-        )
+        return (*["trunk"] * bool(self.scaler), *(self.reduction.scalers if self.reduction else ()))
 
-    def reduced(self, trials: Trials, rows: np.ndarray) -> np.ndarray:
-        """Return the views' directions, of which there may be none."""
-        if self.reduction is None:
-            return np.empty((len(rows), 0), dtype=np.float32)
-        return self.reduction(views_of(trials, self.reduction.scalers), rows)
+    def __call__(self, trials: Trials, rows: np.ndarray) -> torch.Tensor:
+        """Return a batch, as ``DataShape`` describes it."""
+        parts = [self.scaler(trials.x[rows])] if self.scaler else []
+        if self.reduction:
+            reduced = self.reduction(views_of(trials, self.reduction.scalers), rows)
+            parts = [np.hstack([*(x.reshape(len(x), -1) for x in parts), reduced])]
+        return torch.from_numpy(parts[0])
 
-    def pack(self, raw: np.ndarray | None, reduced: np.ndarray) -> np.ndarray:
-        """Return a batch as ``DataShape`` describes it."""
-        if self.scaler is None or raw is None:
-            return reduced
-        x = self.scaler(raw)
-        return np.hstack([x.reshape(len(x), -1), reduced]) if self.reduction else x
-
-    def to_arrays(self) -> dict[str, np.ndarray]:
-        """Return the fitted state as named arrays of numbers."""
-        scaler = vars(self.scaler) if self.scaler else {}
-        reduction = {}
-        for view, fitted in self.reduction.scalers.items() if self.reduction else ():
-            reduction[f"{view}:directions"] = self.reduction.directions[view]  # type: ignore
-            reduction |= {f"{view}:scaler:{key}": value for key, value in vars(fitted).items()}
-        arrays = {f"scaler.{name}": array for name, array in scaler.items()}
-        return arrays | {f"reduction.{name}": array for name, array in reduction.items()}
-
-    @classmethod
-    def from_arrays(cls, arrays: dict[str, np.ndarray]) -> "Inputs":
-        """Rebuild from ``to_arrays``."""
-        scaler, reduction = with_prefix(arrays, "scaler."), with_prefix(arrays, "reduction.")
-        return cls(
-            Scaler(**scaler) if scaler else None,
-            import_module("autobayes.model.legacy").reduction(reduction) if reduction else None,
-        )
+    def batches(
+        self, trials: Trials, rows: np.ndarray, device: torch.device
+    ) -> Iterator[torch.Tensor]:
+        """Yield ``rows`` in order."""
+        for chunk in chunks(rows, max(trials.x[0].size, _N_DIRECTIONS), _BATCH_VALUES):
+            yield self(trials, chunk).to(device)

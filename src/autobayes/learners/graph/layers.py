@@ -1,7 +1,7 @@
 """Pieces that both architectures use."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
@@ -24,21 +24,19 @@ class DataShape:
     n_levels: tuple[int, ...]
     n_views: int = 0
 
-    @property
-    def decoded(self) -> "DataShape":
-        """What the decoder reconstructs: the trial, or the views of a network without a trunk."""
-        return self if self.x else replace(self, kind="table", x=(self.n_views,))
-
     def unpack(self, x: Tensor) -> Tensor:
-        """Return that part of a batch."""
+        """Return the part of a batch that is decoded: the trial, or without a trunk the views."""
         return x[:, : -self.n_views].unflatten(1, self.x) if self.x and self.n_views else x
 
 
-def mlp(n_in: int, n_hidden: int, n_out: int) -> nn.Sequential:
-    """Build the classifier, nuisance estimator or adversary of Table 3."""
-    return nn.Sequential(
-        nn.Linear(n_in, n_hidden), nn.BatchNorm1d(n_hidden), nn.ReLU(), nn.Linear(n_hidden, n_out)
-    )
+def dense(n_in: int, n_out: int, bias: bool = False) -> list[nn.Module]:
+    """Build a hidden layer with batch normalisation."""
+    return [nn.Linear(n_in, n_out, bias), nn.BatchNorm1d(n_out), nn.ReLU(inplace=True)]
+
+
+def joined(x: Tensor, side: Tensor | None = None) -> Tensor:
+    """Append a block's other inputs, if it has any, to a batch of vectors."""
+    return x if side is None else torch.cat([x, side], dim=1)
 
 
 def time_bins(x: Tensor, n_bins: int) -> Tensor:
@@ -46,14 +44,6 @@ def time_bins(x: Tensor, n_bins: int) -> Tensor:
     if x.shape[-1] % n_bins:
         return functional.adaptive_avg_pool1d(x, n_bins)
     return x.unflatten(-1, (n_bins, -1)).mean(-1)
-
-
-def time_filters(n_mixtures: int, n_times: int) -> nn.Conv2d:
-    """Build a filter for each mixture in (batch, mixtures, 1, times)."""
-    length = min(max(n_times // 32, 4), 16) * 2 + 1
-    return nn.Conv2d(
-        n_mixtures, n_mixtures, (1, length), padding=(0, length // 2), groups=n_mixtures, bias=False
-    )
 
 
 class Condition(nn.Module):
@@ -74,7 +64,7 @@ class Condition(nn.Module):
     def forward(self, x: Tensor, side: Tensor | None) -> Tensor:
         """Return the input of a trunk's first layer."""
         if self.is_table:
-            return x if side is None else torch.cat([x, side], dim=1)
+            return joined(x, side)
         if side is None:
             return x.unsqueeze(1)
         plane = self.over_channels(side).unsqueeze(2) * self.over_time(side).unsqueeze(1)

@@ -1,7 +1,8 @@
 """The one network class: Figure 7 of the paper, for any inference plan."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -29,13 +30,12 @@ def soft_posterior(node: str, logits: Tensor) -> Tensor:
     return logits.softmax(dim=1)
 
 
-@dataclass
-class Inference:
+class Inference(NamedTuple):
     """One pass from X: each node's value, each categorical node's logits, and each latent's KL."""
 
-    values: dict[str, Tensor] = field(default_factory=dict)
-    logits: dict[str, Tensor] = field(default_factory=dict)
-    kl: dict[str, Tensor] = field(default_factory=dict)
+    values: dict[str, Tensor]
+    logits: dict[str, Tensor]
+    kl: list[Tensor]
 
 
 class GraphNetwork(nn.Module):
@@ -49,10 +49,11 @@ class GraphNetwork(nn.Module):
             **dict(zip(plan.dag.nuisances, shape.n_levels, strict=True)),
             **dict.fromkeys(plan.dag.latents, recipe.latent_size),
         }
-        self.trunk = Trunk(shape, 0, recipe) if recipe.shared_trunk else None
+        self.trunk = Trunk(shape, 0, recipe) if recipe.shared_trunk else nn.Identity()
         self.blocks = nn.ModuleDict({_key(factor): self._block(factor) for factor in plan.factors})
         build_decoder = paper.decoder if recipe.architecture == "paper" else compact.decoder
-        self.decoder = build_decoder(shape.decoded, self._size(plan.decoder_inputs), recipe)
+        decoded = shape if shape.x else replace(shape, kind="table", x=(shape.n_views,))
+        self.decoder = build_decoder(decoded, self._size(plan.decoder_inputs), recipe)
         self.adversaries = nn.ModuleDict(
             {
                 latent + nuisance: mlp_head(self.sizes[latent], self.sizes[nuisance], recipe)
@@ -62,7 +63,7 @@ class GraphNetwork(nn.Module):
 
     def infer(self, x: Tensor, feed: Feed = soft_posterior) -> Inference:
         """Run the factors in order. A variational latent is sampled in training, else its mean."""
-        seen, result = self._read(x), Inference()
+        seen, result = self.trunk(x), Inference({}, {}, [])
         for factor in self.plan.steps:
             output = self.run_factor(factor, seen, result.values)
             node = factor.targets[0]
@@ -71,10 +72,6 @@ class GraphNetwork(nn.Module):
             else:
                 result.logits[node], result.values[node] = output, feed(node, output)
         return result
-
-    def features(self, x: Tensor) -> Tensor:
-        """Return the output of the shared trunk, or else the first block's, which reads just X."""
-        return next(module for module in self.modules() if isinstance(module, Trunk))(x)
 
     def run_factor(self, factor: Factor, seen: Tensor, values: Mapping[str, Tensor]) -> Tensor:
         """Apply one block to its own parents alone. A nuisance with none is uniform."""
@@ -86,7 +83,7 @@ class GraphNetwork(nn.Module):
 
     def marginal(self, x: Tensor, n_samples: int) -> Tensor:
         """Return p(y|x) as the expectation under equation 2: exact over S, sampled over Z."""
-        seen = self._read(x)
+        seen = self.trunk(x)
         needed: list[Factor] = []
         wanted = {Y}
         for factor in reversed(self.plan.steps):
@@ -104,27 +101,22 @@ class GraphNetwork(nn.Module):
         # A coarse output stands for a step function. Its error is that on the bins' means, plus the
         # variance inside the bins, which has no gradient.
         means = time_bins(x, decoded.shape[-1])
-        total = torch.linalg.vector_norm(x.flatten(1), dim=1).square() / x[0].numel()
+        total = x.flatten(1).norm(dim=1).square() / x[0].numel()
         return total + ((decoded - means).square() - means.square()).flatten(1).mean(dim=1)
-
-    def _read(self, x: Tensor) -> Tensor:
-        return x if self.trunk is None else self.trunk(x)
 
     def _expect(self, factors: Sequence[Factor], seen: Tensor, values: dict[str, Tensor]) -> Tensor:
         factor, *later = factors
         output, node = self.run_factor(factor, seen, values), factor.targets[0]
         if is_latent(node):
-            drawn = Inference(dict(values))
+            drawn = Inference(dict(values), {}, [])
             self._set_latents(factor, output, drawn, sample=True)
             return self._expect(later, seen, drawn.values)
         posterior = output.softmax(dim=1)
         if node == Y:
             return posterior
-        total = seen.new_zeros(len(seen), self.sizes[Y])
-        for level, one_hot in enumerate(torch.eye(self.sizes[node], device=seen.device)):
-            given = {**values, node: one_hot.expand_as(posterior)}
-            total += posterior[:, level, None] * self._expect(later, seen, given)
-        return total
+        levels = torch.eye(self.sizes[node], device=seen.device)
+        given = (self._expect(later, seen, values | {node: s.expand_as(posterior)}) for s in levels)
+        return torch.einsum("ns,sny->ny", posterior, torch.stack(list(given)))
 
     def _set_latents(self, factor: Factor, output: Tensor, into: Inference, sample: bool) -> None:
         for node, parameters in zip(
@@ -136,7 +128,7 @@ class GraphNetwork(nn.Module):
             mean, log_variance = parameters.chunk(2, dim=1)
             log_variance = log_variance.clamp(-_LOG_VARIANCE_LIMIT, _LOG_VARIANCE_LIMIT)
             variance = log_variance.exp()
-            into.kl[node] = 0.5 * (mean.square() + variance - 1 - log_variance).sum(dim=1)
+            into.kl.append((mean.square() + variance - 1 - log_variance).sum(dim=1) / 2)
             into.values[node] = mean + variance.sqrt() * torch.randn_like(mean) if sample else mean
 
     def _size(self, nodes: Sequence[str]) -> int:
@@ -148,9 +140,9 @@ class GraphNetwork(nn.Module):
             n_out *= 2
         if X not in factor.parents:
             return VectorBlock(n_side, n_out, self.recipe)
-        if self.trunk is None:
-            return OwnTrunkBlock(self.shape, n_side, n_out, self.recipe)
-        return SharedTrunkBlock(self.trunk.n_out, n_side, n_out, self.recipe)
+        if isinstance(self.trunk, Trunk):
+            return SharedTrunkBlock(self.trunk.n_out, n_side, n_out, self.recipe)
+        return OwnTrunkBlock(self.shape, n_side, n_out, self.recipe)
 
 
 def _key(factor: Factor) -> str:

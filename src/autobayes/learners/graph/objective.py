@@ -15,17 +15,19 @@ from autobayes.learners.graph.network import GraphNetwork, Inference, soft_poste
 
 Targets = Mapping[str, Tensor]
 _RIDGE = 1e-3
+# Keep quotients, and the gradients of square roots, finite.
+_SMALL, _TINY = 1e-6, 1e-8
 
 
 def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
     """Return the mean loss over the trials whose label is known."""
-    return -(target * logits.log_softmax(dim=1)).sum() / target.sum().clamp(min=1e-6)
+    return -(target * logits.log_softmax(dim=1)).sum() / target.sum().clamp(min=_SMALL)
 
 
 def truth_or_sample(logits: Tensor, target: Tensor, temperature: float) -> Tensor:
     """Return the label where it is known, and elsewhere a sample by equation 20."""
     unknown = 1 - target.sum(dim=1, keepdim=True)
-    if not (unknown > 1e-6).any():
+    if not (unknown > _SMALL).any():
         return target
     return target + unknown * functional.gumbel_softmax(logits, tau=temperature)
 
@@ -73,13 +75,13 @@ def linear_leak(latent: Tensor, target: Tensor) -> Tensor:
     A trained adversary misses what an encoder moves into directions of small variance, where a
     fresh probe finds it. This one is solved exactly, and is blind to scale.
     """
-    known = (target.sum(dim=1, keepdim=True) > 0.5).float()
+    known = target.sum(dim=1, keepdim=True).round()
     z, s = (known * (v - (known * v).sum(0) / known.sum().clamp(min=1)) for v in (latent, target))
     scatter, cross = z.T @ z, z.T @ s
-    ridge = (_RIDGE * scatter.diagonal().mean().detach() + 1e-8) * torch.eye(len(scatter)).to(z)
+    ridge = (_RIDGE * scatter.diagonal().mean().detach() + _TINY) * torch.eye(len(scatter)).to(z)
     # Unlike `solve`, this lets a diverged latent through, so that the model is marked as failed.
     weights, _ = torch.linalg.solve_ex(scatter + ridge, cross)
-    return (cross * weights).sum() / s.square().sum().clamp(min=1e-6)
+    return (cross * weights).sum() / s.square().sum().clamp(min=_SMALL)
 
 
 def input_sensitivity(inference: Inference, x: Tensor) -> Tensor:
@@ -97,7 +99,7 @@ def input_sensitivity(inference: Inference, x: Tensor) -> Tensor:
         for gradient in gradients
         if gradient is not None
     ]
-    return (torch.cat(squares) + 1e-8).sqrt().sum()
+    return (torch.cat(squares) + _TINY).sqrt().sum()
 
 
 def main_loss(
@@ -121,7 +123,7 @@ def main_loss(
     loss = loss + recipe.lambda_x * network.reconstruction_error(x.detach(), decoder_values).mean()
     if recipe.lambda_inputs:
         loss = loss + recipe.lambda_inputs * input_sensitivity(inference, x)
-    for kl in inference.kl.values():
+    for kl in inference.kl:
         loss = loss + recipe.lambda_z * kl.mean()
     if network.plan.censored:
         loss = loss + recipe.lambda_a * censoring_loss(network, inference.values, targets)

@@ -1,5 +1,7 @@
 """The encoder and decoder of Table 3 and appendix A.7."""
 
+from collections.abc import Callable
+
 from torch import nn
 
 from autobayes.config.recipe import Recipe
@@ -7,6 +9,7 @@ from autobayes.learners.graph.layers import ChannelsLast, DataShape
 
 _FILTERS = 50
 _DECODER_PLANES = 20
+_LONG, _MEDIUM, _SHORT = 15, 7, 3
 
 
 def trunk(shape: DataShape, n_in: int, recipe: Recipe) -> tuple[nn.Sequential, int]:
@@ -14,11 +17,14 @@ def trunk(shape: DataShape, n_in: int, recipe: Recipe) -> tuple[nn.Sequential, i
     if shape.kind == "table":
         return nn.Sequential(*_hidden_layers(n_in, recipe)), recipe.width
     n_chans, n_times = shape.x
-    layers: list[nn.Module] = [ChannelsLast()]
-    for planes, length in ((n_in, 15), (_FILTERS, 7), (_FILTERS, 3)):
-        layers += _normalised(nn.Conv2d(planes, _FILTERS, (1, length), padding=(0, length // 2)))
-    layers += [nn.Conv2d(_FILTERS, _FILTERS, (n_chans, 1), groups=_FILTERS), nn.Flatten()]
-    return nn.Sequential(*layers), _FILTERS * n_times
+    return nn.Sequential(
+        ChannelsLast(),
+        *_normalised(_over_time(nn.Conv2d, _LONG, n_in)),
+        *_normalised(_over_time(nn.Conv2d, _MEDIUM)),
+        *_normalised(_over_time(nn.Conv2d, _SHORT)),
+        nn.Conv2d(_FILTERS, _FILTERS, (n_chans, 1), groups=_FILTERS),
+        nn.Flatten(),
+    ), _FILTERS * n_times
 
 
 def decoder(shape: DataShape, n_in: int, recipe: Recipe) -> nn.Sequential:
@@ -32,11 +38,17 @@ def decoder(shape: DataShape, n_in: int, recipe: Recipe) -> nn.Sequential:
         nn.Unflatten(1, (_DECODER_PLANES, 1, n_times)),
         ChannelsLast(),
         *_normalised(nn.ConvTranspose2d(_DECODER_PLANES, _FILTERS, (n_chans, 1))),
-        *_normalised(nn.ConvTranspose2d(_FILTERS, _FILTERS, (1, 3), padding=(0, 1))),
-        *_normalised(nn.ConvTranspose2d(_FILTERS, _FILTERS, (1, 7), padding=(0, 3))),
-        nn.ConvTranspose2d(_FILTERS, 1, (1, 15), padding=(0, 7)),
+        *_normalised(_over_time(nn.ConvTranspose2d, _SHORT)),
+        *_normalised(_over_time(nn.ConvTranspose2d, _MEDIUM)),
+        _over_time(nn.ConvTranspose2d, _LONG, n_out=1),
         nn.Flatten(1, 2),
     )
+
+
+def _over_time(
+    kind: Callable[..., nn.Module], length: int, n_in: int = _FILTERS, n_out: int = _FILTERS
+) -> nn.Module:
+    return kind(n_in, n_out, (1, length), padding=(0, length // 2))
 
 
 def _normalised(convolution: nn.Module) -> list[nn.Module]:

@@ -8,7 +8,6 @@ closed form. Under the folded normal of the authors' longer paper, E[τ_g] is in
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -16,7 +15,7 @@ from torch import Tensor
 
 from autobayes.learners.hbnn.moments import Moments, moments
 from autobayes.learners.hbnn.network import local_logits, sampled_logits
-from autobayes.learners.hbnn.posterior import Gaussian, Posterior, Weights
+from autobayes.learners.hbnn.posterior import Gaussian, Group, Posterior, Weights
 
 SHARED_PRIOR_VARIANCE = 1000.0  # τ_0^-1
 SCALE_PRIOR_VARIANCE = 100.0  # v
@@ -26,7 +25,6 @@ SCALE_PRIOR_VARIANCE = 100.0  # v
 class Batch:
     """Trials of one group, with the fractions of that group's and of all trials that they are."""
 
-    group: int
     x: Tensor
     y: Tensor
     of_group: float
@@ -35,9 +33,7 @@ class Batch:
 
 def shared_kl(shared: Moments) -> Tensor:
     """Return KL(q(W0) ‖ N(0, τ_0^-1))."""
-    return _kl(
-        shared, torch.tensor(0.0), math.log(SHARED_PRIOR_VARIANCE), 1 / SHARED_PRIOR_VARIANCE
-    )
+    return _kl(shared, 0, math.log(SHARED_PRIOR_VARIANCE), 1 / SHARED_PRIOR_VARIANCE)
 
 
 def group_kl(offset: Moments, log_scale: Gaussian, shared_variance: Tensor) -> Tensor:
@@ -57,42 +53,30 @@ def scale_kl(log_scale: Gaussian) -> Tensor:
     return normaliser + square / (2 * SCALE_PRIOR_VARIANCE) - entropy
 
 
-def log_likelihood(
-    weights: Weights,
-    sizes: Sequence[int],
-    x: Tensor,
-    y: Tensor,
-    generator: torch.Generator,
-    weight_samples: int | None = None,
-) -> Tensor:
-    """Estimate E ln p(y | f(W_g, x)), summed over trials.
-
-    It uses local reparameterisation, unless ``weight_samples`` asks for that many whole networks.
-    """
-    draw = local_logits if weight_samples is None else sampled_logits
-    logits = draw(weights, sizes, x, weight_samples or 1, generator)
-    return logits.log_softmax(-1)[:, torch.arange(len(y)), y].mean(0).sum()
-
-
 def elbo_share(
     posterior: Posterior,
+    group: Group,
     batch: Batch,
     kl_weight: float,
     generator: torch.Generator,
     weight_samples: int | None = None,
 ) -> Tensor:
-    """Return a batch's share of the ELBO. An epoch's shares add up to the whole."""
-    group = posterior.groups[batch.group]
+    """Return the share of the ELBO of one group's batch. An epoch's shares add up to the whole.
+
+    The likelihood is estimated by local reparameterisation, unless ``weight_samples`` asks for that
+    many whole networks.
+    """
     shared, offset = moments(posterior.shared), moments(group.offset)
     local_kl = group_kl(offset, group.log_scale, shared.variance_sum) + scale_kl(group.log_scale)
     kl = batch.of_group * local_kl + batch.of_all * shared_kl(shared)
-    weights = Weights(shared.mean + offset.mean, offset.variance)
-    fit = log_likelihood(weights, posterior.sizes, batch.x, batch.y, generator, weight_samples)
-    return fit - kl_weight * kl
+    weights = Weights(posterior.sizes, shared.mean + offset.mean, offset.variance)
+    draw = sampled_logits if weight_samples else local_logits
+    logs = draw(weights, batch.x, weight_samples or 1, generator).log_softmax(-1)
+    return logs[:, torch.arange(len(batch.y)), batch.y].mean(0).sum() - kl_weight * kl
 
 
 def _kl(
-    q: Moments, added: Tensor, log_variance: Tensor | float, precision: Tensor | float
+    q: Moments, added: Tensor | float, log_variance: Tensor | float, precision: Tensor | float
 ) -> Tensor:
     """KL from a centred normal, given its expected log variance and precision."""
     distance = q.squared_mean_sum + q.variance_sum + added

@@ -28,8 +28,8 @@ def moments(q: Gaussian) -> Moments:
     if q.log_variance.ndim:
         return Moments(*_Moments.apply(q.mean, q.log_variance))
     count, variance = len(q.mean), q.log_variance.exp()
-    mean, _, squares, _, _ = _Moments.apply(q.mean, q.log_variance.detach())
-    return Moments(mean, variance.expand(count), squares, count * variance, count * q.log_variance)
+    mean, _, squares, *_ = _Moments.apply(q.mean, q.log_variance.detach())
+    return Moments(mean, variance, squares, count * variance, count * q.log_variance)
 
 
 class _Moments(torch.autograd.Function):

@@ -1,30 +1,27 @@
 """The network f(W, x) under Gaussian weights: ReLU layers, each divided by √fan-in."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
 from autobayes.hardware import cpu_has_bfloat16
-from autobayes.learners.hbnn.posterior import Weights, layer_shapes
+from autobayes.learners.hbnn.posterior import Weights, layer_lengths
 
 # Below this many multiplications, converting to bfloat16 costs more than it saves.
 _LARGE_PRODUCT = 2_000_000
 
 
-def local_logits(
-    weights: Weights, sizes: Sequence[int], x: Tensor, samples: int, generator: torch.Generator
-) -> Tensor:
+def local_logits(weights: Weights, x: Tensor, samples: int, generator: torch.Generator) -> Tensor:
     """Sample logits, as (samples, trials, classes), by local reparameterisation.
 
     It draws each unit's input, which is Gaussian given the layer below, and not the weights
     (Kingma et al., 2015). A trial's logits keep their distribution, but trials share no noise.
     """
-    means = _matrices(weights.mean, sizes)
-    variances = _matrices(weights.variance, sizes)
+    means, variances = (_matrices(part, weights.sizes) for part in (weights.mean, weights.variance))
     for depth, (mean, variance) in enumerate(zip(means, variances, strict=True)):
-        inputs = _with_bias(x.relu() if depth else x)
+        inputs = _layer_input(x, depth)
         shape = (samples, x.shape[-2], mean.shape[1])
         noise = torch.randn(shape, generator=generator, device=x.device)
         deviation = _product(inputs.square(), variance).sqrt()
@@ -32,29 +29,29 @@ def local_logits(
     return x
 
 
-def sampled_logits(
-    weights: Weights, sizes: Sequence[int], x: Tensor, samples: int, generator: torch.Generator
-) -> Tensor:
+def sampled_logits(weights: Weights, x: Tensor, samples: int, generator: torch.Generator) -> Tensor:
     """Sample logits, as (samples, trials, classes), from whole networks drawn from ``weights``."""
-    return torch.stack([logits(drawn, sizes, x) for drawn in weights.samples(samples, generator)])
+    mean, deviation = weights.mean, weights.variance.sqrt()
+    noises = (torch.randn(len(mean), generator=generator, device=x.device) for _ in range(samples))
+    networks = (mean.addcmul(deviation, noise).to(x) for noise in noises)
+    return torch.stack([logits(network, weights.sizes, x) for network in networks])
 
 
 def logits(weights: Tensor, sizes: Sequence[int], x: Tensor) -> Tensor:
     """Run one network."""
     for depth, matrix in enumerate(_matrices(weights, sizes)):
-        x = _product(_with_bias(x.relu() if depth else x), matrix)
+        x = _product(_layer_input(x, depth), matrix)
     return x
 
 
-def _matrices(flat: Tensor, sizes: Sequence[int]) -> list[Tensor]:
-    shapes = layer_shapes(sizes)
-    pieces = flat.split([rows * columns for rows, columns in shapes])
-    return [piece.view(shape) for piece, shape in zip(pieces, shapes, strict=True)]
+def _matrices(flat: Tensor, sizes: Sequence[int]) -> Iterator[Tensor]:
+    for piece, fan_out in zip(flat.split(layer_lengths(sizes)), sizes[1:], strict=True):
+        yield piece.view(-1, fan_out)
 
 
-def _with_bias(x: Tensor) -> Tensor:
+def _layer_input(x: Tensor, depth: int) -> Tensor:
     # Dividing by √fan-in lets one scale τ_g^-1/2 mean the same in layers of any width.
-    return pad(x, (0, 1), value=1.0) * (x.shape[-1] + 1) ** -0.5
+    return pad(x.relu() if depth else x, (0, 1), value=1) * (x.shape[-1] + 1) ** -0.5
 
 
 def _product(inputs: Tensor, matrix: Tensor) -> Tensor:

@@ -6,13 +6,12 @@ from typing import Literal
 
 import numpy as np
 import torch
+from scipy.special import entr
 
 from autobayes.config.hbnn import Adaptation
-from autobayes.learners.hbnn.elbo import group_kl, log_likelihood, scale_kl
-from autobayes.learners.hbnn.moments import moments
-from autobayes.learners.hbnn.posterior import Group, Posterior, Weights
+from autobayes.learners.hbnn.elbo import Batch, elbo_share
+from autobayes.learners.hbnn.posterior import Group, Posterior
 from autobayes.learners.hbnn.prediction import sample_probabilities
-from autobayes.learners.hbnn.training import learning
 from autobayes.learners.optimizer import Optimizer
 from autobayes.seeds import derive_seed
 
@@ -25,13 +24,8 @@ def bald(probabilities: np.ndarray) -> np.ndarray:
 
     ``probabilities`` is (samples, trials, classes).
     """
-    return _entropy(probabilities.mean(axis=0)) - _entropy(probabilities).mean(axis=0)
-
-
-def rank_by_bald(posterior: Posterior, group: Group, x: np.ndarray, seed: int) -> np.ndarray:
-    """Order trials from the most to the least worth labelling."""
-    information = bald(sample_probabilities(posterior, group, x, seed, BALD_SAMPLES))
-    return np.argsort(-information, kind="stable")
+    of_mean = entr(probabilities.mean(axis=0), dtype=float)
+    return (of_mean - entr(probabilities, dtype=float).mean(axis=0)).sum(axis=1)
 
 
 def personalize(
@@ -39,26 +33,17 @@ def personalize(
     start: Group,
     x: np.ndarray,
     y: np.ndarray,
-    *,
+    adaptation: Adaptation,
     kl_weight: float,
-    steps: int,
-    rate: float,
     seed: int,
 ) -> Group:
     """Climb the new group's terms of the ELBO, from ``start``, which is left as it is."""
-    group = deepcopy(start)
-    generator = torch.Generator().manual_seed(seed)
-    inputs, labels = torch.tensor(x, dtype=torch.float32), torch.tensor(y, dtype=torch.int64)
-    shared_variance = moments(posterior.shared).variance_sum
-    optimizer = Optimizer(group.tensors(), "adam")
-    with learning(group.tensors()):
-        for _ in range(steps):
-            offset = moments(group.offset)
-            kl = group_kl(offset, group.log_scale, shared_variance) + scale_kl(group.log_scale)
-            weights = Weights(posterior.shared.mean + offset.mean, offset.variance)
-            fit = log_likelihood(weights, posterior.sizes, inputs, labels, generator)
-            (kl_weight * kl - fit).backward()
-            optimizer.step(rate)
+    group, generator = deepcopy(start), torch.Generator().manual_seed(seed)
+    batch = Batch(torch.tensor(x).float(), torch.tensor(y), of_group=1, of_all=0)
+    optimizer = Optimizer(group.tensors())
+    for _ in range(adaptation.steps_per_round):
+        share = elbo_share(posterior, group, batch, kl_weight, generator)
+        optimizer.descend(-share, adaptation.adaptation_rate)
     return group
 
 
@@ -76,29 +61,15 @@ def label_in_rounds(
 
     ``budgets`` count labels, and rise. A trial's label is read only once it has been picked.
     """
-    group = posterior.new_group()
-    picked = np.empty(0, dtype=np.int64)
-    waiting = np.random.default_rng(derive_seed(seed, "order")).permutation(len(x))
+    group, n_picked = posterior.new_group(), 0
+    order = np.random.default_rng(derive_seed(seed, "order")).permutation(len(x))
     for budget in budgets:
-        while len(picked) < min(budget, len(x)):
+        while n_picked < min(budget, len(x)):
             if strategy == "bald":
-                ranking_seed = derive_seed(seed, "rank", len(picked))
-                waiting = waiting[rank_by_bald(posterior, group, x[waiting], ranking_seed)]
-            count = min(adaptation.picks_per_round, budget - len(picked))
-            picked, waiting = np.append(picked, waiting[:count]), waiting[count:]
-            group = personalize(
-                posterior,
-                group,
-                x[picked],
-                y[picked],
-                kl_weight=kl_weight,
-                steps=adaptation.steps_per_round,
-                rate=adaptation.adaptation_rate,
-                seed=derive_seed(seed, "adapt", len(picked)),
-            )
-        yield picked, group
-
-
-def _entropy(probabilities: np.ndarray) -> np.ndarray:
-    probabilities = probabilities.astype(np.float64)
-    return -(probabilities * np.log(np.maximum(probabilities, 1e-300))).sum(axis=-1)
+                waiting, own_seed = order[n_picked:], derive_seed(seed, "rank", n_picked)
+                drawn = sample_probabilities(posterior, group, x[waiting], own_seed, BALD_SAMPLES)
+                order[n_picked:] = waiting[np.argsort(-bald(drawn), kind="stable")]
+            n_picked = min(n_picked + adaptation.picks_per_round, budget, len(x))
+            rows, own_seed = order[:n_picked], derive_seed(seed, "adapt", n_picked)
+            group = personalize(posterior, group, x[rows], y[rows], adaptation, kl_weight, own_seed)
+        yield order[:n_picked], group

@@ -1,5 +1,7 @@
 """Monte Carlo estimates of the posterior predictive distribution."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 
@@ -12,18 +14,15 @@ _TRIALS_AT_ONCE = 128
 _NEGLIGIBLE = 1e-3
 
 
-@torch.no_grad()
 def sample_probabilities(
-    posterior: Posterior, group: Group, x: np.ndarray, seed: int, samples: int = SAMPLES
+    posterior: Posterior, group: Group, x: np.ndarray, seed: int, samples: int
 ) -> np.ndarray:
     """Return p(y | x, W_g) for draws of W_g, as (samples, trials, classes)."""
-    generator = torch.Generator().manual_seed(seed)
-    weights = posterior.weights_of(group)
-    pieces = [
-        local_logits(weights, posterior.sizes, piece, samples, generator).softmax(-1)
-        for piece in torch.tensor(x, dtype=torch.float32).split(_TRIALS_AT_ONCE)
-    ]
-    return torch.cat(pieces, dim=1).numpy()
+    generator, weights = torch.Generator().manual_seed(seed), posterior.weights_of(group)
+    pieces = torch.tensor(x).float().split(_TRIALS_AT_ONCE)
+    with torch.no_grad():
+        drawn = [local_logits(weights, piece, samples, generator) for piece in pieces]
+    return torch.cat(drawn, dim=1).softmax(-1).numpy()
 
 
 def predict(
@@ -40,10 +39,20 @@ def predict_mixture(
 
     A row is one-hot where the group is known, and comes from the inference network otherwise.
     """
-    mixture = np.zeros((len(x), posterior.sizes[-1]))
     matters = membership >= _NEGLIGIBLE * membership.max(axis=1, keepdims=True)
-    for index, group in enumerate(posterior.groups):
-        if (rows := matters[:, index]).any():
-            probabilities = predict(posterior, group, x[rows], seed + index, samples)
-            mixture[rows] += membership[rows, index, None] * probabilities
-    return mixture / mixture.sum(axis=1, keepdims=True)
+    return mixture(
+        lambda g, rows: predict(posterior, posterior.groups[g], x[rows], seed + g, samples),
+        membership * matters,
+        posterior.sizes[-1],
+    )
+
+
+def mixture(
+    predict_group: Callable[[int, np.ndarray], np.ndarray], membership: np.ndarray, n_classes: int
+) -> np.ndarray:
+    """Weight the groups' predictions. Each is asked about the trials on which it has a weight."""
+    total = np.zeros((len(membership), n_classes))
+    for group, weight in enumerate(membership.T):
+        if (rows := weight > 0).any():
+            total[rows] += weight[rows, None] * predict_group(group, rows)
+    return total / total.sum(axis=1, keepdims=True)

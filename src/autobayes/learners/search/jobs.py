@@ -4,16 +4,16 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from autobayes import store
 from autobayes.config.base import Device
 from autobayes.data.splits import read_split
 from autobayes.features.views.catalogue import load_with_views
-from autobayes.learners.checkpoints import Checkpoint, job_checkpoints
+from autobayes.graphs.plan import Plan
+from autobayes.learners.checkpoints import Checkpoint, job_checkpoint
 from autobayes.learners.device import claim_device
 from autobayes.learners.graph import training
-from autobayes.learners.graph.learner import GraphLearner
-from autobayes.learners.schedules import kept_epoch
-from autobayes.learners.search.candidates import read_candidates
-from autobayes.learners.search.records import Record, checkpoint_file, ranking, write_records
+from autobayes.learners.graph.learner import fit_graph
+from autobayes.learners.search.records import FINALIST_RECORD, Record, checkpoint_stem, ranking
 from autobayes.seeds import derive_seed
 
 
@@ -37,31 +37,25 @@ def run_rung(
     exactly as its model does outside a search.
     """
     data, split = load_with_views(trials, views).with_nuisances(nuisances), read_split(splits, fold)
-    listed, ranked, records = read_candidates(candidates), ranking(below), []
-    out.with_suffix("").mkdir(parents=True, exist_ok=True)
+    listed, ranked, records = store.load(candidates), ranking(below), []
     with claim_device(device, data.kind) as where:
         for rank in ranks:
-            number, start = (ranked[rank][0].candidate, ranked[rank][1]) if below else (rank, None)
+            number, start = ranked[rank] if below else (rank, "")
             candidate, began = listed[number], time.perf_counter()
-            fitted = training.fit(
-                candidate.plan,
+            _, curve, failure = training.fit(
+                Plan.parse(**candidate.plan),
                 data,
                 split.train,
                 split.validation,
-                candidate.recipe,
+                candidate.recipe.for_signal(split.profile),
                 derive_seed(seed[0], candidate.label, *seed[1:]),
-                device=where,
-                checkpoint=Checkpoint(checkpoint_file(out, number), start=start),
+                where,
+                Checkpoint(checkpoint_stem(out, number), seconds=0, start=start),
                 until=max(1, round(share * candidate.recipe.epochs)),
             )
-            kept = kept_epoch(fitted.curve, candidate.recipe)
-            loss, accuracy = (
-                (None, None) if fitted.failure else (kept["val_task_loss"], kept["val_accuracy"])
-            )
-            records.append(
-                Record(number, len(fitted.curve), loss, accuracy, time.perf_counter() - began)
-            )
-    write_records(out, records)
+            seconds = time.perf_counter() - began
+            records.append(Record.of(number, curve, candidate.recipe, failure, seconds))
+    store.save(records, out)
 
 
 def train_finalist(
@@ -80,12 +74,16 @@ def train_finalist(
     device: Device = "cpu",
 ) -> None:
     """Finish training the candidate at ``rank``, and store it as any graph model."""
-    record, start = ranking(below)[rank]
-    candidate = read_candidates(candidates)[record.candidate]
-    data = load_with_views(trials, views).with_nuisances(nuisances)
+    number, start = ranking(below)[rank]
+    data, split = load_with_views(trials, views).with_nuisances(nuisances), read_split(splits, fold)
+    candidate = store.load(candidates)[number]
+    plan, recipe = Plan.parse(**candidate.plan), candidate.recipe
     own_seed = derive_seed(seed[0], candidate.label, *seed[1:])
-    learner = GraphLearner(candidate.plan, candidate.recipe, refit, device)
-    settings = [candidate.plan.as_text(), candidate.recipe, own_seed, nuisances, code]
-    with job_checkpoints(out, "", settings, trials, splits) as named:
-        fit = learner.resumable(named, start).fit(data, read_split(splits, fold), own_seed)
+    settings = [candidate, own_seed, nuisances, code]
+    with job_checkpoint(out / "training", settings, trials, splits) as checkpoint:
+        checkpoint = replace(checkpoint, start=start)
+        fit = fit_graph(plan, recipe, data, split, own_seed, refit, device, checkpoint)
+        seconds = fit.timings["training_seconds"]
+        record = Record.of(number, fit.curve, recipe, fit.posteriors.failure, seconds)
+        store.save([record], out / FINALIST_RECORD)
         replace(fit, posteriors=replace(fit.posteriors, choice=candidate.label)).save(out)

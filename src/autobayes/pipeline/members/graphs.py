@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from autobayes.config.base import Kind, Protocol
 from autobayes.config.recipe import Recipe
 from autobayes.data.splits import Split
 from autobayes.data.trials import Trials
+from autobayes.errors import unknown
+from autobayes.features.views.catalogue import FIXED_VIEWS
 from autobayes.graphs.plan import Plan
 from autobayes.learners.protocol import Fit
 from autobayes.pipeline.member import Cost, Member, Runtime
@@ -16,6 +19,7 @@ if TYPE_CHECKING:
     from autobayes.pipeline.study import Study
 
 
+_INPUTS = ("trunk", "views", *FIXED_VIEWS)
 _THREADS_OF_PAPER_NETWORKS = 4
 # CPU minutes for one epoch over a megabyte of trials, with room for a slow node and a refit.
 _EPOCH_MINUTES = {"table": 0.02, "signal": 0.0005, "image": 0.002}
@@ -32,6 +36,9 @@ def members(study: "Study", protocol: Protocol, refit: bool) -> list[Member]:
             options=options | {"nuisances": study.nuisances},
         )
 
+    for recipe in study.recipes.values():
+        for name in set(recipe.inputs).difference(_INPUTS):
+            raise unknown("input under `training.inputs`", name, _INPUTS)
     if study.search:
         # The search has their graphs, and rules of its own that train them.
         recipe = study.base_recipes[protocol]
@@ -72,13 +79,17 @@ def fit(
     refit: bool,
 ) -> dict[str, Fit]:
     """Train one graph model. With a folder, it goes on from the checkpoints there."""
-    from autobayes.learners.checkpoints import job_checkpoints
-    from autobayes.learners.graph.learner import GraphLearner
+    from autobayes.learners.checkpoints import job_checkpoint
+    from autobayes.learners.graph.learner import fit_graph
 
-    learner = GraphLearner(Plan.parse(**plan), Recipe.model_validate(recipe), refit, runtime.device)
-    trials = trials.with_nuisances(nuisances)
+    recipe, trials = Recipe.model_validate(recipe), trials.with_nuisances(nuisances)
+    train = partial(
+        fit_graph, Plan.parse(**plan), recipe, trials, split, seed, refit, runtime.device
+    )
     if runtime.folder is None:
-        return {name: learner.fit(trials, split, seed)}
-    settings = [plan, learner.recipe, seed, list(nuisances), runtime.code]
-    with job_checkpoints(runtime.folder, "", settings, runtime.trials, runtime.splits) as named:
-        return {name: learner.resumable(named).fit(trials, split, seed)}
+        return {name: train()}
+    settings = [plan, recipe, seed, list(nuisances), runtime.code]
+    with job_checkpoint(
+        runtime.folder / "training", settings, runtime.trials, runtime.splits
+    ) as kept:
+        return {name: train(kept)}
