@@ -90,9 +90,7 @@ def test_a_404_is_not_tried_again(mirror, folder):
     assert (content(folder), len(mirror.requests)) == ({}, 1)
 
 
-@pytest.mark.parametrize(
-    ("name", "message"), [("a.gz", "not a whole archive"), ("a.edf", "no checksum")]
-)
+@pytest.mark.parametrize(("name", "message"), [("a.gz", "no checksum"), ("a.edf", "no checksum")])
 def test_other_files_without_a_checksum_are_not_taken_on_trust(mirror, folder, name, message):
     (mirror.folder / "set" / name).write_bytes(gzip.compress(GOOD)[:-9])
     with pytest.raises(UserError, match=message):

@@ -8,7 +8,7 @@ from autobayes.cli import main
 from autobayes.config.schema import Config
 from autobayes.errors import UserError
 from autobayes.graphs.catalogue import PAPER_PLANS, enumerated, find_plan, select_plans
-from autobayes.graphs.enumeration import all_dags, count_dags, signature, useful
+from autobayes.graphs.enumeration import all_dags, signature, useful
 from autobayes.graphs.plan import Plan
 from autobayes.pipeline.study import resolve_studies
 
@@ -43,8 +43,8 @@ def test_four_nodes_give_96_graphs_of_which_71_inform_and_52_differ():
 
 
 @pytest.mark.parametrize(("sizes", "count"), [((1, 0), 8), ((1, 1), 96), ((1, 2), 3200)])
-def test_the_count_needs_no_enumeration(sizes, count):
-    assert count_dags(*sizes) == len(all_dags(*sizes)) == count
+def test_the_number_of_graphs_is_robinsons(sizes, count):
+    assert len(all_dags(*sizes)) == count
 
 
 def test_all_holds_every_network_once_and_the_paper_keeps_its_names():
@@ -97,7 +97,7 @@ def test_too_many_are_refused_with_their_count_unless_searched():
     many = len(enumerated(1, 2)) + 37
     with pytest.raises(UserError, match=f"{many:,} models.*`search`"):
         study(models="all", enumeration={"latents": 2})
-    with pytest.raises(UserError, match=r"278,016 graphs.*`search`"):
+    with pytest.raises(UserError, match=r"250,000 graphs.*`search`"):
         study(models="all", enumeration={"latents": 3})
     searched = study(models="all", enumeration={"latents": 3}, search={})
     assert max(len(plan.dag.latents) for plan in searched.plans.values()) == 3

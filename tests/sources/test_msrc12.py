@@ -118,9 +118,9 @@ def test_a_subject_with_tagstreams_alone_is_refused(tmp_path):
         (0, lambda text: text.replace("2.000000", "nan"), "csv cannot.*NaN"),
         (0, lambda text: text.replace("2.000000", "2,000000"), "csv cannot.*2,000000"),
         (0, lambda text: text + text, "csv cannot.*its times run backwards"),
-        (1, lambda text: text[:-12], "tagstream cannot.*not a tick"),
-        (1, lambda text: text.replace("G2", "G13"), "tagstream cannot.*G13"),
-        (1, lambda text: "XQPCTick;Tag", "tagstream cannot.*marks no gesture"),
+        (1, lambda text: text[:-12], "tagstream cannot.*must mark"),
+        (1, lambda text: text.replace("G2", "G13"), "tagstream cannot.*must mark"),
+        (1, lambda text: "XQPCTick;Tag", "tagstream cannot.*must mark"),
     ],
 )
 def test_a_damaged_file_is_named(tmp_path, which, damage, message):

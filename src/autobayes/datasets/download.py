@@ -17,6 +17,7 @@ from autobayes.config.downloads import DownloadSettings
 from autobayes.datasets.source import RemoteFile
 from autobayes.datasets.transfer import Failure, transfer
 from autobayes.errors import UserError
+from autobayes.files import user_path
 from autobayes.reading.text import read_text
 
 # A line of ``sha256sum`` or ``md5sum``, a comment, or a blank.
@@ -100,7 +101,7 @@ def _from_any(
 
 def _read_checksums(path: Path) -> dict[str, str]:
     checksums = {}
-    for number, line in enumerate(read_text(path.expanduser()).splitlines(), start=1):
+    for number, line in enumerate(read_text(user_path(path)).splitlines(), start=1):
         if not (match := _CHECKSUM_LINE.fullmatch(line.strip())):
             raise UserError(
                 f"{path}, line {number}: expected a sha256 or md5 and a name such as "

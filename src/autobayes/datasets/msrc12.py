@@ -90,16 +90,12 @@ def cut_gesture(times: np.ndarray, joints: np.ndarray, point: float) -> np.ndarr
 
 def _read_tags(path: Path) -> list[tuple[float, int]]:
     """Return each action point in seconds, with its class."""
-    tags = []
     with published(path):
-        for line in filter(str.strip, read_text(path).splitlines()):
-            if match := _TAG.fullmatch(line):
-                tags.append((int(match[1]) / _TICKS_PER_SECOND, int(match[2]) - 1))
-            elif not line.lower().startswith("xqpctick"):
-                raise ValueError(f"{line!r} is not a tick and a gesture")
-        if not tags:
-            raise ValueError("it marks no gesture")
-    return tags
+        lines = filter(str.strip, read_text(path).lower().replace("xqpctick;tag", "").splitlines())
+        tags = list(map(_TAG.fullmatch, lines))
+        if not tags or None in tags:
+            raise ValueError("it must mark gestures, as in '139167732109;G10 Change weapon'")
+    return [(int(tag[1]) / _TICKS_PER_SECOND, int(tag[2]) - 1) for tag in tags if tag]
 
 
 def _read_frames(path: Path, last_point: float) -> tuple[float, np.ndarray, np.ndarray]:

@@ -1,17 +1,15 @@
 """Fetches one file from one address, in as many pieces as it takes, and checks it.
 
-Every file has a checksum or is an archive with CRCs. That one check also finds pieces that do not
-belong together, as when the file changes on the server midway.
+Every file has a checksum or is a zip archive with CRCs. That one check also finds pieces that do
+not belong together, as when the file changes on the server midway.
 """
 
-import gzip
 import logging
-import os
 import time
-import zipfile
 from collections.abc import Callable
 from http import HTTPStatus
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
 import requests
 from urllib3.exceptions import HTTPError
@@ -104,21 +102,17 @@ def _flaw(scratch: Path, file: RemoteFile, is_complete: bool) -> str:
     algorithm = "md5" if len(file.checksum or "") == _MD5_DIGITS else "sha256"
     if (digest := file_hash(scratch, algorithm)) == file.checksum:
         return ""
-    try:
-        with scratch.open("rb") as stream:
-            if stream.peek().lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in b"<":
-                return "the server sent nothing, or a web page such as a login form"
-            if file.name.endswith(".zip"):
-                if name := zipfile.ZipFile(stream).testzip():
-                    return f"it is not a whole archive ({name} is damaged)"
-            elif file.name.endswith(".gz"):
-                gzip.GzipFile(fileobj=stream).seek(0, os.SEEK_END)
-            elif not (file.checksum and is_complete):
-                # A cut file's digest is never shown, since listing it would pass that for good.
-                return (
-                    "it may be cut, and no checksum in `downloads.checksums` shows it to be whole"
-                )
-    except (*ZIP_ERRORS, gzip.BadGzipFile) as error:
-        return f"it is not a whole archive ({error})"
+    with scratch.open("rb") as stream:
+        if stream.peek().lstrip(b"\xef\xbb\xbf \t\r\n")[:1] in b"<":
+            return "the server sent nothing, or a web page such as a login form"
+        if file.name.endswith(".zip"):
+            try:
+                if name := ZipFile(stream).testzip():
+                    raise BadZipFile(f"{name} is damaged")
+            except ZIP_ERRORS as error:
+                return f"it is not a whole archive ({error})"
+        elif not (file.checksum and is_complete):
+            # A cut file's digest is never shown, since listing it would pass that for good.
+            return "it may be cut, and no checksum in `downloads.checksums` shows it to be whole"
     advice = "if you trust the new file, list it in `downloads.checksums`"
     return f"its checksum is {digest}, not {file.checksum} ({advice})" if file.checksum else ""

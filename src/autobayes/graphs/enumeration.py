@@ -9,7 +9,6 @@ import random
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache
 from itertools import combinations, compress, count, islice, permutations, product, starmap
 
 from autobayes.errors import UserError
@@ -17,28 +16,16 @@ from autobayes.graphs.bayes_ball import independent
 from autobayes.graphs.dag import Dag, X, Y, in_reading_order, is_latent, numbered
 from autobayes.graphs.plan import Plan
 
-MOST_DAGS = 10_000
+# This many nuisances and latents give 3,200 graphs, and one more gives 278,016.
+MOST_LISTED_NODES = 3
 _RENUMBERINGS = 24
-
-
-def count_dags(n_nuisances: int, n_latents: int) -> int:
-    """Count the DAGs in which Y has no parent and X no child, without building them."""
-
-    @cache
-    def robinson(n: int) -> int:
-        """Count the DAGs on ``n`` nodes by Robinson's recurrence."""
-        terms = (math.comb(n, k) * 2 ** (k * (n - k)) * robinson(k) for k in range(n))
-        return abs(sum((-1) ** k * term for k, term in enumerate(terms))) or 1
-
-    n_inner = n_nuisances + n_latents
-    return int(robinson(n_inner) * 2 ** (2 * n_inner + 1))
 
 
 def all_dags(n_nuisances: int, n_latents: int) -> set[Dag]:
     """Return every pruning of every full chain from Y to X: lines 1 to 4 of Algorithm 1."""
-    if (n_dags := count_dags(n_nuisances, n_latents)) > MOST_DAGS:
+    if n_nuisances + n_latents > MOST_LISTED_NODES:
         raise UserError(
-            f"Config key 'enumeration' gives {n_dags:,} graphs, too many to train. Use fewer "
+            "Config key 'enumeration' gives over 250,000 graphs, too many to train. Use fewer "
             "nodes, or set `search`, which spends a fixed budget on a sample of them."
         )
     inner = numbered("S", n_nuisances) + numbered("Z", n_latents)

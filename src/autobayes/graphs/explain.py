@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from tabulate import tabulate
+
 from autobayes.graphs.bayes_ball import independencies
 from autobayes.graphs.dag import is_latent, is_nuisance
 from autobayes.graphs.plan import Plan
@@ -45,12 +47,10 @@ def explain(plan: Plan) -> str:
 
 def overview(plans: Iterable[Plan]) -> str:
     """Return a line per model."""
-    rows = [("model", "edges", "factors", "adversary on")]
-    for plan in plans:
-        censored = ", ".join(dict.fromkeys(latent for latent, _ in plan.censored))
-        rows.append((plan.name, str(plan.dag), _factors(plan), censored))
-    widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
-    return "\n".join("".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    rows = (
+        (plan.name, str(plan.dag), _factors(plan), ", ".join(dict(plan.censored))) for plan in plans
+    )
+    return tabulate(rows, ("model", "edges", "factors", "adversary on"), "plain")
 
 
 def _factors(plan: Plan) -> str:

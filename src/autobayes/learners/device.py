@@ -6,7 +6,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import count, cycle
+from itertools import count
 from pathlib import Path
 
 import torch
@@ -75,13 +75,11 @@ def least_used(names: Sequence[str], folder: Path) -> Iterator[str]:
     """Hold a place on one of ``names``, by a lock that ends with the process."""
     from filelock import FileLock, Timeout
 
-    for place, name in zip(count(), cycle(names)):
-        lock = FileLock(folder / f"{name}.{place // len(names)}.lock")
-        with suppress(Timeout):
-            held = lock.acquire(blocking=False)
-            break
-    with held:
-        yield name
+    for depth in count():
+        for name in names:
+            with suppress(Timeout), FileLock(folder / f"{name}.{depth}.lock", blocking=False):
+                yield name
+                return
 
 
 @contextmanager

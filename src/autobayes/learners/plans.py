@@ -9,7 +9,7 @@ from autobayes.config.schema import StudyKeys
 from autobayes.errors import UserError, naming
 from autobayes.features.views.catalogue import HEAD_VIEWS
 from autobayes.graphs import catalogue
-from autobayes.graphs.enumeration import MOST_DAGS, count_dags
+from autobayes.graphs.enumeration import MOST_LISTED_NODES
 from autobayes.graphs.plan import Plan
 from autobayes.learners.catalogue import BASELINES, head_names
 from autobayes.seeds import derive_seed
@@ -17,38 +17,39 @@ from autobayes.seeds import derive_seed
 COMBINATIONS = ("best", "meta_lr", "meta_mlp", "ensemble_graphs", "ensemble")
 _TAKEN = (*catalogue.PAPER_PLANS, *catalogue.MODEL_SETS, catalogue.ALL, *COMBINATIONS)
 _TAKEN += (*BASELINES, *head_names(HEAD_VIEWS))
+_TAKEN += (r"search\d*", "heads?", "calibration")
 
 
 def user_plans(graphs: Mapping[str, UserGraph]) -> dict[str, Plan]:
     """Return the user's graphs, each with its variational twin."""
-    # Some file systems ignore letter case.
-    taken, plans = {name.lower() for name in _TAKEN}, []
+    taken, plans = [*_TAKEN], []
     for name, graph in graphs.items():
         with naming(f"Config key 'graphs.{name}'"):
-            _check_name(name, taken)
+            _take_name(name, taken)
             plans.append(Plan.parse(name, graph.edges, graph.order))
             plans[-1].check_trainable()
-        taken.add(name.lower())
     return catalogue.with_twins(plans)
 
 
 def user_learners(keys: StudyKeys, models: Iterable[str]) -> dict[str, str]:
     """Return the user's estimators, whose names no other row may have."""
-    taken = {name.lower() for name in (*_TAKEN, *models)}
+    taken = [*_TAKEN, *models]
     for name, factory in keys.learners.items():
         with naming(f"Config key 'learners.{name}'"):
-            _check_name(name, taken)
+            _take_name(name, taken)
             if not re.fullmatch(r"\w+(\.\w+)*:\w+", factory) or ".py:" in factory:
                 raise UserError(f"'{factory}' must be package.module:factory, with no .py.")
-        taken.add(name.lower())
     return keys.learners
 
 
-def _check_name(name: str, taken: set[str]) -> None:
+def _take_name(name: str, taken: list[str]) -> None:
+    """Refuse a name that no folder can have, or else add it to those that are ``taken``."""
     if not re.fullmatch(r"[A-Za-z]\w{0,63}", name, re.ASCII):
         raise UserError("A name is a letter, then up to 63 letters, digits and _.")
-    if name.lower() in taken or re.fullmatch(r"search\d*|heads?|calibration", name.lower()):
+    # Some file systems ignore letter case.
+    if re.fullmatch("|".join(taken), name, re.IGNORECASE):
         raise UserError("That name is taken. Choose another.")
+    taken.append(name)
 
 
 def modelled_nuisances(keys: StudyKeys) -> tuple[str, ...]:
@@ -61,7 +62,7 @@ def chosen_plans(keys: StudyKeys, user: Mapping[str, Plan], seed: int) -> dict[s
     if keys.quick:
         return {}
     sizes = keys.enumeration.nuisances, keys.enumeration.latents
-    is_sampled = keys.search and count_dags(*sizes) > MOST_DAGS
+    is_sampled = keys.search and sum(sizes) > MOST_LISTED_NODES
     others = partial(
         catalogue.enumerated, *sizes, derive_seed(seed, "graphs") if is_sampled else None
     )

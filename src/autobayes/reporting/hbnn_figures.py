@@ -45,10 +45,10 @@ def draw(scores: Path, with_paper: bool, out: Path) -> None:
     paper = [row for row in read_csv(_PAPER) if with_paper and row["experiment"] == experiment]
     panel, unit = _PANELS[experiment]
     panel(axes, rows, paper)
-    scope = f" ({first['scope']})" if first["scope"] not in ("", first["dataset"]) else ""
-    spread = f"mean of {first['n']} {unit}s, 95% interval" if first["n"] > 1 else f"one {unit}"
-    title = f"{first['dataset']}{scope}, preset {first['preset']}\n{first['protocol']}: {spread}"
-    axes.set_title(title, loc="left")
+    scope = " ({scope})" if first["scope"] not in ("", first["dataset"]) else ""
+    spread = "mean of {n} {unit}s, 95% interval" if first["n"] > 1 else "one {unit}"
+    title = "{dataset}" + scope + ", preset {preset}\n{protocol}: " + spread
+    axes.set_title(title.format(unit=unit, **first), loc="left")
     axes.grid(axis="y", color="#e5e5e5")
     figure.legend(loc="outside lower center", ncols=2, frameon=False)
     with atomic(out) as scratch:
@@ -56,16 +56,13 @@ def draw(scores: Path, with_paper: bool, out: Path) -> None:
 
 
 def _comparison(axes: Axes, rows: Rows, paper: Rows) -> None:
-    def names(chosen: Rows) -> list[str]:
-        return [_MODELS[row["method"]] for row in chosen]
-
-    f1 = _column(rows, "f1")
-    errors = np.abs([_column(rows, "f1_low") - f1, _column(rows, "f1_high") - f1])
-    axes.errorbar(names(rows), f1, errors, fmt="o", color=_BLUE, label="This run")
-    for name, value in zip(names(rows), f1, strict=True):
-        axes.annotate(f"   {value:.3f}", (name, value), va="center")  # type: ignore[arg-type]
+    names, theirs = ([_MODELS[row["method"]] for row in each] for each in (rows, paper))
+    axes.plot(names, _column(rows, "f1"), "o", color=_BLUE, label="This run")
+    axes.vlines(names, _column(rows, "f1_low"), _column(rows, "f1_high"), _BLUE)
+    for place, row in enumerate(rows):
+        axes.text(place, row["f1"], f"   {row['f1']:.3f}", va="center")
     if paper:
-        axes.plot(names(paper), _column(paper, "f1"), "D", c=_GREY, mfc="none", label="Paper")
+        axes.plot(theirs, _column(paper, "f1"), "D", color=_GREY, mfc="none", label="Paper")
     axes.set(xmargin=0.15, ylabel="Macro F1")
 
 

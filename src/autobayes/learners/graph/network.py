@@ -20,14 +20,7 @@ from autobayes.learners.graph.blocks import (
 )
 from autobayes.learners.graph.layers import DataShape, time_bins
 
-# Turns a categorical node's logits into the value that later blocks see.
-Feed = Callable[[str, Tensor], Tensor]
 _LOG_VARIANCE_LIMIT = 10.0
-
-
-def soft_posterior(node: str, logits: Tensor) -> Tensor:
-    """Pass on a node's posterior probabilities."""
-    return logits.softmax(dim=1)
 
 
 class Inference(NamedTuple):
@@ -61,8 +54,11 @@ class GraphNetwork(nn.Module):
             }
         )
 
-    def infer(self, x: Tensor, feed: Feed = soft_posterior) -> Inference:
-        """Run the factors in order. A variational latent is sampled in training, else its mean."""
+    def infer(self, x: Tensor, feed: Callable[[str, Tensor], Tensor] | None = None) -> Inference:
+        """Run the factors in order. A variational latent is sampled in training, else its mean.
+
+        Later blocks see a categorical node's posterior, or what ``feed`` makes of its logits.
+        """
         seen, result = self.trunk(x), Inference({}, {}, [])
         for factor in self.plan.steps:
             output = self.run_factor(factor, seen, result.values)
@@ -70,7 +66,8 @@ class GraphNetwork(nn.Module):
             if is_latent(node):
                 self._set_latents(factor, output, result, sample=self.training)
             else:
-                result.logits[node], result.values[node] = output, feed(node, output)
+                result.logits[node] = output
+                result.values[node] = feed(node, output) if feed else output.softmax(dim=1)
         return result
 
     def run_factor(self, factor: Factor, seen: Tensor, values: Mapping[str, Tensor]) -> Tensor:

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from autobayes.graphs.dag import Y, is_nuisance
-from autobayes.learners.graph.network import GraphNetwork, Inference, soft_posterior
+from autobayes.learners.graph.network import GraphNetwork, Inference
 
 Targets = Mapping[str, Tensor]
 _RIDGE = 1e-3
@@ -41,7 +41,7 @@ def training_pass(
         return truth_or_sample(logits, targets[node], temperature)
 
     x.requires_grad_(network.recipe.lambda_inputs > 0)
-    return network.infer(x, feed_truth if network.recipe.feed_truth else soft_posterior)
+    return network.infer(x, feed_truth if network.recipe.feed_truth else None)
 
 
 def adversary_loss(

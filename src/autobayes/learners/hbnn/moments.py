@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from autobayes.learners.hbnn.posterior import Gaussian
 
@@ -37,18 +36,11 @@ class _Moments(torch.autograd.Function):
     def forward(ctx: Any, mean: Tensor, log_variance: Tensor) -> tuple[Tensor, ...]:
         variance = log_variance.exp()
         ctx.save_for_backward(mean, variance)
-        # An output that nothing read then has None as its gradient, not a long vector of zeros.
-        ctx.set_materialize_grads(False)
         return mean, variance, mean @ mean, variance.sum(), log_variance.sum()
 
     @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, *gradients: Tensor | None) -> tuple[Tensor, Tensor]:
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor]:
         mean, variance = ctx.saved_tensors
-        by_mean, by_variance, *by_sums = gradients
-        zero = mean.new_zeros(())
-        by_squares, by_variances, by_logs = (zero if g is None else g for g in by_sums)
-        to_mean = torch.add(zero if by_mean is None else by_mean, mean, alpha=2 * float(by_squares))
-        if by_variance is None:
-            return to_mean, torch.add(by_logs, variance, alpha=float(by_variances))
+        by_mean, by_variance, by_squares, by_variances, by_logs = gradients
+        to_mean = torch.add(by_mean, mean, alpha=2 * float(by_squares))
         return to_mean, (by_variance + by_variances).mul_(variance).add_(by_logs)

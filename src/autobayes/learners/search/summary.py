@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -37,20 +38,17 @@ def _tried(
 ) -> Iterator[Row]:
     """Yield a row for each candidate, from those that went furthest."""
     histories, names = defaultdict(list), {}
-    for job in (job for jobs in rungs for job in jobs):
+    for job in chain(*rungs, (folder / FINALIST_RECORD for folder in finalists)):
         for record in store.load(job):
             histories[record.candidate].append(record)
-    for folder in finalists:
-        (record,) = store.load(folder / FINALIST_RECORD)
-        histories[record.candidate].append(record)
-        names[record.candidate] = folder.name
+            names[record.candidate] = job.parent.name if job.parent in finalists else ""
     for history in sorted(histories.values(), key=lambda own: (-len(own), own[-1].rank())):
         number = history[0].candidate
         yield {
             "candidate": number,
             "model": listed[number].plan["name"],
             "changes": listed[number].changes,
-            "finalist": names.get(number, ""),
+            "finalist": names[number],
             "first_val_accuracy": history[0].val_accuracy,
             "training_seconds": sum(record.training_seconds for record in history),
             "rung": len(history) - 1,
