@@ -15,11 +15,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from autobayes.config.hbnn import HbnnRecipe
-from autobayes.files import read_arrays, readable, write_arrays
+from autobayes import store
+from autobayes.config.hbnn import Adaptation, HbnnRecipe
+from autobayes.files import read_arrays, readable, with_prefix, write_arrays
 from autobayes.learners.hbnn.network import logits
 from autobayes.learners.hbnn.personalization import bald, personalize
-from autobayes.learners.hbnn.posterior import Gaussian, Posterior
+from autobayes.learners.hbnn.posterior import Gaussian, Group, Posterior
 from autobayes.learners.hbnn.prediction import sample_probabilities
 from autobayes.learners.hbnn.training import fit
 
@@ -34,6 +35,7 @@ _RECIPE = HbnnRecipe(hidden=(), learning_rate=0.2, kl_weight=_KL_WEIGHT)
 # a few labels of noisy trials overrule the ensemble, and the more easily the more directions.
 _TRUST = 2 / 3
 _STEPS = 100
+_PARTS = ("shared", "0.offset", "0.log_scale")
 # As a share of the spread between people.
 _RATE = 0.05
 
@@ -69,7 +71,7 @@ class Regression:
         n_classes = logs.shape[1]
         names, groups = np.unique(subject, return_inverse=True)
         epochs = int(np.clip(_TRAINING_STEPS // len(names), *_EPOCHS))
-        learned = fit(x, y, groups, n_classes, _RECIPE.updated({"epochs": epochs}), seed)
+        learned, _ = fit(x, y, groups, n_classes, _RECIPE.updated({"epochs": epochs}), seed)
         through = math.sqrt(x.shape[1] + 1) * torch.eye(x.shape[1] + 1, n_classes).flatten()
         shared = Gaussian(through, learned.shared.log_variance)
         prior = learned.new_group()
@@ -85,7 +87,7 @@ class Regression:
 
     def scores(self, inputs: np.ndarray) -> np.ndarray:
         """Return (trials, classes) logits under the mean weights, so that nothing is drawn."""
-        weights = self.posterior.weights_of(self.posterior.groups[0]).mean
+        weights = self.posterior.weights_of(self.posterior.groups[0]).mean.detach()
         return logits(weights, self.posterior.sizes, torch.from_numpy(inputs)).numpy()
 
     def calibrated(self, inputs: np.ndarray, y: np.ndarray, seed: int) -> "Regression":
@@ -100,16 +102,8 @@ class Regression:
         inputs, y = inputs[y >= 0], y[y >= 0]
         prior = self.posterior.new_group()
         rate = _RATE * float(prior.log_scale.mean.exp())
-        group = personalize(
-            self.posterior,
-            prior,
-            inputs,
-            y,
-            kl_weight=_KL_WEIGHT,
-            steps=_STEPS,
-            rate=rate,
-            seed=seed,
-        )
+        steps = Adaptation(steps_per_round=_STEPS, adaptation_rate=rate)
+        group = personalize(self.posterior, prior, inputs, y, steps, _KL_WEIGHT, seed)
         # The person's own scale must not replace the prior, which a later calibration starts from.
         group = replace(group, log_scale=prior.log_scale)
         return replace(self, posterior=replace(self.posterior, groups=(group,)))
@@ -119,7 +113,7 @@ class Regression:
 
         The very highest scores tend to be near copies of one odd trial.
         """
-        samples = sample_probabilities(self.posterior, self.posterior.groups[0], inputs, seed)
+        samples = sample_probabilities(self.posterior, self.posterior.groups[0], inputs, seed, 50)
         noise = np.random.default_rng(seed).gumbel(size=len(inputs))
         return np.argsort(-np.log(bald(samples).clip(min=1e-9)) - noise)[:count]
 
@@ -128,13 +122,22 @@ class Regression:
         arrays = {"mean": self.mean, "projection": self.projection}
         arrays["reads_network"] = np.array(self.reads_network)
         write_arrays(folder / "head.npz", arrays, FORMAT_VERSION)
-        self.posterior.save(folder / "head.safetensors")
+        store.save(self.posterior.map(lambda t: t.detach().numpy()), folder / "posterior.npz")
 
     @classmethod
     def load(cls, folder: Path) -> "Regression":
         """Open what ``save`` wrote."""
         arrays = read_arrays(folder / "head.npz", FORMAT_VERSION)
-        posterior = Posterior.load(folder / "head.safetensors")
+        if (folder / "posterior.npz").exists():
+            posterior = store.load(folder / "posterior.npz").map(torch.from_numpy)
+        else:
+            from safetensors.torch import load_file
+
+            old = load_file(folder / "head.safetensors")
+            shared, *own = (Gaussian(**with_prefix(old, f"{part}.")) for part in _PARTS)
+            width = arrays["projection"].shape[1] + 1
+            n_classes = round((math.sqrt(width**2 + 4 * len(shared.mean)) - width) / 2)
+            posterior = Posterior((width - 1 + n_classes, n_classes), shared, (Group(*own),))
         with readable(folder / "head.npz"):
             reads_network = bool(arrays.get("reads_network", True))
             return cls(arrays["mean"], arrays["projection"], posterior, reads_network)
