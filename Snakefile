@@ -6,16 +6,13 @@ from pathlib import Path
 
 from snakemake.utils import min_version
 
-from autobayes.workflow import internals, resources as costs, targets
-from autobayes.workflow.context import Job
-from autobayes.workflow.invocation import CONFIG_VARIABLE, Invocation
-from autobayes.workflow.layout import *
-from autobayes.workflow.run import check_files
+from autobayes.workflow.invocation import CONFIG_VARIABLE, Invocation, check_config
+from autobayes.workflow.layout import FOLD_LOGS, LOGS
 
 min_version("9.27")
 # Planning makes many objects and little garbage.
 gc.set_threshold(200_000)
-check_files(internals.config_files(workflow))
+check_config(workflow)
 given = dict(config)
 
 
@@ -23,8 +20,9 @@ configfile: f"{workflow.basedir}/config/config.yaml"
 
 
 RUN = Invocation(workflow, logger, config, given)
-# `changed(call)` reruns a job whose result another call made, and `command(call)` is that call.
-per_job, changed, command, sized = RUN.per_job, RUN.changed, RUN.command, RUN.sized
+# Each rule takes its files, its command and its size from the stage of its name, which is declared
+# in src/autobayes/workflow/stages/.
+inputs, command, resources, asking = RUN.inputs, RUN.command, RUN.resources, RUN.asking
 CALL = "{params.call:q} --threads {threads} --log {log:q}"
 
 
@@ -56,8 +54,9 @@ rule new_people:
 
 
 include: "workflow/rules/data.smk"
-include: "workflow/rules/autobayes.smk"
+include: "workflow/rules/fitting.smk"
 include: "workflow/rules/search.smk"
+include: "workflow/rules/evaluation.smk"
 include: "workflow/rules/final.smk"
 include: "workflow/rules/hbnn.smk"
 include: "workflow/rules/report.smk"

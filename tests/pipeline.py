@@ -2,9 +2,10 @@
 
 from autobayes.data.posteriors import Posteriors
 from autobayes.files import read_csv
-from autobayes.workflow import layout
 from autobayes.workflow.context import Job
 from autobayes.workflow.job import run_job
+from autobayes.workflow.stage import with_needs
+from autobayes.workflow.stages import data, final, fitting
 from planning import Planner
 
 TINY = {"epochs": 3, "batch_size": 32, "width": 8, "latent_size": 4}
@@ -31,30 +32,27 @@ class Pipeline:
             run_job(self.planner.job(self.folder / file).command)
 
     def split(self):
-        if self.study.alignment:
-            self.make(self.job.trials()[0])
-        self.make(*self.job.paths(layout.SPLITS, repeat=range(self.study.split.repeats)))
+        self._run(map(data.split, self.job.folds()))
         return self
 
     def fit(self, order=list):
-        self.make(*self.job.views())
-        if self.study.search:
-            self.make("candidates.json")
-        for fold in self.job.folds():
-            for rung in range(len(fold.rungs) - 1 if self.study.search else 0):
-                self.make(*order(fold.rung_records(rung)))
-            rows = [row for _, member in fold.members().values() for row in member.row_names]
-            for names in (rows, self.study.combinations):
-                self.make(*order(fold.row_files(names)))
+        """Fit every row. `order` arranges the jobs that could run side by side."""
+        rows = [*dict(self.study.rows), *self.study.partly_labelled]
+        self._run((c for fold in self.job.folds() for c in fitting.making_rows(fold, rows)), order)
         return self
 
     def final(self):
         """Run every job from the trials to the final model, and return the folder of its fold."""
-        folder = self.folder.with_name("final")
-        for job in self.planner.jobs([str(folder / "model/model.json")]):
-            if job.rule not in ("raw_files", "preprocess", "merge"):
-                run_job(job.command)
-        return folder
+        self._run([final.final_model(self.job)])
+        return self.folder.with_name("final")
+
+    def _run(self, calls, order=list):
+        depths = with_needs(calls)
+        for depth in sorted(set(depths.values())):
+            for call in order([call for call in depths if depths[call] == depth]):
+                stored = call.stage in (data.raw_files, data.preprocess, data.merge)
+                if not stored and not (call.stage is data.split and call.result.exists()):
+                    run_job(call.command())
 
     def train(self, model):
         self.make(f"repeat0/fold0/{model}/posteriors.npz")

@@ -67,12 +67,14 @@ def random_split(trials, seed=0):
 
 
 def contents(folder):
-    """Each file's hash, or None for those that hold times or the raw files' stamp."""
-    varying = ("timings.json", "raw.json", ".raw.json.made_by", ".trials.json.made_by")
+    """Each file's hash, or None for those that hold times, a log's name or the raw files' stamp."""
+    varying = ("timings.json", "raw.json", ".made_by")
     files = (
         f for f in folder.rglob("*") if f.is_file() and not {"logs", ".snakemake"} & {*f.parts}
     )
     return {
-        file.relative_to(folder).as_posix(): None if file.name in varying else file_hash(file)
+        file.relative_to(folder).as_posix(): None
+        if file.name.endswith(varying)
+        else file_hash(file)
         for file in files
     }

@@ -1,17 +1,17 @@
-"""The workflow's own rules, opened through Snakemake: what makes a file, and with which command."""
+"""The jobs that the workflow would run for a config: what makes a file, and with which command."""
 
-import json
-import logging
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from autobayes.errors import UserError
-from autobayes.workflow import internals
+from autobayes.config.schema import Config
+from autobayes.workflow.context import Job
 from autobayes.workflow.run import Run
-
-SNAKEFILE = Path(__file__).parents[1] / "Snakefile"
+from autobayes.workflow.stage import Call, outputs_of, with_needs
+from autobayes.workflow.stages.final import final_model
+from autobayes.workflow.stages.report import summaries
 
 
 @dataclass(frozen=True)
@@ -22,46 +22,32 @@ class PlannedJob:
     input: list[str]
     output: list[str]
     command: list[str]
+    receipt: dict[str, Any]
 
-    @property
-    def receipt(self) -> dict[str, Any]:
-        """What the job will record of its code and its settings."""
-        flags = dict(zip(self.command[1::2], self.command[2::2], strict=True))
-        receipt = json.loads(flags["--receipt"])[1]
-        words = {name: flags[f"--{name.replace('_', '-')}"] for name in receipt["settings"]}
-        return receipt | {"settings": words}
+    @classmethod
+    def of(cls, call: Call) -> "PlannedJob":
+        """Describe a call."""
+        needs = outputs_of(call.needs)
+        return cls(call.stage.name, needs, call.outputs, call.command(), call.receipt)
 
 
 class Planner:
-    """The Snakefile, parsed with ``config`` on top of its defaults. It runs nothing."""
+    """Every call of the target ``all``, and of the final models. It runs nothing."""
 
     def __init__(self, config: Mapping[str, Any]) -> None:
-        # Even when quiet, Snakemake says that the config extends the defaults.
-        logging.disable(logging.INFO)
-        try:
-            self._workflow, runs = internals.parse(SNAKEFILE, config)
-        except SystemExit as refusal:
-            raise UserError(str(refusal).removeprefix("autobayes: ")) from None
-        finally:
-            logging.disable(logging.NOTSET)
-        self.run: Run = runs.main
+        self.run = Run(Config.parse(config))
 
     def job(self, file: str | Path) -> PlannedJob:
         """Return the job that makes a file."""
-        rule, inputs, outputs, command = internals.job_making(self._workflow, str(file))
-        return PlannedJob(rule, inputs, outputs, command[command.index("-m") + 2 :])
+        return PlannedJob.of(self._by_file[str(file)])
 
-    def jobs(self, files: Iterable[str]) -> Iterator[PlannedJob]:
-        """Yield all the jobs behind ``files``, each after those that it reads from."""
-        made: set[str] = set()
+    def jobs(self, files: Iterable[str]) -> list[PlannedJob]:
+        """Return all the jobs behind ``files``, each after those that it reads from."""
+        return list(map(PlannedJob.of, with_needs(self._by_file[file] for file in files)))
 
-        def visit(file: str) -> Iterator[PlannedJob]:
-            if file not in made:
-                job = self.job(file)
-                made.update(job.output)
-                for source in job.input:
-                    yield from visit(source)
-                yield job
-
-        for file in files:
-            yield from visit(file)
+    @cached_property
+    def _by_file(self) -> dict[str, Call]:
+        job = Job(self.run, {})
+        finals = [final_model(each) for each in job.datasets() if each.protocols()]
+        calls = with_needs([*summaries(job), *finals])
+        return {file: call for call in calls for file in call.outputs}

@@ -80,6 +80,11 @@ def walk(folder: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
 
 
+def megabytes(files: Iterable[Any]) -> float:
+    """Add up the sizes of those files that exist."""
+    return sum(map(os.path.getsize, filter(os.path.exists, files))) / 1e6
+
+
 def remove_scratch(folder: Path) -> None:
     """Delete what killed writers left in a folder."""
     for scratch in folder.glob(f"{_SCRATCH}{'[0-9a-f]' * 8}.*"):

@@ -58,14 +58,15 @@ def is_ours(path: Path) -> bool:
     )
 
 
-def refuse_foreign(paths: Iterable[Path], inside: Path) -> None:
+def refuse_foreign(paths: Iterable[Path], inside: Path | None = None) -> None:
     """Refuse if anything of the user's lies where ``paths`` are to be written.
 
     A link to a folder is in the way too, if it would lead a path out of the folder ``inside``.
     """
     in_the_way = set()
     for path in paths:
-        folders = (inside / folder for folder in path.relative_to(inside).parents[:-1])
+        top = inside or path.parent
+        folders = (top / folder for folder in path.relative_to(top).parents[:-1])
         in_the_way |= {folder for folder in folders if folder.is_symlink() or folder.is_file()}
         if os.path.lexists(path) and not is_ours(path):
             in_the_way.add(path)
@@ -84,6 +85,13 @@ def receipt_of(result: Path) -> dict[str, Any]:
 def files_of(result: Path) -> list[Path]:
     """Return the files that were written for a result."""
     return [result.parent / name for name, _ in receipt_of(result).get("files", ())]
+
+
+def results_in(folder: Path) -> set[Path]:
+    """Return the results that were made in a folder, and lie where they were made."""
+    found = ((file, Path(_read(file).get("result", file))) for file in folder.rglob(RECEIPTS))
+    # A copy that the user keeps of a result, receipt and all, is the user's.
+    return {result for file, result in found if _receipt_file(result) == file}
 
 
 @contextmanager
@@ -153,7 +161,7 @@ def replacing_model(folder: Path, origin: str, overwrite: bool) -> Iterator[None
         return
     with locked(folder):
         model = folder / "model"
-        earlier = adopt_model(model).get("origin", origin)
+        earlier = adopt_model(model).get("origin") or origin
         refuse_foreign([model / "model.json", *files_of(model)], folder)
         judged = earlier if (folder / "verdict.json").exists() else origin
         if receipt_of(folder / "results/input").get("origin", judged) != origin:

@@ -56,8 +56,8 @@ def edit_module(monkeypatch):
     inspect = digest._inspect
 
     def edit(module):
-        def edited(entry):
-            code, imports = inspect(entry)
+        def edited(entry, root):
+            code, imports = inspect(entry, root)
             return code + "!" * (entry == module), imports
 
         monkeypatch.setattr(digest, "_inspect", edited)

@@ -7,9 +7,10 @@ from support import REPOSITORY, make_trials, snakemake
 
 from autobayes.config.schema import Config
 from autobayes.files import read_csv
+from autobayes.workflow.context import Job
 from autobayes.workflow.job import run_job
 from autobayes.workflow.run import Run
-from autobayes.workflow.targets import hbnn_files, per_dataset
+from autobayes.workflow.stages.hbnn import figures
 from planning import Planner
 
 TINY = {"epochs": 4, "hidden": [8], "learning_rate": 0.2, "examples_per_class": [2, 1]}
@@ -28,7 +29,8 @@ def commands(planner):
 
 
 def targets(planner):
-    return hbnn_files(per_dataset(planner.run)[0], "csv", "png")
+    drawn = figures(Job(planner.run, {"dataset": "simulated"}))
+    return [call.outputs[0] for figure in drawn for call in (*figure.needs, figure)]
 
 
 @pytest.fixture(scope="module")

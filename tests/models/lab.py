@@ -12,7 +12,7 @@ from autobayes.learners.protocol import Decoder, Fit, with_refits
 from autobayes.pipeline.member import Member
 from autobayes.pipeline.registry import MemberKind
 
-KIND = MemberKind("centroid", "centroid", "models.lab", ".npz")
+KIND = MemberKind("centroid", "centroid", "models.lab")
 
 
 def members(study, protocol, refit):

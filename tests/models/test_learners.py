@@ -89,7 +89,7 @@ def test_a_new_kind_needs_its_module_and_a_line_in_the_registry(tmp_path, monkey
     KINDS.append(lab.KIND)
     request.addfinalizer(KINDS.pop)
     # Just our own modules are digested.
-    monkeypatch.setattr("autobayes.workflow.call.code_digest", lambda *modules: "")
+    monkeypatch.setattr("autobayes.workflow.stage.code_digest", lambda *modules: "")
     trials, config = (
         make_trials("signal", shift=0.3),
         {"quick": True, "views": [], "baselines": ["lda"]},

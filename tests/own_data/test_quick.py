@@ -13,6 +13,10 @@ from support import make_trials
 import autobayes
 from autobayes.errors import UserError
 from autobayes.files import read_csv
+from autobayes.workflow.context import Job
+from autobayes.workflow.run import Runs
+from autobayes.workflow.stage import with_needs
+from autobayes.workflow.stages.report import new_people_table
 from planning import Planner
 
 MINE = """
@@ -130,11 +134,12 @@ def test_importance_finds_the_one_column_that_carries_the_class(tmp_path):
 
 
 def test_new_people_plans_six_data_sets_and_a_bare_run_none_of_the_new_ones():
-    planner = Planner({"models": ["A"]})
-    scores = [f for f in planner.job("results/tables/new_people.csv").input if "scores" in f]
+    calls = with_needs([new_people_table(Job(Runs({"models": ["A"]}).new_people, {}))])
+    scores = [call.outputs[0] for call in calls if call.stage.name == "score"]
     names = ("myo", "emg_gestures", "hapt", "ssvep_exo", "stress", "mi")
     assert scores == [f"results/{name}/cross_subject/scores.csv" for name in names]
-    assert not any("cross_subject" in f for f in planner.job("results/report.html").input)
+    assert not any("cross_subject" in f for f in Planner({}).job("results/report.html").input)
+    planner = Planner({"datasets": ["ssvep_exo"], "protocols": ["cross_subject"]})
     told = planner.job("results/ssvep_exo/cross_subject/repeat0/fold0/ensemble/posteriors.npz")
     assert any("/extra_trees/" in f for f in told.input)
     assert not any("/cca/" in f for f in told.input)

@@ -126,7 +126,7 @@ def test_the_scores_of_version_1_give_their_verdict():
 
 
 def test_fit_goes_on_in_a_copied_study_folder_of_version_1(tmp_path, monkeypatch, capsys):
-    def stop(_):
+    def stop(*_):
         raise OSError("the workflow was reached")
 
     trials, out = Trials.load(STUDY / "results/input"), shutil.copytree(STUDY, tmp_path / "study")

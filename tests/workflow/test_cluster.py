@@ -8,12 +8,14 @@ import sys
 import numpy as np
 import pytest
 import yaml
-from support import REPOSITORY
-from tiny_run import CONFIG, FOLD, jobs_in, start, write_config
+from snakemake.cli import parse_args
+from support import REPOSITORY, snakemake
+from tiny_run import CONFIG, FOLD, SCORES, jobs_in, start, write_config
 
 from autobayes.cli import launch
 from autobayes.errors import UserError
 from autobayes.files import read_arrays
+from autobayes.store import FORMAT_VERSION
 
 # Notes each request and runs it. It fails model A's first attempt. It also spoils the config file,
 # which jobs must not read again.
@@ -41,7 +43,7 @@ def on_cluster(folder, submit, *arguments):
 
 def test_a_cluster_groups_retries_and_gives_the_local_results(finished):
     targets = [f"results/{FOLD}/{name}/posteriors.npz" for name in ("best", "meta_lr")]
-    expected = [read_arrays(finished / target, 1)["task"] for target in targets]
+    expected = [read_arrays(finished / target, FORMAT_VERSION)["task"] for target in targets]
     shutil.rmtree(finished / "results/simulated")
     (finished / "submit.py").write_text(SUBMIT)
     # One setting comes from the file, one from the command line, and the rest are defaults.
@@ -50,7 +52,7 @@ def test_a_cluster_groups_retries_and_gives_the_local_results(finished):
     done = on_cluster(finished, f"{sys.executable} submit.py", *targets, "--config", epochs)
     assert done.returncode == 0, done.stdout
     for target, local in zip(targets, expected, strict=True):
-        np.testing.assert_array_equal(read_arrays(finished / target, 1)["task"], local)
+        np.testing.assert_array_equal(read_arrays(finished / target, FORMAT_VERSION)["task"], local)
 
     requests = list(map(json.loads, (finished / "requests.jsonl").read_text().splitlines()))
     assert sorted(job.get("rule") or job["groupid"] for job in requests) == [
@@ -88,6 +90,54 @@ def test_the_cluster_profiles_agree_and_name_real_rules():
     assert set(slurm["group-components"]) <= set(slurm["groups"].values())
 
 
+def test_a_refused_submission_of_a_group_is_told_as_that(finished, monkeypatch):
+    monkeypatch.delenv("AUTOBAYES_CONSOLE")
+    (finished / "submit.sh").write_text("echo Invalid account; exit 1")
+    write_config(finished, stacking={"penalty": 2})
+    done = on_cluster(finished, "sh submit.sh", SCORES, "--retries", "0")
+    assert done.returncode == 1
+    assert done.stdout.count("Invalid account") == 1
+    assert "memory" not in done.stdout
+
+
+def test_a_sites_profile_goes_on_top_of_ours_and_a_stray_default_is_not_taken(
+    tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    for name, text in {"profiles/default": "retries: 9", "site": "keep-going: false"}.items():
+        (tmp_path / name).mkdir(parents=True)
+        (tmp_path / name / "profile.yaml").write_text(text)
+
+    def settings(*words):
+        parsed = parse_args(launch.snakemake_command(words)[3:])[1]
+        return parsed.keep_going, parsed.scheduler, parsed.nolock, parsed.retries, parsed.targets
+
+    assert settings("demo") == (True, "greedy", True, 0, ["demo"])
+    assert settings("demo", "--profile", "site") == (False, "greedy", True, 0, ["demo"])
+    assert settings("--scheduler", "ilp", "--workflow-profile", "profiles/default")[1::2] == (
+        "ilp",
+        9,
+    )
+    monkeypatch.setenv("SNAKEMAKE_PROFILE", "site")
+    assert settings()[0] is False
+
+
+def test_a_sites_model_of_gpu_is_asked_for_by_networks_alone(tmp_path):
+    config = {
+        "datasets": ["simulated"],
+        "methods": ["autobayes"],
+        "models": ["A"],
+        "device": "cuda",
+    }
+    site = ["--default-resources", "gpu_model=h100"]
+    plan = snakemake(tmp_path, *site, "--dry-run", config=config).stdout
+    asked = re.findall(r"log: \S+/(\w+)\.log\n(?: .+\n)*? +resources: (.+)", plan)
+    with_gpu = {name for name, text in asked if "gpu_model" in text or "gpu=0" not in text}
+    assert with_gpu == {"A", "eegnet"}
+    assert all("gpu_model=h100" in text for name, text in asked if name in with_gpu)
+    assert {"report", "lda", "score"} < dict(asked).keys()
+
+
 def test_profiles_are_found_by_name_and_the_users_own_come_first(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
@@ -113,7 +163,7 @@ def test_fit_takes_the_profiles_cores_and_tells_why_a_job_failed_on_a_node(
     )
     (finished / "submit.sh").write_text('cp "$2" job.sh; sh "$2" >node.log 2>&1; true')
     write_config(finished, protocols=["cross_subject"], split={"folds": 4})
-    arguments = ["results/simulated/cross_subject/repeat0/splits.npz", "--cores", "all"]
+    arguments = ["results/simulated/cross_subject/repeat0/splits.npz"]
     arguments += ["--configfile", "settings.yaml", "--profile", "cluster,site"]
     with pytest.raises(UserError, match="Finished jobs are kept"):
         launch.run_workflow(arguments)

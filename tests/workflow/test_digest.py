@@ -80,8 +80,8 @@ def test_a_digest_leaves_the_garbage_collector_as_it_was(package, collecting):
 def test_a_new_view_leaves_the_trials_and_the_hierarchical_networks_alone(package):
     jobs = ("datasets.preprocess", "data.splits", "evaluation.hbnn.comparison")
     before = [digest.code_digest(f"autobayes.{job}") for job in jobs]
-    file = package / "config/views.py"
-    file.write_text(file.read_text().replace('"stats"', '"stats", "new"'))
+    with (package / "features/views/catalogue.py").open("a") as stream:
+        stream.write("EDIT = 1\n")
     forget()
     assert [digest.code_digest(f"autobayes.{job}") for job in jobs] == before
 
@@ -95,5 +95,6 @@ def test_a_learners_digest_follows_its_code_and_its_imports_and_no_comment(tmp_p
     edits = [("other", "x = 1"), ("other", "x = 2"), ("used", "x = 1  # Why."), ("used", "x = 2")]
     for name, text in edits:
         (tmp_path / f"lab/{name}.py").write_text(text)
+        forget()
         digests.append(digest.user_digest.__wrapped__("lab.model", tmp_path))
     assert digests[0] == digests[1] == digests[2] != digests[3]

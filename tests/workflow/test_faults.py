@@ -31,6 +31,8 @@ import json, os, pathlib, signal, sys
 def hook(event, arguments):
     if event == "os.rename" and str(arguments[1]).endswith(".made_by"):
         receipt = json.loads(pathlib.Path(arguments[0]).read_text())
+        if not (receipt["whole"] and "function" in receipt):
+            return
         options = json.loads(receipt["settings"].get("options", "{}"))
         kind = pathlib.Path("killed", "-".join([receipt["function"], *options]))
         if not kind.exists():
@@ -86,12 +88,12 @@ def test_a_kill_or_a_full_disk_in_the_middle_of_a_file_changes_no_score(finished
     assert not list((finished / "results").rglob(".scratch-*"))
 
 
-def test_a_second_run_on_the_same_data_set_stops_before_it_changes_anything(finished):
+def test_a_second_run_in_the_same_folder_stops_before_it_changes_anything(finished):
     write_config(finished, seed=1)
-    with FileLock(finished / "results/logs/simulated/run.lock"):
+    with FileLock(finished / "results/.autobayes.lock"):
         done = start(finished)
     assert done.returncode == 1
-    assert "Another run is writing to results/simulated" in done.stdout
+    assert "Another run is writing to results." in done.stdout
     assert (finished / SCORES).exists()
 
 

@@ -8,9 +8,12 @@ import sys
 import pytest
 from support import REPOSITORY, snakemake
 
+from autobayes.pipeline.member import READING
+from autobayes.pipeline.registry import KINDS
 from autobayes.workflow import resources
 from autobayes.workflow.context import Job
 from autobayes.workflow.run import Runs
+from autobayes.workflow.stages import data, fitting, search
 
 PROBE = """
 def count() -> None:
@@ -19,16 +22,15 @@ def count() -> None:
     pools = {pool["num_threads"] for pool in threadpoolctl.threadpool_info()}
     print(pools | {torch.get_num_threads()})
 """
-JOB = {"dataset": "mi", "protocol": "paper", "model": "A"}
+JOB = {"dataset": "mi", "protocol": "paper", "repeat": 0, "fold": 0, "model": "A"}
 
 
-def request(tmp_path, megabytes, attempt=1, wildcards=JOB, **config):
+def request(tmp_path, megabytes, attempt=1, stage=None, wildcards=JOB, **config):
     with (tmp_path / "x.npy").open("wb") as stream:
         stream.truncate(megabytes * 10**6)
     job, files = Job(Runs(config).main, wildcards), [tmp_path / "x.npy", tmp_path / "not-made-yet"]
-    functions = resources.sized(resources.member_cost)
-    sized = {name: function(job, files, attempt) for name, function in functions.items()}
-    return sized | {"gpu": resources.n_gpus(job), "threads": resources.member_threads(job)}
+    call = (stage or fitting.member(KINDS[0]))(job)
+    return resources.request(call, files, attempt, workflow=None)
 
 
 def test_training_asks_by_its_data_its_recipe_and_its_device(tmp_path):
@@ -45,8 +47,8 @@ def test_training_asks_by_its_data_its_recipe_and_its_device(tmp_path):
 
 def test_a_searchs_jobs_ask_for_the_time_of_their_candidates(tmp_path):
     job_minutes = request(tmp_path, 0)["runtime"]
-    for job in ({"dataset": "mi", "protocol": "paper", "rung": "0"}, JOB | {"model": "search1"}):
-        asked = request(tmp_path, 1000, wildcards=job, search={})
+    for stage in (search.search_rung, search.search_finalist):
+        asked = request(tmp_path, 1000, 1, stage, JOB | {"rung": 0, "job": 0}, search={})
         assert asked["runtime"] > job_minutes
 
 
@@ -58,7 +60,7 @@ def test_preprocessing_asks_by_its_share_of_the_raw_files(tmp_path):
                 stream.truncate(megabytes * 10**6)
     job = Job(Runs({"raw_dir": tmp_path, "download": False}).main, {"dataset": "mi"})
     small, large = (
-        resources.reading_cost(job.at(part=part)).mem_mb(0, 1) - resources.READING.memory
+        data.preprocess(job, part=part).cost.mem_mb(0, 1) - READING.memory
         for part in ("S001", "S002")
     )
     assert large == 30 * small > 0

@@ -5,13 +5,12 @@ from typing import Any
 
 from autobayes.config.schema import Config
 from autobayes.files import copy_file, read_json, write_csv
+from autobayes.store import FORMAT_VERSION
 from autobayes.workflow.context import Job
 from autobayes.workflow.run import Run
 from publishing.folders import COMMITTED, branches, copied_files, timing_files, variant_of
 from publishing.pages import refresh
 from publishing.provenance import FILE_NAME, describe, write_provenance
-
-_TIMINGS_VERSION = 1
 
 
 def publish(config: Config, datasets: list[str], root: Path = Path()) -> None:
@@ -33,9 +32,9 @@ def publish(config: Config, datasets: list[str], root: Path = Path()) -> None:
 
 
 def _timings(branch: Job) -> list[dict[str, Any]]:
-    labels = {"preset": branch.study.preset, "format_version": _TIMINGS_VERSION}
+    labels = {"preset": branch.study.preset, "format_version": FORMAT_VERSION}
     return [
-        wildcards | read_json(Path(file), _TIMINGS_VERSION) | labels
+        wildcards | read_json(Path(file), FORMAT_VERSION) | labels
         for file, wildcards in timing_files(branch).items()
     ]
 

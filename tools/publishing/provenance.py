@@ -9,19 +9,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from autobayes.datasets import manifest
 from autobayes.datasets.source import Part
 from autobayes.errors import UserError
 from autobayes.files import file_hash, read_json, write_json
 from autobayes.reporting.versions import versions
+from autobayes.store import FORMAT_VERSION
 from autobayes.workflow.context import Job
-from autobayes.workflow.layout import MANIFEST
-from autobayes.workflow.run import Run
+from autobayes.workflow.run import MANIFEST, Run
 from planning import Planner
 from publishing.folders import copied_files, variant_of
 
 FILE_NAME = "provenance.json"
-FORMAT_VERSION = 1
 # Publishing changes these itself.
 _NOT_CODE = (":(top,exclude)docs", ":(top,exclude)README.md")
 
@@ -30,7 +28,7 @@ def describe(branch: Job) -> dict[str, Any]:
     """Return what made one of a run's folders."""
     config = _portable_config(branch.run, branch.dataset)
     n_subjects = len(branch.run.subjects(branch.dataset))
-    raw = read_json(Path(branch.path(MANIFEST)), manifest.FORMAT_VERSION)["files"]
+    raw = read_json(Path(branch.path(MANIFEST)), FORMAT_VERSION)["files"]
     return {
         **current_commit(Path(__file__)),
         "config": config,

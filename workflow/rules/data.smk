@@ -1,6 +1,6 @@
-# Raw files to trials and their views.
+# Raw files to trials, their views and their splits.
 
-from autobayes.workflow.calls import data
+from autobayes.workflow.stages import data
 
 
 # Its input is always newer than its output. A job that must run again takes that output as an input.
@@ -12,80 +12,98 @@ rule outdated:
     localrule: True
 
 
+# Downloads, to raw.json. Compute nodes often have no network.
 rule raw_files:
     input:
-        changed(data.raw_files),
+        inputs(data.raw_files),
     output:
-        MANIFEST,
+        data.raw_files.outputs,
     log:
         f"{LOGS}/raw_files.log",
-    # Compute nodes often have no network.
     localrule: True
+    resources:
+        **resources(data.raw_files),
     params:
         call=command(data.raw_files),
     shell:
         CALL
 
 
+# One part's raw files, such as a subject's, to trials.
 rule preprocess:
     input:
-        MANIFEST,
-        changed(data.preprocess),
+        inputs(data.preprocess),
     output:
-        temp(trial_files(PART)),
+        temp(data.preprocess.outputs),
     log:
         f"{LOGS}/preprocess/{{part}}.log",
     resources:
-        **sized(costs.reading_cost),
+        **resources(data.preprocess),
     params:
         call=command(data.preprocess),
     shell:
         CALL
 
 
+# The parts, to trials/.
 rule merge:
     input:
-        per_job(lambda job: [f for part in data.part_folders(job) for f in trial_files(part)]),
-        changed(data.merge),
+        inputs(data.merge),
     output:
-        trial_files(TRIALS),
+        data.merge.outputs,
     log:
         f"{LOGS}/merge.log",
     resources:
-        **sized(costs.COPYING),
+        **resources(data.merge),
     params:
         call=command(data.merge),
     shell:
         CALL
 
 
+# trials/, to aligned/.
 rule align:
     input:
-        trial_files(TRIALS),
-        changed(data.align),
+        inputs(data.align),
     output:
-        trial_files(ALIGNED),
+        data.align.outputs,
     log:
         f"{LOGS}/align.log",
     resources:
-        **sized(costs.COPYING),
+        **resources(data.align),
     params:
         call=command(data.align),
     shell:
         CALL
 
 
+# The trials, to the feature sets in views/.
 rule views:
     input:
-        per_job(Job.trials),
-        changed(data.views),
+        inputs(data.views),
     output:
-        VIEWS,
+        data.views.outputs,
     log:
         f"{LOGS}/views.log",
     resources:
-        **sized(costs.COMBINING),
+        **resources(data.views),
     params:
         call=command(data.views),
+    shell:
+        CALL
+
+
+# The trials, to a repeat's splits.npz.
+rule split:
+    input:
+        inputs(data.split),
+    output:
+        data.split.outputs,
+    log:
+        f"{LOGS}/{{protocol}}/repeat{{repeat}}/split.log",
+    resources:
+        **resources(data.split),
+    params:
+        call=command(data.split),
     shell:
         CALL

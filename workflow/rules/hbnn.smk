@@ -1,127 +1,120 @@
 # Trials to the three experiments of Figure 1 in the paper on hierarchical networks.
 
-from autobayes.workflow.calls import hbnn
-
-HBNN_RESOURCES = sized(costs.hbnn_cost) | NETWORK_RESOURCES
+from autobayes.workflow.stages import hbnn
 
 
+# One random split, to the scores of each model.
 rule hbnn_comparison:
     input:
-        trial_files(TRIALS),
-        changed(hbnn.hbnn_comparison),
+        inputs(hbnn.hbnn_comparison),
     output:
-        COMPARISON,
+        hbnn.hbnn_comparison.outputs,
     log:
         f"{LOGS}/hbnn/comparison/split{{split}}.log",
     wildcard_constraints:
         split=r"\d+",
     resources:
-        **HBNN_RESOURCES,
+        **resources(hbnn.hbnn_comparison),
     params:
         call=command(hbnn.hbnn_comparison),
     shell:
         CALL
 
 
+# One random split, to the likelihood under each estimator.
 rule hbnn_reparameterization:
     input:
-        trial_files(TRIALS),
-        changed(hbnn.hbnn_reparameterization),
+        inputs(hbnn.hbnn_reparameterization),
     output:
-        REPARAMETERIZATION,
+        hbnn.hbnn_reparameterization.outputs,
     log:
         f"{LOGS}/hbnn/reparameterization/split{{split}}.log",
     wildcard_constraints:
         split=r"\d+",
     resources:
-        **HBNN_RESOURCES,
+        **resources(hbnn.hbnn_reparameterization),
     params:
         call=command(hbnn.hbnn_reparameterization),
     shell:
         CALL
 
 
+# One fold's new subjects, to their scores by the number of labels.
 rule hbnn_personalization:
     input:
-        trial_files(TRIALS),
-        changed(hbnn.hbnn_personalization),
+        inputs(hbnn.hbnn_personalization),
     output:
-        PERSONALIZATION,
+        hbnn.hbnn_personalization.outputs,
     log:
         f"{LOGS}/hbnn/personalization/fold{{fold}}.log",
     resources:
-        **HBNN_RESOURCES,
+        **resources(hbnn.hbnn_personalization),
     params:
         call=command(hbnn.hbnn_personalization),
     shell:
         CALL
 
 
+# Every comparison, to scores.csv.
 rule hbnn_scores:
     input:
-        trial_files(TRIALS),
-        per_job(lambda job: hbnn.split_records(job, COMPARISON)),
-        changed(hbnn.hbnn_scores),
+        inputs(hbnn.hbnn_scores),
     output:
-        f"{HBNN}/scores.csv",
-        f"{HBNN}/scores_by_split.csv",
+        hbnn.hbnn_scores.outputs,
     log:
         f"{LOGS}/hbnn/scores.log",
     resources:
-        **sized(costs.LIGHT),
+        **resources(hbnn.hbnn_scores),
     params:
         call=command(hbnn.hbnn_scores),
     shell:
         CALL
 
 
+# Every trace, to log_likelihood.csv.
 rule hbnn_log_likelihood:
     input:
-        trial_files(TRIALS),
-        per_job(lambda job: hbnn.split_records(job, REPARAMETERIZATION)),
-        changed(hbnn.hbnn_log_likelihood),
+        inputs(hbnn.hbnn_log_likelihood),
     output:
-        f"{HBNN}/log_likelihood.csv",
+        hbnn.hbnn_log_likelihood.outputs,
     log:
         f"{LOGS}/hbnn/log_likelihood.log",
     resources:
-        **sized(costs.LIGHT),
+        **resources(hbnn.hbnn_log_likelihood),
     params:
         call=command(hbnn.hbnn_log_likelihood),
     shell:
         CALL
 
 
+# Every fold, to personalization.csv.
 rule hbnn_personalization_scores:
     input:
-        trial_files(TRIALS),
-        per_job(hbnn.fold_records),
-        changed(hbnn.hbnn_personalization_scores),
+        inputs(hbnn.hbnn_personalization_scores),
     output:
-        f"{HBNN}/personalization.csv",
-        f"{HBNN}/personalization_by_subject.csv",
+        hbnn.hbnn_personalization_scores.outputs,
     log:
         f"{LOGS}/hbnn/personalization_scores.log",
     resources:
-        **sized(costs.LIGHT),
+        **resources(hbnn.hbnn_personalization_scores),
     params:
         call=command(hbnn.hbnn_personalization_scores),
     shell:
         CALL
 
 
+# An experiment's scores, to its figure.
 rule hbnn_figure:
     input:
-        f"{HBNN}/{{stem}}.csv",
-        changed(hbnn.hbnn_figure),
+        inputs(hbnn.hbnn_figure),
     output:
-        f"{HBNN}/{{stem}}.png",
+        hbnn.hbnn_figure.outputs,
     log:
         f"{LOGS}/hbnn/{{stem}}_figure.log",
     wildcard_constraints:
-        stem="|".join(HBNN_STEMS.values()),
+        stem="|".join(stem for stem, _ in hbnn.SUMMARIES.values()),
     resources:
-        **sized(costs.LIGHT),
+        **resources(hbnn.hbnn_figure),
     params:
         call=command(hbnn.hbnn_figure),
     shell:

@@ -1,78 +1,66 @@
-# Scores to tables and the report. A data set's own tables wait for no other data set.
+# Scores to tables and the report.
 
-from autobayes.workflow.calls import report as summaries
-
-
-def from_datasets(files, run=None):
-    """The `files` of every data set."""
-    return per_job(lambda job: [f for j in targets.per_dataset(run or job.run) for f in files(j)])
+from autobayes.workflow.stages import report as summaries
 
 
-def on_new_people(job):
-    return summaries.new_people_table(Job(RUN.runs.new_people, job.wildcards))
-
-
+# One data set's scores, to its own tables/.
 rule dataset_tables:
     input:
-        per_job(targets.tabled_files),
-        changed(summaries.dataset_tables),
+        inputs(summaries.dataset_tables),
     output:
-        table_files(DATASET),
+        summaries.dataset_tables.outputs,
     log:
         f"{LOGS}/tables.log",
     resources:
-        **sized(costs.LIGHT),
+        **resources(summaries.dataset_tables),
     params:
         call=command(summaries.dataset_tables),
     shell:
         CALL
 
 
+# Every data set's scores, to the papers' tables.
 rule tables:
     input:
-        from_datasets(targets.tabled_files),
-        changed(summaries.tables),
+        inputs(summaries.tables),
     output:
-        [report(file, category="Tables") for file in table_files("{root}")],
+        [report(file, category="Tables") for file in summaries.tables.outputs],
     log:
         "{root}/logs/tables.log",
     resources:
-        **sized(costs.LIGHT),
+        **resources(summaries.tables),
     params:
         call=command(summaries.tables),
     shell:
         CALL
 
 
+# The scores and verdicts on new people, to their table.
 rule new_people_table:
     input:
-        from_datasets(targets.tabled_files, RUN.runs.new_people),
-        from_datasets(targets.all_experiment_files, RUN.runs.new_people),
-        from_datasets(targets.verdict_files, RUN.runs.new_people),
-        changed(on_new_people),
+        inputs(summaries.new_people_table),
     output:
-        [report(file, category="Tables") for file in NEW_PEOPLE],
+        [report(file, category="Tables") for file in summaries.new_people_table.outputs],
     log:
         "{root}/logs/new_people.log",
     resources:
-        **sized(costs.LIGHT),
+        **resources(summaries.new_people_table),
     params:
-        call=command(on_new_people),
+        call=command(summaries.new_people_table),
     shell:
         CALL
 
 
+# Everything, to report.html and figures/.
 rule html_report:
     input:
-        from_datasets(targets.reported_files),
-        from_datasets(targets.all_experiment_files),
-        changed(summaries.html_report),
+        inputs(summaries.html_report),
     output:
-        report(REPORT, category="Report"),
+        report(summaries.html_report.out, category="Report"),
     log:
         "{root}/logs/report.log",
     resources:
-        **sized(costs.LIGHT),
+        **resources(summaries.html_report),
     params:
         call=command(summaries.html_report),
     shell:

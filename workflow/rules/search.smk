@@ -1,53 +1,38 @@
-# Successive halving. Its finalists are then models like any other.
+# Successive halving. Its finalists are then members like any other.
 
-from autobayes.workflow.calls import search
-
-
-def checkpoints_below(job):
-    return [file.removesuffix(".json") for file in search.records_below(job)]
+from autobayes.workflow.stages import search
 
 
-def searched_files(job):
-    records = [f for rungs, _ in search.searched_folds(job) for rung in rungs for f in rung]
-    files = dict(model=job.study.finalists, file=["curve.csv", "timings.json"])
-    return records + job.fold_paths(f"{FOLD}/{{model}}/{{file}}", **files)
-
-
+# The config, to the graphs and settings to try.
 rule search_candidates:
     input:
-        changed(search.search_candidates),
+        inputs(search.search_candidates),
     output:
-        CANDIDATES,
+        search.search_candidates.outputs,
     log:
         f"{LOGS}/{{protocol}}/candidates.log",
     resources:
-        **sized(costs.LIGHT),
+        **resources(search.search_candidates),
     params:
         call=command(search.search_candidates),
     shell:
         CALL
 
 
+# The survivors of the rung below, to their next checkpoints and scores.
 rule search_rung:
     input:
-        per_job(Job.trials),
-        per_job(Job.views),
-        SPLITS,
-        CANDIDATES,
-        per_job(search.records_below),
-        per_job(checkpoints_below),
-        changed(search.search_rung),
+        inputs(search.search_rung),
     output:
-        f"{RUNG_JOB}.json",
-        directory(RUNG_JOB),
+        search.search_rung.outputs,
     log:
         f"{FOLD_LOGS}/search/rung{{rung}}/job{{job}}.log",
     wildcard_constraints:
         rung=r"\d+",
         job=r"\d+",
-    threads: per_job(costs.member_threads)
+    threads: asking(search.search_rung, "threads")
     resources:
-        **MEMBER_RESOURCES,
+        **resources(search.search_rung),
     params:
         call=command(search.search_rung),
     shell:
@@ -57,42 +42,35 @@ rule search_rung:
 ruleorder: search_finalist > train
 
 
+# The last rung's checkpoint, to a trained graph model.
 rule search_finalist:
     input:
-        per_job(Job.trials),
-        per_job(Job.views),
-        SPLITS,
-        CANDIDATES,
-        per_job(search.records_below),
-        per_job(checkpoints_below),
-        changed(search.search_finalist),
+        inputs(search.search_finalist),
     output:
-        [f"{FOLD}/{file}" for file in KINDS[0].outputs],
+        search.search_finalist.outputs,
     log:
         f"{FOLD_LOGS}/{{model}}.log",
     wildcard_constraints:
         model=r"search\d+",
-    threads: per_job(costs.member_threads)
+    threads: asking(search.search_finalist, "threads")
     resources:
-        **MEMBER_RESOURCES,
+        **resources(search.search_finalist),
     params:
         call=command(search.search_finalist),
     shell:
         CALL
 
 
+# Every fold's rungs, to search.csv.
 rule search_summary:
     input:
-        per_job(Job.trials),
-        CANDIDATES,
-        per_job(searched_files),
-        changed(search.search_summary),
+        inputs(search.search_summary),
     output:
-        [f"{PROTOCOL}/{stem}.csv" for stem in ("search", "search_edges")],
+        search.search_summary.outputs,
     log:
         f"{LOGS}/{{protocol}}/search.log",
     resources:
-        **sized(costs.LIGHT),
+        **resources(search.search_summary),
     params:
         call=command(search.search_summary),
     shell:

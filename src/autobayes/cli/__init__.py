@@ -148,10 +148,10 @@ def _add_applied(commands: Any, name: str, summary: str, out: str) -> argparse.A
     return parser
 
 
-def _cores(text: str) -> str:
+def _cores(text: str) -> int | None:
     if text != "all" and not (text.isdecimal() and int(text)):
         raise argparse.ArgumentTypeError("give a whole number above 0, or all")
-    return text
+    return None if text == "all" else int(text)
 
 
 def _seconds(text: str) -> float:

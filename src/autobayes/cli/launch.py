@@ -18,7 +18,7 @@ from autobayes.workflow.job import CONSOLE_VARIABLE
 from autobayes.workflow.run import check_system
 
 _PACKAGE = Path(__file__).parents[1]
-_CORES = re.compile(r"^cores:", re.MULTILINE)
+_KEY = re.compile(r"^([\w-]+): *(.*)", re.MULTILINE)
 _PLUGINS = {
     "slurm": "snakemake_executor_plugin_slurm",
     "cluster": "snakemake_executor_plugin_cluster_generic",
@@ -32,16 +32,17 @@ def run(arguments: Sequence[str]) -> int:
         return process.wait()
 
 
-def run_workflow(arguments: Sequence[str]) -> None:
+def run_workflow(arguments: Sequence[str], cores: int | None = None) -> None:
     """Run the workflow for ``fit``, in the current folder. Its console says why any job failed."""
-    command = _with_cores_of_profile(snakemake_command(arguments))
+    # A cluster's nodes are not this machine, so its profile has the say before "all".
+    command = snakemake_command([*arguments, *[f"--cores={cores}"] * bool(cores)], cores="all")
     # Snakemake's own account would bury the summary, and is in its log.
     environment = {name: value for name, value in os.environ.items() if name != CONSOLE_VARIABLE}
     with subprocess.Popen(command, env=environment) as process, _stopped_with_us(process):
         if process.wait():
             raise UserError(
                 "The workflow stopped, for the reason above. Finished jobs are kept, so mend that "
-                "and run the same command."
+                "and run it again, with --overwrite if you change a setting."
             )
 
 
@@ -83,21 +84,27 @@ def _stopped_with_us(process: subprocess.Popen) -> Iterator[None]:
             signal.signal(signal.SIGTERM, before)
 
 
-def snakemake_command(arguments: Sequence[str]) -> list[str]:
-    """Return the command line that runs the workflow in the current folder."""
+def snakemake_command(arguments: Sequence[str], **defaults: str) -> list[str]:
+    """Return the command line that runs the workflow in the current folder.
+
+    Left to itself, Snakemake would take a ``profiles/default`` of that folder in place of ours, and
+    apply it on top of the user's profiles. So ours becomes flags, with any further ``defaults``,
+    for the keys that none of the user's profiles sets.
+    """
     check_system()
-    snakefile = str(_workflow_folder() / "Snakefile")
-    return [sys.executable, "-m", "snakemake", "--snakefile", snakefile, *with_profiles(arguments)]
+    home, words = _workflow_folder(), with_profiles(arguments)
+    if "--profile" not in words and (name := os.environ.get("SNAKEMAKE_PROFILE")):
+        words += with_profiles(["--profile", name])
+    files = [value for flag, value in pairwise(words) if flag == "--profile" and value != "none"]
+    theirs = {key for file in files for key in _settings_in(Path(file))}
+    ours = _settings_in(home / "profiles/default/profile.yaml") | defaults
+    flags = [f"--{key}={ours[key]}".removesuffix("=true") for key in ours if key not in theirs]
+    start = [sys.executable, "-m", "snakemake", f"--snakefile={home / 'Snakefile'}"]
+    return [*start, *flags, "--workflow-profile=none", *words]
 
 
-def _with_cores_of_profile(command: list[str]) -> list[str]:
-    """Drop ``--cores all`` if a profile sets the cores: a cluster's nodes are not this machine."""
-    pairs = list(pairwise(command))
-    files = [Path(value) for flag, value in pairs if flag == "--profile" and value != "none"]
-    if ("--cores", "all") in pairs and any(_CORES.search(f.read_text("utf-8")) for f in files):
-        at = pairs.index(("--cores", "all"))
-        return command[:at] + command[at + 2 :]
-    return command
+def _settings_in(profile: Path) -> dict[str, str]:
+    return dict(_KEY.findall(profile.read_text("utf-8")))
 
 
 def _config_files(arguments: Sequence[str]) -> Iterator[str]:

@@ -1,13 +1,11 @@
 """A model's folder, to and from the fields of ``Model``."""
 
-import os
-import shutil
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from autobayes import store
+from autobayes import ownership, store
 from autobayes.errors import UserError
 from autobayes.files import file_hash, read_json, readable, write_json
 from autobayes.model import legacy
@@ -20,25 +18,10 @@ _CONTENT = "model.npz"
 _FIX = "Copy the model again, or fit it anew."
 
 
-def write_model(fields: Mapping[str, Any], folder: Path) -> None:
-    """Write ``folder/model/``. A model that is there stays until the new one is whole."""
-    target = folder / SUBFOLDER
-    if folder.is_file():
-        raise UserError(f"{folder} is a file. Give a folder.")
-    if target.exists() and not (target / DESCRIPTION).is_file() and any(target.glob("*")):
-        raise UserError(f"{target} is not a model of ours. Choose another folder.")
-    new, old = (folder / f".{SUBFOLDER}.{os.getpid()}.{age}" for age in ("new", "old"))
-    # A process that was killed may have had this one's number.
-    for stale in (new, old) if target.exists() else (new,):
-        shutil.rmtree(stale, ignore_errors=True)
-    try:
-        _write(fields, new)
-        if target.exists():
-            target.rename(old)
-        new.rename(target)
-    finally:
-        shutil.rmtree(new, ignore_errors=True)
-    shutil.rmtree(old, ignore_errors=True)
+def write_model(fields: Mapping[str, Any], folder: Path, overwrite: bool = False) -> None:
+    """Write ``folder/model/``, in place of any model of the same study."""
+    with ownership.replacing_model(folder, fields["origin"], overwrite):
+        _write(fields, folder / SUBFOLDER)
 
 
 def read_model(folder: Path) -> dict[str, Any]:
@@ -88,10 +71,12 @@ def _write(fields: Mapping[str, Any], folder: Path) -> None:
     store.save({**fields, "ensemble": ensemble, "regression": None}, folder / _CONTENT)
     if fields["regression"]:
         fields["regression"].save(folder)
+    written = [_CONTENT, *(each for each in members.values() if type(each) is str)]
+    written += ["head.npz", "head.safetensors"] * bool(fields["regression"])
     about = {
         "autobayes": __version__,
         "input": fields["spec"].model_dump(mode="json"),
         **{name: fields[name] for name in ("aligned", "n_labels", "origin", "shares")},
-        "files": {file.name: file_hash(file) for file in sorted(folder.iterdir())},
+        "files": {file.name: file_hash(file) for file in map(folder.joinpath, written)},
     }
     write_json(folder / DESCRIPTION, about, store.FORMAT_VERSION)

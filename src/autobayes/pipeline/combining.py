@@ -67,15 +67,15 @@ def write_combination(
     name: str,
     trials: Trials,
     fold: Fold,
-    suffixes: list[tuple[str, str]],
+    rows: list[str],
     stacking: StackingSettings | None,
     inner_folds: int | None,
     seed: int,
     out: Path,
 ) -> None:
-    """Combine the stored rows that ``suffixes`` names, each with the ending of its weights."""
+    """Combine the stored ``rows``."""
     with naming(out.parent):
-        members = working({row: replace(fold.posteriors(row), latents={}) for row, _ in suffixes})
+        members = working({row: replace(fold.posteriors(row), latents={}) for row in rows})
     posteriors, blend = combine(name, members, trials, fold.split, stacking, inner_folds, seed)
     if blend:
         store.save(blend, out / WEIGHTS)

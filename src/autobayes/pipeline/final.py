@@ -1,6 +1,5 @@
 """The stage that makes the final model, from one more fold that has no test side."""
 
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -32,14 +31,11 @@ def write_model(
     measured: list[Path],
     out: Path,
 ) -> None:
-    """Store the final model in the folder ``out``, which is the workflow's own.
+    """Store the final model in the folder ``out``.
 
-    ``measured`` is empty, or ``adaptation.csv`` and verdict, which ``calibrate`` quotes.
-    What an earlier or a killed job left in ``out`` goes first, since ``Model.save`` would take it
-    for the user's.
+    ``measured`` is empty, or the folder of the protocol whose gains ``calibrate`` quotes.
     """
     model = final_model(trials, fold, gap, seed, *map(Trials.load, unaligned))
-    if measured:
-        model = with_measured_gains(model, *measured)
-    shutil.rmtree(out, ignore_errors=True)
+    for folder in measured:
+        model = with_measured_gains(model, folder / "adaptation.csv", folder / "verdict.json")
     model.save(out.parent)

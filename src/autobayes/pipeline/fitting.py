@@ -13,8 +13,7 @@ from autobayes.data.trials import Trials
 from autobayes.files import write_json
 from autobayes.learners.protocol import Fit
 from autobayes.pipeline.member import Runtime
-
-FORMAT_VERSION = 1
+from autobayes.store import FORMAT_VERSION
 
 
 def fit_member(
@@ -38,16 +37,6 @@ def fit_member(
     return dict(fits)
 
 
-def save_member(name: str, fits: Mapping[str, Fit], folder: Path) -> None:
-    """Store each row in a folder of its own. A member with other rows than itself lists them."""
-    for row, fit in fits.items():
-        for earlier in (folder / row).glob("weights.*"):
-            earlier.unlink()
-        fit.save(folder / row)
-    if list(fits) != [name]:
-        write_json(folder / f"{name}.json", {"rows": list(fits)}, FORMAT_VERSION)
-
-
 def write_member(
     module: str,
     name: str,
@@ -57,7 +46,15 @@ def write_member(
     seed: int,
     runtime: Runtime,
     out: Path,
+    code: str = "",
 ) -> None:
-    """Fit a member on a stored split, and store it in the fold's folder ``out``."""
-    split = read_split(runtime.splits, fold)
-    save_member(name, fit_member(module, name, options, trials, split, seed, runtime), out)
+    """Fit a member on a stored split, and store each row in a folder of its own in ``out``.
+
+    A member with other rows than itself lists them last.
+    """
+    split, runtime = read_split(runtime.splits, fold), replace(runtime, code=code)
+    fits = fit_member(module, name, options, trials, split, seed, runtime)
+    for row, fit in fits.items():
+        fit.save(out / row)
+    if list(fits) != [name]:
+        write_json(out / f"{name}.json", {"rows": list(fits)}, FORMAT_VERSION)

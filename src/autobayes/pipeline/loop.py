@@ -1,21 +1,18 @@
-"""The stages of one fold, called in this process as the rules call them in jobs."""
+"""The stages of one fold in memory, for the estimators, which store nothing."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
-from typing import cast
+from typing import Any
 
-from autobayes import store
 from autobayes.config.base import Protocol
 from autobayes.data.splits import Split
 from autobayes.data.trials import Trials
-from autobayes.learners.protocol import WEIGHTS, Classifier, Fit
-from autobayes.model.blend import Blend
+from autobayes.learners.protocol import Fit
 from autobayes.model.ensemble import Ensemble
 from autobayes.model.fold import Fold
 from autobayes.pipeline.combining import combine, working
-from autobayes.pipeline.fitting import fit_member, save_member
+from autobayes.pipeline.fitting import fit_member
 from autobayes.pipeline.member import Runtime
 from autobayes.pipeline.study import Study
 from autobayes.seeds import derive_seed
@@ -27,13 +24,6 @@ class FittedFold:
 
     fold: Fold
     members: Mapping[str, Mapping[str, Fit]]
-
-    def save(self, folder: Path) -> None:
-        """Write what the jobs of the members and of ``ensemble`` would."""
-        for name, fits in self.members.items():
-            save_member(name, fits, folder)
-        store.save(self.fold.ensemble().blend, folder / "ensemble" / WEIGHTS)
-        self.fold.posteriors("ensemble").save(folder / "ensemble")
 
 
 def fit_fold(
@@ -53,22 +43,20 @@ def fit_fold(
     The ``final`` fold is not scored, so it fits just the members that are blended.
     """
     members = {}
-    blended: dict[str, Fit] = {}
-    for kind, member in study.members(protocol, final).values():
+    for name, (kind, member) in study.members(protocol, final).items():
         if member.blended or not final:
-            own_seed = derive_seed(seed, member.seed_name or member.name, repeat, number)
-            fits = fit_member(
-                kind.module, member.name, member.options, trials, split, own_seed, runtime
+            own = derive_seed(seed, member.seed_name or name, repeat, number)
+            members[name] = fit_member(
+                kind.module, name, member.options, trials, split, own, runtime
             )
-            members[member.name] = fits
-            blended |= fits if member.blended else {}
-    usable = working({row: fit.posteriors for row, fit in blended.items()})
-    own_seed, n_folds = derive_seed(seed, "ensemble", repeat, number), study.stacking.inner_folds
-    posteriors, blend = combine("ensemble", usable, trials, split, None, n_folds, own_seed)
-    predictors = {row: cast(Classifier, blended[row].predictor) for row in usable}
-    rows = {row: fit.posteriors for fits in members.values() for row, fit in fits.items()}
-    ensemble = Ensemble(predictors, cast(Blend, blend))
-    return FittedFold(Fold.of(split, rows | {"ensemble": posteriors}, ensemble), members)
+    fits: dict[str, Any] = {row: fit for rows in members.values() for row, fit in rows.items()}
+    rows = {row: fit.posteriors for row, fit in fits.items()}
+    usable = working({row: rows[row] for row in study.blended})
+    own, n_folds = derive_seed(seed, "ensemble", repeat, number), study.stacking.inner_folds
+    rows["ensemble"], blend = combine("ensemble", usable, trials, split, None, n_folds, own)
+    assert blend
+    ensemble = Ensemble({row: fits[row].predictor for row in usable}, blend)
+    return FittedFold(Fold.of(split, rows, ensemble), members)
 
 
 @contextmanager

@@ -2,23 +2,28 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from autobayes.config.base import Device
 
-_LONGEST_MINUTES = 24 * 60
+_LONGEST_MINUTES = 1440
 
 
 @dataclass(frozen=True)
 class Cost:
-    """Megabytes and minutes: a fixed part, and a part for each megabyte of data."""
+    """Megabytes and minutes: a fixed part, and a part for each megabyte of data.
+
+    A job that trains a ``network`` may take a GPU.
+    """
 
     memory: float
     memory_per_mb: float
     minutes: float
     minutes_per_mb: float
+    threads: int = 1
+    network: bool = False
 
     def mem_mb(self, size_mb: float, attempt: int) -> int:
         """Return the memory to ask for. Attempt n gets n times the first one's."""
@@ -30,7 +35,10 @@ class Cost:
         return min(attempt * minutes, _LONGEST_MINUTES)
 
 
-FITTING = Cost(1500, 2, 20, 0.5)
+LIGHT = Cost(1000, 0, 5, 0.002)
+READING = replace(LIGHT, memory_per_mb=20, minutes_per_mb=0.05)
+COMBINING = Cost(1500, 3, 10, 0.02)
+FITTING = replace(COMBINING, minutes=20, minutes_per_mb=0.5)
 
 
 @dataclass(frozen=True)
@@ -61,6 +69,11 @@ class Member:
     def row_names(self) -> tuple[str, ...]:
         """The rows that it gives."""
         return self.rows or (self.name,)
+
+    @property
+    def demands(self) -> Cost:
+        """All that its job asks for."""
+        return replace(self.cost, threads=self.threads, network=self.network)
 
 
 @dataclass(frozen=True)

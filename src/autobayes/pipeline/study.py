@@ -119,10 +119,15 @@ class Study:
         return rows[: len(self.models)] + combinations + rows[len(self.models) :]
 
     @property
-    def blended(self) -> dict[str, str]:
-        """The rows that ``ensemble`` may use, each with the suffix of its stored weights."""
+    def blended(self) -> list[str]:
+        """The rows that ``ensemble`` may use."""
         members = self.members(self.protocols[0]).values()
-        return {row: kind.suffix for kind, m in members if m.blended for row in m.row_names}
+        return [row for _, member in members if member.blended for row in member.row_names]
+
+    @cached_property
+    def reads_views(self) -> bool:
+        """Whether any head or graph model reads the stored views."""
+        return bool(self.views) or any(r.inputs != ("trunk",) for r in self.recipes.values())
 
     @property
     def data_changes(self) -> str:

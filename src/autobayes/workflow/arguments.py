@@ -3,6 +3,7 @@
 import inspect
 import json
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -12,41 +13,41 @@ from autobayes.data.trials import Trials
 from autobayes.errors import unknown
 from autobayes.features.views.catalogue import load_with_views
 from autobayes.model.fold import Fold
-from autobayes.workflow.receipts import receipt_file, write_receipt
+from autobayes.ownership import making
 
-_OF_THE_PROCESS = ("log", "threads", "receipt")
+Opener = Callable[[Path, tuple[Path, ...]], Trials]
+_FOR_ANY_FUNCTION = ("log", "threads", "receipt", "views", "code", "recorded")
 
 
-def call(
-    function: Callable[..., Any], flags: Mapping[str, str], at_hand: Mapping[str, Any]
-) -> None:
-    """Call ``function``, and then leave any receipt. What is ``at_hand`` is not read."""
-    parameters, arguments = inspect.signature(function).parameters, {}
-    for name, word in flags.items():
-        if name in at_hand:
-            arguments[name] = at_hand[name]
-        elif name in parameters:
-            arguments[name] = _read(parameters[name].annotation, word, flags)
-        elif name not in (*_OF_THE_PROCESS, "views"):
-            raise unknown("flag", name, parameters)
-    if "receipt" not in flags:
+def call(function: Callable[..., Any], flags: dict[str, str], opener: Opener | None) -> None:
+    """Call ``function``, and record its files in any receipt. ``opener`` opens the trials."""
+    parameters, recording = inspect.signature(function).parameters, nullcontext()
+    for name in flags.keys() - {*parameters, *_FOR_ANY_FUNCTION}:
+        raise unknown("flag", name, parameters)
+    if "receipt" in flags:
+        result, receipt = json.loads(flags["receipt"])
+        settings = {name: flags[name] for name in receipt["settings"]}
+        recording = making(Path(result), receipt | {"settings": settings, "log": flags.get("log")})
+        # Checkpoints hold only for the code that wrote them.
+        flags["code"] = receipt["code"]
+    arguments = {
+        name: _read(parameter.annotation, flags[name], flags, opener or load_with_views)
+        for name, parameter in parameters.items()
+        if name in flags
+    }
+    with recording:
         function(**arguments)
-        return
-    result, receipt = json.loads(flags["receipt"])
-    receipt_file(Path(result)).unlink(missing_ok=True)
-    function(**arguments)
-    write_receipt(Path(result), receipt | {"settings": {n: flags[n] for n in receipt["settings"]}})
 
 
-def _read(annotation: Any, word: str, flags: Mapping[str, str]) -> Any:
+def _read(annotation: Any, word: str, flags: Mapping[str, str], opener: Opener) -> Any:
     """Open trials and folds from their files. Take text and paths as they are, the rest as JSON."""
     if annotation is Trials:
-        return load_with_views(Path(word), map(Path, json.loads(flags.get("views", "[]"))))
+        return opener(Path(word), tuple(map(Path, json.loads(flags.get("views", "[]")))))
     if annotation is Fold:
         return _fold(*json.loads(word))
     if get_args(annotation) == (Fold,):
         return [_fold(*each) for each in json.loads(word)]
-    is_text = annotation in (str, Path) or get_origin(annotation) is Literal
+    is_text = annotation in (str, Path, Path | None) or get_origin(annotation) is Literal
     return TypeAdapter(annotation).validate_python(word if is_text else json.loads(word))
 
 

@@ -1,29 +1,61 @@
-"""What a run says at its end."""
+"""What a run says and does at its end."""
 
 import sys
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
+from autobayes.errors import UserError, explain, some
 from autobayes.learners.plans import COMBINATIONS
 from autobayes.reporting.results import with_interval
 from autobayes.reporting.verdict import HEADLINE_QUESTIONS, verdict
-from autobayes.workflow import layout
+from autobayes.workflow.context import Job
+from autobayes.workflow.job import logged_error, run_job
 from autobayes.workflow.run import Run
-from autobayes.workflow.targets import dataset_results, per_dataset
+from autobayes.workflow.stage import Call
+from autobayes.workflow.stages.report import html_report, new_people_table, results_of, tables
 
 
-def conclude(asked: Mapping[str, Run]) -> None:
-    """Print each target's headline scores. A run that left out a data set ends as a failure."""
-    for target, run in asked.items():
-        print(headline(run, with_report=target != "new_people"), flush=True)
-        if reasons := run.unavailable():
-            sys.exit("\n".join(["autobayes: this run is partial.", *reasons.values()]))
+def conclude(target: str, run: Run) -> None:
+    """Print a target's headline scores. A run that left out a data set ends as a failure."""
+    print(_headline(run), *(f"{k}: {call.out}" for k, call in _made(target, run).items()), sep="\n")
+    if reasons := run.unavailable():
+        sys.exit(
+            f"autobayes: this run is partial. It lacks {some(reasons)}, as the tables explain."
+        )
 
 
-def headline(run: Run, with_report: bool = True) -> str:
-    """Return the main scores, the verdict in short, and where the tables are."""
+def salvage(target: str, run: Run, unfinished: Sequence[tuple[Mapping[str, str], str]]) -> None:
+    """Make a target's summaries from the data sets that have finished, and conclude.
+
+    ``unfinished`` are the wildcards and logs of the other jobs. The summaries' receipts name what
+    is missing, so the next whole run makes them anew.
+    """
+    causes: dict[str, str] = {}
+    for wildcards, log in unfinished:
+        if wildcards.get("root") == run.root and (dataset := wildcards.get("dataset")):
+            causes[dataset] = causes.get(dataset) or logged_error(log)
+    rest = Run(run.config, failed=causes)
+    # Without a cause for each, the run was stopped, and nothing more is wanted.
+    if causes and all(causes.values()) and rest.available():
+        try:
+            for call in _made(target, rest).values():
+                run_job(call.command())
+        except (UserError, OSError) as error:
+            sys.exit(f"autobayes: The other data sets' tables failed: {explain(error)}")
+        conclude(target, rest)
+
+
+def _made(target: str, run: Run) -> dict[str, Call]:
+    job = Job(run, {})
+    if target == "new_people":
+        return {"Tables": new_people_table(job)}
+    return {"Tables": tables(job), "Report": html_report(job)}
+
+
+def _headline(run: Run) -> str:
+    """Return the main scores, and the verdict in short."""
     lines = []
-    for results in map(dataset_results, per_dataset(run)):
+    for results in map(results_of, Job(run, {}).datasets()):
         for protocol in results.protocols:
             scores = results.scores(protocol)
             lines += ["", f"{results.label}, protocol {protocol}, preset {results.preset}"]
@@ -39,6 +71,4 @@ def headline(run: Run, with_report: bool = True) -> str:
                 lines += textwrap.wrap(f"{question}: {answer}", 98, subsequent_indent="  ")
         if "hbnn" in run.studies[results.name].methods:
             lines += ["", f"{results.label}, hierarchical networks: {results.folder}/hbnn/"]
-    lines += ["", f"Tables: {run.root}/tables/"]
-    lines += [f"Report: {layout.REPORT.format(root=run.root)}"] * with_report
-    return "\n".join(lines)
+    return "\n".join([*lines, ""])

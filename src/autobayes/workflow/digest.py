@@ -1,19 +1,24 @@
-"""Digests of our code. Snakemake does not see imported modules, so receipts hold these."""
+"""Digests of code. Snakemake does not see imported modules, so receipts hold these."""
 
 import ast
 import hashlib
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from importlib.machinery import PathFinder
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 
-from autobayes.files import file_hash
-
 _PACKAGE = Path(__file__).parents[1]
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef)
-_BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
+# Versions of Python differ in the empty fields that they print of a syntax tree.
+_EMPTY_FIELD = re.compile(r", \w+=\[\]|\b\w+=\[\](, )?")
+
+
+def digest(value: object) -> str:
+    """Return a short hash of anything whose ``repr`` says all about it."""
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
 
 @cache
@@ -22,74 +27,8 @@ def code_digest(*entries: str) -> str:
 
     An entry may also be the path of a data file inside the package.
     """
-    digests: dict[str, str] = {}
-    waiting = list(entries)
-    while waiting:
-        entry = waiting.pop()
-        if entry not in digests:
-            digests[entry], imports = _inspect(entry)
-            waiting.extend(imports)
-    return hashlib.sha256(repr(sorted(digests.items())).encode()).hexdigest()[:16]
-
-
-@cache
-def _inspect(entry: str) -> tuple[str, tuple[str, ...]]:
-    if not entry.startswith("autobayes."):
-        return hashlib.sha256((_PACKAGE / entry).read_bytes()).hexdigest(), ()
-    tree = ast.parse(_file_of(entry).read_bytes())
-    ours = tuple(name for name in _imports(tree, entry.rpartition(".")[0]) if _is_our_module(name))
-    return _hash(tree), ours
-
-
-def _hash(tree: ast.AST) -> str:
-    """Hash a syntax tree, after taking its docstrings out."""
-    for node in list(_statements(tree)):
-        if isinstance(node, _DOCUMENTED) and ast.get_docstring(node) is not None:
-            del node.body[0]
-    return hashlib.sha256(repr(_outline(tree)).encode()).hexdigest()
-
-
-def _imports(tree: ast.AST, package: str) -> Iterator[str]:
-    """Yield the names that may be modules which a module of ``package`` imports as it runs."""
-    for node in _statements(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            base = resolve_name("." * node.level + (node.module or ""), package)
-            yield from (base, *(f"{base}.{alias.name}" for alias in node.names))
-
-
-def _statements(node: ast.AST) -> Iterator[ast.AST]:
-    """Walk a tree but for its expressions, which are most of it and hold no import or docstring."""
-    yield node
-    if isinstance(node, ast.If) and getattr(node.test, "id", "") == "TYPE_CHECKING":
-        return
-    for block in _BLOCKS:
-        for statement in getattr(node, block, ()):
-            yield from _statements(statement)
-
-
-def _outline(node: object) -> object:
-    """Describe a syntax tree without its empty parts, in which versions of Python differ."""
-    if isinstance(node, ast.Name):
-        return node.id
-    if isinstance(node, ast.Constant):
-        return [repr(node.value)]
-    if isinstance(node, ast.JoinedStr):
-        return ["f", *(_outline(p) for p in node.values if getattr(p, "value", None) != "")]
-    if isinstance(node, ast.AST):
-        filled = {name: _outline(v) for name in node._fields if (v := getattr(node, name, None))}
-        return type(node).__name__, filled
-    return list(map(_outline, node)) if isinstance(node, list) else node
-
-
-def _is_our_module(name: str) -> bool:
-    # Modules are lower case. Without that check, `Trials` matches `trials.py` on some file systems.
-    return name.startswith("autobayes.") and name.islower() and _file_of(name).is_file()
-
-
-def _file_of(module: str) -> Path:
-    return _PACKAGE.joinpath(*module.split(".")[1:]).with_suffix(".py")
+    files = [(_PACKAGE / entry).read_bytes() for entry in entries if "/" in entry]
+    return digest([_modules(entries, _PACKAGE.parent, "autobayes."), files])
 
 
 @cache
@@ -101,18 +40,46 @@ def user_digest(module: str, folder: Path) -> str:
     root = Path(next(iter(homes))).parent if homes else folder
     # In a folder of installed packages, the others are not the user's.
     prefix = top if root.name in ("site-packages", "dist-packages") else ""
+    return digest(_modules([module], root, prefix))
+
+
+def _modules(names: Iterable[str], root: Path, prefix: str) -> list[tuple[str, str]]:
+    """Hash each module below ``root`` that is reached by imports, if its name has ``prefix``."""
     digests: dict[str, str] = {}
-    waiting = [module]
+    waiting = list(names)
     while waiting:
-        name = waiting.pop()
-        stem = root.joinpath(*name.split("."))
-        file = next(filter(Path.is_file, [stem / "__init__.py", Path(f"{stem}.py")]), None)
-        if file and name not in digests and name.startswith(prefix):
-            parent, digests[name] = name.rpartition(".")[0], file_hash(file)
-            waiting.append(parent)
-            # The job of a file that cannot be parsed will say what is wrong.
-            with suppress(SyntaxError, ValueError, ImportError):
-                tree = ast.parse(file.read_bytes())
-                waiting += _imports(tree, name if file.name == "__init__.py" else parent)
-                digests[name] = _hash(tree)
-    return hashlib.sha256(repr(sorted(digests.items())).encode()).hexdigest()[:16]
+        if (name := waiting.pop()).startswith(prefix) and name not in digests:
+            digests[name], imports = _inspect(name, root)
+            waiting += [name.rpartition(".")[0], *imports]
+    return sorted(entry for entry in digests.items() if entry[1])
+
+
+@cache
+def _inspect(name: str, root: Path) -> tuple[str, list[str]]:
+    """Return a module's hash and the names that it imports, which need not all be modules."""
+    stem = root.joinpath(*name.split("."))
+    file = next(filter(Path.is_file, [stem / "__init__.py", Path(f"{stem}.py")]), None)
+    # The job of a file that cannot be parsed will say what is wrong.
+    with suppress(SyntaxError, ValueError, ImportError):
+        tree, imports = ast.parse(file.read_bytes() if file else ""), []
+        package = name if file and file.parent == stem else name.rpartition(".")[0]
+        for node in list(_statements(tree)):
+            if isinstance(node, _DOCUMENTED) and ast.get_docstring(node) is not None:
+                del node.body[0]
+            elif isinstance(node, ast.Import):
+                imports += [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                base = resolve_name("." * node.level + (node.module or ""), package)
+                # Where file names ignore case, the class `Trials` would match `trials.py`.
+                imports += [base, *(f"{base}.{a.name}" for a in node.names if a.name.islower())]
+        return digest(_EMPTY_FIELD.sub("", ast.dump(tree))) if tree.body else "", imports
+    return "unreadable", []
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Walk what a module runs, but for expressions, which hold no import and are most of it."""
+    yield node
+    if getattr(getattr(node, "test", None), "id", "") != "TYPE_CHECKING":
+        for child in ast.iter_child_nodes(node):
+            if not isinstance(child, ast.expr):
+                yield from _statements(child)

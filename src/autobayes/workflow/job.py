@@ -15,7 +15,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from autobayes.errors import UserError, explain
+from autobayes.errors import explain
 from autobayes.workflow import forks
 
 # `snakemake` keeps Snakemake's own output. `shown` tells jobs that the console says why they fail.
@@ -27,15 +27,15 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS
 logger = logging.getLogger("autobayes")
 
 
-def run_job(command: Sequence[str], **at_hand: Any) -> None:
+def run_job(command: Sequence[str], opener: Any = None) -> None:
     """Call the function that ``command`` names with its flags, in this process.
 
-    Arguments that are ``at_hand``, such as the trials, are not opened from their files.
+    Jobs that share an ``opener`` with a cache open their trials once.
     """
     # A process that only waits for the fork server should not pay for this import.
     from autobayes.workflow.arguments import call
 
-    call(resolve_name(command[0]), _flags(command), at_hand)
+    call(resolve_name(command[0]), _flags(command), opener)
 
 
 def main(command: Sequence[str]) -> int:
@@ -79,8 +79,8 @@ def _run_logged(command: Sequence[str]) -> int:
         gc.enable()
         run_job(command)
     except Exception as error:
-        expected = isinstance(error, UserError | OSError)
-        cause = explain(error) if expected else f"Unexpected {error!r}. {log} has the details."
+        expected = explain(error)
+        cause = expected or f"Unexpected {error!r}. {log} has the details."
         logger.error("%s", cause, exc_info=not expected)
         if os.environ.get(CONSOLE_VARIABLE) != "shown":
             print(f"\nautobayes: {cause}\n", file=sys.stderr)

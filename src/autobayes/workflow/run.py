@@ -3,30 +3,39 @@
 import re
 import sys
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from autobayes.config.limits import check_config_files
 from autobayes.config.schema import NEW_PEOPLE, OPEN_DATASETS, Config
 from autobayes.datasets.manifest import current_stamp
 from autobayes.datasets.source import Part
 from autobayes.errors import UserError
 from autobayes.pipeline.registry import KINDS
-from autobayes.pipeline.study import resolve_studies
-from autobayes.workflow.layout import FINAL_PROTOCOL, MANIFEST
+from autobayes.pipeline.study import Study, resolve_studies
+from autobayes.workflow.layout import DATASET, FINAL_PROTOCOL
+
+MANIFEST = DATASET + "/raw.json"
 
 
 class Run:
-    """A checked config. What it learns of the raw files holds for the whole run."""
+    """A checked config. What it learns of the raw files holds for the whole run.
 
-    def __init__(self, config: Config) -> None:
+    ``failed`` are the data sets whose jobs failed, each with its cause.
+    """
+
+    def __init__(
+        self,
+        config: Config,
+        studies: Mapping[str, Study] | None = None,
+        failed: Mapping[str, str] | None = None,
+    ) -> None:
         self.config = config
         self.root = config.results_dir.as_posix()
-        self.studies = resolve_studies(config)
+        self.studies = studies or resolve_studies(config)
         self.known_parts: dict[str, dict[str, Part]] = {}
-        # The data sets whose jobs failed, each with its cause.
-        self.failed: Mapping[str, str] = {}
+        self.calls: dict[tuple[Any, ...], Any] = {}
+        self._failed = failed or {}
         self._stamps: dict[str, str] = {}
 
     def parts(self, dataset: str) -> dict[str, Part]:
@@ -56,7 +65,7 @@ class Run:
 
     def unavailable(self) -> dict[str, str]:
         """Return the reason for each data set that cannot be run."""
-        reasons = {name: self.failed[name] for name in self.studies if name in self.failed}
+        reasons = dict(self._failed)
         for dataset in self.studies:
             try:
                 self.parts(dataset)
@@ -82,14 +91,6 @@ class Run:
             if self.config.download or not study.source.download or folder.exists():
                 raise
             raise UserError(f"{error} Or set download=true.") from None
-
-
-def check_files(config_files: Iterable[Path] | None) -> None:
-    """Stop at a config file that is past the limits, before its aliases are expanded."""
-    try:
-        check_config_files(config_files or ())
-    except UserError as error:
-        sys.exit(f"autobayes: {error}")
 
 
 def check_system() -> None:

@@ -1,0 +1,138 @@
+"""From a protocol's folds to its scores, its controls and its verdict."""
+
+from pathlib import Path
+
+from autobayes.files import file_hash
+from autobayes.pipeline.member import COMBINING, FITTING
+from autobayes.workflow.context import Job
+from autobayes.workflow.layout import FOLD, PROTOCOL
+from autobayes.workflow.stage import Call, Given, given, stage
+from autobayes.workflow.stages.data import trials
+from autobayes.workflow.stages.fitting import on_fold, over_folds
+from autobayes.workflow.stages.search import search_summary
+
+# Beside trials that `fit` has stored: what the controls may see of the user's files.
+RECORDED = "recorded.npz"
+_SCORES = ("scores.csv", "subjects.csv", "confusion.csv", "classes.csv")
+_CURVES = ("adaptation.csv", "adaptation_by_subject.csv")
+
+
+@stage("evaluation.scores:write_scores", PROTOCOL, *_SCORES, cost=COMBINING)
+def score(job: Job) -> Given:
+    """Score every row."""
+    study = job.study
+    return over_folds(
+        job,
+        dict(study.rows),
+        models=study.rows,
+        nuisances=study.nuisances,
+        tuning_subjects=study.source.tuning_subjects if job.protocol == "cross_subject" else (),
+        labels=job.labels(seed=str(job.run.config.seed), data_settings=study.data_changes),
+    )
+
+
+@stage("evaluation.semi_supervised:write_shares", PROTOCOL + "/semi_supervised.csv", cost=COMBINING)
+def semi_supervised(job: Job) -> Given:
+    """Score each graph's runs by their share of known subjects, the usual one first."""
+    study = job.study
+    runs = {g: [(study.recipes[job.protocol, g].known_nuisances, g)] for g in study.plans}
+    for name, (graph, share) in study.partly_labelled.items():
+        runs[graph].append((share, name))
+    return over_folds(job, [*study.plans, *study.partly_labelled], runs=runs, labels=job.labels())
+
+
+@stage(
+    "evaluation.importance:write_importance",
+    PROTOCOL,
+    "importance.csv",
+    "reliability.csv",
+    cost=FITTING,
+)
+def importance(job: Job) -> Given:
+    """Find what the folds' ensembles rely on."""
+    # The paper's networks take too long to predict once for every channel.
+    permute = job.study.preset == "fast" or job.study.source.kind == "table"
+    rows = [*job.study.blended, "ensemble"]
+    return over_folds(job, rows, permute=permute, seed=job.seed("importance"))
+
+
+@stage(
+    "evaluation.physiology:write_physiology",
+    PROTOCOL,
+    "patterns.csv",
+    "class_means.csv",
+    cost=COMBINING,
+)
+def physiology(job: Job) -> Given:
+    """Find each class's mean, and the patterns behind the folds' ensembles."""
+    return over_folds(job)
+
+
+@stage("evaluation.controls.stage:write_controls", PROTOCOL, "controls.csv", cost=FITTING)
+def controls(job: Job) -> Given:
+    """Score the controls, and the ensemble as adjusted for each."""
+    stored = getattr(job.study.data, "trials", None)
+    if not (stored and Path(stored, RECORDED).is_file()):
+        return over_folds(job, labels=job.labels())
+    recorded = Path(stored, RECORDED)
+    return over_folds(job, labels=job.labels(), recorded=recorded, reruns_with=file_hash(recorded))
+
+
+@stage("evaluation.adaptation:write_fold", FOLD + "/adaptation.json", cost=FITTING)
+def adapt_fold(job: Job) -> Given:
+    """Calibrate one fold's model to each of its test subjects."""
+    study = job.study
+    return on_fold(job, gap=study.split.gap, picks=study.calibration, seed=job.seed("adaptation"))
+
+
+@stage("evaluation.adaptation:write_curves", PROTOCOL, *_CURVES)
+def adaptation_curves(job: Job) -> Given:
+    """Average those over the subjects."""
+    return given(
+        trials=trials(job),
+        folds=_adaptations(job),
+        tuning_subjects=job.study.source.tuning_subjects,
+        labels=job.labels(),
+        picks=job.study.calibration,
+    )
+
+
+@stage("evaluation.adaptation:write_curves", PROTOCOL, *_CURVES, "calibration.csv")
+def adaptation_curves_with_picks(job: Job) -> Given:
+    """With the key ``calibration``, also set the picks of ``suggest`` beside random ones."""
+    return adaptation_curves.plan(job)
+
+
+@stage("evaluation.live:write_live", PROTOCOL + "/live.csv", cost=FITTING)
+def live(job: Job) -> Given:
+    """Replay the test trials as a stream, where they are continuous windows."""
+    return over_folds(job, adaptations=_adaptations(job))
+
+
+@stage("evaluation.verdict:write_verdict", PROTOCOL, "verdict.json")
+def verdict(job: Job) -> Given:
+    """Draw the conclusion from the scores, the controls and any gains of calibration."""
+    needs = score(job), controls(job), *_curves(job)
+    return given(*needs, trials=trials(job), adaptation=job.adapts())
+
+
+def experiments(job: Job) -> list[Call]:
+    """Return a protocol's further experiments."""
+    asked = {search_summary: job.study.search, semi_supervised: job.study.semi_supervised}
+    return [each(job) for each in asked if asked[each]] + _curves(job)
+
+
+def evaluations(job: Job) -> list[Call]:
+    """Return all that is made of a protocol's folds. A stage that is listed here is run."""
+    # The paper's split does not test trials in the order of time.
+    stages = [score, importance, physiology, controls, verdict] + [live] * (job.protocol != "paper")
+    return [each(job) for each in stages] + experiments(job)
+
+
+def _adaptations(job: Job) -> list[Call]:
+    return list(map(adapt_fold, job.folds())) if job.adapts() else []
+
+
+def _curves(job: Job) -> list[Call]:
+    curves = adaptation_curves_with_picks if job.study.calibration else adaptation_curves
+    return [curves(job)] * job.adapts()
