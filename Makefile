@@ -9,16 +9,16 @@ READY := $(VENV)/.installed
 TORCH ?= $(if $(filter Linux,$(shell uname -s)),$(if $(shell command -v nvidia-smi),cuda,cpu))
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: demo test test-slow test-lowest lint docs recheck bench
+.PHONY: demo test test-fast test-lowest lint docs recheck bench
 
 demo: $(READY)
 	@$(BIN)/snakemake --cores $(CORES) demo
 
 test: $(READY)
-	$(PYTEST) -m 'not slow'
+	$(PYTEST)
 
-test-slow: $(READY)
-	$(PYTEST) -m slow
+test-fast: $(READY)
+	$(PYTEST) -m 'not slow'
 
 # The tests, with each dependency at the lowest version that pyproject.toml allows.
 test-lowest: .venv-lowest/constraints.txt
