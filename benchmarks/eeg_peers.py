@@ -29,8 +29,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from autobayes.data.trials import Trials
-from autobayes.evaluation.metrics import balanced_accuracy, confusion_by_subject
-from autobayes.evaluation.statistics import Estimate
+from autobayes.evaluation.cases import Cases
 from autobayes.model.fold import Fold
 
 # The band of each set's tangent space. An evoked potential has other peers.
@@ -92,23 +91,18 @@ def run_fit(source: Path, preset: str) -> tuple[float, Trials, list[Fold]]:
 def compare(source: Path, band: tuple[float, float] | None, default: bool) -> list[dict[str, Any]]:
     """Return a row for each of our presets, and for each peer."""
     seconds, trials, folds = run_fit(source, "quick")
-    tested = np.concatenate([fold.split.test for fold in folds])
-
-    def counts(tasks: list[np.ndarray]) -> np.ndarray:
-        people = trials.subject[tested]
-        return confusion_by_subject(trials.y[tested], np.concatenate(tasks), people)[1]
+    cases = Cases.of(trials, [fold.split for fold in folds])
 
     def our(name: str, folds: list[Fold]) -> np.ndarray:
-        return counts([fold.posteriors(name).task[fold.split.test] for fold in folds])
+        return cases.pick(fold.posteriors(name).task for fold in folds)
 
-    def lead(first: np.ndarray, second: np.ndarray) -> Estimate:
-        return Estimate.of(balanced_accuracy, first) - Estimate.of(balanced_accuracy, second)
-
-    def row(side: str, confusions: np.ndarray, seconds: float) -> dict[str, Any]:
+    def row(side: str, answers: np.ndarray, seconds: float) -> dict[str, Any]:
+        estimate = cases.score(answers).estimate
         about = {"work": source.stem, "side": side, "cpu_seconds": seconds}
-        about |= Estimate.of(balanced_accuracy, confusions).columns("balanced_accuracy")
-        about["mean_of_people"] = float(np.mean([balanced_accuracy(each) for each in confusions]))
-        return about | ({} if side == "quick" else lead(quick, confusions).columns("lead"))
+        about |= estimate.columns("balanced_accuracy")
+        about["mean_of_people"] = cases.per_person(answers).value
+        lead = cases.score(quick).estimate - estimate
+        return about | ({} if side == "quick" else lead.columns("lead"))
 
     quick = our("ensemble", folds)
     rows = [row("quick", quick, seconds)]
@@ -121,9 +115,12 @@ def compare(source: Path, band: tuple[float, float] | None, default: bool) -> li
         for split in (fold.split for fold in folds):
             fitted = clone(classifier).fit(seen[split.known], trials.y[split.known])
             tasks.append(fitted.predict_proba(seen[split.test]))
-        rows.append(row(name, counts(tasks), time.process_time() - began))
+        rows.append(row(name, cases.answers(tasks), time.process_time() - began))
         if not name.startswith("band_power"):
-            rows[-1] |= lead(our(name, folds), counts(tasks)).columns("ours")
+            ours, theirs = (
+                cases.score(a).estimate for a in (our(name, folds), cases.answers(tasks))
+            )
+            rows[-1] |= (ours - theirs).columns("ours")
     return rows
 
 

@@ -1,20 +1,18 @@
 """Count the verdicts of ``fit --quick`` on simulated studies whose right answer is known.
 
-Noise should be called ``chance``, a site alone ``confounded``, and a true effect beside a site
-``above_chance``. Each study has its own seed, and is run in this process with no report.
+Noise should be called ``chance``, a site or an age alone ``confounded``, and a true effect beside a
+site ``above_chance``. Each study has its own seed, and is run in this process with no report.
 """
 
 import argparse
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from statistics import mean
-from tempfile import TemporaryDirectory
 from typing import Any, get_args
 
 from harness.tables import report
-from harness.traps import judged, noise_between, noise_within, two_sites
+from harness.traps import ages, judged, noise_between, noise_within, two_sites
 
 from autobayes.data.trials import Trials
 from autobayes.evaluation.verdict import Status
@@ -26,14 +24,15 @@ STUDIES: dict[str, tuple[Callable[[int], Trials], Status, int]] = {
     "noise, one label per person": (noise_between, "chance", 100),
     "a site and a true effect": (partial(two_sites, told=0.9), "above_chance", 50),
     "a site alone": (two_sites, "confounded", 50),
+    "an age alone": (ages, "confounded", 50),
 }
 
 
 def count(name: str, most: int | None) -> dict[str, Any]:
     """Return the row of one kind of study."""
     make, right, n_studies = STUDIES[name]
-    with TemporaryDirectory() as scratch, one_thread():
-        verdicts = [judged(make(seed), Path(scratch)) for seed in range(n_studies)[:most]]
+    with one_thread():
+        verdicts = [judged(make(seed))[0] for seed in range(n_studies)[:most]]
     statuses = Counter(verdict.status for verdict in verdicts)
     print(f"{name}: {dict(statuses)}", flush=True)
     return (

@@ -2,18 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from statistics import NormalDist
 
 import numpy as np
 
 from autobayes.config.base import Protocol
 from autobayes.config.schema import Config
+from autobayes.data.recorded import Recorded
 from autobayes.data.splits import make_splits
 from autobayes.data.trials import Trials
-from autobayes.evaluation.controls.stage import write_controls
-from autobayes.evaluation.scores import write_scores
-from autobayes.evaluation.verdict import Verdict, write_verdict
+from autobayes.evaluation.cases import Cases
+from autobayes.evaluation.controls.stage import run_controls
+from autobayes.evaluation.scores import Scores
+from autobayes.evaluation.verdict import Verdict
 from autobayes.model.fold import Fold
 from autobayes.pipeline.loop import fit_fold
 from autobayes.pipeline.member import Runtime
@@ -64,6 +65,16 @@ def two_sites(seed: int, told: float = 0.5, n_people: int = 40, each: int = 10) 
     return study(x, label[person], n_people, {"site": site[person]})
 
 
+def ages(seed: int, n_people: int = 60, each: int = 10) -> Trials:
+    """Return one label per person. It mostly follows the age, and the columns show nothing else."""
+    rng = np.random.default_rng(seed)
+    years = 30 + rng.permutation(n_people) * 60 // n_people
+    label, person = years + rng.normal(0, 4, n_people) > 60, np.repeat(np.arange(n_people), each)
+    means = (years[:, None] - 60) / 10 + rng.normal(0, 0.1, (n_people, 6))
+    x = means[person] + rng.normal(0, 0.5, (len(person), 6))
+    return study(x, label[person], n_people, {"age": years[person]})
+
+
 def quick_folds(trials: Trials, protocol: Protocol) -> tuple[list[Fold], list[tuple[str, str]]]:
     """Return the folds that ``fit --quick`` would train, and each row's name and role."""
     # The blend's inner folds serve only its `val_*` scores.
@@ -77,10 +88,12 @@ def quick_folds(trials: Trials, protocol: Protocol) -> tuple[list[Fold], list[tu
     return [each.fold for each in fitted], resolved.rows
 
 
-def judged(trials: Trials, folder: Path, protocol: Protocol = "cross_subject") -> Verdict:
-    """Return the verdict of ``fit --quick``. Its files are left in ``folder``, and no report."""
+def judged(
+    trials: Trials, protocol: Protocol = "cross_subject", recorded: Recorded | None = None
+) -> tuple[Verdict, Scores]:
+    """Return the verdict and the scores of ``fit --quick``, with no file written."""
     folds, rows = quick_folds(trials, protocol)
-    write_scores(trials, folds, rows, [], {"protocol": protocol}, folder)
-    write_controls(trials, folds, folder)
-    write_verdict(trials, folder)
-    return Verdict.load(folder)
+    cases = Cases.of(trials, [fold.split for fold in folds])
+    scores = Scores.of(cases, [(n, role, [f.posteriors(n) for f in folds]) for n, role in rows])
+    answers = cases.pick(fold.posteriors("ensemble").task for fold in folds)
+    return Verdict.of(trials, scores, run_controls(cases, answers, recorded), protocol), scores

@@ -18,10 +18,10 @@ from autobayes.cli import fit, main
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.splits import read_split
 from autobayes.data.trials import Trials
+from autobayes.evaluation.cases import Cases
+from autobayes.evaluation.verdict import Verdict
 from autobayes.files import read_csv
 from autobayes.model import legacy
-from autobayes.reporting.results import DatasetResults
-from autobayes.reporting.verdict import verdict
 
 FIXTURES = Path(__file__).parent
 STUDY = FIXTURES / "study_v1"
@@ -118,11 +118,26 @@ def test_the_trials_splits_weights_and_posteriors_of_version_1_agree():
     np.testing.assert_allclose(now, Posteriors.load(fold / "A").task[split.test], atol=1e-3)
 
 
-def test_the_scores_of_version_1_give_their_verdict():
-    folders = STUDY / "results/data", STUDY / "results/input"
-    results = DatasetResults("data", "Data", "", "", "fast", "", ("cross_subject",), *folders)
-    score = 100 * float(results.scores("cross_subject")["ensemble"]["balanced_accuracy"])
-    assert f"Expect {score:.1f}" in dict(verdict(results))["On a new person"]
+def test_the_posteriors_of_version_1_give_their_scores():
+    trials, protocol = Trials.load(STUDY / "results/input"), STUDY / "results/data/cross_subject"
+    cases = Cases.of(trials, [read_split(protocol / "repeat0/splits.npz", 0)])
+    answers = cases.pick([Posteriors.load(protocol / "repeat0/fold0/ensemble").task])
+    then = {
+        r["subject"]: r for r in read_csv(protocol / "subjects.csv") if r["model"] == "ensemble"
+    }
+    scores = [
+        float(then[name]["balanced_accuracy"]) for name in np.unique(trials.subject[cases.row])
+    ]
+    np.testing.assert_allclose(cases.by_subject(answers), scores, atol=1e-5)
+
+
+def test_the_verdict_of_version_3_opens():
+    stored = json.loads((FIXTURES / "study_v3/verdict.json").read_text())
+    found = Verdict.load(FIXTURES / "study_v3")
+    assert (found.status, found.score.low) == (stored["status"], stored["low"])
+    assert [each.alone.value for each in found.controls] == [
+        each["alone"]["value"] for each in stored["controls"]
+    ]
 
 
 def test_fit_goes_on_in_a_copied_study_folder_of_version_1(tmp_path, monkeypatch, capsys):

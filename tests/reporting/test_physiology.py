@@ -72,7 +72,7 @@ def test_a_pattern_shows_the_source_and_not_the_channel_that_cancels_noise(tmp_p
     peak = {
         row["class"]: (float(row["mean"]), float(row["standard_error"]))
         for row in results.rows("p", "class_means")
-        if (row["view"], row["channel"], row["at"]) == ("wave", "Pz", "0.35")
+        if (row["view"], row["channel"], round(row["at"], 3)) == ("wave", "Pz", 0.35)
     }
     assert peak["b"][0] - peak["a"][0] == pytest.approx(4, abs=0.6)
     # The people's offsets of about 50 are no part of it.
@@ -88,9 +88,9 @@ def test_a_rhythm_that_changes_sides_has_two_poles_and_both_are_drawn(tmp_path, 
     found = pattern(results, ("a", "8 to 13 Hz"))
     assert found["C4"] > 0.8 > 0.2 > abs(found["Cz"]) > -0.8 > found["C3"]
     spectra = physiology.class_means(results, "p", "spectrum").rows
-    assert {row["channel"] for row in spectra} == {"C3", "C4"}
-    highest = max((r for r in spectra if r["class"] == "a"), key=lambda r: float(r["mean"]))
-    assert (highest["channel"], highest["at"]) == ("C4", "10")
+    assert {row["panel"] for row in spectra} == {"C3", "C4"}
+    highest = max((r for r in spectra if r["series"] == "a"), key=lambda r: r["y"])
+    assert (highest["panel"], highest["x"]) == ("C4", 10)
     # Seen from above with the nose up, C4 is on the right.
     alpha = physiology.patterns(results, "p").figure.axes[0].images[3].get_array()
     assert alpha[24, 34] > 0.5 > -0.5 > alpha[24, 14]

@@ -85,13 +85,16 @@ def test_the_verdict_comes_first_and_gives_the_unseen_score(results):
     page = (results / "report.html").read_text(encoding="utf-8")
     rows = {row["model"]: row for row in read_csv(results / "stress/cross_subject/scores.csv")}
     opening = page[: page.index("<h2>")]
-    assert f"Expect {100 * float(rows['ensemble']['balanced_accuracy']):.1f} [" in opening
-    assert "on people who were in training" in opening
+    score = f"{float(rows['ensemble']['balanced_accuracy']):.1%}"
+    assert re.search(
+        f"Verdict: above chance.*on 6 new people\\D*{score}.*Next:", opening, re.DOTALL
+    )
+    assert "Random trials of people who were in training" in opening
     assert "0123abcd" in page
 
 
 def test_the_best_baseline_over_several_folds_is_called_hindsight(results):
-    assert "The best baseline in hindsight" in (results / "report.html").read_text("utf-8")
+    assert "the best in hindsight" in (results / "report.html").read_text("utf-8")
 
 
 def test_the_papers_figures_stand_beside_its_own_protocol_alone(results):

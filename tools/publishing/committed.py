@@ -111,7 +111,7 @@ class Result:
         if not models or not {*models, *others} <= set(by_model):
             return {}
         ours, theirs = (np.mean([by_model[m] for m in side], axis=0) for side in (models, others))
-        return {key: str(v) for key, v in Estimate.mean(ours - theirs).columns("gain").items()}
+        return Estimate.mean(ours - theirs).columns("gain")
 
     def graphs(self) -> list[Row]:
         """Return the rows of the graph models."""

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import textwrap
 from collections.abc import Iterator, Mapping
 from contextlib import chdir, contextmanager
 from pathlib import Path
@@ -67,9 +66,8 @@ def fit(
     else:
         read = read_training(source, options)
     print("\n".join(read.summary), flush=True)
-    answers = fit_study(read, out, values, name or out.absolute().name, overwrite, cores, profile)
-    for question, answer in answers:
-        print(f"\n{question}\n{textwrap.indent(textwrap.fill(answer, 88), '  ')}")
+    summary = fit_study(read, out, values, name or out.absolute().name, overwrite, cores, profile)
+    print(f"\n{summary.text()}")
     print(f"\nReport: {out / 'report.html'}\nModel:  {out}")
 
 

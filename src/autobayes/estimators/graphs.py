@@ -15,12 +15,12 @@ from autobayes.data.splits import Split, final_split
 from autobayes.data.trials import Trials
 from autobayes.errors import UserError, unknown
 from autobayes.estimators.validation import GroupedClassifier
-from autobayes.evaluation.controls.stage import inner_warnings
 from autobayes.learners.catalogue import baselines_for
 from autobayes.pipeline.final import final_model
 from autobayes.pipeline.loop import fit_fold, one_thread
 from autobayes.pipeline.member import Runtime
 from autobayes.pipeline.study import study_in_memory
+from autobayes.reporting.warnings import inner_warnings
 from autobayes.seeds import derive_seed
 
 _GAP_SHARES = (1, 0.5, 0.25, 0.125, 0)

@@ -17,9 +17,15 @@ from autobayes.data.selection import class_balance
 from autobayes.data.splits import later_sessions, near
 from autobayes.data.trials import Trials, levels_of
 from autobayes.evaluation.curves import summarise
-from autobayes.evaluation.records import Record, read_records, write_records
+from autobayes.evaluation.records import (
+    Record,
+    read_records,
+    read_table,
+    write_records,
+    write_table,
+)
 from autobayes.evaluation.verdict import Verdict
-from autobayes.files import read_csv, write_csv
+from autobayes.files import write_csv
 from autobayes.learners.logistic import logistic, quietly
 from autobayes.model import adapting
 from autobayes.model.assembly import DEFAULT_GAP, assemble
@@ -91,8 +97,8 @@ def write_curves(
     means, by_subject = summarise(
         scenarios, _KEYS, lambda key: (key[0], "as_fitted", 0), tuning_subjects, detailed=True
     )
-    write_csv(out / "adaptation.csv", [row | made_by for row in means] or [dict.fromkeys(_KEYS)])
-    write_csv(out / "adaptation_by_subject.csv", by_subject or [dict.fromkeys(_KEYS)])
+    write_table(out / "adaptation.csv", [row | made_by for row in means], _KEYS)
+    write_table(out / "adaptation_by_subject.csv", by_subject, _KEYS)
     if picks:
         picked = [record for record in records if "picks" in record]
         means, _ = summarise(picked, _PICKS_KEYS, lambda key: (*key[:2], 0), tuning_subjects)
@@ -119,8 +125,9 @@ def with_measured_gains(model: Model, means: Path, verdict: Path | None = None) 
             float(row["gain_high"]),
             int(row["subjects"]),
         )
-        for row in read_csv(means)
-        if (row["scenario"], row["model"]) == ("later_half", "calibrated") and row["gain_low"]
+        for row in read_table(means)
+        if (row["scenario"], row["model"]) == ("later_half", "calibrated")
+        and row["gain_low"] is not None
     ]
     return replace(model, adapter=replace(model.adapter, measured=measured))
 
@@ -216,4 +223,7 @@ def _attempts(
 
 
 def _score(y: np.ndarray, predicted: np.ndarray) -> Record:
-    return {"balanced_accuracy": round(float(class_balance(y) @ (predicted == y)), 12)}
+    return {
+        "balanced_accuracy": round(float(class_balance(y) @ (predicted == y)), 12),
+        "trials": len(y),
+    }

@@ -1,4 +1,8 @@
-"""What a score counts, and which of those things are independent of each other."""
+"""What a score counts, and which of those things are independent of each other.
+
+Everything here works on predictions in memory: ``Cases.answers`` gathers the folds' posteriors, and
+``Cases.score`` gives them a score with its interval.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -6,12 +10,13 @@ from functools import cached_property
 
 import numpy as np
 
-from autobayes.data.bouts import bouts_of, progress_of
+from autobayes.data.bouts import bouts_of, codes_of, progress_of
 from autobayes.data.design import is_between_people, pool_by_person
+from autobayes.data.selection import class_balance
 from autobayes.data.splits import Split
+from autobayes.data.target import Metric, Target
 from autobayes.data.trials import Trials
-from autobayes.evaluation.metrics import accuracy, balanced_accuracy, confusion_by_subject
-from autobayes.evaluation.statistics import Estimate, Proportion
+from autobayes.evaluation.statistics import Estimate, Proportion, mean_of_groups, tabulate
 
 _FEWEST_PEOPLE = 3
 _STRETCHES = 8
@@ -21,28 +26,40 @@ _STRETCHES = 8
 class Cases:
     """The held-out ``rows`` of each of ``splits``, as the cases that are scored.
 
-    A case is a trial. With one label per person it is a new person, whose trials give one answer.
+    A case is a trial. With one label per person it is a new person, whose trials give one answer,
+    unless ``single_trials`` are asked for.
     """
 
     trials: Trials
     splits: Sequence[Split]
     rows: Sequence[np.ndarray]
+    single_trials: bool = False
 
     @classmethod
-    def tested(cls, trials: Trials, splits: Sequence[Split]) -> "Cases":
-        """Return the cases on the test sides."""
-        return cls(trials, splits, [split.test for split in splits])
+    def of(cls, trials: Trials, splits: Sequence[Split], side: str = "test") -> "Cases":
+        """Return the cases on the splits' ``test`` or ``validation`` sides."""
+        return cls(trials, splits, [getattr(split, side) for split in splits])
+
+    @property
+    def target(self) -> Target:
+        """What is predicted."""
+        return Target.of(self.trials)
+
+    @cached_property
+    def person(self) -> np.ndarray:
+        """Each trial's subject, as a number."""
+        return codes_of(self.trials.subject)
 
     @cached_property
     def unseen(self) -> bool:
         """Whether the cases are of people who were not in training."""
-        subject = self.trials.subject
-        return not np.isin(subject[self.rows[0]], subject[self.learned[0]]).any()
+        return not self.share_seen(self.person)
 
     @cached_property
     def by_person(self) -> bool:
         """Whether a case is a person."""
-        return self.unseen and is_between_people(self.trials.y, self.trials.subject)
+        y, subject = self.trials.y, self.trials.subject
+        return not self.single_trials and is_between_people(y, subject) and self.unseen
 
     @cached_property
     def learned(self) -> list[np.ndarray]:
@@ -52,70 +69,99 @@ class Cases:
     @cached_property
     def row(self) -> np.ndarray:
         """Each case's row among the trials. For a person it is their first."""
-        if not self.by_person:
-            return np.concatenate(self.rows)
-        return np.concatenate([r[np.unique(self._who[r], return_index=True)[1]] for r in self.rows])
+        return np.concatenate(self._rows_by_fold)
 
     @cached_property
     def fold(self) -> np.ndarray:
         """Each case's fold."""
-        sizes = [len(np.unique(self._who[r]) if self.by_person else r) for r in self.rows]
-        return np.repeat(np.arange(len(sizes)), sizes)
+        return np.repeat(range(len(self.rows)), list(map(len, self._rows_by_fold)))
 
     @cached_property
     def y(self) -> np.ndarray:
-        """Each case's class."""
+        """Each case's label."""
         return self.trials.y[self.row]
 
     @property
     def chance(self) -> float:
-        """The balanced accuracy of guessing, among the classes that are scored."""
-        return 1 / len(np.unique(self.y))
+        """The score of guessing."""
+        return self.target.chance(self.y)
+
+    @cached_property
+    def repeats(self) -> float:
+        """How often a case is scored, on average. Repeats add no evidence."""
+        return len(self.row) / len(np.unique(self.row))
 
     @cached_property
     def over_people(self) -> bool:
         """Whether intervals are over people. One or two known people have theirs over time."""
-        return self.unseen or len(np.unique(self.trials.subject[self.row])) >= _FEWEST_PEOPLE
+        return self.unseen or len(np.unique(self.person[self.row])) >= _FEWEST_PEOPLE
 
     @cached_property
     def units(self) -> np.ndarray:
         """Number the cases so that those with different numbers are about independent."""
-        units = self.splits[0].people(self.trials)[self.row]
-        if not self.over_people:
-            units = self._stretches()
-        return np.unique(units, return_inverse=True)[1]
+        people = self.splits[0].people(self.trials)
+        return codes_of(people[self.row] if self.over_people else self._stretches())
+
+    def share_seen(self, values: np.ndarray) -> float:
+        """Return the share of held-out trials whose value also occurs in their fold's training."""
+        folds = zip(self.rows, self.learned, strict=True)
+        return float(np.concatenate([np.isin(values[a], values[b]) for a, b in folds]).mean())
 
     def answers(self, posteriors: Iterable[np.ndarray]) -> np.ndarray:
-        """Map each fold's posterior on its ``rows`` to one (cases, classes) posterior."""
+        """Map each fold's posterior on its ``rows`` to one (cases, outcomes) posterior."""
         pairs = zip(posteriors, self.rows, strict=True)
         return np.concatenate(
             [pool_by_person(p, self._who[rows])[1] if self.by_person else p for p, rows in pairs]
         )
 
-    def counts(self, answers: np.ndarray) -> np.ndarray:
-        """Return a confusion matrix for each of the units."""
-        return confusion_by_subject(self.y, answers, self.units)[1]
+    def pick(self, posteriors: Iterable[np.ndarray]) -> np.ndarray:
+        """Return the answers, from each fold's posterior on every trial."""
+        return self.answers(p[rows] for p, rows in zip(posteriors, self.rows, strict=True))
 
-    def accuracy(self, answers: np.ndarray) -> Proportion:
-        """Return the share of cases that are right."""
-        estimate = Estimate.of(accuracy, self.counts(answers))
-        return self.proportion(estimate, len(np.unique(self.row)))
+    def score(
+        self, answers: np.ndarray, metric: Metric | None = None, kept: np.ndarray | slice = np.s_[:]
+    ) -> Proportion:
+        """Return a metric, by default the target's main one, on all cases or on those ``kept``."""
+        merits, groups = self._merits(answers, metric)
+        estimate = Estimate.of(
+            mean_of_groups, tabulate(merits[kept], self.units[kept], groups[kept])
+        )
+        # Kish's effective number of cases, given their weights.
+        return self.proportion(estimate, 1 / np.square(class_balance(groups[kept])).sum())
 
-    def balanced_accuracy(self, answers: np.ndarray) -> Proportion:
-        """Return the classes' mean recall."""
-        sizes = np.unique(self.trials.y[np.unique(self.row)], return_counts=True)[1]
-        estimate = Estimate.of(balanced_accuracy, self.counts(answers))
-        return self.proportion(estimate, len(sizes) ** 2 / (1 / sizes).sum())
+    def by_subject(self, answers: np.ndarray, metric: Metric | None = None) -> np.ndarray:
+        """Return each subject's own score, in the order of their names."""
+        merits, groups = self._merits(answers, metric)
+        return np.array([*map(mean_of_groups, tabulate(merits, self.person[self.row], groups))])
+
+    def per_person(self, answers: np.ndarray) -> Proportion:
+        """Return what to expect of one more person: people count alike, whatever their trials."""
+        if self.by_person or not self.over_people:
+            return self.score(answers)
+        sizes = np.unique(self.person[self.row], return_counts=True)[1]
+        n_cases = len(sizes) / np.mean(1 / sizes)
+        return self.proportion(Estimate.mean(self.by_subject(answers)), n_cases)
 
     def proportion(self, estimate: Estimate, n_cases: float) -> Proportion:
         """Give the interval of these folds to a score that is as sure as ``n_cases`` would be."""
-        return Proportion(estimate, n_cases, self.chance, cross_validated=len(self.rows) > 1)
+        folded = len(self.rows) > 1
+        return Proportion(estimate, n_cases / self.repeats, self.chance, folded, self.target.metric)
+
+    def _merits(self, answers: np.ndarray, metric: Metric | None) -> tuple[np.ndarray, np.ndarray]:
+        """Return what each case adds to a metric, and the groups that count alike in it."""
+        return self.target.merits(self.y, answers), self.y * (metric or self.target.metric).balanced
 
     @cached_property
     def _who(self) -> np.ndarray:
         """The rare person who has two labels is a case of each."""
-        person = np.unique(self.trials.subject, return_inverse=True)[1]
-        return person * len(self.trials.classes) + self.trials.y
+        return self.person * len(self.trials.classes) + self.trials.y
+
+    @cached_property
+    def _rows_by_fold(self) -> list[np.ndarray]:
+        return [
+            rows[np.unique(self._who[rows], return_index=True)[1]] if self.by_person else rows
+            for rows in self.rows
+        ]
 
     def _stretches(self) -> np.ndarray:
         """Cut each person's cases of each class into stretches of time, between bouts if it can."""
@@ -123,8 +169,8 @@ class Cases:
         cell = np.full(len(self.trials), -1)
         cell[rows] = self._who[rows]
         progress, cell = progress_of(self.trials, cell)[rows], cell[rows]
-        bout = np.unique(bouts_of(self.trials)[rows], return_inverse=True)[1]
+        bout = codes_of(bouts_of(self.trials)[rows])
         sizes = np.bincount(bout)[bout]
-        whole = np.bincount(cell, 1 / sizes)[cell].round() >= _STRETCHES / 2
-        progress[whole] = (np.bincount(bout, progress)[bout] / sizes)[whole]
+        intact = np.bincount(cell, 1 / sizes)[cell].round() >= _STRETCHES / 2
+        progress[intact] = (np.bincount(bout, progress)[bout] / sizes)[intact]
         return (_STRETCHES * progress).astype(int)[at]

@@ -5,10 +5,13 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from autobayes.evaluation.records import Record
+from autobayes.data.target import Target
+from autobayes.evaluation.records import Record, columns_of
 from autobayes.evaluation.statistics import Estimate
 
-_SCORE = "balanced_accuracy"
+_SCORE = Target.metric.name
+# With fewer scored trials in all, a single one moves a gain by two points or more.
+_FEWEST_SCORED = 50
 
 
 def summarise(
@@ -20,8 +23,9 @@ def summarise(
 ) -> tuple[list[Record], list[Record]]:
     """Return a row for each value of ``keys``, and one for each subject in it.
 
-    A gain is over the key that ``reference`` gives. ``detailed`` adds the worst subject's score,
-    and how often each method of calibrating was taken, in the column ``ways``.
+    A gain is over the key that ``reference`` gives. It is blank if the records' ``trials`` are too
+    few to measure it. ``detailed`` adds the worst subject's score, and how often each method of
+    calibrating was taken, in the column ``ways``.
     """
     groups: dict[tuple, dict[str, list[Record]]] = {}
     for record in records:
@@ -36,7 +40,9 @@ def summarise(
         named, values = dict(zip(keys, key, strict=True)), np.array([*of_subject.values()])
         before = np.array([scores[reference(key)][name] for name in of_subject])
         row = named | Estimate.mean(values).columns(_SCORE, (0, 1))
-        row |= Estimate.mean(values - before).columns("gain", (-1, 1))
+        scored = sum(rows[0]["trials"] for rows in groups[key].values())
+        gain = Estimate.mean(values - before).columns("gain", (-1, 1))
+        row |= gain if scored >= _FEWEST_SCORED else columns_of(None, "gain")
         if tuning_subjects and (untuned := ~np.isin(list(of_subject), tuning_subjects)).any():
             row[f"untuned_{_SCORE}"] = values[untuned].mean()
         row["subjects"] = len(values)

@@ -16,8 +16,7 @@ from autobayes.data.bouts import bouts_of, in_recorded_order
 from autobayes.data.design import Design
 from autobayes.data.scaling import chunks, sample_rows
 from autobayes.data.trials import Trials
-from autobayes.evaluation.records import read_records
-from autobayes.files import write_csv
+from autobayes.evaluation.records import read_records, write_table
 from autobayes.model.fold import Fold
 from autobayes.model.monitor.core import as_signals
 from autobayes.model.monitor.features import Features
@@ -69,9 +68,7 @@ def write_live(trials: Trials, folds: list[Fold], adaptations: list[Path], out: 
     """
     rows = list(live_rows(trials, folds, [read_records([path]) for path in adaptations]))
     about = {"scope": trials.provenance.scope, "format_version": FORMAT_VERSION}
-    write_csv(
-        out, [row | about for row in rows] or [dict.fromkeys(("model", "familiar", "smooth"))]
-    )
+    write_table(out, [row | about for row in rows], ("model", "familiar", "smooth"))
 
 
 def live_rows(

@@ -1,62 +1,58 @@
-"""Scores of predictions. Those that take a confusion matrix can be pooled over subjects."""
+"""The figures of a model that have no interval: of the task, the nuisances and the latents."""
 
 import math
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
 
 import numpy as np
+
+from autobayes.data.posteriors import Posteriors
+from autobayes.data.selection import SMALLEST_PROBABILITY
+from autobayes.data.trials import encode
+from autobayes.evaluation.cases import Cases
+from autobayes.evaluation.statistics import TINY
 
 _CALIBRATION_BINS = 10
 _PAPER_BATCH = 32
 
 
-def confusion_by_subject(
-    y: np.ndarray, posterior: np.ndarray, subject: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the subjects, and counts of shape (subjects, true class, predicted class)."""
-    names, codes = np.unique(subject, return_inverse=True)
-    counts = np.zeros((len(names), posterior.shape[1], posterior.shape[1]), dtype=np.int64)
-    np.add.at(counts, (codes, y, posterior.argmax(axis=1)), 1)
-    return names, counts
+def figures(cases: Cases, folds: Sequence[Posteriors]) -> dict[str, float]:
+    """Return the task, nuisance and reconstruction scores of a model's posteriors in each fold."""
+    answers, errors = cases.pick(fold.task for fold in folds), []
+    scores = {metric.name: cases.score(answers, metric).value for metric in cases.target.metrics}
+    hits: dict[str, list[bool]] = {name: [] for name in cases.trials.nuisances}
+    for fold, rows in zip(folds, cases.rows, strict=True):
+        errors += [] if fold.error is None else [fold.error[rows]]
+        for name in hits.keys() & fold.nuisances:
+            truth = encode(cases.trials.nuisances[name][rows], fold.nuisances[name].levels)
+            # A value that training lacked, such as a new subject, has no right answer.
+            hits[name].extend((fold.nuisances[name].index[rows, 0] == truth)[truth >= 0])
+    scores |= class_scores(cases.y, answers)
+    scores |= {f"nuisance_accuracy{_suffix(name)}": _mean(each) for name, each in hits.items()}
+    return scores | (reconstruction_scores(np.concatenate(errors)) if errors else {})
 
 
-def accuracy(confusion: np.ndarray) -> float:
-    """Return the share of trials that are right."""
-    return float(confusion.trace() / confusion.sum())
-
-
-def balanced_accuracy(confusion: np.ndarray) -> float:
-    """Return the mean recall of the classes that are present."""
-    present = confusion.sum(axis=1) > 0
-    return float(np.mean(confusion.diagonal()[present] / confusion.sum(axis=1)[present]))
-
-
-def confidence_bins(posterior: np.ndarray) -> np.ndarray:
-    """Return which tenth each trial's highest probability lies in."""
-    return (posterior.max(axis=1) * _CALIBRATION_BINS).astype(int).clip(max=_CALIBRATION_BINS - 1)
-
-
-def calibration_error(y: np.ndarray, posterior: np.ndarray) -> float:
-    """Return the expected gap between confidence and accuracy, over ten bins of confidence."""
-    confidence, right = posterior.max(axis=1), posterior.argmax(axis=1) == y
-    return float(np.abs(np.bincount(confidence_bins(posterior), confidence - right)).sum() / len(y))
-
-
-def task_scores(y: np.ndarray, posterior: np.ndarray) -> dict[str, float]:
-    """Return every task score. With several classes, AUC is the mean of each against the rest."""
-    from sklearn.metrics import roc_auc_score
-
-    confusion = confusion_by_subject(y, posterior, np.zeros(len(y)))[1][0]
-    present, kept = np.unique(y), posterior.astype(np.float64).clip(min=1e-7)
+def class_scores(y: np.ndarray, posterior: np.ndarray) -> dict[str, float]:
+    """Return the further scores of classes. With several, AUC is the mean of each against all."""
+    present, kept = np.unique(y), posterior.astype(float).clip(min=SMALLEST_PROBABILITY)
     ranked = present[1:] if posterior.shape[1] == 2 or len(present) == 1 else present
-    areas = [roc_auc_score(y == label, posterior[:, label]) for label in ranked]
-    had_or_named = (confusion.sum(axis=0) + confusion.sum(axis=1))[present]
+    confidence, accuracy, counts = reliability(y, posterior)
+    had, said = y[:, None] == present, posterior.argmax(axis=1)[:, None] == present
     return {
-        "accuracy": accuracy(confusion),
-        "balanced_accuracy": balanced_accuracy(confusion),
-        "f1_macro": float(np.mean(2 * confusion.diagonal()[present] / had_or_named)),
-        "auc": float(np.mean(areas)) if areas else math.nan,
-        "log_loss": float(-np.log(kept[np.arange(len(y)), y] / kept.sum(axis=1)).mean()),
-        "calibration_error": calibration_error(y, posterior),
+        "f1_macro": np.mean(2 * (had & said).sum(axis=0) / (had.sum(axis=0) + said.sum(axis=0))),
+        "auc": _mean([_auc(y == label, posterior[:, label]) for label in ranked]),
+        "log_loss": -np.log(kept[np.arange(len(y)), y] / kept.sum(axis=1)).mean(),
+        "calibration_error": np.average(abs(confidence - accuracy), weights=counts),
     }
+
+
+def reliability(y: np.ndarray, posterior: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the mean confidence, the accuracy and the cases of each tenth of confidence."""
+    confidence, right = posterior.max(axis=1), posterior.argmax(axis=1) == y
+    tenth = (confidence * _CALIBRATION_BINS).astype(int).clip(max=_CALIBRATION_BINS - 1)
+    _, bins, counts = np.unique(tenth, return_inverse=True, return_counts=True)
+    return np.bincount(bins, confidence) / counts, np.bincount(bins, right) / counts, counts
 
 
 def reconstruction_scores(error: np.ndarray) -> dict[str, float]:
@@ -64,8 +60,52 @@ def reconstruction_scores(error: np.ndarray) -> dict[str, float]:
 
     The paper's scale seems to be 20 log10(MSE / 32), since its collapsed models sit at -30.10.
     """
-    mse = max(float(error.mean(dtype=np.float64)), 1e-12)
+    mse = max(error.mean(dtype=float), TINY)
     return {
-        "reconstruction_db": 10 * math.log10(mse),
-        "reconstruction_paper_scale_db": 20 * math.log10(mse / _PAPER_BATCH),
+        "reconstruction_db": decibels(mse),
+        "reconstruction_paper_scale_db": 2 * decibels(mse / _PAPER_BATCH),
     }
+
+
+def decibels(power: Any) -> Any:
+    """Return a power in dB."""
+    return 10 * np.log10(power)
+
+
+def probes(cases: Cases, folds: Sequence[Posteriors]) -> dict[str, float]:
+    """Return how well fresh classifiers find each nuisance in each latent, as means over folds."""
+    if not any(fold.latents for fold in folds):
+        return {}
+    # Importing scikit-learn would take a good part of a quick fit, which has no latents.
+    from autobayes.evaluation.probe import probe_nonlinearly, probe_subject
+
+    trials, found = cases.trials, dict[str, list[float]]()
+    for fold, rows in zip(folds, cases.rows, strict=True):
+        # A search's finalist may have other latents in another fold.
+        for (node, latent), (name, values) in product(
+            fold.latents.items(), trials.nuisances.items()
+        ):
+            columns = (f"probe_{what}{_suffix(name)}" for what in (node.lower(), "chance"))
+            scores = dict(zip(columns, probe_subject(latent[rows], values[rows]), strict=True))
+            if name == "subject":
+                kernel = probe_nonlinearly(latent[rows], values[rows], trials.y[rows])
+                scores[f"kernel_probe_{node.lower()}"] = kernel
+            for column, score in scores.items():
+                if not math.isnan(score):
+                    found.setdefault(column, []).append(score)
+    return {column: _mean(scores) for column, scores in found.items()}
+
+
+def _auc(positive: np.ndarray, scores: np.ndarray) -> float:
+    """Return the share of pairs in which the positive scores higher. A tie counts half."""
+    negatives = np.sort(scores[~positive])
+    below = sum(negatives.searchsorted(scores[positive], side) for side in ("left", "right"))
+    return float(np.mean(below) / 2 / len(negatives))
+
+
+def _mean(values: Sequence[float]) -> float:
+    return float(np.mean(values)) if values else math.nan
+
+
+def _suffix(nuisance: str) -> str:
+    return "" if nuisance == "subject" else f"_{nuisance}"

@@ -11,11 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from autobayes import store
+from autobayes.data.trials import Trials
 from autobayes.files import read_json, write_csv, write_json
 
 # Of the CSV and JSON files. The store has its own.
 FORMAT_VERSION = 1
+SIGNIFICANT = 0.05
 Record = dict[str, Any]
+_ROUNDING = 1e-9
 _ENDS = ("", "_low", "_high")
 
 
@@ -36,23 +39,40 @@ class Score:
     @classmethod
     def within(cls, value: float, low: float, high: float) -> "Score":
         """Return a score. Ends that are NaN, or that coincide, make no interval."""
-        return cls(float(value), float(low), float(high)) if low < high else cls(float(value))
+        ends = (low, high) if high - low > _ROUNDING else ()
+        return cls(*map(float, (value, *ends)))
 
     def columns(self, name: str) -> Record:
         """Return a table's columns ``name``, ``name_low`` and ``name_high``."""
         cells = zip(_ENDS, (self.value, self.low, self.high), strict=True)
         return {name + end: cell for end, cell in cells}
 
+    def percents(self, digits: int = 1, sign: str = "") -> list[str]:
+        """Return the value and any ends in percent."""
+        cells = (self.value, self.low, self.high)
+        return [f"{100 * cell:{sign}z.{digits}f}" for cell in cells if cell is not None]
+
     def text(self, digits: int = 1, sign: str = "") -> str:
         """Return it in percent, as in ``82.9 [76.8, 89.0]``."""
-        cells = (self.value, self.low, self.high)
-        value, *ends = (f"{100 * cell:{sign}z.{digits}f}" for cell in cells if cell is not None)
+        value, *ends = self.percents(digits, sign)
         return f"{value} [{', '.join(ends)}]" if ends else value
+
+
+def columns_of(score: Score | None, name: str) -> Record:
+    """Return a score's columns, which are blank if there is no score."""
+    return score.columns(name) if score else {name + end: None for end in _ENDS}
 
 
 def number(row: Mapping[str, Any], column: str) -> float:
     """Return a cell as a number, or NaN if it is blank."""
     return math.nan if row.get(column) in (None, "") else float(row[column])
+
+
+def labelled(rows: Sequence[Record], trials: Trials, labels: Mapping[str, str]) -> list[Record]:
+    """Add what made a table to each row, and the notes on the data to the first."""
+    made_by = {**labels, "scope": trials.provenance.scope, "format_version": FORMAT_VERSION}
+    notes = " ".join(trials.provenance.notes)
+    return [row | made_by | {"notes": "" if n else notes} for n, row in enumerate(rows)]
 
 
 def write_table(path: Path, rows: Sequence[Record], columns: Sequence[str] = ()) -> None:

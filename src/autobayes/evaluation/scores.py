@@ -1,22 +1,164 @@
-"""The job that writes a protocol's ``scores.csv``, and its tables by subject and by class."""
+"""Scores every model of a protocol, and compares them in pairs.
 
-from collections.abc import Mapping, Sequence
+``Scores.of`` works on posteriors in memory. ``write_scores`` is the job that stores its result,
+and writes ``scores.csv`` with the tables by subject and by class.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
+from autobayes import store
+from autobayes.data.design import trial_weights
+from autobayes.data.posteriors import Posteriors
+from autobayes.data.target import Target
 from autobayes.data.trials import Trials
+from autobayes.evaluation import metrics
 from autobayes.evaluation.cases import Cases
-from autobayes.evaluation.metrics import accuracy, balanced_accuracy, confusion_by_subject
-from autobayes.evaluation.pooling import Pooled
-from autobayes.evaluation.records import Record
+from autobayes.evaluation.records import SIGNIFICANT, Record, Score, columns_of, labelled
 from autobayes.evaluation.statistics import Estimate, holm
-from autobayes.evaluation.verdict import CLASSES_FILE
+from autobayes.evaluation.verdict import SCORES_FILE, ClassResult
 from autobayes.files import write_csv
 from autobayes.model.fold import Fold
 
-FORMAT_VERSION = 1
-_POOLED = {"accuracy": accuracy, "balanced_accuracy": balanced_accuracy}
+ENSEMBLE = "ensemble"
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A paired difference in the main metric, with its p value before and after Holm's method."""
+
+    score: Score
+    p: float
+    p_holm: float
+
+    @property
+    def wins(self) -> bool:
+        """Whether it is a lead that survives the other comparisons that were made."""
+        return (self.score.low or 0) > 0 and self.p_holm < SIGNIFICANT
+
+
+@dataclass(frozen=True)
+class ModelScores:
+    """One model's results over all folds. It has no figures if it failed in any.
+
+    Attributes:
+        status: ``ok``, or else what happened.
+        choice: What was chosen on validation data, and in how many folds.
+        inputs: What a network was shown.
+        weight: Its mean weight in the ensemble.
+        scores: The target's metrics on the test cases, by name, and ``per_person``.
+        figures: All that has no interval, by its column in ``scores.csv``.
+        against: Its lead over the model ``a``, the best ``baseline`` and the ``ensemble``.
+        subjects: For each metric, each test subject's score on single trials.
+        confusion: Counts of test trials, by true and predicted class.
+    """
+
+    name: str
+    role: str
+    status: str
+    choice: str
+    inputs: str
+    weight: float | None = None
+    scores: Mapping[str, Score] = field(default_factory=dict)
+    figures: Mapping[str, float] = field(default_factory=dict)
+    against: Mapping[str, Difference] = field(default_factory=dict)
+    subjects: Mapping[str, np.ndarray] = field(default_factory=dict)
+    confusion: np.ndarray | None = None
+    p_value: float | None = None
+    ahead_of_all_baselines: int | None = None
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A protocol's results.
+
+    Attributes:
+        subjects: Each test subject's number of trials, in the order of their names.
+        classes: The ensemble's recall and precision.
+        above_chance: Whether the ensemble's whole interval is better than ``chance``.
+        test_subjects: ``seen`` or ``unseen`` in training.
+        scored: ``people`` where each person's trials give one answer, and otherwise ``trials``.
+        interval_over: ``people``, or ``time`` for one or two people who were in training.
+    """
+
+    target: Target
+    models: Mapping[str, ModelScores]
+    best_baseline: str | None
+    subjects: Mapping[str, int]
+    classes: tuple[ClassResult, ...]
+    chance: float
+    above_chance: bool
+    test_subjects: str
+    scored: str
+    interval_over: str
+
+    @classmethod
+    def of(
+        cls,
+        cases: Cases,
+        models: Iterable[tuple[str, str, Sequence[Posteriors]]],
+        tuning_subjects: Sequence[str] = (),
+        weights: Mapping[str, float] | None = None,
+    ) -> "Scores":
+        """Score each (name, role, posteriors in each fold). One of them is ``ensemble``.
+
+        The best baseline is chosen on every trial that the baselines predict out of fold, since a
+        few validation people would choose by luck.
+        """
+        validated = Cases.of(cases.trials, cases.splits, "validation")
+        singly = replace(cases, single_trials=True)
+        found, answers, held_out = {}, {}, {}
+        for name, role, folds in models:
+            found[name] = described(name, role, folds, (weights or {}).get(name))
+            if found[name].status == "ok":
+                answers[name] = cases.pick(fold.task for fold in folds)
+                sides = cases, validated, singly
+                found[name] = _measured(found[name], folds, *sides, tuning_subjects)
+                if role == "baseline":
+                    held_out[name] = _held_out_lead(cases, folds)
+        estimates = {name: cases.score(each).estimate for name, each in answers.items()}
+        best = max(held_out, key=held_out.__getitem__, default=None)
+        users = {n: e for n, e in estimates.items() if found[n].role == "user" or n == ENSEMBLE}
+        leads = {
+            "a": compare(estimates, "A"),
+            "baseline": compare(estimates, best),
+            ENSEMBLE: compare(users, ENSEMBLE),
+        }
+        for name, estimate in estimates.items():
+            against = {other: each[name] for other, each in leads.items() if name in each}
+            ahead = all((estimate - estimates[other]).interval()[0] > 0 for other in held_out)
+            of_all = int(ahead) if "baseline" in against else None
+            found[name] = replace(found[name], against=against, ahead_of_all_baselines=of_all)
+        return cls(
+            cases.target,
+            found,
+            best,
+            dict(sorted(Counter(cases.trials.subject[singly.row].tolist()).items())),
+            tuple(_classes(cases, answers[ENSEMBLE])),
+            cases.chance,
+            cases.score(answers[ENSEMBLE]).above_chance,
+            test_subjects="unseen" if cases.unseen else "seen",
+            scored="people" if cases.by_person else "trials",
+            interval_over="people" if cases.over_people else "time",
+        )
+
+    @property
+    def ensemble(self) -> ModelScores:
+        """The row that the verdict is about."""
+        return self.models[ENSEMBLE]
+
+    def main(self, model: str | None = ENSEMBLE) -> Score | None:
+        """Return a model's score by the target's main metric, if it has one."""
+        found = self.models.get(model or "")
+        return found.scores.get(self.target.metric.name) if found else None
+
+    def with_role(self, role: str) -> list[ModelScores]:
+        """Return the graphs, heads, baselines, combinations or users' learners."""
+        return [model for model in self.models.values() if model.role == role]
 
 
 def write_scores(
@@ -28,141 +170,131 @@ def write_scores(
     out: Path,
     nuisances: Sequence[str] = ("subject",),
 ) -> None:
-    """Score each (model, role) over ``folds``.
-
-    The best baseline is chosen on every trial that the baselines predict out of fold, since a few
-    validation people would choose by luck.
-    ``labels`` say what made the scores, and stand in every row.
-    """
-    data, splits = trials.with_nuisances(nuisances), [fold.split for fold in folds]
-    tested = Cases.tested(trials, splits)
-    validated = Cases(trials, splits, [split.validation for split in splits])
-    rows: dict[str, Record] = {}
-    counts: dict[str, np.ndarray] = {}
-    estimates: dict[str, Estimate] = {}
-    held_out: dict[str, float] = {}
-    # Columns that came after the first release follow all of its own.
-    appended: dict[str, Record] = {}
-    classes: list[Record] = []
-    subjects, weights = np.array([]), _mean_weights(folds)
-    for name, role in models:
-        pooled = Pooled(data, [(fold.split, fold.posteriors(name)) for fold in folds])
-        rows[name] = {"model": name}
-        appended[name] = {"weight": weights.get(name), "inputs": pooled.inputs}
-        if not pooled.failure:
-            subjects, counts[name] = pooled.confusion
-            score = tested.balanced_accuracy(answers := pooled.answers(tested))
-            estimates[name], appended[name]["vs_chance_p"] = score.estimate, score.p_value()
-            if name == "ensemble":
-                classes = _class_rows(tested, answers)
-            rows[name] |= _model_scores(pooled, tested, validated, tuning_subjects)
-            appended[name] |= pooled.nonlinear_probes()
-            if tested.by_person:
-                appended[name]["trial_balanced_accuracy"] = balanced_accuracy(counts[name].sum(0))
-            if role == "baseline":
-                held_out[name] = pooled.held_out_score
-        rows[name] |= {"role": role, "status": pooled.status, "choice": pooled.choice}
-    _compare(rows, estimates, "A", "vs_a")
-    if held_out:
-        strongest = max(held_out, key=held_out.__getitem__)
-        for name, p_value in _compare(rows, estimates, strongest, "vs_baseline").items():
-            ahead = all((estimates[name] - estimates[b]).interval()[0] > 0 for b in held_out)
-            appended[name] |= {"vs_baseline_p": p_value, "ahead_of_all_baselines": int(ahead)}
-        labels = {"best_baseline": strongest, **labels}
-    users = {n: e for n, e in estimates.items() if rows[n]["role"] == "user" or n == "ensemble"}
-    for name, p_value in _compare(appended, users, "ensemble", "vs_ensemble").items():
-        appended[name]["vs_ensemble_p"] = p_value
-    labels = {"test_subjects": "unseen" if tested.unseen else "seen", **labels}
-    how = {
-        "scored": "people" if tested.by_person else "trials",
-        "interval_over": "people" if tested.over_people else "time",
-    }
-    made_by = {**labels, "scope": data.provenance.scope, "format_version": FORMAT_VERSION}
-    notes = " ".join(data.provenance.notes)
-    for file, table in (
-        ("subjects.csv", _subject_rows(subjects, counts)),
-        ("confusion.csv", _confusion_rows(data.classes, counts)),
-        (CLASSES_FILE, classes),
-        ("scores.csv", _with_all_columns(list(rows.values()))),
-    ):
-        labelled: list[Record] = [row | made_by for row in table]
-        labelled[:1] = [row | {"notes": notes} for row in labelled[:1]]
-        if file == "scores.csv":
-            labelled = [row | appended[row["model"]] | how for row in labelled]
-        write_csv(out / file, labelled)
-
-
-def _mean_weights(folds: Sequence[Fold]) -> dict[str, float]:
-    """Return each member's weight in ``ensemble``, as a mean over folds."""
-    weights: dict[str, float] = {}
+    """Score each (model, role) over ``folds``. ``labels`` say what made the scores."""
+    cases = Cases.of(trials.with_nuisances(nuisances), [fold.split for fold in folds])
+    weights: Counter[str] = Counter()
     for fold in folds:
-        for name, weight in fold.weights().items():
-            weights[name] = weights.get(name, 0) + weight / len(folds)
-    return weights
+        weights.update({name: weight / len(folds) for name, weight in fold.weights().items()})
+    rows = ((name, role, [fold.posteriors(name) for fold in folds]) for name, role in models)
+    scores = Scores.of(cases, rows, tuning_subjects, weights)
+    store.save(scores, out / SCORES_FILE)
+    baseline = {"best_baseline": scores.best_baseline} if scores.best_baseline else {}
+    labels = {"test_subjects": scores.test_subjects, **baseline, **labels}
+    for stem, table in _tables(scores).items():
+        write_csv(out / f"{stem}.csv", labelled(table, trials, labels))
+    first, later = zip(*map(_columns, scores.models.values()), strict=True)
+    # The fullest row sets the order of the columns.
+    blank = dict.fromkeys(column for row in sorted(first, key=len, reverse=True) for column in row)
+    how = {"scored": scores.scored, "interval_over": scores.interval_over}
+    halves = zip(labelled([blank | row for row in first], trials, labels), later, strict=True)
+    write_csv(out / "scores.csv", [row | appended | how for row, appended in halves])
 
 
-def _model_scores(
-    pooled: Pooled, tested: Cases, validated: Cases, tuning_subjects: list[str]
-) -> Record:
-    row: Record = pooled.scores("test", tested)
-    row |= {f"val_{name}": value for name, value in pooled.scores("validation", validated).items()}
-    answers = pooled.answers(tested)
-    untuned = ~np.isin(tested.trials.subject[tested.row], tuning_subjects)
-    for name, score in _POOLED.items():
-        row |= getattr(tested, name)(answers).columns(name)
-        if tuning_subjects and untuned.any():
-            row[f"untuned_{name}"] = score(confusion_by_subject(tested.y, answers, untuned)[1][-1])
-    return row | pooled.probes()
+def described(
+    name: str, role: str, folds: Sequence[Posteriors], weight: float | None = None
+) -> ModelScores:
+    """Return a model's status and choices. One failed fold fails it: the rest would flatter it."""
+    status = next((fold.status for fold in folds if fold.failure), "ok")
+    choices = Counter(fold.choice for fold in folds if fold.choice).most_common()
+    choice = "; ".join(f"{text} ({n})" if len(folds) > 1 else text for text, n in choices)
+    inputs = "; ".join(dict.fromkeys(" ".join(fold.inputs) for fold in folds))
+    return ModelScores(name, role, status, choice, inputs, weight)
 
 
-def _compare(
-    rows: Mapping[str, Record], estimates: Mapping[str, Estimate], reference: str, prefix: str
-) -> dict[str, float]:
-    """Add each other row's paired difference from ``reference``. Return the plain p values."""
+def compare(estimates: Mapping[str, Estimate], reference: str | None) -> dict[str, Difference]:
+    """Return each other estimate less the ``reference``, paired by subject."""
     if reference not in estimates:
         return {}
-    base = estimates[reference]
-    differences = {name: value - base for name, value in estimates.items() if name != reference}
-    corrected = holm([difference.p_value() for difference in differences.values()])
-    for (name, difference), p_value in zip(differences.items(), corrected, strict=True):
-        rows[name].update(difference.columns(prefix) | {f"{prefix}_p_holm": p_value})
-    return {name: difference.p_value() for name, difference in differences.items()}
+    leads = {name: e - estimates[reference] for name, e in estimates.items() if name != reference}
+    corrected = holm([lead.p_value() for lead in leads.values()])
+    return {
+        name: Difference(Score.within(lead.value, *lead.interval()), lead.p_value(), p_holm)
+        for (name, lead), p_holm in zip(leads.items(), corrected, strict=True)
+    }
 
 
-def _with_all_columns(rows: list[Record]) -> list[Record]:
-    """Give every row the same columns, in the order of the fullest row."""
-    fullest_first = sorted(rows, key=len, reverse=True)
-    blank = dict.fromkeys(column for row in fullest_first for column in row)
-    return [blank | row for row in rows]
+def _measured(
+    model: ModelScores,
+    folds: Sequence[Posteriors],
+    cases: Cases,
+    validated: Cases,
+    singly: Cases,
+    tuning_subjects: Sequence[str],
+) -> ModelScores:
+    target, figures = cases.target, metrics.figures(cases, folds)
+    answers, single = (side.pick(fold.task for fold in folds) for side in (cases, singly))
+    if len(validated.row):
+        figures |= {f"val_{name}": v for name, v in metrics.figures(validated, folds).items()}
+    untuned = ~np.isin(cases.trials.subject[cases.row], tuning_subjects)
+    for metric in target.metrics if tuning_subjects and untuned.any() else ():
+        figures[f"untuned_{metric.name}"] = cases.score(answers, metric, untuned).value
+    if cases.by_person:
+        figures[f"trial_{target.metric.name}"] = singly.score(single).value
+    scores = {metric.name: cases.score(answers, metric).score for metric in target.metrics}
+    return replace(
+        model,
+        scores=scores | {"per_person": cases.per_person(answers).score},
+        figures=figures | metrics.probes(cases, folds),
+        subjects={metric.name: singly.by_subject(single, metric) for metric in target.metrics},
+        confusion=(target.encode(singly.y).T @ target.encode(target.decode(single))).astype(int),
+        p_value=cases.score(answers).p_value(),
+    )
 
 
-def _subject_rows(subjects: np.ndarray, counts: Mapping[str, np.ndarray]) -> list[Record]:
-    return [
-        {"model": model, "subject": str(subject), "trials": confusion.sum()}
-        | {name: score(confusion) for name, score in _POOLED.items()}
-        for model, confusions in counts.items()
-        for subject, confusion in zip(subjects, confusions, strict=True)
-    ]
+def _held_out_lead(cases: Cases, folds: Sequence[Posteriors]) -> float:
+    """Score all trials that a model predicts out of fold, test trials aside."""
+    rows = [fold.held_out(split) for fold, split in zip(folds, cases.splits, strict=True)]
+    known = Cases(cases.trials, cases.splits, rows, single_trials=True)
+    merits = cases.target.merits(known.y, known.pick(fold.task for fold in folds))
+    score = trial_weights(known.y, cases.trials.subject[known.row]) @ merits
+    return cases.target.metric.lead(score, cases.chance)
 
 
-def _class_rows(cases: Cases, answers: np.ndarray) -> list[Record]:
-    """Return each class's recall, and the precision at the share that it has of the cases."""
-    counts, rows = cases.counts(answers), []
-    repeats = len(cases.row) / len(np.unique(cases.row))
+def _classes(cases: Cases, answers: np.ndarray) -> Iterable[ClassResult]:
+    """Yield each class's recall, and the precision at the share that it has of the cases."""
+    plain, named = cases.target.metrics[0], cases.target.decode(answers)
     for label in np.unique(cases.y):
-        right, had, named = counts[:, label, label], counts[:, label], counts[:, :, label]
-        row: Record = {"class": cases.trials.classes[label], "cases": round(had.sum() / repeats)}
-        for name, total in (("recall", had.sum(axis=1)), ("precision", named.sum(axis=1))):
-            if total.any():
-                share = Estimate.of(lambda sums: sums[0] / sums[1], np.c_[right, total][total > 0])
-                row |= cases.proportion(share, total.sum() / repeats).columns(name)
-        rows.append(row)
-    return rows
+        had, said = cases.y == label, named == label
+        precision = cases.score(answers, plain, said).score if said.any() else None
+        recall, count = cases.score(answers, plain, had).score, round(had.sum() / cases.repeats)
+        yield ClassResult(cases.target.classes[label], count, recall, precision)
 
 
-def _confusion_rows(classes: tuple[str, ...], counts: Mapping[str, np.ndarray]) -> list[Record]:
-    return [
-        {"model": model, "true": classes[true], "predicted": classes[predicted], "trials": count}
-        for model, confusions in counts.items()
-        for (true, predicted), count in np.ndenumerate(confusions.sum(axis=0))
-    ]
+def _tables(scores: Scores) -> dict[str, list[Record]]:
+    """Return the rows of the tables beside ``scores.csv``."""
+    names, models = scores.target.classes, [m for m in scores.models.values() if m.scores]
+    return {
+        "subjects": [
+            {"model": model.name, "subject": subject, "trials": count}
+            | {metric: values[n] for metric, values in model.subjects.items()}
+            for model in models
+            for n, (subject, count) in enumerate(scores.subjects.items())
+        ],
+        "confusion": [
+            {"model": model.name, "true": names[true], "predicted": names[said], "trials": count}
+            for model in models
+            for (true, said), count in np.ndenumerate(np.asarray(model.confusion))
+        ],
+        "classes": [
+            {"class": each.name, "cases": each.cases}
+            | each.recall.columns("recall")
+            | columns_of(each.precision, "precision")
+            for each in scores.classes
+        ],
+    }
+
+
+def _columns(model: ModelScores) -> tuple[Record, Record]:
+    """Return a row of ``scores.csv``: the first release's columns, and those that follow them."""
+    first: Record = {"model": model.name}
+    later: Record = {"weight": model.weight, "inputs": model.inputs, "vs_chance_p": model.p_value}
+    for name, figure in model.figures.items():
+        (later if name.startswith(("kernel_", "trial_")) else first)[name] = figure
+    for name, score in model.scores.items():
+        (first if name in first else later).update(score.columns(name))
+    first |= {"role": model.role, "status": model.status, "choice": model.choice}
+    for other, lead in model.against.items():
+        columns = lead.score.columns(f"vs_{other}") | {f"vs_{other}_p_holm": lead.p_holm}
+        (later if other == ENSEMBLE else first).update(columns)
+        later[f"vs_{other}_p"] = lead.p
+    return first, later | {"ahead_of_all_baselines": model.ahead_of_all_baselines}

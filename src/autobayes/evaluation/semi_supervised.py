@@ -1,15 +1,14 @@
 """The experiment of appendix A.4: accuracy against the share of trials whose subject is known."""
 
 from pathlib import Path
-from typing import Any
 
 from autobayes.data.trials import Trials
 from autobayes.evaluation.cases import Cases
-from autobayes.evaluation.pooling import Pooled
-from autobayes.files import write_csv
+from autobayes.evaluation.metrics import figures
+from autobayes.evaluation.records import Record, labelled, write_table
+from autobayes.evaluation.scores import compare, described
 from autobayes.model.fold import Fold
 
-FORMAT_VERSION = 1
 _SCORES = ("accuracy", "balanced_accuracy", "nuisance_accuracy")
 
 
@@ -21,26 +20,26 @@ def write_shares(
     out: Path,
 ) -> None:
     """Score each model's ``runs``, which are (share, folder's name), against the first of them."""
-    made_by = {**labels, "scope": trials.provenance.scope, "format_version": FORMAT_VERSION}
-    rows, splits = [], [fold.split for fold in folds]
-    tested = Cases.tested(trials, splits)
-    validated = Cases(trials, splits, [split.validation for split in splits])
-    sides = {"test": (tested, ""), "validation": (validated, "val_")}
+    splits = [fold.split for fold in folds]
+    tested, validated = Cases.of(trials, splits), Cases.of(trials, splits, "validation")
+    rows: dict[str, Record] = {}
+    leads = {}
     for model, shares in runs.items():
-        full = None
+        estimates = {}
         for share, name in shares:
-            pooled = Pooled(trials, [(fold.split, fold.posteriors(name)) for fold in folds])
-            row: dict[str, Any] = {"model": model, "known_share": share}
-            if not pooled.failure:
-                for side, (cases, prefix) in sides.items():
-                    scores = pooled.scores(side, cases)
+            posteriors = [fold.posteriors(name) for fold in folds]
+            row = rows[name] = {"model": model, "known_share": share}
+            if (status := described(name, "graph", posteriors).status) == "ok":
+                for prefix, cases in (("", tested), ("val_", validated)):
+                    scores = figures(cases, posteriors)
                     row |= {prefix + column: scores[column] for column in _SCORES}
-                score = tested.accuracy(pooled.answers(tested))
-                estimate, row = score.estimate, row | score.columns("accuracy")
-                if (share, name) == shares[0]:
-                    full = estimate
-                elif full:
-                    row |= (estimate - full).columns("vs_all_known")
-            rows.append(row | {"status": pooled.status} | made_by)
-    rows[0]["notes"] = " ".join(trials.provenance.notes)
-    write_csv(out, rows)
+                answers = tested.pick(each.task for each in posteriors)
+                accuracy = tested.score(answers, tested.target.metrics[0])
+                estimates[name] = accuracy.estimate
+                row |= accuracy.score.columns("accuracy")
+            row["status"] = status
+        leads |= compare(estimates, shares[0][1])
+    rows = dict(zip(rows, labelled([*rows.values()], trials, labels), strict=True))
+    for name, lead in leads.items():
+        rows[name] |= lead.score.columns("vs_all_known")
+    write_table(out, [*rows.values()])

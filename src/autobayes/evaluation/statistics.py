@@ -12,12 +12,17 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
-CONFIDENCE = 0.95
+from autobayes.data.target import Metric, Target
+from autobayes.evaluation.records import SIGNIFICANT, Record, Score
+
 # Each fold trains on what the others test. On noise, a linear classifier's folds then covary by
 # this share of their variance. The more the folds' classifiers agree, the less they do.
 _FOLD_COVARIANCE = 2 / math.pi
-_Z = float(ndtri((1 + CONFIDENCE) / 2))
+_UPPER = 1 - SIGNIFICANT / 2
 _ROUNDS = 12
+# Anything smaller is rounding.
+TINY = 1e-12
+_NO_LIMITS = (-math.inf, math.inf)
 
 
 @dataclass(frozen=True)
@@ -35,18 +40,9 @@ class Estimate:
         return cls(score(total), np.array(rests))
 
     @classmethod
-    def leaving_out(cls, score: Callable[[np.ndarray], float], units: np.ndarray) -> "Estimate":
-        """Estimate ``score``, which takes a mask of the cases to keep."""
-        names = np.unique(units)
-        rests = [score(units != name) for name in names] if len(names) > 1 else []
-        return cls(score(np.ones(len(units), dtype=bool)), np.array(rests))
-
-    @classmethod
     def mean(cls, values: np.ndarray) -> "Estimate":
-        """Estimate the mean of one value per subject, which is NaN where there is none."""
-        if not len(values):
-            return cls(math.nan, values)
-        return cls.of(lambda sums: sums[0] / sums[1], np.c_[values, np.ones(len(values))])
+        """Estimate the mean of one value per subject."""
+        return cls.of(mean_of_groups, tabulate(values, np.arange(len(values))))
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         return Estimate(self.value - other.value, self.without_each - other.without_each)
@@ -64,22 +60,35 @@ class Estimate:
         ``overlap``, test trials over training trials, widens it for that (Nadeau and Bengio 2003).
         """
         n = len(self.without_each)
-        error = self.standard_error * math.sqrt(1 + n * overlap)
-        half = stdtrit(n - 1, (1 + CONFIDENCE) / 2) * error
+        half = stdtrit(n - 1, _UPPER) * self.standard_error * math.sqrt(1 + n * overlap)
         return self.value - half, self.value + half
 
     def columns(
-        self, name: str, limits: tuple[float, float] = (-math.inf, math.inf), overlap: float = 0.0
-    ) -> dict[str, float]:
+        self, name: str, limits: tuple[float, float] = _NO_LIMITS, overlap: float = 0.0
+    ) -> Record:
         """Return a score file's columns ``name``, ``name_low`` and ``name_high``."""
-        low, high = np.clip(self.interval(overlap), *limits)
-        return {name: self.value, f"{name}_low": low, f"{name}_high": high}
+        return Score.within(self.value, *np.clip(self.interval(overlap), *limits)).columns(name)
 
     def p_value(self) -> float:
         """Return the two-sided p value for a true value of zero."""
-        if self.standard_error < 1e-12:
-            return float(abs(self.value) < 1e-12)
-        return float(2 * stdtr(len(self.without_each) - 1, -abs(self.value) / self.standard_error))
+        t = abs(self.value) / np.maximum(self.standard_error, TINY)
+        return float(2 * stdtr(len(self.without_each) - 1, -t))
+
+
+def tabulate(values: np.ndarray, units: np.ndarray, groups: np.ndarray | int = 0) -> np.ndarray:
+    """Return the sum and the number of the values, by unit and group: (units, groups, 2).
+
+    Units and groups are numbers from 0. A unit without values is left out.
+    """
+    table = np.zeros((units.max(initial=0) + 1, np.max(groups) + 1, 2))
+    np.add.at(table, (units, groups), np.c_[values, np.ones(len(values))])
+    return table[np.unique(units)]
+
+
+def mean_of_groups(table: np.ndarray) -> float:
+    """Return the mean of the groups' means, from one unit's row of ``tabulate`` or their sum."""
+    sums, counts = table[table[:, 1] > 0].T
+    return float(np.mean(sums / counts)) if len(sums) else math.nan
 
 
 @dataclass(frozen=True)
@@ -95,6 +104,7 @@ class Proportion:
     n_cases: float
     chance: float
     cross_validated: bool
+    metric: Metric = Target.metric
 
     @property
     def value(self) -> float:
@@ -104,41 +114,44 @@ class Proportion:
     @property
     def lead(self) -> float:
         """How far it lies from chance towards perfect: 0 at the one, and 1 at the other."""
-        return (self.value - self.chance) / max(1 - self.chance, 1e-12)
+        return self.metric.lead(self.value, self.chance)
+
+    @property
+    def above_chance(self) -> bool:
+        """Whether the whole interval is better than chance."""
+        return all(self.metric.lead(end, self.chance) > 0 for end in self.interval())
+
+    @property
+    def score(self) -> Score:
+        """The share with its interval."""
+        return Score.within(self.value, *self.interval())
 
     def interval(self) -> tuple[float, float]:
         """Return the 95% interval."""
-        low, high = self._widened().interval()
-        low, high = np.fmin(low, self._wilson(-1)), np.fmax(high, self._wilson(1))
-        return max(0.0, float(low)), min(1.0, float(high))
+        low, high = self._widened(0).interval()
+        return max(0, np.fmin(low, self._wilson(-1))), min(1, np.fmax(high, self._wilson(1)))
 
     def p_value(self) -> float:
         """Return the two-sided p value against chance: under 0.05 if the interval excludes it."""
         variance = self._inflation(self.chance) * self.chance * (1 - self.chance) / self.n_cases
-        binomial = 2 * ndtr(-abs(self.value - self.chance) / max(math.sqrt(variance), 1e-12))
-        over_units = Estimate(self.value - self.chance, self._widened().without_each).p_value()
-        return float(np.fmax(binomial, over_units))
-
-    def columns(self, name: str) -> dict[str, float]:
-        """Return a score file's columns ``name``, ``name_low`` and ``name_high``."""
-        low, high = self.interval()
-        return {name: self.value, f"{name}_low": low, f"{name}_high": high}
+        binomial = 2 * ndtr(-abs(self.value - self.chance) / math.sqrt(variance + TINY))
+        return float(np.fmax(binomial, self._widened(self.chance).p_value()))
 
     def _inflation(self, share: float) -> float:
         """Return by how much the folds' covariance multiplies the variance of such a share."""
-        wrong = min(1.0, (1 - share) / max(1 - self.chance, 1e-12))
-        return 1 + self.cross_validated * _FOLD_COVARIANCE * wrong
+        lead = max(0, self.metric.lead(share, self.chance))
+        return 1 + self.cross_validated * _FOLD_COVARIANCE * (1 - lead)
 
-    def _widened(self) -> Estimate:
+    def _widened(self, origin: float) -> Estimate:
         factor = math.sqrt(self._inflation(self.value))
-        return Estimate(self.value, self.estimate.without_each * factor)
+        return Estimate(self.value - origin, self.estimate.without_each * factor)
 
     def _wilson(self, side: int) -> float:
         """Return one end. Wilson's variance is that at the end itself, so a few rounds find it."""
-        end, value = self.value, min(1.0, self.value)
+        end = value = min(1, self.value)
         for _ in range(_ROUNDS):
-            spread = _Z**2 * self._inflation(end) / self.n_cases
-            half = math.sqrt(spread * value * (1 - value) + spread**2 / 4)
+            spread = ndtri(_UPPER) ** 2 * self._inflation(end) / self.n_cases
+            half = math.sqrt(spread * value * (1 - value) + (spread / 2) ** 2)
             end = (value + spread / 2 + side * half) / (1 + spread)
         return end
 

@@ -39,8 +39,8 @@ class Drift:
             far ends. It is about 1 without a drift.
     """
 
-    in_order: float | None
-    near_over_far: float | None
+    in_order: float | None = None
+    near_over_far: float | None = None
 
     @property
     def clock(self) -> bool:
@@ -76,7 +76,7 @@ def drift_and_clock(trials: Trials) -> tuple[Drift, np.ndarray | None]:
         if trials.subject[a[0]] == trials.subject[b[0]] and min(len(a), len(b)) >= _SHORTEST_BOUT
     ]
     if not pairs:
-        return Drift(None, None), None
+        return Drift(), None
     features = slow_features(trials)
     readings, in_order = _clock(trials, features, bouts), None
     if readings is not None:

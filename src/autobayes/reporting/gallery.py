@@ -1,16 +1,12 @@
 """The report's figures: inside the page, and as files beside it."""
 
 import base64
-from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from autobayes.files import atomic, read_csv, read_json, write_csv, write_json
+from autobayes.files import atomic, copy_file, write_csv
 from autobayes.reporting import hbnn_figures
-from autobayes.reporting.charts import Chart
-
-FORMAT_VERSION = 1
+from autobayes.reporting.plotting import Chart
 
 
 @dataclass(frozen=True)
@@ -18,50 +14,26 @@ class Gallery:
     """Each method writes ``NAME.svg`` under ``folder``, and returns the image as a data address."""
 
     folder: Path
-    written: list[str] = field(default_factory=list)
 
-    def chart(self, name: str, chart: Chart) -> str:
-        """Also write its numbers as ``NAME.csv``."""
-        write_csv(self._path(f"{name}.csv"), [_numeric(row) for row in chart.rows])
+    def chart(self, name: str, chart: Chart | None) -> str:
+        """Also write its numbers as ``NAME.csv``. No chart has no address."""
+        if chart is None:
+            return ""
+        write_csv(self.folder / f"{name}.csv", chart.rows)
         return self.image(name, chart.svg())
 
     def image(self, name: str, svg: bytes) -> str:
         """Take a drawing that has no numbers."""
-        with atomic(self._path(f"{name}.svg")) as scratch:
+        with atomic(self.folder / f"{name}.svg") as scratch:
             scratch.write_bytes(svg)
         return _address(svg, "svg+xml")
 
     def picture(self, dataset: str, png: Path) -> str:
         """Take a figure of the hierarchical networks, which lies beside its scores."""
         name, scores = f"{dataset}/hbnn/{png.stem}", png.with_suffix(".csv")
-        write_csv(self._path(f"{name}.csv"), [_numeric(row) for row in read_csv(scores)])
-        hbnn_figures.draw(scores, dataset == "msrc12", self._path(f"{name}.svg"))
+        copy_file(scores, self.folder / f"{name}.csv")
+        hbnn_figures.draw(scores, dataset == "msrc12", self.folder / f"{name}.svg")
         return _address(png.read_bytes(), "png")
-
-    def remove_others(self) -> None:
-        """Delete the figures of an earlier report that this one lacks, and no other file."""
-        index = self.folder / "figures.json"
-        earlier = read_json(index, FORMAT_VERSION)["files"] if index.exists() else []
-        for file in self.folder.rglob("*.*"):
-            if (
-                name := file.relative_to(self.folder).as_posix()
-            ) in earlier and name not in self.written:
-                file.unlink()
-        write_json(index, {"files": self.written}, FORMAT_VERSION)
-
-    def _path(self, name: str) -> Path:
-        self.written.append(name)
-        return self.folder / name
-
-
-def _numeric(row: Any) -> dict[str, Any]:
-    """As text, a negative number would be quoted like a formula."""
-    cells = dict(row)
-    for key, value in cells.items():
-        if isinstance(value, str) and value.startswith("-") and key != "subject":
-            with suppress(ValueError):
-                cells[key] = float(value)
-    return cells
 
 
 def _address(image: bytes, kind: str) -> str:

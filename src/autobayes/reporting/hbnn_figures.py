@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from autobayes.evaluation.records import Record, number, read_table
 from autobayes.files import atomic, read_csv
-from autobayes.reporting.charts import STYLE
+from autobayes.reporting.plotting import STYLE
 
 Rows = Sequence[Record]
 

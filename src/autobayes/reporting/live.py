@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from autobayes.model.monitor.core import FAMILIAR
-from autobayes.reporting.charts import INK, STYLE, WIDTH, Chart, legend
+from autobayes.reporting.plotting import INK, STYLE, WIDTH, Chart, legend
 from autobayes.reporting.results import DatasetResults, Row, number
 
 _SERIES = {
@@ -51,11 +51,11 @@ def caption(results: DatasetResults, protocol: str) -> str:
     untaught = (
         "For an untaught class, each class is struck out of the fitted model in turn, with no new "
         f"training, and a decision for {rest} fires. "
-    )
+    ) * (rows[0]["untaught_fires"] is not None)
     return (
         "What a stream would decide on the test windows, replayed in their order as one window "
         f"every {number(rows[0], 'step'):.3g} s. {calibrated}"
-        f"{untaught if rows[0]['untaught_fires'] else ''}The delay is the median time from the "
+        f"{untaught}The delay is the median time from the "
         "start of a new class to the first right decision."
     )
 
@@ -67,7 +67,7 @@ def _panel(axes: Axes, rows: Sequence[Row], setting: str) -> None:
         own, leads = [row for row in rows if row["model"] == model], model == models[-1]
         places = [values.index(row[setting]) for row in own]
         for column, (label, marker, colour) in _SERIES.items():
-            if own[0][column]:
+            if own[0][column] is not None:
                 shares = [100 * number(row, column) for row in own]
                 style: dict[str, Any] = {"label": label} if leads else {"ls": ":", "mfc": "none"}
                 axes.plot(places, shares, marker=marker, color=colour, ms=4, lw=1, **style)
@@ -77,5 +77,7 @@ def _panel(axes: Axes, rows: Sequence[Row], setting: str) -> None:
     if len(models) > 1:
         axes.plot([], [], ":", color="#555555", label="not calibrated")
     axes.text((len(values) - 1) / 2, _DELAYS_AT + 7, "Delay, s", ha="center", size=8)
-    axes.set_xticks(range(len(values)), [f"{float(v):.3g}" if v else "off" for v in values])
+    axes.set_xticks(
+        range(len(values)), [f"{float(v):.3g}" if v is not None else "off" for v in values]
+    )
     axes.set_xlim(-0.4, len(values) - 0.6)

@@ -1,10 +1,12 @@
 """A paragraph on the methods of one run, with its references, to start a paper's from."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
-from autobayes.data.trials import levels_of
-from autobayes.evaluation.verdict import Verdict, what_it_sees
-from autobayes.reporting.results import DatasetResults, Row
+from autobayes.evaluation.scores import Scores
+from autobayes.evaluation.verdict import Verdict
+from autobayes.reporting.advice import what_it_sees
+from autobayes.reporting.results import DatasetResults
+from autobayes.reporting.summary import listed
 
 _REFERENCES = {
     "autobayes": "Demir, Koike-Akino, Wang and Erdoğmuş (2021). AutoBayes: automated Bayesian "
@@ -36,32 +38,26 @@ _TESTED = {
     "blocked": "the later trials of subjects who were also in training",
     "cross_session": "the later sessions of subjects whose first was in training",
 }
+_SHAPES = {"table": "{} features", "signal": "{} channels × {} samples", "image": "{} × {} pixels"}
 
 
 def methods(results: DatasetResults, versions: Mapping[str, str]) -> tuple[str, list[str]]:
     """Return the paragraph for the verdict's protocol, and the references that it numbers."""
-    cited: list[str] = []
+    cited: dict[str, int] = {}
 
     def cite(key: str) -> str:
-        if key in _REFERENCES and _REFERENCES[key] not in cited:
-            cited.append(_REFERENCES[key])
-        return f" [{cited.index(_REFERENCES[key]) + 1}]" if key in _REFERENCES else ""
+        return f" [{cited.setdefault(key, len(cited) + 1)}]" if key in _REFERENCES else ""
 
-    protocol, trials = results.main_protocol, results.trials
-    found = results.verdict(protocol)
-    scores = {name: row for name, row in results.scores(protocol).items() if row["status"] == "ok"}
-    shape = {
-        "table": "{} features",
-        "signal": "{} channels × {} samples",
-        "image": "{} × {} pixels",
-    }
+    trials, found = results.trials, results.verdicts[results.main_protocol]
     sentences = [
         f"The data ({results.label}) comprised {len(trials):,} trials of {len(trials.classes)} "
-        f"classes from {len(levels_of(trials.subject))} subjects. A trial had "
-        + shape[trials.kind].format(*trials.x.shape[1:])
+        f"classes from {results.n_subjects} subjects. A trial had "
+        + _SHAPES[trials.kind].format(*trials.x.shape[1:])
         + (f" at {trials.sfreq:g} Hz." if trials.sfreq else "."),
         results.preparation or trials.provenance.preparation,
-        _design(found),
+        "Each subject had one class." * (found.design == "between_people"),
+        "Each class was recorded in a single bout." * ("one_bout" in found.caveats),
+        f"The classes came in a fixed order ({', '.join(found.order)})." * bool(found.order),
     ]
     if results.trials_folder.name == "aligned":
         how = f"whitened{cite('alignment')}" if trials.kind == "signal" else "standardised"
@@ -70,87 +66,76 @@ def methods(results: DatasetResults, versions: Mapping[str, str]) -> tuple[str, 
             "transductive."
         )
     sentences += [
-        _learners(scores, results.preset, cite),
+        _learners(results.scores[found.protocol], results.preset, cite),
         _evaluation(results, found),
-        _controls(found, trials.kind, cite),
+        _controls(found, trials.kind, cite) if found.controls else "",
     ]
     if found.calibration_gain is not None:
-        parts = "earlier bouts, and was scored on their later bouts"
-        if "no_controls" in found.caveats:
-            parts = "earlier half of each class, with no gap, and was scored on the later half"
         sentences.append(
             f"Calibration used a hierarchical model of the person{cite('hierarchy')}, in the way "
-            f"that did best on held-out training subjects. It adapted on each test subject's "
-            f"{parts}."
+            "that did best on held-out training subjects. It adapted on each test subject's "
+            "earlier bouts, and was scored on their later bouts."
         )
-    software = ", ".join(f"{name} {number}" for name, number in versions.items())
-    return " ".join(filter(None, [*sentences, f"Software: {software}."])), cited
+    sentences.append(f"Software: {', '.join(map(' '.join, versions.items()))}.")
+    return " ".join(filter(None, sentences)), [_REFERENCES[key] for key in cited]
 
 
-def _learners(scores: Mapping[str, Row], preset: str, cite: Callable[[str], str]) -> str:
-    def named(role: str) -> list[str]:
-        return [name for name, row in scores.items() if row["role"] == role]
+def _learners(scores: Scores, preset: str, cite: Callable[[str], str]) -> str:
+    def named(role: str) -> str:
+        """List the members of the ensemble, which are those that have a weight."""
+        names = (
+            m.name.removeprefix("ridge_") for m in scores.with_role(role) if m.weight is not None
+        )
+        return ", ".join(name + cite(name) for name in names)
 
-    parts = []
-    if graphs := named("graph"):
-        parts.append(f"{len(graphs)} AutoBayes graph models{cite('autobayes')} (preset {preset})")
-    if views := [name.removeprefix("ridge_") for name in named("head") if name != "ridge_joint"]:
-        listed = ", ".join(view + cite(view) for view in views)
-        parts.append(f"ridge classifiers on fixed features ({listed}) and on their radial basis")
-    if blended := [name for name in named("baseline") if scores[name].get("weight")]:
-        parts.append(f"the baselines {', '.join(name + cite(name) for name in blended)}")
+    n_graphs = len(scores.with_role("graph"))
+    parts = [
+        n_graphs and f"{n_graphs} AutoBayes graph models{cite('autobayes')} (preset {preset})",
+        (heads := named("head")) and f"linear classifiers on sets of features ({heads})",
+        (baselines := named("baseline")) and f"baselines ({baselines})",
+    ]
     return (
-        f"The decoder was an ensemble of {'; '.join(parts)}. It took a weighted mean of their log "
-        "probabilities, with weights fitted on predictions for held-out training data."
+        f"The decoder was an ensemble of {listed([*filter(None, parts)])}. It took a weighted mean "
+        "of their log probabilities, with weights fitted on predictions for held-out training data."
     )
-
-
-def _design(found: Verdict) -> str:
-    if found.design == "between_people":
-        return "Each subject had one class."
-    facts = ["in a single bout each"] * ("one_bout" in found.caveats)
-    facts += [f"in a fixed order ({', '.join(found.order)})"] * bool(found.order)
-    return f"The classes were recorded {', and '.join(facts)}." * bool(facts)
 
 
 def _evaluation(results: DatasetResults, found: Verdict) -> str:
     unseen, n_folds = found.test_subjects == "unseen", results.n_folds.get(found.protocol, 1)
     tested = "subjects who were never in training" if unseen else _TESTED[found.protocol]
     refit = " Members were then refitted with the validation data."
-    pooling, stratified = "Balanced accuracy pools all test trials.", ""
-    if found.scored == "people":
-        stratified = ", stratified by class"
-        pooling = (
-            "Each subject's log probabilities were averaged into one answer, and the scores "
-            "count subjects."
-        )
+    pooling = {
+        "trials": "The score pools all test trials.",
+        "people": "Folds were stratified by class. Each subject's log probabilities were averaged "
+        "into one answer, and the scores count subjects.",
+    }
     units = "subjects" if found.interval_over == "people" else "stretches of time"
     widened = ", and widened for the covariance of the folds" * (n_folds > 1)
-    floor = f" A score's interval is at least Wilson's{widened}." * (found.p_value is not None)
     return (
-        f"It was tested on {tested}, in {n_folds} split{'s' * (n_folds > 1)}{stratified}. Every "
-        f"setting was chosen without the test data.{refit * results.refit.get(found.protocol, 0)} "
-        f"{pooling} The 95% intervals, and the paired tests, come from the jackknife over {units} "
-        f"and Student's t, with Holm's correction of p values.{floor}"
+        f"It was tested on {tested}, in {n_folds} split{'s' * (n_folds > 1)}. Every setting was "
+        f"chosen without the test data.{refit * results.refit.get(found.protocol, 0)} "
+        f"{pooling[found.scored]} The 95% intervals, and the paired tests, come from the jackknife "
+        f"over {units} and Student's t, with Holm's correction of p values. A score's interval is "
+        f"at least Wilson's{widened}."
     )
 
 
 def _controls(found: Verdict, kind: str, cite: Callable[[str], str]) -> str:
-    if not found.controls:
-        return ""
-    single = f"each single {'column' if kind == 'table' else 'channel'}"
-    seen = [
-        single if control.name.startswith("channel:") else what_it_sees(control.name, kind)
-        for control in found.controls
-    ]
-    confounds = ", and ".join(what_it_sees(name, kind) for name in found.confounds)
+    def seen(names: Iterable[str]) -> str:
+        return listed([what_it_sees(name, kind) for name in names])
+
     outcome = {
         "chance": "The score was not above chance, so there was no lead to explain.",
-        "confounded": f"That was so for {confounds}.",
+        "confounded": f"That was so for {seen(found.confounds)}.",
         "above_chance": "None did.",
     }[found.status]
     return (
-        f"Control classifiers on the same folds saw only one thing each: {'; '.join(seen)}. The "
-        f"ensemble was scored again within strata of each control{cite('strata')}, and a control "
-        f"counted as a confound if that took away over half of its lead over chance. {outcome}"
+        "Control classifiers on the same folds saw only one thing each: "
+        f"{seen(control.name for control in found.controls)}. The ensemble was scored again within "
+        f"strata of each control{cite('strata')}. A control counted as a confound if that took "
+        "over half of the lead over chance, or if it did about as well as the ensemble and the "
+        f"rest could not be told from chance. {outcome}"
+        + f" A fifth or more was taken by {seen(found.partial_confounds)}."
+        * bool(found.partial_confounds)
+        + f" No check was possible for {seen(found.unchecked)}." * bool(found.unchecked)
     )

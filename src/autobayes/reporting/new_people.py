@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from autobayes.data.trials import levels_of
 from autobayes.reporting.paper_tables import PROTOCOL_NOTES, run_notes
-from autobayes.reporting.results import DatasetResults, Row, with_interval
+from autobayes.reporting.results import DatasetResults, shown, with_interval
 from autobayes.reporting.table import Table
+from autobayes.reporting.verdict import BUDGETS
 
 _PROTOCOL = "cross_subject"
 _SCORE = "balanced_accuracy"
@@ -28,30 +28,23 @@ def write_table(datasets: list[DatasetResults], not_run: dict[str, str], out: Pa
     table.write(out / "new_people")
 
 
-def _row(results: DatasetResults) -> Row:
-    scores = results.scores(_PROTOCOL)
-    ensemble = scores["ensemble"]
-    baseline = scores.get(ensemble.get("best_baseline", ""), {})
-    found = results.verdict(_PROTOCOL)
-    curves = {} if found.calibration_gain is None else results.by_budget("later_half")
+def _row(results: DatasetResults) -> dict[str, str]:
+    scores, found = results.scores[_PROTOCOL], results.verdicts[_PROTOCOL]
+    lead, gains = scores.ensemble.against.get("baseline"), results.gains("later_half")
+    columns = {("as_fitted", 0): "Later bouts: as fitted"}
+    columns |= {("calibrated", n): f"Calibrated, {n} labels per class" for n in BUDGETS}
     status = found.status.replace("_", " ")
     return {
         "Dataset": results.label,
         "Modality": results.modality,
-        "Subjects": str(len(levels_of(results.trials.subject))),
-        "Graph models": str(sum(row["role"] == "graph" for row in scores.values())),
-        "ensemble": with_interval(ensemble, _SCORE, 1),
-        "On the untuned subjects": with_interval(ensemble, f"untuned_{_SCORE}", 1),
-        "Best baseline": baseline.get("model", ""),
-        "Its score": with_interval(baseline, _SCORE, 1),
-        "Lead of ensemble": with_interval(ensemble, "vs_baseline", 1, "+"),
-        "Later bouts: as fitted": with_interval(curves.get(("as_fitted", "0"), {}), _SCORE, 1),
-        **{
-            f"Calibrated, {n} labels per class": with_interval(
-                curves.get(("calibrated", n), {}), _SCORE, 1
-            )
-            for n in "015"
-        },
+        "Subjects": str(results.n_subjects),
+        "Graph models": str(len(scores.with_role("graph"))),
+        "ensemble": shown(found.score),
+        "On the untuned subjects": with_interval(scores.ensemble.figures, f"untuned_{_SCORE}"),
+        "Best baseline": scores.best_baseline or "",
+        "Its score": shown(scores.main(scores.best_baseline)),
+        "Lead of ensemble": shown(lead and lead.score, sign="+"),
+        **{title: with_interval(gains.get(key, {}), _SCORE) for key, title in columns.items()},
         "Verdict": f"{status}: {', '.join(found.confounds)}" if found.confounds else status,
         "Caveats": ", ".join(found.caveats).replace("_", " "),
     }

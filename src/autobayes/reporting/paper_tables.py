@@ -1,14 +1,16 @@
 """Tables 1, 2 and 4 of AutoBayes, with the paper's figures in brackets beside ours."""
 
-import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from autobayes.data.trials import levels_of
 from autobayes.files import read_csv
 from autobayes.graphs.catalogue import VARIATIONAL_SUFFIX
-from autobayes.reporting.results import DatasetResults, Row, number, with_interval
+from autobayes.reporting.results import DatasetResults, Row, formatted, shown
 from autobayes.reporting.table import Beside, Table
+
+if TYPE_CHECKING:
+    from autobayes.evaluation.scores import Scores
 
 _REFERENCE = Path(__file__).with_name("reference")
 _BRACKETS = "In round brackets: the figure of Demir et al., AutoBayes, on the whole data set."
@@ -26,12 +28,12 @@ PROTOCOL_NOTES = {
     "training.",
     "cross_subject": "Protocol cross_subject tests on subjects who were never in training.",
 }
-# Heading, our column, its factor, and the paper's column.
+# Heading, our column, and the paper's column.
 _TABLE_4 = (
-    ("Reconstruction, dB", "reconstruction_db", 1, None),
-    ("Reconstruction, paper's scale", "reconstruction_paper_scale_db", 1, "reconstruction_db"),
-    ("Nuisance, %", "nuisance_accuracy", 100, "nuisance_accuracy_pct"),
-    ("Task, %", "accuracy", 100, "task_accuracy_pct"),
+    ("Reconstruction, dB", "reconstruction_db", None),
+    ("Reconstruction, paper's scale", "reconstruction_paper_scale_db", "reconstruction_db"),
+    ("Nuisance, %", "nuisance_accuracy", "nuisance_accuracy_pct"),
+    ("Task, %", "accuracy", "task_accuracy_pct"),
 )
 
 
@@ -63,7 +65,7 @@ def table1(datasets: Sequence[DatasetResults], notes: Sequence[str]) -> Table:
         trials, theirs = dataset.trials, paper.get((dataset.name,), {})
         ours = {
             "dimension": " × ".join(map(str, (*trials.x.shape[1:], 1)[:2])),
-            "subjects": len(levels_of(trials.subject)),
+            "subjects": dataset.n_subjects,
             "classes": len(trials.classes),
             "samples": len(trials),
         }
@@ -80,54 +82,43 @@ def table1(datasets: Sequence[DatasetResults], notes: Sequence[str]) -> Table:
 def table2(datasets: Sequence[DatasetResults], notes: Sequence[str]) -> Table:
     """Compare the ensembles, the best graph and the baselines."""
     paper = published(2, "dataset", "method")
-    studies = [(d, protocol, d.scores(protocol)) for d in datasets for protocol in d.protocols]
-    others = (
-        name for _, _, scores in studies for name in scores if scores[name]["role"] != "graph"
-    )
-    header = ["Method"]
+    studies = [(d, protocol, scores) for d in datasets for protocol, scores in d.scores.items()]
+    others = (m.name for *_, scores in studies for m in scores.models.values() if m.role != "graph")
     rows: dict[str, list[str | Beside]] = {
         name: [_PAPER_ROWS.get(name, name)] for name in (*_PAPER_ROWS, *others)
     }
+    header, legend = ["Method"], ["In square brackets: the 95% interval over subjects."]
     for dataset, protocol, scores in studies:
         header += [f"{dataset.label}, {protocol}: {score}" for score in ("accuracy", "balanced")]
         for name, cells in rows.items():
-            ours = scores.get(name, {})
             theirs = paper.get((dataset.name, name), {}) if protocol == "paper" else {}
-            cells.append(
-                Beside(_figure(ours, "accuracy", 100), theirs.get("task_accuracy_pct", ""))
-            )
-            cells.append(with_interval(ours, "balanced_accuracy") if ours.get("accuracy") else "")
-    failed = [
-        f"{dataset.title}, {protocol}: {name} {row['status']}, so ensembles lack it."
-        for dataset, protocol, scores in studies
-        for name, row in scores.items()
-        if row["status"] != "ok"
-    ]
-    sizes = "; ".join(
-        f"{d.title}, {protocol}: {sum(row['role'] == 'graph' for row in scores.values())}"
-        for d, protocol, scores in studies
-    )
-    legend = [
-        "In square brackets: the 95% interval over subjects.",
-        f"Graph models run on {sizes}.",
-    ]
-    all_notes = [*_method_notes(datasets), *(legend if studies else []), *failed, *notes]
+            ours = _figure(scores, name, "accuracy")
+            cells += [
+                Beside(ours, theirs.get("task_accuracy_pct", "")),
+                shown(scores.main(name), 2),
+            ]
+        where = f"{dataset.title}, {protocol}"
+        legend.append(f"{where} has {len(scores.with_role('graph'))} graph models.")
+        legend += [
+            f"{where}: {model.name} {model.status}, so ensembles lack it."
+            for model in scores.models.values()
+            if model.status != "ok"
+        ]
+    all_notes = [*_method_notes(datasets), *legend, *notes]
     return Table("Table 2: task accuracy on test data, %", header, list(rows.values()), all_notes)
 
 
 def table4(datasets: Sequence[DatasetResults], notes: Sequence[str]) -> Table:
     """List each graph model beside its variational twin."""
-    paper = published(4, "dataset", "model")
-    rows = []
+    paper, rows = published(4, "dataset", "model"), []
     for dataset in datasets:
-        for protocol in dataset.protocols:
-            scores = dataset.scores(protocol)
-            graphs = (name for name, row in scores.items() if row["role"] == "graph")
-            for model in dict.fromkeys(name.removesuffix(VARIATIONAL_SUFFIX) for name in graphs):
+        for protocol, scores in dataset.scores.items():
+            graphs = (m.name.removesuffix(VARIATIONAL_SUFFIX) for m in scores.with_role("graph"))
+            for model in dict.fromkeys(graphs):
                 cells: list[str | Beside] = [dataset.label, protocol, model]
-                for _, column, factor, their_column in _TABLE_4:
+                for _, column, their_column in _TABLE_4:
                     for name in (model, model + VARIATIONAL_SUFFIX):
-                        ours = _figure(scores.get(name, {}), column, factor)
+                        ours = _figure(scores, name, column)
                         theirs = paper.get((dataset.name, name), {}) if protocol == "paper" else {}
                         cells.append(
                             Beside(ours, theirs.get(their_column, "")) if their_column else ours
@@ -151,8 +142,9 @@ def _method_notes(datasets: Sequence[DatasetResults]) -> list[str]:
     return [f"Preset {presets}. {_BRACKETS}", *(PROTOCOL_NOTES[name] for name in protocols)]
 
 
-def _figure(row: Row, column: str, factor: int) -> str:
-    if row.get("status", "ok") != "ok":
+def _figure(scores: "Scores", name: str, column: str) -> str:
+    """Return a model's figure, in dB or in percent."""
+    if (model := scores.models.get(name)) and model.status != "ok":
         return "failed"
-    value = factor * number(row, column)
-    return "" if math.isnan(value) else f"{value:.2f}"
+    figures = model.figures if model else {}
+    return formatted(figures, column, ".2f" if column.endswith("_db") else ".2%").rstrip("%")

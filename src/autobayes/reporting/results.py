@@ -1,15 +1,22 @@
 """Stored results, opened for tables and reports."""
 
-import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from autobayes.data.trials import Trials
-from autobayes.evaluation.verdict import VERDICT_FILE, Verdict
-from autobayes.files import read_csv
+from autobayes import store
+from autobayes.data.trials import Trials, levels_of
+from autobayes.evaluation.records import Record, Score, number, read_table
+from autobayes.evaluation.verdict import SCORES_FILE, Verdict, by_budget
 
-Row = dict[str, str]
+if TYPE_CHECKING:
+    from autobayes.evaluation.scores import Scores
+
+__all__ = ["DatasetResults", "Row", "formatted", "number", "shown", "with_interval"]
+# A record, or a row of a published table.
+Row = Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,16 @@ class DatasetResults:
         """The trials, mapped and not read."""
         return Trials.load(self.trials_folder)
 
+    @cached_property
+    def scores(self) -> dict[str, "Scores"]:
+        """Each protocol's scores."""
+        return {name: store.load(self.folder / name / SCORES_FILE) for name in self.protocols}
+
+    @cached_property
+    def verdicts(self) -> dict[str, Verdict]:
+        """Each protocol's verdict."""
+        return {name: Verdict.load(self.folder / name) for name in self.protocols}
+
     @property
     def label(self) -> str:
         """The title, with any caveat such as "simulated" or "subset"."""
@@ -42,70 +59,44 @@ class DatasetResults:
         return self.title if scope in ("", self.title.lower()) else f"{self.title} ({scope})"
 
     @property
+    def n_subjects(self) -> int:
+        """How many people the data set has."""
+        return len(levels_of(self.trials.subject))
+
+    @property
     def notes(self) -> list[str]:
         """What a reader must know about the data."""
         # Where ready trials are stored says nothing about them.
-        changed = self.data_changes and not self.data_changes.startswith("trials: ")
-        changes = [f"Read with {self.data_changes}."] if changed else []
-        return [*changes, *self.trials.provenance.notes]
-
-    def scores(self, protocol: str) -> dict[str, Row]:
-        """Return the rows of ``scores.csv`` by model."""
-        return {row["model"]: row for row in read_csv(self.folder / protocol / "scores.csv")}
+        changed = bool(self.data_changes) and not self.data_changes.startswith("trials: ")
+        return [*[f"Read with {self.data_changes}."] * changed, *self.trials.provenance.notes]
 
     @property
     def main_protocol(self) -> str:
         """The protocol that the verdict is about: the last that tests new people, or the last."""
-        tested = {p: self.scores(p)["ensemble"]["test_subjects"] for p in self.protocols}
-        return ([p for p in tested if tested[p] == "unseen"] or [*tested])[-1]
+        return sorted(self.protocols, key=lambda p: self.scores[p].test_subjects == "unseen")[-1]
 
-    def verdict(self, protocol: str) -> Verdict:
-        """Return a protocol's verdict. Where none is stored, it is drawn from the scores."""
-        folder = self.folder / protocol
-        if (folder / VERDICT_FILE).exists():
-            return Verdict.load(folder)
-        return Verdict.of(self.trials, folder, self.adaptation and protocol == "cross_subject")
+    def rows(self, protocol: str, stem: str) -> Sequence[Record]:
+        """Return one of a protocol's tables. It has no rows if its stage was not run."""
+        path = self.folder / protocol / f"{stem}.npz"
+        return read_table(path) if path.exists() else ()
 
-    def subjects(self, protocol: str, model: str) -> list[Row]:
-        """Return one model's rows of ``subjects.csv``."""
-        rows = read_csv(self.folder / protocol / "subjects.csv")
-        return [row for row in rows if row["model"] == model]
-
-    def curves(self, scenario: str, by_subject: bool = False) -> list[Row]:
-        """Return one scenario's rows of what calibration gives, which are none if it is not run."""
-        if not self.adaptation or "cross_subject" not in self.protocols:
-            return []
-        rows = read_csv(self.folder / f"cross_subject/adaptation{'_by_subject' * by_subject}.csv")
-        return [row for row in rows if row["scenario"] == scenario]
-
-    def by_budget(self, scenario: str) -> dict[tuple[str, str], Row]:
-        """Return that scenario's means, by model and labels per class."""
-        return {(row["model"], row["labels_per_class"]): row for row in self.curves(scenario)}
-
-    def rows(self, protocol: str, stem: str) -> list[Row]:
-        """Return the filled rows of one of a protocol's files. An earlier release's may lack it."""
-        path = self.folder / protocol / f"{stem}.csv"
-        return [row for row in read_csv(path) if any(row.values())] if path.exists() else []
-
-    def curve_file(self, protocol: str, model: str) -> Path:
-        """Return a model's learning curve in the first fold."""
-        return self.folder / protocol / "repeat0" / "fold0" / model / "curve.csv"
+    def gains(self, scenario: str) -> dict[tuple[str, int], Record]:
+        """Return what calibrating gave, by model and labels per class. At chance it is nothing."""
+        found = self.verdicts.get("cross_subject")
+        measured = self.adaptation and found and found.status != "chance"
+        return by_budget(self.rows("cross_subject", "adaptation"), scenario) if measured else {}
 
 
-def number(row: Row, column: str) -> float:
-    """Return a cell as a number, or NaN if it is blank."""
-    return float(row.get(column) or math.nan)
+def shown(score: Score | None, digits: int = 1, sign: str = "") -> str:
+    """Return a score in percent with any interval, or nothing if there is no score."""
+    return score.text(digits, sign) if score else ""
+
+
+def with_interval(row: Row, column: str, digits: int = 1, sign: str = "") -> str:
+    """Return the same for a record's column."""
+    return shown(Score.of(row, column), digits, sign)
 
 
 def formatted(row: Row, column: str, shape: str = ".1%") -> str:
     """Return a cell in a format, or nothing if it is blank."""
-    return f"{number(row, column):{shape}}" if row.get(column) else ""
-
-
-def with_interval(row: Row, column: str, digits: int = 2, sign: str = "") -> str:
-    """Return a fraction as a percentage, with its 95% interval if it has one."""
-    if not row.get(column):
-        return ""
-    value, low, high = (100 * number(row, column + end) for end in ("", "_low", "_high"))
-    shape = f"{sign}z.{digits}f"
-    return f"{value:{shape}}" + ("" if math.isnan(low) else f" [{low:{shape}}, {high:{shape}}]")
+    return format(cell.value, shape) if (cell := Score.of(row, column)) else ""

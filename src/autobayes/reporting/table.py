@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from autobayes.files import write_csv, write_text
 
@@ -40,7 +41,7 @@ class Table:
 
     title: str
     header: Sequence[str]
-    rows: Sequence[Sequence[str | Beside]]
+    rows: Sequence[Sequence[Any]]
     notes: Sequence[str] = ()
 
     def write(self, stem: Path) -> None:

@@ -16,7 +16,7 @@ from autobayes.model.fold import Fold
 from autobayes.ownership import making
 
 Opener = Callable[[Path, tuple[Path, ...]], Trials]
-_FOR_ANY_FUNCTION = ("log", "threads", "receipt", "views", "code", "recorded")
+_FOR_ANY_FUNCTION = ("log", "threads", "receipt", "views", "code")
 
 
 def call(function: Callable[..., Any], flags: dict[str, str], opener: Opener | None) -> None:

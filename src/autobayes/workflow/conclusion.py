@@ -1,13 +1,12 @@
 """What a run says and does at its end."""
 
 import sys
-import textwrap
 from collections.abc import Mapping, Sequence
 
 from autobayes.errors import UserError, explain, some
 from autobayes.learners.plans import COMBINATIONS
-from autobayes.reporting.results import with_interval
-from autobayes.reporting.verdict import HEADLINE_QUESTIONS, verdict
+from autobayes.reporting.results import shown
+from autobayes.reporting.verdict import verdict
 from autobayes.workflow.context import Job
 from autobayes.workflow.job import logged_error, run_job
 from autobayes.workflow.run import Run
@@ -56,19 +55,18 @@ def _headline(run: Run) -> str:
     """Return the main scores, and the verdict in short."""
     lines = []
     for results in map(results_of, Job(run, {}).datasets()):
-        for protocol in results.protocols:
-            scores = results.scores(protocol)
+        for protocol, scores in results.scores.items():
             lines += ["", f"{results.label}, protocol {protocol}, preset {results.preset}"]
             lines.append(f"  {'% on test data [95%]':<22}{'accuracy':<26}balanced accuracy")
-            for name in filter(
-                scores.get, (*COMBINATIONS, scores["ensemble"].get("best_baseline", ""))
+            for model in filter(
+                None, map(scores.models.get, (*COMBINATIONS, scores.best_baseline))
             ):
-                plain = with_interval(scores[name], "accuracy")
-                balanced = with_interval(scores[name], "balanced_accuracy")
-                lines.append(f"  {name:<22}{plain:<26}{balanced}")
-        for question, answer in verdict(results):
-            if question in HEADLINE_QUESTIONS:
-                lines += textwrap.wrap(f"{question}: {answer}", 98, subsequent_indent="  ")
+                plain, balanced = (
+                    shown(model.scores.get(m.name), 2) for m in scores.target.metrics
+                )
+                lines.append(f"  {model.name:<22}{plain:<26}{balanced}")
+        if results.protocols:
+            lines += ["", verdict(results).text(brief=True)]
         if "hbnn" in run.studies[results.name].methods:
             lines += ["", f"{results.label}, hierarchical networks: {results.folder}/hbnn/"]
     return "\n".join([*lines, ""])

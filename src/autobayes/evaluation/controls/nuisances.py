@@ -1,71 +1,133 @@
-"""The controls ``nuisance:NAME``, which see a declared nuisance, such as the site."""
+"""The controls ``nuisance:NAME``, which see a column such as the site, the age or the date.
 
-from dataclasses import replace
+Each declared nuisance is checked, and so is each unused column of the user's files that is neither
+an id nor the label in other words. If none is a confound alone, they are checked jointly.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from autobayes.data.trials import MISSING
-from autobayes.evaluation.cases import Cases
-from autobayes.evaluation.controls.balance import (
-    HALF,
-    Control,
-    judge,
-    recentred,
-    strata_of_answers,
-    strata_of_values,
-)
-from autobayes.evaluation.controls.learners import discriminant, lookup, out_of_fold
+from autobayes.errors import some
+from autobayes.evaluation.controls.adjusting import ALL_BUT_PERFECT, HALF, MOST, Audit, joint
+from autobayes.evaluation.controls.learners import out_of_fold
+from autobayes.evaluation.verdict import ControlResult
 
+# Up to so many values are categories, even if they are numbers.
 _FEW_LEVELS = 5
+_MOST_INDICATORS = 32
+_ID = re.compile(r"(?i:(.*[\W_])?(id|uid|index)|name|file|filename|path)|.*[a-z]I[Dd]")
+_DAY_FIRST = re.compile(r"(1[3-9]|[23]\d)\D")
 
 
-def nuisance_controls(cases: Cases, decoder: np.ndarray) -> list[Control]:
-    """Return a control for each nuisance that varies, but for the subject."""
-    controls = []
-    for name, values in list(cases.trials.nuisances.items())[1:]:
-        if (values == values[0]).all():
+@dataclass(frozen=True)
+class Column:
+    """Each trial's ``level``, a number from 0. If they are ``ordered``, they rise with the value.
+
+    Values are ``known`` unless they are blank or, like the ``odd`` ones, have no place in an order.
+    """
+
+    level: np.ndarray
+    known: np.ndarray
+    ordered: bool = False
+    odd: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, values: np.ndarray) -> "Column":
+        """Read numbers, or text that may spell numbers or dates."""
+        names, level = np.unique(values, return_inverse=True)
+        blank = np.isin(names.astype(str), (MISSING, "nan"))
+        if len(names[~blank]) > _FEW_LEVELS:
+            places = _places(names.astype(str))
+            if (known := ~np.isnan(places))[~blank].mean() > HALF:
+                rank = np.unique(places, return_inverse=True)[1]
+                return cls(rank[level], known[level], True, names[~known & ~blank].tolist())
+        return cls(level, ~blank[level])
+
+    def features(self) -> np.ndarray:
+        """Return the rank from -1 to 1 and its square, or else which common level a trial has."""
+        if not self.ordered:
+            return self.level[:, None] == np.argsort(-np.bincount(self.level))[:_MOST_INDICATORS]
+        rank = self.known * (2 * self.level / max(1, self.level[self.known].max()) - 1)
+        return np.c_[rank, rank**2]
+
+    def restates(self, y: np.ndarray) -> bool:
+        """Tell whether each level has one label and, in an order, each label one range."""
+        level, labels = np.unique(np.c_[self.level, y][self.known], axis=0).T
+        one_range = np.count_nonzero(np.diff(labels)) < len(set(labels))
+        return bool(np.diff(level).all() and (one_range or not self.ordered))
+
+
+def nuisance_controls(audit: Audit, unused: Mapping[str, np.ndarray]) -> Iterator[ControlResult]:
+    """Yield a control for each declared nuisance but the subject, and each ``unused`` column."""
+    cases, checked, restated, found = audit.cases, {}, [], False
+    declared = dict([*cases.trials.nuisances.items()][1:])
+    for name, values in (dict(unused) | declared).items():
+        column, unasked = Column.of(values), name not in declared
+        if not column.level.any() or (unasked and _is_id(name, column, cases.person)):
             continue
-        readings = [by_level(f"nuisance:{name}", cases, decoder, values)]
-        if (ranks := _ranks(values)) is not None:
-            # An age has a level for every few people, so a level by itself tells little.
-            answers = out_of_fold(cases, np.c_[ranks, ranks**2], discriminant)
-            strata = strata_of_values(ranks[cases.row])
-            readings.append(_judge(f"nuisance:{name}", cases, decoder, answers, strata))
-        controls.append(max(readings, key=lambda control: (control.confound, control.alone.value)))
-    return controls
+        control = _judge(audit, {name: column})
+        if unasked and (control is None or _is_label(audit, column, control)):
+            restated += [name] * bool(control)
+        elif control is None:
+            why = "its values do not recur in training, and have no order"
+            audit.unchecked[f"nuisance:{name}"] = why
+        else:
+            if column.odd:
+                audit.notes.append(
+                    f"In '{name}', {some(column.odd)} cannot be ordered with the other values, and "
+                    "counts as missing. Write it like them."
+                )
+            if column.known.mean() < MOST and not control.confound:
+                audit.unchecked[control.name] = f"{np.mean(~column.known):.0%} of it is missing"
+            checked[name], found = column, found or control.confound
+            yield control
+    if restated:
+        audit.notes.append(
+            f"Not checked, since they only restate the label: {some(restated)}. If one is a "
+            "nuisance, such as the site, the study is confounded: name it under --nuisances."
+        )
+    if len(checked) > 1 and not found:
+        yield from filter(None, [_judge(audit, checked)])
 
 
-def by_level(name: str, cases: Cases, decoder: np.ndarray, values: np.ndarray) -> Control:
-    """Judge the control that knows which of ``values`` a trial has. Each level is a stratum."""
-    levels = np.unique(values, return_inverse=True)[1]
-    answers = out_of_fold(cases, levels, lookup)
-    # A person whose trials have several levels has no one level.
-    person = np.unique(cases.trials.subject, return_inverse=True)[1]
-    mixed = cases.by_person and len(np.unique(np.c_[person, levels], axis=0)) > person.max() + 1
-    strata = strata_of_answers(answers) if mixed else levels[cases.row]
-    return _judge(name, cases, decoder, answers, strata)
+def _judge(audit: Audit, columns: Mapping[str, Column]) -> ControlResult | None:
+    """Return the graver of two readings of the columns: as categories, and by a linear model."""
+    name, readings = f"nuisance:{'+'.join(columns)}", []
+    categories = [column for column in columns.values() if not column.ordered]
+    cell = joint(*(column.level for column in categories or columns.values()))
+    if audit.cases.share_seen(cell) > HALF:
+        readings.append(audit.by_level(name, cell))
+    if len(categories) != 1 or len(columns) > 1:
+        features = np.hstack([column.features() for column in columns.values()], dtype=float)
+        readings.append(audit.judge(name, out_of_fold(audit.cases, features), exact=True))
+    return max(readings, key=lambda r: (r.confound, r.partial, r.alone.value), default=None)
 
 
-def _judge(
-    name: str, cases: Cases, decoder: np.ndarray, answers: np.ndarray, strata: np.ndarray
-) -> Control:
-    """A nuisance is known exactly, so how the decoder ranks inside a stratum is not its doing."""
-    control = judge(name, cases, decoder, answers, strata)
-    left = recentred(cases, decoder, strata) if control.confound else None
-    if left is None or left.lead < HALF * cases.balanced_accuracy(decoder).lead:
-        return control
-    return replace(control, balanced=left, confound=False)
+def _is_id(name: str, column: Column, person: np.ndarray) -> bool:
+    """Tell whether a column is called an id, counts the rows, or is another name for the person."""
+    alias = column.level.max() == person.max() == joint(person, column.level).max()
+    counts = (np.diff(column.level) == 1).all()
+    return bool(_ID.fullmatch(name) or counts or (alias and not column.ordered))
 
 
-def _ranks(values: np.ndarray) -> np.ndarray | None:
-    """Return each value's rank, from -1 to 1, if they are many numbers. A missing one has 0."""
-    levels, level = np.unique(values[values != MISSING], return_inverse=True)
-    if len(levels) <= _FEW_LEVELS:
-        return None
-    try:
-        order = levels.astype(np.float64).argsort().argsort()
-    except ValueError:
-        return None
-    ranks = np.zeros(len(values))
-    ranks[values != MISSING] = np.linspace(-1, 1, len(levels))[order[level]]
-    return ranks
+def _is_label(audit: Audit, column: Column, control: ControlResult) -> bool:
+    """A marker of each trial's class may have a few slips. Among a few people, so may an age."""
+    cases = audit.cases
+    marker = cases.target.metric.lead(control.alone.value, cases.chance) >= ALL_BUT_PERFECT
+    return column.restates(cases.trials.y) or (marker and not cases.by_person)
+
+
+def _places(names: np.ndarray) -> np.ndarray:
+    """Read text as numbers or, if more of it is so read, as dates. The rest is NaN."""
+    import pandas as pd
+
+    numbers = pd.to_numeric(np.char.replace(names, ",", "."), errors="coerce").astype(float)
+    if np.isnan(numbers).mean() < HALF:
+        return np.asarray(numbers)
+    day_first = any(map(_DAY_FIRST.match, names))
+    dates = pd.to_datetime(names.tolist(), "coerce", day_first, utc=True, format="mixed")
+    return np.where(dates.isna(), np.nan, dates.asi8)

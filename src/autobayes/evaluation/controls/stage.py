@@ -1,92 +1,68 @@
-"""Runs every control that a study allows: for ``controls.csv``, or for an estimator's warnings."""
+"""Runs every control that a study allows, on a decoder's answers in memory or as a job."""
 
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
+from autobayes import store
 from autobayes.data.design import Design
-from autobayes.data.posteriors import Posteriors
-from autobayes.data.splits import Split
+from autobayes.data.recorded import Recorded
 from autobayes.data.trials import Trials
 from autobayes.evaluation.cases import Cases
-from autobayes.evaluation.controls.balance import Control
-from autobayes.evaluation.controls.channels import channel_control
-from autobayes.evaluation.controls.eyes import eye_control
+from autobayes.evaluation.controls.adjusting import Audit
+from autobayes.evaluation.controls.artefacts import eye_control, mains_control
+from autobayes.evaluation.controls.channels import channel_controls
+from autobayes.evaluation.controls.identity import recording_control, subject_control
 from autobayes.evaluation.controls.nuisances import nuisance_controls
-from autobayes.evaluation.controls.recording import recording_control
 from autobayes.evaluation.controls.time import time_control
-from autobayes.evaluation.records import Record
-from autobayes.evaluation.statistics import Proportion
-from autobayes.evaluation.verdict import CONTROLS_FILE, advice, what_it_sees
-from autobayes.features.drift import Drift
+from autobayes.evaluation.records import FORMAT_VERSION, columns_of
+from autobayes.evaluation.verdict import CONTROLS_FILE, Checks
+from autobayes.features.drift import Drift, drift_and_clock
 from autobayes.files import write_csv
 from autobayes.model.fold import Fold
 
-FORMAT_VERSION = 1
-_INNER_FOLDS = 4
 
-
-def run_controls(cases: Cases, decoder: np.ndarray) -> tuple[list[Control], Drift | None]:
-    """Return the controls of a decoder's answers, and the signs of drift where they matter."""
-    design, drift = Design.of(cases.trials), None
-    controls = [*nuisance_controls(cases, decoder), *eye_control(cases, decoder)]
+def run_controls(cases: Cases, answers: np.ndarray, recorded: Recorded | None = None) -> Checks:
+    """Hold a decoder's ``answers`` against each control. ``recorded`` is what it was not shown."""
+    trials, recorded = cases.trials, recorded or Recorded()
+    audit, design, signals = Audit(cases, answers), Design.of(trials), recorded.signals or trials
+    drift, clock = Drift(), None
+    if design.one_bout or design.fixed_order:
+        drift, clock = drift_and_clock(signals)
+    controls = [*nuisance_controls(audit, recorded.columns)]
+    if signals.kind == "signal":
+        controls += [*eye_control(audit, signals), *mains_control(audit, signals)]
     if not design.between_people:
-        control, drift = time_control(cases, decoder, design)
-        controls.append(control)
-    return [*controls, *recording_control(cases, decoder), *channel_control(cases, decoder)], drift
+        controls += [*time_control(audit, design, drift, clock), *subject_control(audit)]
+    # A marker that was left out is no concern, so these see just what the decoder saw.
+    controls += [*recording_control(audit), *channel_controls(audit)]
+    return Checks(tuple(controls), audit.unchecked, tuple(audit.notes), drift)
 
 
 def write_controls(
-    trials: Trials, folds: list[Fold], out: Path, labels: Mapping[str, str] | None = None
+    trials: Trials,
+    folds: list[Fold],
+    out: Path,
+    labels: Mapping[str, str] | None = None,
+    recorded: Path | None = None,
 ) -> None:
-    """Write ``controls.csv`` into the folder ``out``. ``labels`` stand in every row."""
-    cases = Cases.tested(trials, [fold.split for fold in folds])
-    decoder = cases.answers(fold.posteriors("ensemble").task[fold.split.test] for fold in folds)
-    whole = cases.balanced_accuracy(decoder)
-    controls, drift = run_controls(cases, decoder)
-    # A score at chance has no lead to explain.
-    above = whole.interval()[0] > cases.chance
-    rows: list[Record] = [
-        {"control": control.name, "confound": int(control.confound and above)}
+    """Store the ensemble's controls in the folder ``out``, and write ``controls.csv`` there.
+
+    ``labels`` stand in every row. ``recorded`` is the file of a stored ``Recorded``.
+    """
+    cases = Cases.of(trials, [fold.split for fold in folds])
+    answers = cases.pick(fold.posteriors("ensemble").task for fold in folds)
+    checks = run_controls(cases, answers, recorded and store.load(recorded))
+    store.save(checks, out / CONTROLS_FILE)
+    ensemble = cases.score(answers).score.columns("ensemble") | {"chance": cases.chance}
+    rows = [
+        {"control": control.name, "confound": int(control.confound)}
         | control.alone.columns("alone")
-        | _columns(control.balanced, "balanced")
-        | whole.columns("ensemble")
-        | {"chance": cases.chance}
-        | (vars(drift) if drift and control.name == "time" else vars(Drift(None, None)))
-        | {**(labels or {}), "format_version": FORMAT_VERSION}
-        for control in controls
+        | columns_of(control.balanced, "balanced")
+        | ensemble
+        | vars(checks.drift if control.name == "time" else Drift())
+        | {**(labels or {}), "format_version": FORMAT_VERSION, "partial": int(control.partial)}
+        for control in checks.controls
     ]
-    write_csv(out / CONTROLS_FILE, rows or [{"control": "", "confound": ""}])
-
-
-def inner_warnings(trials: Trials, split: Split, posteriors: Posteriors) -> list[str]:
-    """Return what an estimator should warn of, from its ensemble's out-of-fold ``posteriors``."""
-    held_out = posteriors.held_out(split)
-    folds = [split.validation, *split.inner_folds(trials, _INNER_FOLDS)]
-    rows = [kept for fold in folds if len(kept := np.intersect1d(fold, held_out))]
-    if not rows or len(np.unique(trials.y[np.concatenate(rows)])) < 2:
-        return []
-    cases = Cases(trials, [split] * len(rows), rows)
-    decoder = cases.answers(posteriors.task[kept] for kept in rows)
-    whole = cases.balanced_accuracy(decoder)
-    low, high = whole.interval()
-    score = f"{whole.value:.1%} balanced accuracy on its inner folds"
-    if low <= cases.chance:
-        return [
-            f"The decoder cannot be told from chance: it has {score}, with a 95% interval of "
-            f"{low:.1%} to {high:.1%}, and chance is {cases.chance:.1%}."
-        ]
-    return [
-        f"The decoder is confounded by {what_it_sees(control.name, trials.kind)}, which alone "
-        f"gives {control.alone.value:.1%}. Of its {score}, "
-        + (f"{control.balanced.value:.1%}" if control.balanced else "nothing that can be measured")
-        + f" is left, and chance is {cases.chance:.1%}. "
-        + advice(control.name, control.balanced is not None, command_line=False)
-        for control in run_controls(cases, decoder)[0]
-        if control.confound
-    ]
-
-
-def _columns(score: Proportion | None, name: str) -> Record:
-    return score.columns(name) if score else dict.fromkeys([name, f"{name}_low", f"{name}_high"])
+    write_csv(out / "controls.csv", rows or [{"control": "", "confound": ""}])
