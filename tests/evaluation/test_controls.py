@@ -216,7 +216,7 @@ def test_a_control_that_takes_a_fifth_to_a_half_is_a_partial_confound(strength, 
 def test_mains_hum_condemns_only_a_decoder_that_reads_it(hz, reads):
     rng, person = np.random.default_rng(0), np.repeat(np.arange(40), 5)
     y, phases = person % 2, 2 * np.pi * (np.arange(250) / 250 * np.c_[[hz, 10]])
-    hum = np.exp(1.5 * y - 2 + rng.normal(0, 0.6, 40)[person])
+    hum = np.exp(1.5 * y - 2 + rng.normal(0, 0.9, 40)[person])
     x = 500 + rng.normal(size=(200, 2, 250)) + np.outer(hum, np.sin(phases[0]))[:, None]
     x += np.outer(y, np.sin(phases[1]))[:, None] * (reads == "alpha")
     power = np.log(np.abs(np.fft.rfft(x))[..., hz if reads == "hum" else 10])
@@ -267,8 +267,12 @@ def test_telling_people_apart_is_a_confound_where_their_shares_differ(effect):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_an_age_alone_is_a_confound(seed):
-    assert confounds(ages(seed)) == ["nuisance:age"]
+def test_an_age_alone_is_a_confound_and_a_true_effect_beside_it_is_not(seed):
+    trials = ages(seed)
+    assert confounds(trials) == ["nuisance:age"]
+    assert not confounds(
+        replace(trials, x=trials.x + np.float32(np.outer(trials.y, [1, -1] * 3)) / 2)
+    )
 
 
 @pytest.mark.parametrize(

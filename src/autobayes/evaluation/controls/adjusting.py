@@ -7,6 +7,7 @@ estimate of a difference in rates, over all pairs of classes. It needs no second
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import repeat
 
 import numpy as np
 from scipy.special import stdtr
@@ -16,7 +17,7 @@ from autobayes.data.design import group_means
 from autobayes.data.logits import centred_logs
 from autobayes.data.selection import class_balance
 from autobayes.evaluation.cases import Cases
-from autobayes.evaluation.controls.learners import lookup, out_of_fold
+from autobayes.evaluation.controls.learners import discriminant, fitted, lookup, out_of_fold
 from autobayes.evaluation.records import SIGNIFICANT
 from autobayes.evaluation.statistics import TINY, Estimate, Proportion
 from autobayes.evaluation.verdict import ControlResult
@@ -30,6 +31,7 @@ _MOST_STRATA = 10
 _CASES_PER_STRATUM = 8
 # More units would add time to the jackknife, and nothing to its precision.
 _MOST_UNITS = 128
+_MOST_INDICATORS = 64
 
 
 @dataclass(frozen=True)
@@ -61,34 +63,49 @@ class Audit:
         )
 
     def judge(
-        self, name: str, control: np.ndarray, strata: np.ndarray | None = None, exact: bool = False
+        self,
+        name: str,
+        control: np.ndarray,
+        strata: np.ndarray | None = None,
+        propensity: np.ndarray | None = None,
     ) -> ControlResult:
         """Hold the decoder against the answers of a ``control``, by default in strata of those.
 
         It is a confound if it takes half of the lead, or if it does about as well as the decoder
-        and what is left cannot be told from chance. ``exact`` says that the control sees its
-        nuisance without noise, as with a site or an age, and unlike the eyes.
+        and what is left cannot be told from chance. For ``propensity``, see ``nuisance``.
         """
         strata = codes_of(_strata_of_answers(control) if strata is None else strata)
         alone, left = self.cases.score(control), self.adjusted(self.answers, strata)
         stands = left is not None and left.above_chance
         # Small strata lose some of any lead by luck, so a control that knows little is no cause.
         knows = self.keeps(alone, HALF if alone.above_chance else 1)
-        if exact and knows and left:
-            recentred = self._recentred(control, strata)
+        if propensity is not None and knows and left:
+            recentred = self._recentred(propensity, strata)
             if recentred is not None and not (stands and self.keeps(left)):
                 left = self.adjusted(recentred, strata)
             stands = recentred is not None
         explains = not self.keeps(left) or (self.keeps(alone, MOST) and not stands)
         return self.result(name, alone, left, knows and explains)
 
-    def by_level(self, name: str, level: np.ndarray) -> ControlResult:
-        """Judge the control that knows each trial's ``level``, a number. A level is a stratum."""
-        cases = self.cases
-        # A person who is scored once, on trials of several levels, has no one level.
-        mixed = cases.by_person and joint(cases.person, level).max() > cases.person.max()
-        strata = None if mixed else level[cases.row]
-        return self.judge(name, out_of_fold(cases, level, lookup), strata, exact=True)
+    def nuisance(self, name: str, features: np.ndarray) -> ControlResult:
+        """Judge a control that sees its nuisance exactly: as a level, or as rows of features.
+
+        Its answers when fitted on all cases are the propensity score, which sums the nuisance up.
+        How the decoder ranks cases of one propensity cannot be the nuisance's doing.
+        """
+        cases, every = self.cases, np.concatenate(self.cases.rows)
+        learner = lookup if features.ndim == 1 else discriminant
+        propensity = cases.pick(
+            repeat(
+                fitted(cases, features, learner, every, np.arange(len(features))), len(cases.rows)
+            )
+        )
+        # A level is a stratum, unless a person who is scored once has several.
+        by_level = learner is lookup and not (
+            cases.by_person and joint(cases.person, features).max() > cases.person.max()
+        )
+        strata = features[cases.row] if by_level else _strata_of_answers(propensity)
+        return self.judge(name, out_of_fold(cases, features, learner), strata, propensity)
 
     def adjusted(self, answers: np.ndarray, strata: np.ndarray) -> Proportion | None:
         """Return the score that is left inside the strata, or None if none holds two classes.
@@ -118,19 +135,22 @@ class Audit:
         n_cases = room / (1 - cases.chance) / np.square(weights).sum()
         return cases.proportion(Estimate.of(score, table), n_cases)
 
-    def _recentred(self, control: np.ndarray, strata: np.ndarray) -> np.ndarray | None:
-        """Return the decoder's logits less the control's part, if the class then shows in them.
+    def _recentred(self, propensity: np.ndarray, strata: np.ndarray) -> np.ndarray | None:
+        """Return the decoder's logits less the nuisance's part, if the class then shows in them.
 
         A decoder that has learnt both a real effect and a site may name the site's usual class for
         nearly everyone there, yet be less sure of those who lack it. So this is an analysis of
-        covariance: the logits are regressed on the class, the stratum and, since each fold has a
-        model of its own, the control's logits in each fold. It is None unless the class's
+        covariance: the logits are regressed on the class, the stratum and the propensity, with a
+        slope for each fold's model and for each range of it. It is None unless the class's
         coefficient is clearly positive, since the logits that it returns have seen the labels.
         """
         cases, truth = self.cases, self.cases.target.encode(self.cases.y)
-        folds, given = np.eye(len(cases.rows))[cases.fold], centred_logs(control)
+        given = np.log(propensity + TINY**2)
+        given -= given.mean(axis=1, keepdims=True)
+        slopes = indicators(_strata_of_answers(propensity)) * given.max(axis=1, keepdims=True)
         given[:, 0] = 1  # Centred logits have one column to spare, which takes the fold's offset.
-        design = centred((folds[..., None] * given[:, None]).reshape(len(truth), -1), strata)
+        by_fold = (indicators(cases.fold)[..., None] * given[:, None]).reshape(len(truth), -1)
+        design = centred(np.c_[by_fold, slopes], strata)
         both = centred(np.c_[centred_logs(self.answers), truth], strata)
         coefficients, _, rank, _ = np.linalg.lstsq(design, both, rcond=1e-6)
         logs, unexplained = np.split(both - design @ coefficients, 2, axis=1)
@@ -153,6 +173,11 @@ def above_zero(values: np.ndarray) -> bool:
 def centred(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     """Return each row less the mean of its group."""
     return values - group_means(values, groups)[groups]
+
+
+def indicators(levels: np.ndarray) -> np.ndarray:
+    """Return which of the commonest levels each row has."""
+    return levels[:, None] == np.argsort(-np.bincount(levels))[:_MOST_INDICATORS]
 
 
 def joint(first: np.ndarray, *others: np.ndarray) -> np.ndarray:

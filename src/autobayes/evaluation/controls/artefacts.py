@@ -25,6 +25,8 @@ _LARGE = 3
 _MAINS_HZ = (50, 60)
 # A line is set against the spectrum this many Fourier bins to either side, beyond its own peak.
 _BESIDE = 3
+# A line that is usually this many times as strong is hum and little else.
+_DOMINANT = 10
 
 
 def eye_control(audit: Audit, signals: Trials) -> Iterator[ControlResult]:
@@ -92,7 +94,11 @@ def _slow_waves(trials: Trials, derivations: np.ndarray) -> np.ndarray:
 
 
 def _line_heights(trials: Trials, lines: np.ndarray) -> np.ndarray:
-    """Return each channel's log power at ``lines``, in cycles per sample, over that beside them."""
+    """Return each channel's log power at ``lines``, which are in cycles per sample.
+
+    Unless the hum dominates there, it is taken relative to the spectrum beside it, so that muscle
+    activity does not pass for hum. The trough that a notch filter leaves is none either.
+    """
     n_times = trials.x.shape[2]
     cycles = lines[:, None] + np.array([0, -_BESIDE, _BESIDE]) / n_times
     waves = np.hanning(n_times) * np.exp(2j * np.pi * cycles.reshape(-1, 1) * np.arange(n_times))
@@ -100,7 +106,10 @@ def _line_heights(trials: Trials, lines: np.ndarray) -> np.ndarray:
     waves -= waves.mean(axis=1, keepdims=True)
     parts = _projected(trials, np.r_[waves.real, waves.imag].T)
     power = np.square(parts).reshape(*parts.shape[:2], 2, *cycles.shape).sum(axis=2)
-    return (_logs(power[..., 0]) - _logs(power[..., 1:].mean(axis=-1))).reshape(len(trials), -1)
+    line = _logs(power[..., 0])
+    height = np.maximum(line - _logs(power[..., 1:].mean(axis=-1)), 0)
+    dominant = np.median(height, axis=0) > np.log(_DOMINANT)
+    return np.where(dominant, line, height).reshape(len(trials), -1)
 
 
 def _projected(trials: Trials, basis: np.ndarray) -> np.ndarray:

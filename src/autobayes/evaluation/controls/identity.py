@@ -37,7 +37,7 @@ def recording_control(audit: Audit) -> Iterator[ControlResult]:
     """
     recording = recordings_of(audit.cases.trials)
     if audit.cases.share_seen(recording):
-        control = audit.by_level("recording", recording)
+        control = audit.nuisance("recording", recording)
         if control.confound and (left := _on_other_recordings(audit.cases, recording)):
             control = replace(control, balanced=left.score, confound=not audit.keeps(left))
         yield control

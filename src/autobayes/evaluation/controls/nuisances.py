@@ -12,13 +12,18 @@ import numpy as np
 
 from autobayes.data.trials import MISSING
 from autobayes.errors import some
-from autobayes.evaluation.controls.adjusting import ALL_BUT_PERFECT, HALF, MOST, Audit, joint
-from autobayes.evaluation.controls.learners import out_of_fold
+from autobayes.evaluation.controls.adjusting import (
+    ALL_BUT_PERFECT,
+    HALF,
+    MOST,
+    Audit,
+    indicators,
+    joint,
+)
 from autobayes.evaluation.verdict import ControlResult
 
 # Up to so many values are categories, even if they are numbers.
 _FEW_LEVELS = 5
-_MOST_INDICATORS = 32
 _ID = re.compile(r"(?i:(.*[\W_])?(id|uid|index)|name|file|filename|path)|.*[a-z]I[Dd]")
 _DAY_FIRST = re.compile(r"(1[3-9]|[23]\d)\D")
 
@@ -50,7 +55,7 @@ class Column:
     def features(self) -> np.ndarray:
         """Return the rank from -1 to 1 and its square, or else which common level a trial has."""
         if not self.ordered:
-            return self.level[:, None] == np.argsort(-np.bincount(self.level))[:_MOST_INDICATORS]
+            return indicators(self.level)
         rank = self.known * (2 * self.level / max(1, self.level[self.known].max()) - 1)
         return np.c_[rank, rank**2]
 
@@ -100,10 +105,10 @@ def _judge(audit: Audit, columns: Mapping[str, Column]) -> ControlResult | None:
     categories = [column for column in columns.values() if not column.ordered]
     cell = joint(*(column.level for column in categories or columns.values()))
     if audit.cases.share_seen(cell) > HALF:
-        readings.append(audit.by_level(name, cell))
+        readings.append(audit.nuisance(name, cell))
     if len(categories) != 1 or len(columns) > 1:
         features = np.hstack([column.features() for column in columns.values()], dtype=float)
-        readings.append(audit.judge(name, out_of_fold(audit.cases, features), exact=True))
+        readings.append(audit.nuisance(name, features))
     return max(readings, key=lambda r: (r.confound, r.partial, r.alone.value), default=None)
 
 

@@ -34,7 +34,7 @@ def time_control(
     cases, trials = audit.cases, audit.cases.trials
     if design.one_bout and drift.shows and not cases.unseen:
         # Training and test trials are then from one bout, which the drift marks.
-        yield audit.by_level("time", bouts_of(trials))
+        yield audit.nuisance("time", bouts_of(trials))
         return
     time = progress = progress_of(trials, cases.person)
     if design.fixed_order:
