@@ -7,6 +7,7 @@ stage parses CSV. Planning a workflow imports this module, so it imports nothing
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +34,8 @@ class Score:
     @classmethod
     def of(cls, row: Mapping[str, Any], name: str) -> "Score | None":
         """Return the score whose ``columns`` a record holds, or None if it is blank."""
-        value, *ends = (number(row, name + end) for end in _ENDS)
-        return None if math.isnan(value) else cls.within(value, *ends)
+        cells = [*takewhile(math.isfinite, (number(row, name + end) for end in _ENDS))]
+        return cls(*cells) if cells else None
 
     @classmethod
     def within(cls, value: float, low: float, high: float) -> "Score":
