@@ -43,7 +43,7 @@ def test_from_a_table_to_a_calibrated_model(tmp_path, capsys):
     fit += ["--nuisances", "room no", "--config", tmp_path / "settings.yaml", "--cores", "2"]
 
     assert run(*fit) == 0
-    assert "On a new person" in capsys.readouterr().out
+    assert "Expected on a new person" in capsys.readouterr().out
     assert "transductive" in (out / "report.html").read_text(encoding="utf-8")
     weights = out / "results/data/final/repeat0/fold0/Cs/weights.npz"
     assert store.load(weights).levels["room no"] == ("1", "2", "4")

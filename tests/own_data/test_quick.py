@@ -61,7 +61,7 @@ def study(tmp_path_factory):
 
 def test_it_needs_no_torch_and_leaves_a_verdict_and_a_model(study):
     out, verdict, _ = study
-    assert "6 linear heads" in verdict
+    assert "Verdict: above chance" in verdict
     assert "Calibrating on a new person's earlier bouts" in verdict
     scores = {row["model"]: row for row in read_csv(out / "results/data/cross_subject/scores.csv")}
     assert scores["ridge_peaks"]["status"].startswith("not applicable: needs 64 samples")
@@ -78,7 +78,7 @@ def test_a_users_learner_is_a_row_with_the_same_test_and_a_failure_stays_in_its_
     assert float(scores["mine"]["balanced_accuracy"]) > 0.5
     assert float(scores["mine"]["vs_ensemble"]) == pytest.approx(lead, abs=1e-5)
     assert scores["mine"]["vs_baseline_p_holm"]
-    assert "bad failed: RuntimeError: <no licence>" in verdict
+    assert "Your learner bad – failed: RuntimeError: <no licence>" in verdict
     assert "mine" not in autobayes.load(out).ensemble.members
 
 

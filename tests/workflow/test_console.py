@@ -32,7 +32,7 @@ def test_a_run_names_what_changed_and_ends_with_the_verdict(for_people):
     for expected in (
         "Again, as epochs 3 is now 2: 1 train",
         "jobs done",
-        "Against the baselines: ",
+        "Next: ",
         "Report: results",
     ):
         assert expected in done.stdout

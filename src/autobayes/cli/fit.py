@@ -24,6 +24,7 @@ from autobayes.pipeline.study import Study, study_in_memory
 from autobayes.reading.options import InputSpec
 from autobayes.reading.summary import amplitude_of
 from autobayes.reading.training import TrainingInput, read_training
+from autobayes.reporting.summary import Summary
 from autobayes.reporting.verdict import verdict
 from autobayes.seeds import derive_seed
 from autobayes.workflow import study_folder
@@ -79,7 +80,7 @@ def fit_study(
     overwrite: bool,
     cores: int | None,
     profile: str | None,
-) -> Any:
+) -> Summary:
     """Make ``out`` a study of what was ``read``, with config ``values``. Return its verdict."""
     values = _for_these_trials(values, read)
     origin = _origin(read.trials, values, read.spec)
