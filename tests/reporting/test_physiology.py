@@ -88,9 +88,9 @@ def test_a_rhythm_that_changes_sides_has_two_poles_and_both_are_drawn(tmp_path, 
     found = pattern(results, ("a", "8 to 13 Hz"))
     assert found["C4"] > 0.8 > 0.2 > abs(found["Cz"]) > -0.8 > found["C3"]
     spectra = physiology.class_means(results, "p", "spectrum").rows
-    assert {row["panel"] for row in spectra} == {"C3", "C4"}
-    highest = max((r for r in spectra if r["series"] == "a"), key=lambda r: r["y"])
-    assert (highest["panel"], highest["x"]) == ("C4", 10)
+    assert {row["channel"] for row in spectra} == {"C3", "C4"}
+    highest = max((r for r in spectra if r["class"] == "a"), key=lambda r: r["mean"])
+    assert (highest["channel"], highest["at"]) == ("C4", 10)
     # Seen from above with the nose up, C4 is on the right.
     alpha = physiology.patterns(results, "p").figure.axes[0].images[3].get_array()
     assert alpha[24, 34] > 0.5 > -0.5 > alpha[24, 14]

@@ -91,17 +91,19 @@ def importance(results: DatasetResults, protocol: str, kind: str) -> Chart | Non
 
 def reliability(results: DatasetResults, protocol: str) -> Chart:
     """Draw how often the ensemble is right against how sure it is."""
-    sure, right, counts = np.array([[*r.values()] for r in results.rows(protocol, "reliability")]).T
+    rows = results.rows(protocol, "reliability")
+    sure, right, counts = np.transpose([[*row.values()] for row in rows])
     error = np.sqrt(right * (1 - right) / counts)
     lines = {"ensemble, with its standard error": (sure, right, error), "perfect": (sure, sure, 0)}
-    return line_chart({"": lines}, "Highest probability", "Share that is right")
+    return Chart(line_chart({"": lines}, "Highest probability", "Share that is right"), rows)
 
 
 def learning_curves(results: DatasetResults, protocol: str) -> Chart | None:
     """Draw each graph model's task loss in the first fold, in a panel of its own."""
-    panels = {}
+    panels, rows = {}, []
     for model in results.scores[protocol].with_role("graph"):
         curve = results.rows(protocol, f"repeat0/fold0/{model.name}/curve")
+        rows += [{"model": model.name} | row for row in curve]
         epochs, training, validation = (
             [number(row, key) for row in curve] for key in ("epoch", "task_loss", "val_task_loss")
         )
@@ -111,10 +113,10 @@ def learning_curves(results: DatasetResults, protocol: str) -> Chart | None:
         }
     if not panels:
         return None
-    chart = line_chart(panels, "Epoch", "Task loss")
+    figure = line_chart(panels, "Epoch", "Task loss")
     # One diverging model would flatten all the others.
-    chart.figure.axes[0].set_ylim(0, 2 * np.log(len(results.trials.classes)))
-    return chart
+    figure.axes[0].set_ylim(0, 2 * np.log(len(results.trials.classes)))
+    return Chart(figure, rows)
 
 
 def calibration(results: DatasetResults) -> Chart:
@@ -122,7 +124,7 @@ def calibration(results: DatasetResults) -> Chart:
     means, lines = results.gains("later_half"), {}
     for (model, budget), row in means.items():
         lines.setdefault(model.replace("_", " "), []).append((budget, row["balanced_accuracy"], 0))
-    chart = line_chart(
+    figure = line_chart(
         {"": {name: np.transpose(points) for name, points in lines.items()}},
         "Labels per class",
         "Balanced accuracy on later bouts",
@@ -133,8 +135,8 @@ def calibration(results: DatasetResults) -> Chart:
             point = row["labels_per_class"], row["balanced_accuracy"]
             people.setdefault(row["subject"], [(np.nan, np.nan)]).append(point)
     # One line with breaks is far quicker to draw than one for each subject.
-    chart.figure.axes[0].plot(*np.concatenate([*people.values()]).T, "-", color=PALE, zorder=0)
-    return chart
+    figure.axes[0].plot(*np.concatenate([*people.values()]).T, "-", color=PALE, zorder=0)
+    return Chart(figure, [*means.values()])
 
 
 def _largest_parts(values: Mapping[str, float], label: str) -> Chart | None:

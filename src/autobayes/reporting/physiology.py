@@ -48,7 +48,7 @@ def class_means(results: DatasetResults, protocol: str, view: str) -> Chart | No
     shown = largest({name: abs(c[1] - average).sum() for name, c in first.items()}, len(COLOURS))
     panels = {channel: {name: own[name] for name in shown} for channel, own in panels.items()}
     y_label, *x_labels = _AXES[view]
-    return line_chart(panels, x_labels[bool(results.trials.sfreq)], y_label)
+    return Chart(line_chart(panels, x_labels[bool(results.trials.sfreq)], y_label), rows)
 
 
 @matplotlib.rc_context(STYLE)

@@ -98,12 +98,12 @@ def dot_chart(
 
 
 @matplotlib.rc_context(STYLE)
-def line_chart(panels: Mapping[str, Mapping[str, Any]], x_label: str, y_label: str) -> Chart:
+def line_chart(panels: Mapping[str, Mapping[str, Any]], x_label: str, y_label: str) -> Figure:
     """Draw panels side by side. A series is its x, its y and, to be shaded, y's error or NaN."""
     n_columns = min(_MOST_COLUMNS, len(panels))
     n_rows = -(-len(panels) // n_columns)
     figure = Figure(figsize=(WIDTH, 1 + _PANEL * n_rows / n_columns**0.5), layout="constrained")
-    shown, first = [], None
+    first = None
     for n, (title, lines) in enumerate(panels.items(), 1):
         axes = figure.add_subplot(n_rows, n_columns, n, title=shortened(title), sharey=first)
         axes.tick_params(labelleft=(n - 1) % n_columns == 0)
@@ -112,14 +112,10 @@ def line_chart(panels: Mapping[str, Mapping[str, Any]], x_label: str, y_label: s
             x, y, error = np.broadcast_arrays(*series)
             (line,) = axes.plot(x, y, marker="o" * (len(x) < len(COLOURS)), label=name)
             axes.fill_between(x, y - error, y + error, color=line.get_color(), alpha=0.2, lw=0)
-            points = zip(x, y, error, strict=True)
-            shown += [
-                {"panel": title, "series": name, "x": a, "y": b, "error": e} for a, b, e in points
-            ]
     figure.supxlabel(x_label)
     figure.supylabel(y_label)
     legend(figure)
-    return Chart(figure, shown)
+    return figure
 
 
 def legend(figure: Figure, n_columns: int = _MOST_COLUMNS) -> None:
