@@ -111,9 +111,9 @@ def write_json(path: Path, content: Mapping[str, Any], version: int) -> None:
 def read_json(path: Path, version: int, fix: str = _REMAKE) -> dict[str, Any]:
     """Read what ``write_json`` wrote, unless its format is newer than ``version``."""
     with readable(path, fix):
-        content: dict[str, Any] = json.loads(path.read_text(encoding="utf-8"))
+        content = json.loads(path.read_text(encoding="utf-8"))
         stored_version = int(content.pop("format_version"))
-    check_version(path, stored_version, version)
+    _check_version(path, stored_version, version)
     return content
 
 
@@ -131,7 +131,7 @@ def read_arrays(path: Path, version: int) -> dict[str, np.ndarray]:
     with readable(path), path.open("rb") as stream, np.load(stream, allow_pickle=False) as stored:
         arrays = dict(stored)
         stored_version = int(arrays.pop("format_version"))
-    check_version(path, stored_version, version)
+    _check_version(path, stored_version, version)
     return arrays
 
 
@@ -185,7 +185,7 @@ def readable(path: Path, fix: str = _REMAKE) -> Iterator[None]:
         raise UserError(f"{path} is missing or damaged ({error}). {fix}") from error
 
 
-def check_version(path: Path, stored_version: int, known: int) -> None:
+def _check_version(path: Path, stored_version: int, known: int) -> None:
     """Refuse a file that a later release wrote."""
     if stored_version > known:
         raise UserError(

@@ -50,36 +50,38 @@ def run(tmp_path, monkeypatch):
         yield process
 
 
-def start_job(action, *flags):
+def start_job(action, *flags, told_by=None):
+    """Start a job. A fork speaks on the streams of the run that it is `told_by`."""
     command = [sys.executable, "-m", "autobayes.workflow.job", "probe:run"]
     environment = os.environ | {"SETTING": action}
     job = subprocess.Popen([*command, "--action", action, *flags], env=environment, **PIPES)
-    seen = json.loads(job.stdout.readline())
+    seen = json.loads((told_by or job).stdout.readline())
     assert seen["setting"] == action
-    return job, seen["pid"] != job.pid
+    assert (seen["pid"] != job.pid) == bool(told_by)
+    return job
 
 
 def test_jobs_share_one_import_and_keep_their_own_status_and_log(run):
-    for action, status, message in (("rest", 0, ""), ("refuse", 1, "Bad"), ("die", 1, "killed")):
-        job, forked = start_job(action, "--log", f"{action}.log")
-        assert forked
+    for action, status, message in (("rest", 0, ""), ("refuse", 1, ""), ("die", 1, "killed")):
+        job = start_job(action, "--log", f"{action}.log", told_by=run)
         assert message in job.communicate()[1].decode()
         assert job.returncode == status
+    assert "Bad input." in run.communicate()[1]
     assert len(list(Path().glob("imported-by-*"))) == 1
     assert "Done" in Path("rest.log").read_text()
     assert "Bad input." in Path("refuse.log").read_text()
 
 
 def test_a_killed_job_takes_its_fork_with_it(run):
-    job, forked = start_job("sleep")
-    assert forked
+    job = start_job("sleep", told_by=run)
     job.kill()
-    # The pipes close only once the fork has ended too.
-    job.communicate(timeout=30)
+    job.communicate()
+    # The run waits for its server, and that for every fork.
+    run.communicate(timeout=30)
 
 
 def test_the_run_is_charged_for_its_jobs_and_leaves_nothing(run):
-    job, _ = start_job("work")
+    job = start_job("work", told_by=run)
     job.communicate()
     run.stdin.close()
     usage = os.wait4(run.pid, 0)[2]
@@ -88,9 +90,9 @@ def test_the_run_is_charged_for_its_jobs_and_leaves_nothing(run):
 
 
 def test_a_job_does_its_own_work_with_several_threads_or_once_the_run_has_ended(run):
-    wide, wide_forked = start_job("rest", "--threads", "2")
+    wide = start_job("rest", "--threads", "2")
     run.stdin.close()
     run.wait()
-    late, late_forked = start_job("rest")
+    late = start_job("rest")
     assert [job.communicate()[1] for job in (wide, late)] == [b"", b""]
-    assert (wide_forked, late_forked, wide.returncode, late.returncode) == (False, False, 0, 0)
+    assert (wide.returncode, late.returncode) == (0, 0)

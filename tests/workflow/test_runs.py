@@ -60,7 +60,7 @@ def test_a_run_from_simulated_recordings_to_the_report(tmp_path):
 
 @pytest.mark.parametrize(
     ("entry", "message"),
-    [("model=core", "Did you mean 'models'?"), ("download=false", f"Stress needs {ARCHIVE}")],
+    [("model=core", "Did you mean 'models'?"), ("download=false", f"Unpack {ARCHIVE}")],
 )
 def test_a_mistake_stops_the_run_before_any_job(tmp_path, entry, message):
     done = snakemake(tmp_path, "--config", "datasets=[stress]", entry, check=False)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from datetime import timedelta
 from functools import cache
 from itertools import pairwise
 
@@ -37,7 +38,7 @@ _SECONDS_PER_MINUTE_ASKED = 0.06
 _STEP = {"table": (9e-6, 0), "views": (30e-6, 0), "signal": (250e-6, 15e-9), "image": (0, 25e-8)}
 _PAPER_STEP_PER_VALUE = 12e-6
 _HBNN_STEP_PER_WEIGHT = 6e-10
-_HOUR = 3600
+_HOUR, _MINUTE = timedelta(hours=1), timedelta(minutes=1)
 
 
 def cpu_seconds(call: Call) -> float:
@@ -66,7 +67,8 @@ def cost_text(calls: Iterable[Call], cores: int = 1) -> str:
 
 
 def _time(seconds: float) -> str:
-    return f"{math.ceil(seconds / 60)} min" if seconds < _HOUR else f"{seconds / _HOUR:,.1f} h"
+    hours, minutes = (timedelta(seconds=seconds) / unit for unit in (_HOUR, _MINUTE))
+    return f"{math.ceil(minutes)} min" if hours < 1 else f"{hours:,.1f} h"
 
 
 def _disk_mb(call: Call) -> float:
