@@ -204,6 +204,13 @@ def test_leaving_out_the_frontal_channels_does_not_hide_the_eyes():
     assert "no channel near the eyes" in checked(trials, trials.x.mean(axis=2)).unchecked["eyes"]
 
 
+def test_signals_that_came_without_slow_waves_cannot_clear_the_eyes():
+    trials = gaze(6)
+    features, fast = trials.x.mean(axis=2), np.diff(trials.x, 2, prepend=trials.x[..., :2])
+    assert "eyes" not in checked(trials, features).unchecked
+    assert "filtered out" in checked(replace(trials, x=fast), features).unchecked["eyes"]
+
+
 @pytest.mark.parametrize(("strength", "partial"), [(1.6, True), (6, False)])
 def test_a_control_that_takes_a_fifth_to_a_half_is_a_partial_confound(strength, partial):
     trials = gaze(strength)

@@ -15,6 +15,7 @@ from autobayes.evaluation.verdict import Checks, Verdict, write_verdict
 from autobayes.files import read_csv
 from autobayes.reporting.charts import controls
 from autobayes.reporting.methods import methods
+from autobayes.reporting.paper_tables import table4
 from autobayes.reporting.results import DatasetResults
 from autobayes.reporting.verdict import summarise, verdict
 
@@ -164,6 +165,22 @@ def test_a_rare_class_gets_its_precision_and_a_gain_its_interval(rare):
 def test_the_verdict_says_what_a_gain_rests_on(rare, changes, said):
     gains, results = [row | changes for row in GAINS], rare[2]
     assert said in concluded(results.trials, results.folder, "cross_subject", gains)[1]
+
+
+def test_a_study_with_no_later_trials_has_too_few_to_measure(rare):
+    assert "too few later" in concluded(rare[2].trials, rare[2].folder, "cross_subject", ())[1]
+
+
+@pytest.mark.parametrize(("p_holm", "inputs"), [(0.5, "trunk"), (0.01, "stats")])
+def test_the_graphs_are_set_against_a_and_unequal_inputs_are_named(rare, p_holm, inputs):
+    found, results = rare[0], replace(rare[2])
+    scores, lead = results.scores["cross_subject"], Difference(Score(0.1, 0.02, 0.18), 0, p_holm)
+    a = replace(scores.ensemble, name="A", role="graph", inputs="trunk", against={})
+    graphs = {"A": a, "B": replace(a, name="B", inputs=inputs, against={"a": lead})}
+    scores = results.scores["cross_subject"] = replace(scores, models=scores.models | graphs)
+    words = summarise(found, scores, results.trials).text()
+    assert ("No graph differs from A." in words) == ("B less A" not in words) == (p_holm > 0.05)
+    assert ("different inputs" in table4([results], []).markdown()) == (inputs != "trunk")
 
 
 @pytest.mark.parametrize(

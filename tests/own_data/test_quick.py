@@ -78,7 +78,7 @@ def test_a_users_learner_is_a_row_with_the_same_test_and_a_failure_stays_in_its_
     assert float(scores["mine"]["balanced_accuracy"]) > 0.5
     assert float(scores["mine"]["vs_ensemble"]) == pytest.approx(lead, abs=1e-5)
     assert scores["mine"]["vs_baseline_p_holm"]
-    assert "Your learner bad – failed: RuntimeError: <no licence>" in verdict
+    assert "bad – failed: RuntimeError: <no licence>" in verdict
     assert "mine" not in autobayes.load(out).ensemble.members
 
 

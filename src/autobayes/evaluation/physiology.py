@@ -78,7 +78,7 @@ def physiology(
             for (k, f, c), value in np.ndenumerate(pattern)
             if view != "wave" or f == strongest
         ]
-        for c in _telling_channels(correlation[:, strongest]):
+        for c in np.argsort(-abs(correlation[:, strongest]).max(axis=0))[:2]:
             at, curves = _curves(view, np.asarray(trials.x[rows, c], float), trials.sfreq or 1)
             # What a person has in common over their classes is no error (Cousineau 2005).
             curves = _centred(curves, groups) + curves.mean(axis=0)
@@ -138,14 +138,6 @@ def _centred(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
     # Less the first row, what is constant is exactly zero, and not rounding noise.
     flat = (values - values[0]).reshape(len(values), -1)
     return np.reshape(flat - group_means(flat, groups)[groups], values.shape)
-
-
-def _telling_channels(correlation: np.ndarray) -> list[int]:
-    """Return the strongest channel of (classes, channels), and the other pole or the runner-up."""
-    row = correlation[np.abs(correlation).max(axis=1).argmax()]
-    first, *others = np.argsort(-np.abs(row)).tolist()
-    opposite = [c for c in others if row[c] * row[first] < -(row[first] ** 2) / 3]
-    return [first, *(opposite or others)[:1]]
 
 
 def _curves(view: str, x: np.ndarray, rate: float) -> tuple[np.ndarray, np.ndarray]:

@@ -1,8 +1,11 @@
 """How much of a nuisance, such as the subject, a fresh classifier can still find in a latent."""
 
 import math
+import warnings
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
@@ -12,12 +15,12 @@ from sklearn.svm import SVC
 from autobayes.data.covariance import whitening
 from autobayes.data.scaling import sample_rows
 from autobayes.data.trials import levels_of
-from autobayes.learners.logistic import logistic, quietly
 
 _MOST_SUBJECTS = 20
 _MOST_TRIALS_EACH = 100
 _FEWEST_TRIALS_EACH = 4
 _SHRINKAGE = 1e-3
+_MOST_STEPS = 300
 
 
 def probe_nonlinearly(latent: np.ndarray, subject: np.ndarray, y: np.ndarray) -> float:
@@ -57,8 +60,10 @@ def probe_subject(latent: np.ndarray, subject: np.ndarray) -> tuple[float, float
         return math.nan, math.nan
     rows = np.concatenate([rng.permutation(rows)[:_MOST_TRIALS_EACH] for rows in by_subject])
     features = np.nan_to_num(latent[rows]).astype(np.float64)
-    probe = make_pipeline(StandardScaler(), logistic(class_weight="balanced"))
-    with quietly():
+    probe = make_pipeline(
+        StandardScaler(), LogisticRegression(class_weight="balanced", max_iter=_MOST_STEPS)
+    )
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         scores = cross_val_score(
             probe, features, subject[rows], cv=StratifiedKFold(2), scoring="balanced_accuracy"
         )

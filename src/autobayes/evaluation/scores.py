@@ -4,6 +4,7 @@
 and writes ``scores.csv`` with the tables by subject and by class.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -25,6 +26,28 @@ from autobayes.files import write_csv
 from autobayes.model.fold import Fold
 
 ENSEMBLE = "ensemble"
+# Programs may count on the places of a release's columns, so new ones go last. The model's name and
+# its plain figures come before all of these.
+_COLUMN_ORDER = (
+    "accuracy_(low|high)",
+    "untuned_accuracy",
+    "balanced_accuracy_(low|high)",
+    "untuned_.*",
+    "probe_.*",
+    "role|status|choice",
+    "vs_a(|_low|_high|_p_holm)",
+    "vs_baseline(|_low|_high|_p_holm)",
+    "test_subjects|best_baseline|data_settings|dataset|preset|protocol|seed",
+    "scope|format_version|notes",
+    "weight|inputs|vs_chance_p",
+    "kernel_probe_.*",
+    "trial_.*",
+    "vs_baseline_p",
+    "ahead_of_all_baselines|scored|interval_over",
+    "vs_ensemble.*",
+    "per_person.*|vs_a_p",
+)
+_PLAIN = ("role", "status", "choice", "weight", "inputs", "vs_chance_p", "ahead_of_all_baselines")
 
 
 @dataclass(frozen=True)
@@ -68,8 +91,18 @@ class ModelScores:
     against: Mapping[str, Difference] = field(default_factory=dict)
     subjects: Mapping[str, np.ndarray] = field(default_factory=dict)
     confusion: np.ndarray | None = None
-    p_value: float | None = None
+    vs_chance_p: float | None = None
     ahead_of_all_baselines: int | None = None
+
+    def columns(self) -> Record:
+        """Return the model's row of ``scores.csv``."""
+        row = {"model": self.name, **self.figures} | {key: getattr(self, key) for key in _PLAIN}
+        for name, score in self.scores.items():
+            row |= score.columns(name)
+        for other, lead in self.against.items():
+            name = f"vs_{other}"
+            row |= lead.score.columns(name) | {f"{name}_p_holm": lead.p_holm, f"{name}_p": lead.p}
+        return row
 
 
 @dataclass(frozen=True)
@@ -109,15 +142,15 @@ class Scores:
         The best baseline is chosen on every trial that the baselines predict out of fold, since a
         few validation people would choose by luck.
         """
+        singly, found, answers, held_out = replace(cases, single_trials=True), {}, {}, {}
         validated = Cases.of(cases.trials, cases.splits, "validation")
-        singly = replace(cases, single_trials=True)
-        found, answers, held_out = {}, {}, {}
         for name, role, folds in models:
             found[name] = described(name, role, folds, (weights or {}).get(name))
             if found[name].status == "ok":
                 answers[name] = cases.pick(fold.task for fold in folds)
-                sides = cases, validated, singly
-                found[name] = _measured(found[name], folds, *sides, tuning_subjects)
+                found[name] = _measured(
+                    found[name], folds, cases, validated, singly, tuning_subjects
+                )
                 if role == "baseline":
                     held_out[name] = _held_out_lead(cases, folds)
         estimates = {name: cases.score(each).estimate for name, each in answers.items()}
@@ -182,12 +215,11 @@ def write_scores(
     labels = {"test_subjects": scores.test_subjects, **baseline, **labels}
     for stem, table in _tables(scores).items():
         write_csv(out / f"{stem}.csv", labelled(table, trials, labels))
-    first, later = zip(*map(_columns, scores.models.values()), strict=True)
-    # The fullest row sets the order of the columns.
-    blank = dict.fromkeys(column for row in sorted(first, key=len, reverse=True) for column in row)
     how = {"scored": scores.scored, "interval_over": scores.interval_over}
-    halves = zip(labelled([blank | row for row in first], trials, labels), later, strict=True)
-    write_csv(out / "scores.csv", [row | appended | how for row, appended in halves])
+    table = labelled([model.columns() | how for model in scores.models.values()], trials, labels)
+    fullest_first = [column for row in sorted(table, key=len, reverse=True) for column in row]
+    blank = dict.fromkeys(sorted(fullest_first, key=_place))
+    write_csv(out / "scores.csv", [blank | row for row in table])
 
 
 def described(
@@ -237,7 +269,7 @@ def _measured(
         figures=figures | metrics.probes(cases, folds),
         subjects={metric.name: singly.by_subject(single, metric) for metric in target.metrics},
         confusion=(target.encode(singly.y).T @ target.encode(target.decode(single))).astype(int),
-        p_value=cases.score(answers).p_value(),
+        vs_chance_p=cases.score(answers).p_value(),
     )
 
 
@@ -284,17 +316,5 @@ def _tables(scores: Scores) -> dict[str, list[Record]]:
     }
 
 
-def _columns(model: ModelScores) -> tuple[Record, Record]:
-    """Return a row of ``scores.csv``: the first release's columns, and those that follow them."""
-    first: Record = {"model": model.name}
-    later: Record = {"weight": model.weight, "inputs": model.inputs, "vs_chance_p": model.p_value}
-    for name, figure in model.figures.items():
-        (later if name.startswith(("kernel_", "trial_")) else first)[name] = figure
-    for name, score in model.scores.items():
-        (first if name in first else later).update(score.columns(name))
-    first |= {"role": model.role, "status": model.status, "choice": model.choice}
-    for other, lead in model.against.items():
-        columns = lead.score.columns(f"vs_{other}") | {f"vs_{other}_p_holm": lead.p_holm}
-        (later if other == ENSEMBLE else first).update(columns)
-        later[f"vs_{other}_p"] = lead.p
-    return first, later | {"ahead_of_all_baselines": model.ahead_of_all_baselines}
+def _place(column: str) -> int:
+    return next((n for n, group in enumerate(_COLUMN_ORDER) if re.fullmatch(group, column)), -1)

@@ -153,7 +153,7 @@ class Verdict:
             low=score.low,
             high=score.high,
             chance=scores.chance,
-            p_value=ensemble.p_value,
+            p_value=ensemble.vs_chance_p,
             auc=auc and auc.value,
             beats_baseline=bool(above and lead and lead.wins and ensemble.ahead_of_all_baselines),
             best_baseline=scores.best_baseline,

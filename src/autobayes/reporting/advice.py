@@ -32,8 +32,8 @@ _IF_CONFOUNDED = {
     "it is a real signal, it is all that the decoder needs.",
 }
 _IF_UNCHECKED = {
-    "eyes": "fit again on files that still have the EOG or the frontal channels. Leave those out "
-    "with --ignore, so that the control can see them.",
+    "eyes": "if you have unfiltered files with EOG or frontal channels, fit again on those. The "
+    "control sees what --ignore and --band take away.",
     "mains": "fit again on longer trials, and give their sampling rate.",
     "time": "record the classes in alternating bouts, in an order that differs between people.",
     "nuisance": "fill in {names} with values that people share, or that have an order, and fit "

@@ -1,59 +1,45 @@
 """The report's tables of every model, of a search, and of the further experiments."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from autobayes.evaluation.records import Score
-from autobayes.evaluation.scores import ModelScores, Scores
-from autobayes.reporting.results import DatasetResults, Row, formatted, number, shown, with_interval
+from autobayes.evaluation.scores import Scores
+from autobayes.reporting.results import DatasetResults, Row, number
 from autobayes.reporting.table import Table
 
-_PEERS = {"nearest_centroid": "Nearest centroid", "logistic_regression": "Logistic regression"}
+_SCENARIOS = {
+    "later_half": "The earlier bouts, for the later",
+    "later_session": "The first session, for the later ones",
+    "whole_recording": "The scored trials (transductive)",
+    "one_class": "One class alone, for the later bouts",
+}
 
 
 def every_model(scores: Scores) -> Table:
-    """Show ``scores.csv``, without the columns that apply to no model."""
-
-    def against(other: str) -> Callable[[ModelScores], str]:
-        def cell(model: ModelScores) -> str:
-            lead = model.against.get(other)
-            if not lead or lead.score.low is None:
-                return shown(lead and lead.score, sign="+")
-            return f"{shown(lead.score, sign='+')}, corrected p={lead.p_holm:.2g}"
-
-        return cell
-
-    def figure(column: str, shape: str = ".1%") -> Callable[[ModelScores], str]:
-        return lambda model: formatted(model.figures, column, shape)
-
-    def probes(model: ModelScores) -> str:
-        found = ((k.replace("probe_", ""), v) for k, v in model.figures.items() if "probe_" in k)
-        return ", ".join(f"{name} {value:.0%}" for name, value in found)
-
-    metric = scores.target.metric
+    """Show ``scores.csv``."""
+    metric, rows = scores.target.metric, [model.columns() for model in scores.models.values()]
     columns = {
-        "Model": lambda model: model.name,
-        f"{metric.title}, %": lambda model: shown(scores.main(model.name)) or model.status,
-        "On validation": figure(f"val_{metric.name}"),
-        "Against A": against("a"),
-        f"Against {scores.best_baseline}": against("baseline"),
-        "Against ensemble": against("ensemble"),
-        "AUC": figure("auc", ".3f"),
-        "Calibration error": figure("calibration_error"),
-        "Weight": lambda model: formatted(vars(model), "weight", ".0%"),
-        "Shown": lambda model: model.inputs,
-        "Probes": probes,
-        "Chosen": lambda model: model.choice,
+        "Model": "model",
+        f"{metric.title}, %": f"{metric.name}:ci",
+        "On validation": f"val_{metric.name}:.1%",
+        "Against A": "vs_a:+ci",
+        "p against A": "vs_a_p_holm:.2g",
+        f"Against {scores.best_baseline}": "vs_baseline:+ci",
+        "p against that": "vs_baseline_p_holm:.2g",
+        "Against ensemble": "vs_ensemble:+ci",
+        "AUC": "auc:.3f",
+        "Calibration error": "calibration_error:.1%",
+        "Weight": "weight:.0%",
+        "Shown": "inputs",
+        **{key: f"{key}:.0%" for row in rows for key in row if "probe_" in key},
+        "Chosen": "choice",
+        "Status": "status",
     }
-    models = scores.models.values()
-    filled = {name: cell for name, cell in columns.items() if any(map(cell, models))}
     note = (
         "Intervals are 95%, as in the verdict. Differences are paired, in points, and their p "
         "values are corrected by Holm's method. A probe is a fresh linear or kernel classifier "
-        "that names the subject, or another nuisance, from the latent z of test trials."
+        "that names the subject, or another nuisance, from a latent z of the test trials."
     )
-    return Table(
-        "Every model", [*filled], [[f(m) for f in filled.values()] for m in models], [note]
-    )
+    return Table.of("Every model", rows, columns, note)
 
 
 def confusions(scores: Scores) -> list[Table]:
@@ -86,86 +72,74 @@ def search_rungs(rows: Sequence[Row]) -> Table:
 
 def search_candidates(rows: Sequence[Row]) -> Table:
     """List what was tried in the first fold of ``search.csv``, from the best."""
-    header = ["Model", "Drawn values", "Epochs", "Validation loss", "Validation accuracy", "Row"]
-    cells = [
-        [
-            row["model"],
-            row["changes"],
-            row["epochs"],
-            formatted(row, "val_task_loss", ".3g") or "diverged",
-            formatted(row, "val_accuracy"),
-            row["finalist"],
-        ]
-        for row in rows
-        if row["fold"] == 0
-    ]
-    return Table("Every candidate in the first fold", header, cells)
+    columns = {
+        "Model": "model",
+        "Drawn values": "changes",
+        "Epochs": "epochs",
+        "Validation loss": "val_task_loss:.3g",
+        "Validation accuracy": "val_accuracy:.1%",
+        "Row": "finalist",
+    }
+    first = [row for row in rows if not row["fold"]]
+    note = "A candidate without a loss diverged."
+    return Table.of("Every candidate in the first fold", first, columns, note)
 
 
 def search_edges(rows: Sequence[Row]) -> Table:
     """Rank the edges of ``search_edges.csv`` by the validation accuracy that went with them."""
-
-    def gain(row: Row) -> float:
-        return number(row, "val_accuracy_with") - number(row, "val_accuracy_without")
-
-    def both(row: Row, column: str, shape: str) -> str:
-        return " / ".join(formatted(row, f"{column}_{side}", shape) for side in ("with", "without"))
-
-    varied = [row for row in rows if row["runs_with"] and row["runs_without"]]
-    cells = [
-        [
-            row["edge"].replace("->", "→"),
-            shown(Score(gain(row)), sign="+"),
-            both(row, "val_accuracy", ".1%"),
-            both(row, "survived", ".0%"),
-            both(row, "runs", ".0f"),
-        ]
-        for row in sorted(varied, key=gain, reverse=True)
+    varied = [
+        {**row, "gain": row["val_accuracy_with"] - row["val_accuracy_without"]}
+        for row in rows
+        if row["runs_with"] and row["runs_without"]
     ]
-    header = ["Edge", "Gain, points", "Accuracy", "Passed the first cut", "Runs"]
+    columns = {
+        "Edge": "edge",
+        "Gain, points": "gain:+ci",
+        "Accuracy with": "val_accuracy_with:.1%",
+        "Accuracy without": "val_accuracy_without:.1%",
+        "Passed the first cut with": "survived_with:.0%",
+        "Passed it without": "survived_without:.0%",
+        "Runs with": "runs_with",
+        "Runs without": "runs_without",
+    }
     note = (
-        "Candidates with / without the edge, on validation data after the first rung. Edges come "
+        "Candidates with and without the edge, on validation data after the first rung. Edges come "
         "together and early scores favour quick learners, so this describes and does not prove."
     )
-    return Table("Which edges went with better scores", header, cells, [note])
+    ranked = sorted(varied, key=lambda row: -row["gain"])
+    return Table.of("Which edges went with better scores", ranked, columns, note)
 
 
 def known_shares(rows: Sequence[Row]) -> Table:
     """Show ``semi_supervised.csv``."""
-    header = ["Model", "Subjects known", "Accuracy, %", "Against all known", "Nuisance accuracy"]
-    cells = [
-        [
-            row["model"],
-            formatted(row, "known_share"),
-            with_interval(row, "accuracy") if row["status"] == "ok" else row["status"],
-            with_interval(row, "vs_all_known", sign="+"),
-            formatted(row, "nuisance_accuracy"),
-        ]
-        for row in rows
-    ]
-    return Table("With the subjects of only some training trials known", header, cells)
+    columns = {
+        "Model": "model",
+        "Subjects known": "known_share:.1%",
+        "Accuracy, %": "accuracy:ci",
+        "Against all known": "vs_all_known:+ci",
+        "Nuisance accuracy": "nuisance_accuracy:.1%",
+        "Status": "status",
+    }
+    return Table.of("With the subjects of only some training trials known", rows, columns)
 
 
 def calibration_gains(results: DatasetResults) -> Table:
     """Show ``adaptation.csv``."""
-    scenarios = {
-        "later_half": "The earlier bouts, for the later",
-        "later_session": "The first session, for the later ones",
-        "whole_recording": "The scored trials (transductive)",
-        "one_class": "One class alone, for the later bouts",
+    rows = [
+        row | {"scenario": text}
+        for scenario, text in _SCENARIOS.items()
+        for row in results.gains(scenario).values()
+    ]
+    columns = {
+        "Adapted on": "scenario",
+        "Model": "model",
+        "Labels per class": "labels_per_class",
+        "Balanced accuracy, %": "balanced_accuracy:ci",
+        "Gain, points": "gain:+ci",
+        "Worst subject": "worst:.0%",
     }
-    cells = []
-    for scenario, text in scenarios.items():
-        rows = results.gains(scenario)
-        for (model, budget), row in rows.items():
-            if model == "calibrated":
-                peers = (rows.get((name, budget), {}) for name in _PEERS)
-                scores = (with_interval(each, "balanced_accuracy") for each in (row, *peers))
-                gain, worst = with_interval(row, "gain", sign="+"), formatted(row, "worst", ".0%")
-                cells.append([text, budget, next(scores), gain, worst, *scores])
-    header = ["Adapted on", "Labels per class", "Ensemble", "Gain, points", "Worst subject"]
     note = (
-        "Balanced accuracy in %, as a mean over subjects who were never in training. Labels are "
-        "drawn at random. The last two columns learn from the same labels and features alone."
+        "Means over subjects who were never in training. Labels are drawn at random. The nearest "
+        "centroid and the logistic regression learn from the same labels and features alone."
     )
-    return Table("What calibration gives", [*header, *_PEERS.values()], cells, [note])
+    return Table.of("What calibration gives", rows, columns, note)

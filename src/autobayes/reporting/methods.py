@@ -88,9 +88,11 @@ def _learners(scores: Scores, preset: str, cite: Callable[[str], str]) -> str:
         )
         return ", ".join(name + cite(name) for name in names)
 
-    n_graphs = len(scores.with_role("graph"))
+    graphs = scores.with_role("graph")
+    inputs = listed([*dict.fromkeys(model.inputs for model in graphs if model.scores)])
     parts = [
-        n_graphs and f"{n_graphs} AutoBayes graph models{cite('autobayes')} (preset {preset})",
+        graphs
+        and f"{len(graphs)} AutoBayes graphs{cite('autobayes')} ({preset} preset, on {inputs})",
         (heads := named("head")) and f"linear classifiers on sets of features ({heads})",
         (baselines := named("baseline")) and f"baselines ({baselines})",
     ]

@@ -110,9 +110,14 @@ def table2(datasets: Sequence[DatasetResults], notes: Sequence[str]) -> Table:
 
 def table4(datasets: Sequence[DatasetResults], notes: Sequence[str]) -> Table:
     """List each graph model beside its variational twin."""
-    paper, rows = published(4, "dataset", "model"), []
+    paper, rows, unequal = published(4, "dataset", "model"), [], []
     for dataset in datasets:
         for protocol, scores in dataset.scores.items():
+            if len({model.inputs for model in scores.with_role("graph") if model.scores}) > 1:
+                unequal.append(
+                    f"{dataset.title}, {protocol}: the graphs read different inputs, so this does "
+                    "not compare graphs alone."
+                )
             graphs = (m.name.removesuffix(VARIATIONAL_SUFFIX) for m in scores.with_role("graph"))
             for model in dict.fromkeys(graphs):
                 cells: list[str | Beside] = [dataset.label, protocol, model]
@@ -132,7 +137,7 @@ def table4(datasets: Sequence[DatasetResults], notes: Sequence[str]) -> Table:
         "that is shown just the views reconstructs those.",
         "Nuisance accuracy is blank for a model that does not estimate S, and for unseen subjects.",
     ]
-    all_notes = [*_method_notes(datasets), *legend, *notes]
+    all_notes = [*_method_notes(datasets), *legend, *unequal, *notes]
     return Table("Table 4: every graph model on test data", header, rows, all_notes)
 
 

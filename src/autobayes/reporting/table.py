@@ -1,12 +1,13 @@
 """A table, and its CSV, Markdown and LaTeX forms. Users' text stays text in each."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from autobayes.files import write_csv, write_text
+from autobayes.reporting.results import Row, formatted, with_interval
 
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
@@ -21,7 +22,6 @@ _LATEX = {
     "×": r"$\times$",
     "\n": " ",
 }
-_NUMBER = re.compile(r"-\d+(\.\d+)?")
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,22 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[Any]]
     notes: Sequence[str] = ()
+
+    @classmethod
+    def of(
+        cls, title: str, rows: Sequence[Row], columns: Mapping[str, str], *notes: str
+    ) -> "Table":
+        """Show records, without the columns that are blank in all of them.
+
+        ``columns`` maps each heading to a key and a format, as in ``auc:.3f``. The formats ``ci``
+        and ``+ci`` give a score in percent with its interval, and no format gives the text.
+        """
+        cells = {
+            head: [_cell(row, *spec.rsplit(":", 1)) for row in rows]
+            for head, spec in columns.items()
+        }
+        filled = {heading: column for heading, column in cells.items() if any(column)}
+        return cls(title, [*filled], [*zip(*filled.values(), strict=True)], notes)
 
     def write(self, stem: Path) -> None:
         """Write ``stem`` as ``.csv``, ``.md`` and ``.tex``."""
@@ -77,17 +93,14 @@ class Table:
         ]
         return "\n".join(lines) + "\n"
 
-    def _record(self, row: Sequence[str | Beside]) -> dict[str, str | float]:
+    def _record(self, row: Sequence[str | Beside]) -> dict[str, str]:
         record: dict[str, str] = {}
         for column, cell in zip(self.header, row, strict=True):
             if isinstance(cell, Beside):
                 record |= {column: cell.ours, f"{column}, paper": cell.paper}
             else:
                 record[column] = cell
-        # As text, a negative number would be quoted like a formula.
-        return {
-            key: float(text) if _NUMBER.fullmatch(text) else text for key, text in record.items()
-        }
+        return record
 
 
 def pipe_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -96,6 +109,12 @@ def pipe_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = ["| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in padded]
     lines.insert(1, "|---" * len(header) + "|")
     return "\n".join(lines)
+
+
+def _cell(row: Row, key: str, shape: str = "") -> str:
+    if shape.endswith("ci"):
+        return with_interval(row, key, sign=shape.removesuffix("ci"))
+    return formatted(row, key, shape) if shape else str(row.get(key, ""))
 
 
 def _markdown(cell: str | Beside) -> str:

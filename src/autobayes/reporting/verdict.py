@@ -38,11 +38,13 @@ def verdict(results: DatasetResults) -> Summary:
     """Return the verdict on a data set's main protocol, with what its other results add."""
     protocol = results.main_protocol
     summary = summarise(results.verdicts[protocol], results.scores[protocol], results.trials)
-    more = [
-        _gains("Calibrating on a new person's earlier bouts", results.gains("later_half")),
-        _gains("Calibrating on a new person's first session", results.gains("later_session")),
-        _protocols(results),
-    ]
+    found, more = results.verdicts[protocol], [_protocols(results)]
+    # A gain is no promise where the score itself is none, or where it cannot be measured.
+    measurable = not {"one_bout", "group_differences", "known_people"} & {*found.caveats}
+    if results.adaptation and measurable and found.status == "above_chance":
+        more.append(_gains("earlier bouts", results.gains("later_half")))
+        if later := results.gains("later_session"):
+            more.append(_gains("first session", later))
     return replace(summary, details=[*summary.details, *filter(None, more)])
 
 
@@ -71,9 +73,12 @@ def summarise(found: Verdict, scores: "Scores", trials: Trials) -> Summary:
     cleared = [_cleared(control, kind) for control in controls.values()]
     details = [
         Section("Limits of this study", (), [*limits, *found.notes]),
-        Section("Controls that found no confound", cleared * above),
-        _classes(found, scores) if above else None,
-        _comparisons(scores, above),
+        *(
+            [Section("Other controls", cleared), _classes(found, scores), _comparisons(scores)]
+            if above
+            else []
+        ),
+        _own_learners(scores, above),
     ]
     has_class = [len(set(trials.subject[trials.y == label])) for label in np.unique(trials.y)]
     return Summary(
@@ -99,7 +104,7 @@ def _per_person(scores: "Scores") -> Iterator[Figure]:
     """Yield what to expect of one more person, unless the people are themselves the cases."""
     each = scores.ensemble.subjects[scores.target.metric.name]
     if scores.scored == "trials":
-        spread = f"people range from {each.min():.0%} to {each.max():.0%}"
+        spread = f"people range from {each.min():.0%} to {each.max():.0%}" * bool(np.ptp(each))
         yield Figure("Expected on a new person", scores.ensemble.scores["per_person"], spread)
 
 
@@ -145,28 +150,43 @@ def _classes(found: Verdict, scores: "Scores") -> Section:
     return Section("The score in detail", figures, [" ".join(sentences).strip()])
 
 
-def _comparisons(scores: "Scores", above: bool) -> Section:
-    """Give the paired leads over the best baseline, and the user's own learners."""
-    figures, best = [], scores.best_baseline
-    for name, label in (("ensemble", "Ensemble"), ("ensemble_graphs", "Graph models")):
-        if (
-            above
-            and name in scores.models
-            and (lead := scores.models[name].against.get("baseline"))
-        ):
-            remark = f"corrected {_p(lead.p_holm)}" * (lead.score.low is not None)
-            figures.append(Figure(f"{label} less {best}, in points", lead.score, remark, True))
+def _comparisons(scores: "Scores") -> Section:
+    """Give the paired leads over the best baseline, and those of the graphs over graph A."""
+    best, graphs = scores.best_baseline, scores.with_role("graph")
+    leads = {
+        f"{model.name} less {best}": model.against.get("baseline")
+        for model in scores.with_role("combination")
+        if model.name.startswith("ensemble")
+    }
+    over_a = {f"{m.name} less A": m.against["a"] for m in graphs if "a" in m.against}
+    differing = {label: lead for label, lead in over_a.items() if lead.p_holm < SIGNIFICANT}
+    figures = [
+        Figure(label, lead.score, f"corrected {_p(lead.p_holm)}" * bool(lead.score.low), True)
+        for label, lead in (leads | differing).items()
+        if lead
+    ]
     tested = {m.name: s for m in scores.with_role("baseline") if (s := scores.main(m.name))}
-    if figures and (top := max(tested, key=lambda name: tested[name].value)) != best:
+    if best and (top := max(tested, key=lambda name: tested[name].value)) != best:
         figures.append(Figure(f"Highest baseline on test data ({top})", tested[top]))
-    for model in scores.with_role("user"):
-        standing = _standing(model, "ensemble") if model.status == "ok" else model.status
-        remark = standing * (above or model.status != "ok")
-        figures.append(Figure(f"Your learner {model.name}", scores.main(model.name), remark))
-    # One fold's held-out subjects are another's test subjects.
-    hindsight = "The best baseline is the best in hindsight, over the held-out data of all folds."
-    chosen = hindsight * bool(above and best and scores.test_subjects == "unseen")
-    return Section("Comparisons", figures, [chosen])
+    inputs = listed([*dict.fromkeys(f"'{model.inputs}'" for model in graphs if model.scores)])
+    sentences = {
+        # One fold's held-out subjects are another's test subjects.
+        "The best baseline is the best in hindsight, over the held-out data of all folds.": best
+        and scores.test_subjects == "unseen",
+        f"The graphs read {inputs}.": graphs,
+        "No graph differs from A.": over_a and not differing,
+    }
+    return Section("Paired differences, in points", figures, [s for s in sentences if sentences[s]])
+
+
+def _own_learners(scores: "Scores", above: bool) -> Section:
+    figures = [
+        Figure(
+            m.name, scores.main(m.name), _standing(m, "ensemble") * above if m.scores else m.status
+        )
+        for m in scores.with_role("user")
+    ]
+    return Section("Your own learners", figures)
 
 
 def _standing(model: "ModelScores", other: str) -> str:
@@ -180,11 +200,9 @@ def _standing(model: "ModelScores", other: str) -> str:
     return "the ensemble beats it" + ", but not every baseline" * (not of_all)
 
 
-def _gains(title: str, rows: Mapping[tuple[str, int], Record]) -> Section:
+def _gains(given: str, rows: Mapping[tuple[str, int], Record]) -> Section:
     """Give the later trials' score as fitted, and the gain at each budget of labels."""
-    if not (fitted := rows.get(("as_fitted", 0))):
-        return Section(title)
-    figures = []
+    title, figures = f"Calibrating on a new person's {given}", []
     for budget, words in BUDGETS.items():
         if gain := Score.of(rows.get(("calibrated", budget), {}), "gain"):
             clear = "" if (gain.low or 0) > 0 else "no clear gain"
@@ -196,6 +214,7 @@ def _gains(title: str, rows: Mapping[tuple[str, int], Record]) -> Section:
         "of one class from a complete one. If every class is there in its usual share, add "
         "--covers-classes: the gain with no labels was measured so."
     )
+    fitted = rows["as_fitted", 0]
     before = Figure("On the later trials, as fitted", Score.of(fitted, "balanced_accuracy"))
     return Section(title, [before, *figures], [held_back * fitted.get("needs_covers_classes", 0)])
 

@@ -1,23 +1,20 @@
 """The controls ``eyes`` and ``mains``, which see an artefact in the signals as they were read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from autobayes.data.scaling import chunks
+from autobayes.data.scaling import bin_means, chunks
 from autobayes.data.sensors import UNKNOWN_TYPE, standard_names
 from autobayes.data.trials import Trials
 from autobayes.evaluation.controls.adjusting import Audit
 from autobayes.evaluation.controls.learners import out_of_fold, steady_discriminant
 from autobayes.evaluation.verdict import ControlResult
 
-# In each list, the first entry of which the cap has any electrode is taken.
-_LEFT_AND_RIGHT = (
-    (("F7", "AF7", "F9", "AF9"), ("F8", "AF8", "F10", "AF10")),
-    (("Fp1",), ("Fp2",)),
-)
-_ABOVE = (("Fp1", "Fp2", "Fpz"), ("AF7", "AF8"), ("AF3", "AF4"))
-_BEHIND = (("Fz",), ("F1", "F2", "F3", "F4"), ("FCz", "Cz"))
+# Left less right for the gaze, and front less behind for blinks. In each list, the first entry of
+# which the cap has any electrode is taken.
+_LEFT, _RIGHT = ("F7 AF7 F9 AF9", "Fp1"), ("F8 AF8 F10 AF10", "Fp2")
+_ABOVE, _BEHIND = ("Fp1 Fp2 Fpz", "AF7 AF8", "AF3 AF4"), ("Fz", "F1 F2 F3 F4", "FCz Cz")
 _BIN_SECONDS = 0.2
 _FEWEST_BINS, _MOST_BINS = 4, 25
 # In median deviations. Beyond it, a wave is tamed as an outlier.
@@ -31,11 +28,20 @@ _DOMINANT = 10
 
 def eye_control(audit: Audit, signals: Trials) -> Iterator[ControlResult]:
     """Yield the control that sees the slow waves in which gaze and blinks show most."""
-    if len(derivations := eye_derivations(signals)):
-        waves = _slow_waves(signals, derivations)
-        yield audit.judge("eyes", out_of_fold(audit.cases, waves, steady_discriminant))
-    elif "eeg" in signals.channel_types:
-        audit.unchecked["eyes"] = "the recording has no EOG, and no channel near the eyes"
+    if not len(derivations := eye_derivations(signals)):
+        if "eeg" in signals.channel_types:
+            audit.unchecked["eyes"] = "the recording has no EOG, and no channel near the eyes"
+        return
+    derived, n_times = _by_chunk(signals, lambda x: derivations @ x), signals.x.shape[2]
+    n_bins = n_times / signals.sfreq / _BIN_SECONDS if signals.sfreq else _MOST_BINS
+    n_bins = round(np.clip(n_bins, _FEWEST_BINS, _MOST_BINS))
+    means = bin_means(derived, n_bins).reshape(len(derived), -1, len(derivations)).mT
+    control = audit.judge("eyes", out_of_fold(audit.cases, _tamed(means), steady_discriminant))
+    # Even white noise keeps bins / samples of its power in the bins' means.
+    if 2 * n_times * means.var() < means.shape[2] * derived.var() and not control.confound:
+        audit.unchecked["eyes"] = "the slow waves were filtered out before the signals were read"
+    else:
+        yield control
 
 
 def mains_control(audit: Audit, signals: Trials) -> Iterator[ControlResult]:
@@ -57,35 +63,24 @@ def eye_derivations(trials: Trials) -> np.ndarray:
     """Return (derivations, channels) weights: any EOG, left less right, and front less behind."""
     names = standard_names(trials.channels)
 
-    def mean_of(wanted: Sequence[str]) -> np.ndarray:
-        found = np.isin(names, wanted)
+    def mean_of(choices: Sequence[str]) -> np.ndarray:
+        found = max((np.isin(names, choice.split()) for choice in choices), key=np.any)
         return found / max(1, found.sum())
-
-    def first_of(choices: Sequence[Sequence[str]]) -> np.ndarray:
-        return next((w for w in map(mean_of, choices) if w.any()), np.zeros(len(names)))
 
     # A bipolar channel from the forehead is such a derivation already.
     ready = [
         kind == "eog" or (name.startswith("Fp") and "-" in name)
         for name, kind in zip(names, trials.channel_types, strict=True)
     ]
-    derivations = list(np.eye(len(names))[ready])
-    sides = ((mean_of(left), mean_of(right)) for left, right in _LEFT_AND_RIGHT)
-    derivations += [left - right for left, right in sides if left.any() and right.any()][:1]
-    if (above := first_of(_ABOVE)).any():
-        derivations.append(above - first_of(_BEHIND))
-    return np.array(derivations)
+    left, right, above, behind = map(mean_of, (_LEFT, _RIGHT, _ABOVE, _BEHIND))
+    derivations = np.vstack([np.eye(len(names)), left - right, above - behind])
+    return derivations[[*ready, left.any() and right.any(), above.any()]]
 
 
-def _slow_waves(trials: Trials, derivations: np.ndarray) -> np.ndarray:
-    """Return the derivations' means in time bins, with outliers tamed, and their log sizes."""
-    n_times = trials.x.shape[2]
-    n_bins = round(n_times / trials.sfreq / _BIN_SECONDS) if trials.sfreq else _MOST_BINS
-    n_bins = min(n_times, int(np.clip(n_bins, _FEWEST_BINS, _MOST_BINS)))
-    bins = np.eye(n_bins)[np.arange(n_times) * n_bins // n_times]
-    means = derivations @ _projected(trials, bins / bins.sum(axis=0))
+def _tamed(means: np.ndarray) -> np.ndarray:
+    """Return (trials, derivations, bins) means with outliers tamed, and their log sizes."""
     level = means.mean(axis=2, keepdims=True)
-    waves = np.concatenate([means - level, level], axis=2).reshape(len(trials), -1)
+    waves = np.concatenate([means - level, level], axis=2).reshape(len(means), -1)
     waves -= np.median(waves, axis=0)
     typical = np.median(np.abs(waves), axis=0)
     waves = np.tanh(waves / (_LARGE * np.where(typical > 0, typical, 1)))
@@ -104,7 +99,8 @@ def _line_heights(trials: Trials, lines: np.ndarray) -> np.ndarray:
     waves = np.hanning(n_times) * np.exp(2j * np.pi * cycles.reshape(-1, 1) * np.arange(n_times))
     # A large offset would leak into every bin.
     waves -= waves.mean(axis=1, keepdims=True)
-    parts = _projected(trials, np.r_[waves.real, waves.imag].T)
+    basis = np.r_[waves.real, waves.imag].T.astype(np.float32)
+    parts = _by_chunk(trials, lambda x: x @ basis)
     power = np.square(parts).reshape(*parts.shape[:2], 2, *cycles.shape).sum(axis=2)
     line = _logs(power[..., 0])
     height = np.maximum(line - _logs(power[..., 1:].mean(axis=-1)), 0)
@@ -112,11 +108,9 @@ def _line_heights(trials: Trials, lines: np.ndarray) -> np.ndarray:
     return np.where(dominant, line, height).reshape(len(trials), -1)
 
 
-def _projected(trials: Trials, basis: np.ndarray) -> np.ndarray:
-    """Return the signals times a (times, components) matrix, a chunk of trials at a time."""
+def _by_chunk(trials: Trials, function: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
     pieces = chunks(np.arange(len(trials)), trials.x[0].size)
-    products = [trials.x[rows[0] : rows[-1] + 1] @ basis.astype(np.float32) for rows in pieces]
-    return np.concatenate(products, dtype=float)
+    return np.concatenate([function(trials.x[rows]) for rows in pieces], dtype=float)
 
 
 def _logs(sizes: np.ndarray) -> np.ndarray:

@@ -9,7 +9,6 @@ from autobayes.data.bouts import codes_of
 from autobayes.data.design import group_means
 from autobayes.data.scaling import chunks, sample_rows
 from autobayes.data.selection import class_balance
-from autobayes.data.trials import Trials
 from autobayes.evaluation.cases import Cases
 from autobayes.evaluation.controls.adjusting import ALL_BUT_PERFECT, Audit, strata_of_values
 from autobayes.evaluation.controls.learners import best_head, lookup, out_of_fold
@@ -62,15 +61,15 @@ def _ranked(cases: Cases) -> Iterator[tuple[int, Proportion]]:
     A channel counts by how far its classes' means lie apart, or by how well one of its values
     predicts the class of the nearest other, as a code with several values for each class does.
     """
-    trials: Trials = cases.trials
+    trials = cases.trials
     most = int(np.clip(_SCREENED_VALUES // trials.x[0].size, _FEWEST_SCREENED, _MOST_SCREENED))
     rows = sample_rows(np.arange(len(trials)), most)
     features, y = _features(np.asarray(trials.x[rows])), codes_of(trials.y[rows])
     explained = _explained(features.reshape(len(y), -1), y).reshape(features.shape[1:])
     # The rows are shuffled, so that equal values in a run of one class do not pass for a code.
     shuffled = np.random.default_rng(0).permutation(len(y))
-    order = shuffled[np.argsort(features[shuffled, :, :_CODED], axis=0, kind="stable")]
-    purity = np.tensordot(class_balance(y), _like_the_next(y, order), 1)
+    ranked = y[shuffled][np.argsort(features[shuffled, :, :_CODED], axis=0, kind="stable")]
+    purity = np.average(ranked == np.roll(ranked, 1, 0), 0, 1 / np.bincount(y)[ranked])
     coded = purity.max(axis=1) >= ALL_BUT_PERFECT
     for channel in np.argsort(-np.maximum(explained.max(axis=1), coded * purity.max(axis=1))):
         pieces = chunks(np.arange(len(trials)), trials.x[0].size)
@@ -80,11 +79,6 @@ def _ranked(cases: Cases) -> Iterator[tuple[int, Proportion]]:
             levels = strata_of_values(own[:, purity[channel].argmax()], _FEWEST_SCREENED)
             answers.append(out_of_fold(cases, levels, lookup))
         yield channel, max(map(cases.score, answers), key=lambda score: score.lead)
-
-
-def _like_the_next(y: np.ndarray, order: np.ndarray) -> np.ndarray:
-    """Tell for each row whether the next one in each of several orders has its class."""
-    return np.take_along_axis(y[order] == np.roll(y[order], 1, 0), order.argsort(axis=0), 0)
 
 
 def _features(x: np.ndarray) -> np.ndarray:
