@@ -20,15 +20,15 @@ _MAIN = "import sys; from autobayes.cli import main; sys.exit(main())"
 
 
 def main() -> None:
-    """Fit once, and keep the verdict's first paragraph."""
+    """Fit once, and keep the verdict down to its next step."""
     command_line(__doc__, rounds=1).parse_args()
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
         fit = ["fit", write_arrays(NAME, folder / "trials.npz"), "--quick", "--out", NAME]
         printed = run_python(["-c", _MAIN, *fit], folder)[1]
         status = json.loads((folder / NAME / "verdict.json").read_text("utf-8"))["status"]
-        (text,) = re.findall(r"^Verdict\n((?:  .*\n)+)", printed, re.MULTILINE)
-        row = {"work": NAME, "status": status, "verdict": " ".join(text.split())}
+        (text,) = re.findall(r"^Verdict: .*?^Next: .*?(?=\n\n)", printed, re.MULTILINE | re.DOTALL)
+        row = {"work": NAME, "status": status, "verdict": text}
         report(
             "example", [row], "PhysioNet's motor imagery, runs 4, 8 and 12 of 16 of 106 subjects"
         )
