@@ -22,7 +22,10 @@ INSIDE = [["# pause"], ["// resumed at 12"], ["EVENT", "blink"], ["MSG", "1234"]
 
 
 def recording(path, **options):
-    return load(Row(str(path), path.name, path, {"subject": "a"}), InputOptions.parse(options))
+    return load(
+        Row(str(path), path.name, path, {"who": "a"}, {"subject": "who"}),
+        InputOptions.parse(options),
+    )
 
 
 def untidy(rng):

@@ -86,7 +86,7 @@ def test_a_bids_folder_without_its_derivatives_and_triggers(root):
     result = train(root, **HANDS)
     assert_cut(result.trials.x, 2)
     assert result.trials.subject.tolist() == ["007"] * 3 + ["b"] * 3
-    assert "Channels left out (triggers and the like): Photo." in result.summary
+    assert "Channels left out (no data channels): Photo." in result.summary
     assert "Dropped 1 recordings without events." in result.summary
     assert set(train(root, subjects="sub-b", **HANDS).trials.subject) == {"b"}
 

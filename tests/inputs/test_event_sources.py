@@ -11,6 +11,7 @@ from inputs.helpers import new
 
 from autobayes.errors import UserError
 from autobayes.reading.recording import Recording
+from autobayes.reading.roles import MARKER, TRIGGER
 from autobayes.reading.triggers import steps_of
 
 CUES = [(900 + at / RATE, str(code)) for at, code in zip(ONSETS, CODES, strict=True)]
@@ -18,7 +19,12 @@ TIMES = 900 + np.arange(10 * RATE) / RATE
 
 
 def steps(codes, is_trigger=True):
-    recording = Recording(Path("a"), np.array([[codes]]), ("STI",), triggers=("STI",) * is_trigger)
+    recording = Recording(
+        Path("a"),
+        np.array([[codes]]),
+        ("STI",),
+        excluded={"STI": TRIGGER if is_trigger else MARKER},
+    )
     events = steps_of(recording, "STI", ())
     return list(zip(events.onset.tolist(), events.name.astype(int).tolist(), strict=True))
 
@@ -72,7 +78,7 @@ def test_streams_of_markers(tmp_path):
         keys = [(time + 0.4, name) for time, name in CUES]
         devices.write_xdf(path, x, TIMES, CUES, 0, {"Keys": keys})
 
-    with pytest.raises(UserError, match=r"Markers \(4 events.* or Keys"):
+    with pytest.raises(UserError, match=r"Keys \(4 events.* or Markers"):
         read(tmp_path, two, ".xdf")
     assert_trials(read(tmp_path, two, ".xdf", label="markers").trials)
 

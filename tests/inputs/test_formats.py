@@ -94,4 +94,6 @@ def test_a_meg_systems_own_files_are_no_recordings(tmp_path):
     save(tmp_path / "dataset_description.json", "{}")
     for entity in ("task-a_meg.fif", "acq-crosstalk_meg.fif", "acq-calibration_meg.dat"):
         save(tmp_path / "sub-1" / "meg" / f"sub-1_{entity}", "")
-    assert [row.file.name for row in bids_rows(tmp_path)] == ["sub-1_task-a_meg.fif"]
+    assert [row.file.name for row in bids_rows(tmp_path, InputOptions())] == [
+        "sub-1_task-a_meg.fif"
+    ]

@@ -106,7 +106,7 @@ def test_bids_has_nuisances_in_file_names_and_among_its_participants(tmp_path):
         "run": ["1", "1", "2", ""],
         "site": ["north", "south", "", ""],
     }
-    with pytest.raises(UserError, match=r"Unknown column 'age'.* site, session"):
+    with pytest.raises(UserError, match=r"Unknown column 'age'.* site, sub, session"):
         train(tmp_path, nuisances="age", **HANDS)
     save(tmp_path / "participants.tsv", people + "sub-a\tsouth")
     with pytest.raises(UserError, match="line 5 lists sub-a again"):

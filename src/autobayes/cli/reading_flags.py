@@ -18,6 +18,7 @@ READING_FLAGS = (
     "channels",
     "rename",
     "reader_options",
+    "dialect",
     "reference",
     "notch",
     "baseline",
@@ -44,6 +45,9 @@ def add_reading_flags(fit: argparse.ArgumentParser) -> None:
     reading.add_argument("--rename", metavar="OLD=NEW,...", help="other names for channels")
     reading.add_argument(
         "--reader-options", metavar="KEY=VALUE,...", help="passed on to MNE's reader of the files"
+    )
+    reading.add_argument(
+        "--dialect", metavar="KEY=VALUE,...", help="how text is written, as the summary prints it"
     )
     preparing = fit.add_argument_group("how to prepare signals (the model repeats it on new data)")
     preparing.add_argument("--band", nargs=2, metavar=("LOW", "HIGH"), help="a filter, in Hz")

@@ -5,7 +5,15 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    model_validator,
+)
 
 from autobayes.config.base import Names, Settings, as_list
 from autobayes.errors import unknown
@@ -124,6 +132,10 @@ class SignalSettings(DataSettings):
     baseline: BaselineSpan | None = None
     max_peak_to_peak: PositiveFloat | None = None
 
+    def but(self, **changes: Any) -> Self:
+        """Return a copy with these values, which are not checked."""
+        return self.model_copy(update=changes)
+
 
 class EpochSettings(SignalSettings):
     """How continuous recordings become trials."""
@@ -135,6 +147,19 @@ class SlidingSettings(EpochSettings):
     """How labelled stretches become trials. Without ``step``, each window follows the last."""
 
     step: PositiveFloat | None = None
+
+
+class Dialect(Settings):
+    """How a text file of samples or features is written. What is None is found from the file.
+
+    ``header`` and ``first_row`` are line numbers, and a ``header`` of 0 means that there is none.
+    """
+
+    separator: Literal["comma", "semicolon", "tab", "bar", "space"] | None = None
+    decimal: Literal["point", "comma"] | None = None
+    header: NonNegativeInt | None = None
+    first_row: PositiveInt | None = None
+    clock_unit: Literal["s", "ms", "us", "ns", "min", "days"] | None = None
 
 
 class ReadingSettings(SignalSettings):
@@ -150,6 +175,7 @@ class ReadingSettings(SignalSettings):
     axes: Axes | None = None
     rename: Renames | None = None
     reader_options: ReaderOptions | None = None
+    dialect: Annotated[Dialect | None, BeforeValidator(_as_pairs)] = None
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:

@@ -16,7 +16,11 @@ import moabb.datasets
 import moabb.paradigms
 from moabb.datasets.base import BaseDataset
 from moabb.datasets.bids_interface import StepType
-from moabb.datasets.preprocessing import FixedPipeline, SetRawAnnotations
+from moabb.datasets.preprocessing import (
+    FixedPipeline,
+    SetRawAnnotations,
+    pick_channels_for_modalities,
+)
 
 from autobayes.errors import UserError, some, unknown
 from autobayes.files import write_csv
@@ -61,6 +65,7 @@ def describe(dataset: BaseDataset) -> dict[str, Any]:
         "band": list(map(float, band)),
         "sfreq": dataset.metadata and float(dataset.metadata.acquisition.sampling_rate),
         "doi": dataset.doi,
+        "n_published": len(dataset.all_subjects),
     }
 
 
@@ -76,7 +81,7 @@ def save_subject(dataset: BaseDataset, subject: str, sheet: Path, may_download: 
                 if not set(raw.annotations.description) & set(dataset.event_id):
                     continue
                 name = f"{subject}_{len(rows):03d}_session-{session}_run-{run}_raw.fif"
-                _eeg_and_events(raw).save(sheet.with_name(name), overwrite=True)
+                _signals_and_events(raw, dataset).save(sheet.with_name(name), overwrite=True)
                 rows.append({"file": name, "subject": subject, "session": session, "run": run})
     if not rows:
         raise UserError(
@@ -132,13 +137,17 @@ def _logging_warnings() -> Iterator[None]:
         yield
 
 
-def _eeg_and_events(raw: mne.io.BaseRaw) -> mne.io.BaseRaw:
+def _signals_and_events(raw: mne.io.BaseRaw, dataset: BaseDataset) -> mne.io.BaseRaw:
     """Keep the channels that MOABB's paradigms keep, and none of a header that FIF might refuse."""
-    picks = mne.pick_types(raw.info, eeg=True, exclude=())
-    info = mne.create_info([raw.ch_names[n] for n in picks], raw.info["sfreq"], "eeg")
+    picks = pick_channels_for_modalities(raw.info, dataset.return_all_modalities)
+    # A channel of no type would later be left out, though it was asked for.
+    kinds = [kind.replace("misc", "bio") for kind in raw.get_channel_types(picks)]
+    info = mne.create_info([raw.ch_names[n] for n in picks], raw.info["sfreq"], kinds)
     for ours, n in zip(info["chs"], picks, strict=True):
         ours["loc"][:] = raw.info["chs"][n]["loc"]
-    marks = raw.annotations
+    # MOABB also keeps marks that neither are a class nor reject a trial.
+    names = raw.annotations.description
+    marks = raw.annotations[[n in dataset.event_id or n.lower().startswith("bad") for n in names]]
     return mne.io.RawArray(raw.get_data(picks), info).set_annotations(
         mne.Annotations(marks.onset - raw.first_time, marks.duration, marks.description.tolist())
     )

@@ -48,7 +48,10 @@ class MoabbSettings(SheetSettings):
 
 @dataclass(frozen=True)
 class Description:
-    """What MOABB knows of a data set before any download. ``band`` is its paradigm's."""
+    """What MOABB knows of a data set before any download. ``band`` is its paradigm's.
+
+    The constructor's arguments may have chosen ``subjects`` from among ``n_published``.
+    """
 
     name: str
     paradigm: str
@@ -58,6 +61,7 @@ class Description:
     band: list[float]
     sfreq: float | None
     doi: str | None
+    n_published: int = 0
 
     @property
     def frequencies(self) -> tuple[float, ...]:
@@ -78,13 +82,18 @@ class Description:
             high = (given.band or (0, math.inf))[1] if "band" in given.model_fields_set else 0
             values["sfreq"] = lowered if high is not None and high < lowered / 2 else self.sfreq
         values |= given.model_dump(exclude_unset=True)
+        start, end = values["window"] or self.interval
+        if values.get("step") and start < self.interval[0]:
+            # The task begins with the interval, and a window before that has no class.
+            values["window"] = (self.interval[0], self.interval[0] + end - start)
         values["nuisances"] = tuple(dict.fromkeys(("session", *given.nuisances)))
         return given.parse(values)
 
     def scope(self, n_subjects: int) -> str:
         """Return the words that stand beside the name in tables."""
-        subset = f"subset: {n_subjects} of {len(self.subjects)} subjects"
-        words = {"simulated": self.name.startswith("Fake"), subset: n_subjects < len(self.subjects)}
+        n_all = self.n_published or len(self.subjects)
+        subset = f"subset: {n_subjects} of {n_all} subjects"
+        words = {"simulated": self.name.startswith("Fake"), subset: n_subjects < n_all}
         return "; ".join(word for word, holds in words.items() if holds)
 
 
@@ -140,7 +149,7 @@ def read(part: Part, settings: MoabbSettings) -> Trials:
         raise UserError(f"The runs of subject {part.name} are gone. Run again to save them anew.")
     about = _read_description(part.files[0].parents[1])
     scope = about.scope(len(_subjects(about, settings)))
-    plain = settings.model_copy(update={"reader_options": None})
+    plain = settings.but(reader_options=None)
     return sheet.read(part, plain).with_provenance(scope=scope)
 
 
@@ -152,7 +161,7 @@ def read_moabb(name: str, options: InputOptions, may_download: bool = True) -> "
     dataset = library.open_dataset(name.removeprefix(PREFIX), _arguments(options))
     about = Description(**library.describe(dataset))
     subjects, named = _subjects(about, options), options.nuisances
-    options = about.completed(options).model_copy(update={"subjects": None, "reader_options": None})
+    options = about.completed(options).but(subjects=None, reader_options=None)
     files = []
     for subject in subjects:
         with TemporaryDirectory(prefix=f"{FOLDER_PREFIX}{about.name}-") as scratch:

@@ -12,7 +12,7 @@ from autobayes.errors import UserError
 from autobayes.reading.cutting import with_dropped
 from autobayes.reading.formats.bids import sidecars
 from autobayes.reading.joining import UNSHARED, join
-from autobayes.reading.labelled import read_rows
+from autobayes.reading.labelled import read_alike, read_rows
 from autobayes.reading.options import InputOptions
 from autobayes.reading.review import review_classes
 from autobayes.reading.sheet import read_sheet
@@ -29,7 +29,7 @@ def locate(folder: Path, settings: SheetSettings) -> list[Part]:
             "from, and config/examples/ has sheets to copy."
         )
     files: dict[str, list[Path]] = {}
-    for row in read_sheet(sheet, _options(settings)).rows:
+    for row in read_sheet(sheet, _options(settings)):
         needed = [*row.raw_files(), *sidecars(row.file).values()]
         files.setdefault(row.subject, [sheet]).extend(needed)
     # A part names a folder, and a subject may be called anything.
@@ -49,8 +49,7 @@ def read(part: Part, settings: SheetSettings, span: tuple[float, float] | None =
     A labelled row with no start and end of its own covers ``span``.
     """
     options = _options(settings)
-    sheet = read_sheet(part.files[0], options)
-    rows = [row for row in sheet.rows if row.subject in part.subjects]
+    rows = [row for row in read_sheet(part.files[0], options) if row.subject in part.subjects]
     if span:
         rows = [
             replace(row, start=span[0], end=span[1])
@@ -58,7 +57,7 @@ def read(part: Part, settings: SheetSettings, span: tuple[float, float] | None =
             else row
             for row in rows
         ]
-    files = read_rows(rows, options, sheet.label is not None)
+    files, _ = read_alike(partial(read_rows, rows), options, is_whole=False)
     return join([file.trials for file in files])
 
 

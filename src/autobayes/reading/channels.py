@@ -1,6 +1,5 @@
 """Matches channels by name: as spelt, else blind to case and spaces, else by the standard name."""
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -8,14 +7,8 @@ from autobayes.data.sensors import standard_name
 from autobayes.errors import UserError, some, unknown
 from autobayes.reading.text import plain
 
-# A clock or a counter would tell a network where in the recording a trial lies.
-_NO_SIGNAL = re.compile(
-    r"|#|(t|times?|time[ _]?stamps?|seconds|samples?|index)( ?[(\[]\w+[)\]]|[_ /](s|sec|ms|us))?"
-)
-_ANSWERS = ("label", "class", "event", "events", "marker", "trigger", "stim", "target")
 
-
-def find_channels(wanted: Sequence[str], present: Sequence[str], recording: str) -> list[int]:
+def find_channels(wanted: Sequence[str], present: Sequence[str], recording: object) -> list[int]:
     """Return the position in ``present`` of each wanted channel."""
     positions: list[int] = []
     for name, matches in zip(wanted, _matches(wanted, present), strict=True):
@@ -37,11 +30,17 @@ def lacking(wanted: Sequence[str], present: Sequence[str]) -> list[str]:
     ]
 
 
+def sharing(names: Sequence[str], *others: Sequence[str]) -> list[str]:
+    """Return the names that all the ``others`` have too."""
+    absent = {name for other in set(map(tuple, others)) for name in lacking(names, other)}
+    return [name for name in names if name not in absent]
+
+
 def check_present(wanted: Sequence[str], present: Sequence[str], path: Path, what: str) -> None:
     """Name all of a model's channels or columns that a file lacks."""
     if missing := lacking(wanted, present):
         spare = lacking(present, wanted)
-        instead = f" It has these instead: {some(spare, 8)[:300]}." if spare else ""
+        instead = f" It has these instead: {some(spare):.300}." if spare else ""
         raise UserError(
             f"{path} lacks {len(missing)} of the model's {len(wanted)} {what}: {some(missing)}."
             f"{instead} Add or rename them, or fit a model without them."
@@ -51,12 +50,6 @@ def check_present(wanted: Sequence[str], present: Sequence[str], path: Path, wha
 def numbered(n_channels: int) -> tuple[str, ...]:
     """Return the names of channels that came without any."""
     return tuple(str(n + 1) for n in range(n_channels))
-
-
-def is_signal(column: str) -> bool:
-    """Tell a column of measurements from a clock, a counter or the answer, by its name."""
-    name = plain(column)
-    return name not in _ANSWERS and not _NO_SIGNAL.fullmatch(name)
 
 
 def flat_note(channel: str) -> str:

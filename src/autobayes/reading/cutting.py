@@ -17,9 +17,10 @@ from autobayes.reading.filtering import (
     bridge_gaps,
     filter_stretches,
     filter_trials,
+    missing_note,
     notch_frequencies,
 )
-from autobayes.reading.order import times_of
+from autobayes.reading.order import starts_of
 from autobayes.reading.preparation import (
     REJECTED,
     TOO_LARGE,
@@ -31,7 +32,6 @@ from autobayes.reading.preparation import (
 )
 from autobayes.reading.recording import Events, Recording
 
-HALF_SAMPLE = 0.5
 _Window = tuple[float, float]
 
 
@@ -59,34 +59,33 @@ def cut(recording: Recording, window: _Window | None, settings: SignalSettings) 
 
     Every event keeps its row, and gets a flaw if it is of no use.
     """
-    if recording.x.ndim == 3:
+    if recording.is_signal:
         highest, lowest = (extreme.reduce(recording.x, (0, 2)) for extreme in (np.fmax, np.fmin))
-        flat = np.flatnonzero(highest == lowest)
-        recording = recording.noting(*(flat_note(recording.channels[n]) for n in flat))
-        if unheld := set(settings.notch or ()) - set(notch_frequencies(recording.rate, settings)):
-            recording = recording.noting(
-                f"At {recording.rate:g} Hz a signal cannot hold {min(unheld):g} Hz, so no notch "
-                "was put there."
-            )
+        flat = np.compress(highest == lowest, recording.channels)
+        unheld = set(settings.notch or ()) - set(notch_frequencies(recording.rate, settings))
         told = describe_preparation(settings, recording.continuous)
-        recording = replace(recording, preparation=told)
+        recording = (
+            replace(recording, preparation=told)
+            .noting(*map(flat_note, flat))
+            .noting(
+                f"At {recording.rate:g} Hz a signal cannot hold {some(unheld)} Hz, so no notch "
+                "was put there.",
+                when=unheld,
+            )
+        )
     if recording.continuous:
         return _cut_at_events(recording, window or (0.0, recording.duration), settings)
     recording = filter_trials(recording, settings)
     lengths = np.full(len(recording.events), recording.duration)
     recording = replace(recording, events=replace(recording.events, duration=lengths))
-    if window is not None:
+    if window:
         return _crop(recording, window, settings)
-    return (
-        prepare(recording, recording.tmin or 0.0, 0, settings)
-        if recording.x.ndim == 3
-        else recording
-    )
+    return prepare(recording, recording.tmin or 0.0, 0, settings)
 
 
 def sliding_windows(recording: Recording, window: _Window, step: float | None) -> Events:
     """Repeat each event every ``step``, or every window's length, for as long as it lasts."""
-    events, slack = recording.events, HALF_SAMPLE / recording.rate
+    events, slack = recording.events, recording.slack
     step = step or window[1] - window[0]
     if step < slack:
         raise UserError(f"{recording.path}: a `step` of {step:g} is under one sample. Lengthen it.")
@@ -109,45 +108,36 @@ def overlapping(
     start: np.ndarray, end: np.ndarray, firsts: np.ndarray, lasts: np.ndarray
 ) -> np.ndarray:
     """Mask the spans from ``start`` to ``end`` that overlap any from ``firsts`` to ``lasts``."""
-    begun, over = (
-        np.searchsorted(np.sort(firsts), end),
-        np.searchsorted(np.sort(lasts), start, "right"),
-    )
-    return begun > over
+    return np.sort(firsts).searchsorted(end) > np.sort(lasts).searchsorted(start, "right")
 
 
-def as_trials(recording: Recording, name: str, classes: Sequence[str] | None = None) -> Trials:
+def as_trials(recording: Recording, name: str, classes: Sequence[str] = ()) -> Trials:
     """Keep the usable trials of a cut recording, and count the others."""
     events, usable = recording.events, recording.events.usable
-    if np.isnan(events.onset).all():
-        start, end = times_of(recording)
-    else:
-        first = np.round(events.onset * recording.rate)
-        start, end = first / recording.rate, (first + recording.x.shape[2]) / recording.rate
-    kept = events.take(usable)
-    classes = tuple(classes or sorted(set(kept.name.tolist())))
-    dropped = Counter(events.flaw[~usable].tolist()) + recording.dropped
-    limit = recording.peak_to_peak_limit
-    preparation = [recording.preparation, describe_limit(limit) if limit else ""]
+    kept, start = events.take(usable), starts_of(recording)[usable]
+    classes = tuple(classes or np.unique(kept.name).tolist())
+    limit = describe_limit(recording.peak_to_peak_limit)
     return Trials(
-        kind="signal" if recording.x.ndim == 3 else "table",
+        kind="signal" if recording.is_signal else "table",
         x=np.ascontiguousarray(recording.x if usable.all() else recording.x[usable], np.float32),
         y=encode(kept.name, classes),
         classes=classes,
         nuisances=kept.nuisances,
         recording=np.full(len(kept), name),
-        start=start[usable],
-        end=end[usable],
+        start=start,
+        end=(np.rint(start * recording.rate) + recording.x.shape[2]) / recording.rate
+        if np.isfinite(kept.onset).any()
+        else start + recording.duration,
         reserved=np.zeros(len(kept), dtype=bool),
         channels=recording.channels,
         sfreq=recording.sfreq,
         provenance=Provenance(
             notes=recording.notes,
-            dropped=dict(dropped),
-            preparation=" ".join(filter(None, preparation)),
+            dropped=dict(Counter(events.flaw[~usable]) + recording.dropped),
+            preparation=f"{recording.preparation} {limit}".strip(),
             rejected=dict(Counter(events.name[events.flaw == REJECTED].tolist())),
         ),
-        sensors={n: recording.sensors[n] for n in recording.channels if n in recording.sensors},
+        sensors=recording.sensors,
     )
 
 
@@ -181,7 +171,7 @@ def nothing_left(trials: Trials, whose: str) -> UserError:
 
 def _cut_at_events(recording: Recording, window: _Window, settings: SignalSettings) -> Recording:
     """The whole signal is filtered first. Each ``onset`` becomes that of the trial's window."""
-    events, slack = recording.events, HALF_SAMPLE / recording.rate
+    events, slack = recording.events, recording.slack
     signal, gaps = bridge_gaps(recording)
     lead = baseline_lead(window[0], settings.sfreq or recording.rate, settings)
     first = window[0] - lead / (settings.sfreq or recording.rate)
@@ -194,6 +184,10 @@ def _cut_at_events(recording: Recording, window: _Window, settings: SignalSettin
     }
     for flaw, spans in spoilt.items():
         events = events.flagged(overlapping(start, end, *spans.T), flaw)
+    if len(gaps) and not events.usable.any():
+        recording = recording.noting(
+            missing_note(recording, np.isnan(recording.x).sum(axis=(0, 2)))
+        )
     signal = filter_stretches(signal, borders, recording, settings)
     recording = replace(recording, sfreq=settings.sfreq or recording.sfreq, continuous=False)
     n_times = round((window[1] - window[0]) * recording.rate)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -9,23 +10,24 @@ from autobayes.config.data import SignalSettings
 from autobayes.data.trials import WARNING
 from autobayes.errors import UserError, some
 from autobayes.reading.preparation import without_hum
-from autobayes.reading.recording import Recording
+from autobayes.reading.recording import AT_ONCE, Recording
 
 MISSING_VALUES = "trials with missing values"
 GAPS = "Values are missing"
-# MNE filters in float64, which would triple the memory that a whole array takes.
-_TRIALS_AT_ONCE = 256
 # The length of MNE's notch filter.
 _NOTCH_SECONDS = 6.6
 
 
+def highest_edge(settings: SignalSettings) -> float:
+    """Return the highest frequency that ``band`` names, or 0."""
+    return max(filter(None, settings.band or ()), default=0)
+
+
 def filter_taps(sfreq: float, settings: SignalSettings) -> np.ndarray:
     """Return the impulse response of the filters that a continuous signal goes through."""
-    taps, edges = np.ones(1), settings.band or (None, None)
-    if any(edges) and max(edge or 0 for edge in edges) < sfreq / 2:
-        from mne.filter import create_filter
-
-        taps = create_filter(None, sfreq, *edges, verbose="error")
+    taps = np.ones(1)
+    if settings.band and 0 < highest_edge(settings) < sfreq / 2:
+        taps = _mne().create_filter(None, sfreq, *settings.band, verbose="error")
     if notch := notch_frequencies(sfreq, settings):
         impulse = np.pad(np.ones(1), round(_NOTCH_SECONDS / 2 * sfreq) + 1)
         taps = np.convolve(taps, _notched(impulse, sfreq, notch, "constant"))
@@ -46,13 +48,10 @@ def filter_stretches(
     prepared = np.empty((len(signal), new_borders[-1]), dtype=np.float32)
     for old, (first, last) in zip(pairwise(borders), pairwise(new_borders), strict=True):
         if last > first:
-            piece = _resample(
-                _filter(signal[:, slice(*old)], recording, settings), recording, settings
-            )
+            piece = _filtered(signal[:, slice(*old)], recording, settings)
             # Rounding may leave a piece one sample short or long.
-            short = max(0, last - first - piece.shape[1])
-            piece = np.pad(piece, ((0, 0), (0, short)), "edge") if short else piece
-            prepared[:, first:last] = piece[:, : last - first]
+            prepared[:, first:last] = piece[:, -1:]
+            prepared[:, first:last][:, : piece.shape[1]] = piece[:, : last - first]
     return prepared
 
 
@@ -75,66 +74,66 @@ def bridge_gaps(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
 
 def filter_trials(recording: Recording, settings: SignalSettings) -> Recording:
     """Filter and resample each ready-cut trial on its own."""
-    x = recording.x
-    highest, lowest = (x.max(axis=2), x.min(axis=2)) if x.ndim == 3 else (x, x)
-    largest = np.finfo(np.float32).max
+    x, largest = recording.x, np.finfo(np.float32).max
+    highest, lowest = (x.max(axis=2), x.min(axis=2)) if recording.is_signal else (x, x)
     # NaN fails the comparison, and so does a value that float32 would make infinite.
     gaps = ~((highest <= largest) & (lowest >= -largest))
-    missing = np.asarray(gaps.any(axis=1))
+    missing = gaps.any(axis=1)
     if missing.any():
-        counts = zip(recording.channels, gaps.sum(axis=0), strict=True)
-        where = some((f"{name} ({count})" for name, count in counts if count), 8)
-        recording = recording.noting(f"{GAPS} in {recording.path.name}: {where}.")
-    recording = replace(recording, events=recording.events.flagged(missing, MISSING_VALUES))
+        recording = recording.flagged(missing, MISSING_VALUES).noting(
+            missing_note(recording, gaps.sum(axis=0))
+        )
     if not (settings.band or settings.notch) and settings.sfreq in (None, recording.sfreq):
         return recording
-    n_taps = len(filter_taps(recording.rate, SignalSettings(band=settings.band)))
-    if (seconds := n_taps / recording.rate) > recording.duration:
-        recording = recording.noting(
-            f"{WARNING}the filter spans {seconds:.3g} s, and trials that came ready cut last "
-            f"{recording.duration:.3g} s. So it distorts them, and does not keep to its band. "
-            "Filter before cutting and leave out --band, or raise the band's lower edge."
-        )
-    chunks = []
-    for first in range(0, len(x), _TRIALS_AT_ONCE):
-        rows = slice(first, first + _TRIALS_AT_ONCE)
-        chunk = np.where(missing[rows, None, None], 0, x[rows]).astype(np.float64)
-        chunk = _resample(_filter(chunk, recording, settings), recording, settings)
-        chunks.append(chunk.astype(np.float32))
+    seconds = len(filter_taps(recording.rate, SignalSettings(band=settings.band))) / recording.rate
+    recording = recording.noting(
+        f"{WARNING}the filter spans {seconds:.3g} s, and trials that came ready cut last "
+        f"{recording.duration:.3g} s. So it distorts them, and does not keep to its band. Filter "
+        "before cutting and leave out --band, or raise the band's lower edge.",
+        when=seconds > recording.duration,
+    )
+    x = np.where(missing[:, None, None], 0, x) if missing.any() else x
+    chunks = [
+        _filtered(chunk.astype(float), recording, settings).astype(np.float32)
+        for chunk in np.array_split(x, min(len(x), 1 + x.size // AT_ONCE))
+    ]
     return replace(recording, x=np.concatenate(chunks), sfreq=settings.sfreq or recording.sfreq)
 
 
-def _filter(signal: np.ndarray, recording: Recording, settings: SignalSettings) -> np.ndarray:
-    """Apply MNE's zero-phase FIR filter, padded as MNE pads recordings and epochs."""
-    if notch := notch_frequencies(recording.rate, settings):
-        # A notch filter is longer than most trials, and would leave much of their hum.
-        remove = _notched if recording.continuous else without_hum
-        signal = remove(signal, recording.rate, notch)
-    if settings.band is None or not any(settings.band):
-        return signal
-    from mne.filter import filter_data
+def missing_note(recording: Recording, counts: np.ndarray) -> str:
+    """Name the channels that lack values, and say how often."""
+    pairs = zip(recording.channels, counts, strict=True)
+    return f"{GAPS} in {recording.path.name}: {some(f'{name} ({n})' for name, n in pairs if n)}."
 
-    nyquist = recording.rate / 2
-    if max(edge or 0 for edge in settings.band) >= nyquist:
-        raise UserError(
-            f"{recording.path} holds nothing above {nyquist:g} Hz. Fit with a lower `band`."
-        )
+
+def _filtered(signal: np.ndarray, recording: Recording, settings: SignalSettings) -> np.ndarray:
+    """Apply MNE's zero-phase FIR filters and resampling, padded as MNE pads them."""
+    rate, edges = recording.rate, settings.band or ()
     pad = "reflect_limited" if recording.continuous else "edge"
-    return filter_data(signal, recording.rate, *settings.band, pad=pad, verbose="error")
+    if notch := notch_frequencies(rate, settings):
+        # A notch filter is longer than most trials, and would leave much of their hum.
+        signal = (_notched if recording.continuous else without_hum)(signal, rate, notch)
+    if highest_edge(settings) >= rate / 2:
+        raise UserError(
+            f"{recording.path} holds nothing above {rate / 2:g} Hz. Fit with a lower `band`."
+        )
+    if any(edges):
+        signal = _mne().filter_data(signal, rate, *edges, pad=pad, verbose="error")
+    if settings.sfreq and not np.isclose(settings.sfreq, rate, 1e-6, 0):
+        signal = _mne().resample(
+            signal, settings.sfreq, rate, npad="auto", pad=pad, verbose="error"
+        )
+    return signal
 
 
 def _notched(
     signal: np.ndarray, rate: float, notch: list[float], pad: str = "reflect_limited"
 ) -> np.ndarray:
-    from mne.filter import notch_filter
-
-    return notch_filter(signal, rate, notch, pad=pad, verbose="error")
+    return _mne().notch_filter(signal, rate, notch, pad=pad, verbose="error")
 
 
-def _resample(signal: np.ndarray, recording: Recording, settings: SignalSettings) -> np.ndarray:
-    if settings.sfreq is None or np.isclose(settings.sfreq, recording.rate, rtol=1e-6, atol=0):
-        return signal
-    from mne.filter import resample
+def _mne() -> Any:
+    """MNE takes most of a second to import, which signals that stay as they are need not pay."""
+    import mne.filter
 
-    pad = "auto" if recording.continuous else "edge"
-    return resample(signal, settings.sfreq, recording.rate, npad="auto", pad=pad, verbose="error")
+    return mne.filter

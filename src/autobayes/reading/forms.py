@@ -8,8 +8,9 @@ from pathlib import Path
 
 from autobayes.errors import UserError, some
 from autobayes.files import walk
+from autobayes.reading.channels import lacking
 from autobayes.reading.columns import is_obvious
-from autobayes.reading.notation import holds_numbers
+from autobayes.reading.limits import AS_NPZ
 from autobayes.reading.options import InputOptions
 from autobayes.reading.sheet import COLUMNS
 from autobayes.reading.tables import (
@@ -18,15 +19,15 @@ from autobayes.reading.tables import (
     Table,
     read_header,
 )
-from autobayes.reading.text import plain
+from autobayes.reading.text import plain, suffix_of
 
 ARRAY_SUFFIXES = (".mat", ".npy", *TEXT_SUFFIXES)
-_RECORDING = re.compile(
-    r"\.(edf|bdf|gdf|vhdr|set|cnt|fif|fif\.gz|snirf|nxe|cdt|xdf|hea)$", re.IGNORECASE
-)
-_LATER_PART = re.compile(r"-\d+\.fif(\.gz)?$", re.IGNORECASE)
-_OTHER_WORKBOOKS = (".xls", ".xlsm", ".xlsb", ".ods", ".numbers")
-_PICKLES = (".pkl", ".pickle", ".joblib", ".pt")
+_RECORDING = re.compile(r"(?i)\.(edf|bdf|gdf|vhdr|set|cnt|fif|fif\.gz|snirf|nxe|cdt|xdf|hea)$")
+_UNREADABLE = {
+    ".xls .xlsm .xlsb .ods .numbers": "a workbook that is not read. Save it as .xlsx or CSV.",
+    ".pkl .pickle .joblib .pt": "a pickle, and loading one could run code. Save it as .npz.",
+    ".ts .arff .h5 .hdf5 .parquet": f"in a format that is not read. {AS_NPZ}",
+}
 # A sheet may note a person's age and the like, but more numbers than this look like features.
 _MOST_NUMERIC_NOTES = 3
 _ROWS_SHOWN = 3
@@ -37,10 +38,9 @@ def checked(path: Path) -> Path:
     path = path.expanduser()
     if not path.exists():
         raise UserError(f"{path} does not exist. Check its spelling, and the folder you run from.")
-    if path.is_file() and path.suffix.lower() in _OTHER_WORKBOOKS:
-        raise UserError(f"{path} is a kind of workbook that is not read. Save it as .xlsx or CSV.")
-    if path.is_file() and path.suffix.lower() in _PICKLES:
-        raise UserError(f"{path} is a pickle, and loading one could run code. Save it as .npz.")
+    for suffixes, cause in _UNREADABLE.items():
+        if path.is_file() and path.suffix.lower() in suffixes.split():
+            raise UserError(f"{path} is {cause}")
     return path
 
 
@@ -51,7 +51,7 @@ def is_bids_root(folder: Path) -> bool:
 
 def files_in(folder: Path, suffixes: Sequence[str]) -> list[Path]:
     """Return the files with these suffixes, at any depth, but for our own lists of trials."""
-    files = (path for path in walk(folder) if path.suffix.lower() in suffixes)
+    files = (path for path in walk(folder) if suffix_of(path) in suffixes)
     return [path for path in files if not _is_lock(path) and not _lists_trials(path)]
 
 
@@ -66,12 +66,9 @@ def recordings_in(folder: Path) -> list[Path]:
         path for path in walk(folder) if _RECORDING.search(path.name) and not is_maintenance(path)
     ]
     # MNE continues a large raw.fif in raw-1.fif, and reads both from the first.
-    return [
-        path
-        for path in files
-        if not _LATER_PART.search(path.name)
-        or path.with_name(re.sub(r"-\d+(?=\.[^-]*$)", "", path.name)) not in files
-    ]
+    later = r"(?i)-\d+(?=\.fif(\.gz)?$)"
+    firsts = {path: path.with_name(re.sub(later, "", path.name)) for path in files}
+    return [path for path, first in firsts.items() if first == path or first not in firsts]
 
 
 def names_files(path: Path) -> bool:
@@ -96,9 +93,8 @@ def may_be_sheet(header: set[str], options: InputOptions) -> bool:
     """Tell from its header whether a table may list recordings, under any name."""
     if "file" in header:
         return "file" not in map(plain, options.ignore)
-    return (
-        bool(header & {"filename", "file_name", "file name", "path", "files", "recording"})
-        and len(header) < 5
+    return len(header) < 5 and any(
+        re.fullmatch("file[_ ]?name|path|files|recording", n) for n in header
     )
 
 
@@ -110,34 +106,48 @@ def is_plain_sheet(header: set[str], options: InputOptions) -> bool:
 
 def is_sheet(table: Table, options: InputOptions) -> bool:
     """Tell a sample sheet from a table of features, which may name each row's file too."""
-    if "file" not in table.columns:
-        _check_file_column(table, options)
-    if "file" not in table.columns or "file" in map(plain, options.ignore):
+    names = lacking(table.names, options.ignore)
+    known = [*COLUMNS, *options.nuisances, *filter(None, (options.label, options.subject))]
+    others = [name for name in lacking(names, known) if not is_obvious(name, "subject")]
+    numeric = [name for name in others if table.is_numeric(name) and table.series(name).count()]
+    are_notes = len(numeric) <= _MOST_NUMERIC_NOTES
+    if "file" not in map(plain, names):
+        # A sheet may list its recordings under another name, and its notes are no features.
+        for name in others if are_notes and table else ():
+            if _RECORDING.search(str(table.series(name).iloc[0])) and _lists_files(table, name):
+                raise UserError(
+                    f"{table.path} lists recordings in its column '{plain(name)}'. Rename that to "
+                    "`file` to learn from them, or put it under `ignore` to learn from the table's "
+                    "numbers."
+                )
         return False
-    known = {
-        *COLUMNS,
-        *(plain(n) for n in (*options.nuisances, options.label, options.subject) if n),
-    }
-    numeric = [
-        name
-        for name in map(plain, table.names)
-        if name not in known and not is_obvious(name, "subject") and table.is_numeric(name)
-        if name in table.parsed or any(table.texts(name))
-    ]
-    files = table.texts("file")
-    if not numeric or "events" in table.columns or "classes" in table.columns:
+    if not numeric or table.columns.keys() & {"events", "classes"}:
         return True
-    if "start" not in table.columns and len(set(files)) < len(files):
+    if "start" not in table.columns and not table.series("file").is_unique:
         return False
-    if len(numeric) <= _MOST_NUMERIC_NOTES:
-        return True
-    if not _is_beside(table, files[0]):
-        return False
-    raise UserError(
-        f"{table.path} lists recordings, as a sample sheet does, and has columns of numbers, as a "
-        f"table of features does: {some(numeric, 6)}. Put `file` under `ignore` to learn from the "
-        "numbers, or remove them to learn from the recordings."
-    )
+    if not are_notes and _lists_files(table, "file"):
+        raise UserError(
+            f"{table.path} lists recordings, as a sample sheet does, and has columns of numbers, "
+            f"as a table of features does: {some(numeric)}. Put `file` under `ignore` to learn from "
+            "the numbers, or remove them to learn from the recordings."
+        )
+    return are_notes
+
+
+def not_enough(path: Path, folder: Path, files: list[Path]) -> UserError:
+    """Build the error for a file or folder that does not say whose recordings it holds."""
+    files = files or files_in(folder, ARRAY_SUFFIXES)
+    tables = files_in(folder, (*TABLE_SUFFIXES, ".npz")) if path.is_dir() else []
+    if not files or (tables and len(files) == 1):
+        hint = f" To read {tables[0]}, give its own path." if tables else ""
+        return UserError(
+            f"{path} holds no sample sheet, recordings, MNE epochs (*-epo.fif) or BIDS data "
+            f"set.{hint}"
+        )
+    cause = "is no table, .npz or epochs file, and a recording needs a sample sheet."
+    if path.is_dir():
+        cause = "has no sample sheet to say whose recordings these are."
+    return sheet_needed(folder, files, f"{path} {cause}")
 
 
 def sheet_needed(folder: Path, files: Sequence[Path], cause: str) -> UserError:
@@ -152,22 +162,9 @@ def sheet_needed(folder: Path, files: Sequence[Path], cause: str) -> UserError:
     )
 
 
-def _check_file_column(table: Table, options: InputOptions) -> None:
-    """Refuse a sheet that lists its recordings under another name. Its notes are no features."""
-    columns = {n: c for n, c in table.columns.items() if n not in map(plain, options.ignore)}
-    for name, cells in columns.items():
-        listed = all(map(_RECORDING.search, cells)) and len(set(cells)) == len(cells) > 0
-        if not listed or not _is_beside(table, cells[0]):
-            continue
-        if len(table.parsed) + sum(map(holds_numbers, columns.values())) <= _MOST_NUMERIC_NOTES:
-            raise UserError(
-                f"{table.path} lists recordings in its column '{name}'. Rename that to `file` to "
-                "learn from them, or put it under `ignore` to learn from the table's numbers."
-            )
-
-
-def _is_beside(table: Table, file: str) -> bool:
-    return (table.path.parent / file.replace("\\", "/")).is_file()
+def _lists_files(table: Table, column: str) -> bool:
+    first = table.path.parent / table.texts(column)[0].replace("\\", "/")
+    return first.is_file() and (column == "file" or table.series(column).is_unique)
 
 
 def _lists_trials(path: Path) -> bool:

@@ -32,24 +32,19 @@ def given_study(
     ``X`` is an array, a data frame or ``mne.Epochs``. ``y`` indexes ``classes``, and ``nuisances``
     has a name for each trial, under "subject" first. Trials without a subject are kept.
     """
-    from autobayes.reading.cutting import as_trials, cut
-    from autobayes.reading.labelled import FileTrials, select_channels
+    from autobayes.reading.labelled import labelled_trials
     from autobayes.reading.loading import identified
-    from autobayes.reading.order import recording_names
+    from autobayes.reading.review import with_classes
+    from autobayes.reading.sheet import Row
     from autobayes.reading.spec import spec_of
+    from autobayes.reading.triggers import with_markers
 
     options = options or InputOptions()
     events = Events.of(np.array(classes)[y]).with_nuisances(nuisances)
-    source = identified(replace(_recording(X, channels, sfreq), events=events), options)
-    recording = cut(select_channels(source, options), options.window, options)
-    trials = as_trials(recording, "trials", classes)
-    trials = replace(
-        trials, recording=recording_names(recording, "trials")[recording.events.usable]
-    )
-    trials = trials.with_provenance(left_out=() if options.channels else tuple(source.excluded))
-    source = replace(source, peak_to_peak_limit=recording.peak_to_peak_limit)
-    spec = spec_of(trials, [FileTrials(trials, source, {name: name for name in classes})], options)
-    return trials, spec
+    recording = identified(replace(_recording(X, channels, sfreq), events=events), options)
+    file = labelled_trials(with_markers(recording), Row("X", "trials", _PATH), options)
+    trials = with_classes(file.trials, tuple(classes))
+    return trials, spec_of(trials, [file], options)
 
 
 def given_trials(
@@ -71,7 +66,7 @@ def given_trials(
         columns = list(map(str, X.columns))
         check_present(spec.channels, columns, _PATH, "columns")
         X = X.iloc[:, find_channels(spec.channels, columns, "X")]
-    x = as_float32(X, "X")
+    x = _as_floats(X, "X")
     if spec.array_channels and x.shape[1:] == (len(spec.array_channels), *spec.shape[1:]):
         x = x[:, find_channels(spec.recorded_channels, spec.array_channels, "X")]
     if x.shape[1:] not in (spec.shape, (spec.n_recorded, *spec.shape[1:])) or not len(x):
@@ -81,6 +76,11 @@ def given_trials(
             f"X has shape {x.shape}, and the model takes (n, {', '.join(map(str, spec.shape))}): "
             f"{axes}.{hint}"
         )
+    offsets = [spec.offsets.get(name, 0) for name in spec.recorded_channels]
+    if spec.offsets:
+        # Values that are nearer to zero than to their offset have lost it already.
+        x = np.where(abs(x - offsets) < abs(x), x - offsets, x)
+    x = as_float32(x, "X")
     missing = ~np.isfinite(x).reshape(len(x), -1).all(axis=1)
     if flaws is None:
         x, flaws = prepare_as_trained(x, spec)
@@ -106,23 +106,28 @@ def _recording(
         if not hasattr(X, "event_id"):
             raise UserError("X is a continuous recording. Cut it into epochs, or use `stream`.")
         return from_epochs(X, _PATH)
-    x = as_float32(X, "X")
+    x = _as_floats(X, "X")
     if channels is None and any(isinstance(name, str) for name in getattr(X, "columns", ())):
         channels = X.columns
     names = numbered(x.shape[1]) if channels is None else tuple(map(str, channels))
     if not len(set(map(plain, names))) == len(names) == x.shape[1]:
         raise UserError(f"`channels` must give each of the {x.shape[1]} in X a name of its own.")
-    return Recording(_PATH, x, names, sfreq=sfreq if x.ndim == 3 else None)
+    return Recording.of_trials(_PATH, x, names, sfreq=sfreq if x.ndim > 2 else None)
 
 
 def as_float32(values: Any, name: str) -> np.ndarray:
     """Return an array of real numbers. One that is too large becomes infinite."""
+    with np.errstate(over="ignore"):
+        return _as_floats(values, name).astype(np.float32)
+
+
+def _as_floats(values: Any, name: str) -> np.ndarray:
     try:
-        with np.errstate(over="ignore"):
-            array = np.asarray(values)
-            return array.astype(
-                np.float32, casting="unsafe" if array.dtype == object else "same_kind"
-            )
+        array = np.asarray(values)
+        kind = np.float32 if array.dtype == np.float32 else float
+        return array.astype(
+            kind, casting="unsafe" if array.dtype == object else "same_kind", copy=False
+        )
     except (TypeError, ValueError):
         raise UserError(
             f"{name} must be an array of real numbers, with rows of one length."

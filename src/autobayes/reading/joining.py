@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 
 from autobayes.data.trials import WARNING, Trials, concatenate
 from autobayes.errors import some
-from autobayes.reading.channels import find_channels, lacking, numbered
+from autobayes.reading.channels import find_channels, lacking, numbered, sharing
 
 UNSHARED = "left out of all recordings, since some lack them"
 _REJECTED = "rejected for their amplitude"
@@ -34,20 +35,20 @@ def shared_channels(parts: Sequence[Trials]) -> tuple[list[str], str]:
 
     There are none where names are only numbers, or where most of every part's would be lost.
     """
-    montages = {part.channels: str(part.recording[0]) for part in reversed(parts) if len(part)}
-    shared = list(next((part.channels for part in parts if len(part)), ()))
-    for montage in montages:
-        shared = [name for name in shared if name not in lacking(shared, montage)]
-    lost = list(dict.fromkeys(name for m in reversed(montages) for name in lacking(m, shared)))
+    parts = [part for part in parts if part]
+    montages = list(dict.fromkeys(part.channels for part in parts))
+    shared = sharing(*montages) if parts else []
+    lost = dict.fromkeys(name for montage in montages for name in lacking(montage, shared))
     if not lost:
         return shared, ""
-    sizes = sorted(map(len, montages))
-    if 2 * len(shared) < sizes[0] or any(m == numbered(len(m)) for m in montages):
+    fewest = min(parts, key=lambda part: len(part.channels))
+    if 2 * len(shared) < len(fewest.channels) or any(m == numbered(len(m)) for m in montages):
         return [], ""
-    usual = Counter(len(part.channels) for part in parts if len(part)).most_common(1)[0][0]
-    fewest = montages[min(montages, key=len)]
-    opening = f"{WARNING}most channels were" if 2 * len(shared) < usual else "Channels"
-    return shared, f"{opening} {UNSHARED}: {some(lost)}. {fewest} has the fewest, {sizes[0]}."
+    is_most = 2 * len(shared) < mode(len(part.channels) for part in parts)
+    return shared, (
+        f"{f'{WARNING}most channels were' if is_most else 'Channels'} {UNSHARED}: {some(lost)}. "
+        f"{fewest.recording[0]} has the fewest, {len(fewest.channels)}."
+    )
 
 
 def _picked(trials: Trials, channels: Sequence[str]) -> Trials:
@@ -63,20 +64,16 @@ def _rejections(trials: Trials) -> str:
     """Return the note that counts rejected trials by class, and warns if the shares differ."""
     if not trials.provenance.rejected:
         return ""
-    from scipy.special import chdtrc
+    from scipy.stats import chi2_contingency
 
-    kept = Counter(dict(zip(trials.classes, np.bincount(trials.y).tolist(), strict=False)))
-    totals = kept + Counter(trials.provenance.rejected)
-    names = sorted(totals)
-    rejected, total = np.array([(totals[n] - kept[n], totals[n]) for n in names]).T
+    rejected = Counter(trials.provenance.rejected)
+    totals = rejected + Counter(np.take(trials.classes, trials.y).tolist())
     counts = some(
-        f"{name} {count:,} of {of:,} ({count / of:.0%})"
-        for name, count, of in zip(names, rejected, total, strict=True)
+        f"{name} {rejected[name]:,} of {total:,} ({rejected[name] / total:.0%})"
+        for name, total in sorted(totals.items())
     )
-    # Pearson's test of equal shares.
-    share = rejected.sum() / total.sum()
-    statistic = ((rejected - share * total) ** 2 / total).sum() / max(share * (1 - share), 1e-12)
-    if len(names) < 2 or chdtrc(len(names) - 1, statistic) >= _UNEQUAL:
+    table = [(rejected[name], totals[name] - rejected[name]) for name in totals]
+    if not trials or chi2_contingency(table, correction=False).pvalue >= _UNEQUAL:
         return f"Trials {_REJECTED}: {counts}."
     return (
         f"{WARNING}the classes differ in the share of trials {_REJECTED}: {counts}. So artefacts "

@@ -12,14 +12,13 @@ from autobayes.errors import UserError
 class Limit:
     """A number of bytes, and what to tell those who pass it."""
 
-    size: int
+    size: float
     advice: str
 
-    def check(self, what: str, size: float) -> None:
+    def check(self, what: object, size: float) -> None:
         """Refuse ``size`` bytes, if that is over the limit."""
         if size > self.size:
-            shown = f"{self.size // 10**9} GB" if self.size >= 10**9 else f"{self.size // 10**6} MB"
-            raise UserError(f"{what} is over {shown}, {self.advice}")
+            raise UserError(f"{what} is over {self.advice}")
 
     def check_file(self, path: Path) -> None:
         """Refuse too large a file. A zip archive counts as it would be unpacked."""
@@ -27,15 +26,19 @@ class Limit:
             # Python's zipfile never yields more of a member than its entry declares.
             with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
                 self.check(f"{path}, unpacked,", sum(m.file_size for m in archive.infolist()))
-        self.check(str(path), path.stat().st_size if path.is_file() else 0)
+        self.check(path, path.is_file() and path.stat().st_size)
 
 
-SHEET = Limit(10 * 10**6, "too large for a sample sheet. Is it the right file?")
-LIST = Limit(50 * 10**6, "too large for a list of events or labels. Is it the right file?")
-TABLE = Limit(250 * 10**6, "too large for a table. Save it as .npz.")
-RECORDING = Limit(16 * 10**9, "too large to read. Split it.")
-TRIALS = Limit(RECORDING.size, "so lengthen `step`.")
+SHEET = Limit(10e6, "10 MB, too large for a sample sheet. Is it the right file?")
+LIST = Limit(50e6, "50 MB, too large for a list of events or labels. Is it the right file?")
+TABLE = Limit(250e6, "250 MB, too large for a table. Save it as .npz.")
+RECORDING = Limit(16e9, "16 GB, too large to read. Split it.")
+TRIALS = Limit(RECORDING.size, "16 GB, so lengthen `step`.")
 MOST_CLASSES = 200
+AS_NPZ = (
+    "Load it in Python and save the trials as .npz: numpy.savez('trials.npz', x=x, y=y, "
+    "subject=subject, sfreq=sfreq), where x is trials × channels × time."
+)
 
 
 def check_classes(count: int) -> None:

@@ -7,9 +7,15 @@ from fractions import Fraction
 import numpy as np
 
 from autobayes.errors import UserError
-from autobayes.reading.filtering import filter_taps, notch_frequencies
+from autobayes.reading.filtering import filter_taps, highest_edge, notch_frequencies
 from autobayes.reading.options import InputSpec
-from autobayes.reading.preparation import baseline_lead, hum_weights, prepare_as_trained, sinusoids
+from autobayes.reading.preparation import (
+    ROUNDING,
+    baseline_lead,
+    hum_weights,
+    prepare_as_trained,
+    sinusoids,
+)
 
 # The mains keeps its phase for about this long.
 _HUM_SECONDS = 2
@@ -27,10 +33,10 @@ class LiveWindows:
         if sfreq is not None and not (spec.sfreq and 0 < sfreq < math.inf):
             raise UserError("`sfreq` is a rate above 0, for a model that knows its own.")
         self._spec, self._rate = spec, sfreq or spec.sfreq or 1.0
-        if not 1 - 1e-6 <= step * self._rate < math.inf:
+        if not 1 - ROUNDING <= step * self._rate < math.inf:
             raise UserError(f"`step` must be a sample or more, which is {1 / self._rate:g} here.")
         self._ratio = (spec.sfreq or 1.0) / self._rate
-        if max(edge or 0 for edge in spec.band or (0,)) >= self._rate / 2:
+        if highest_edge(spec.options) >= self._rate / 2:
             raise UserError(
                 f"At {self._rate:g} Hz the stream lacks part of the model's band. Raise `sfreq`."
             )
@@ -38,7 +44,7 @@ class LiveWindows:
         self._notch = notch_frequencies(self._rate, spec.options)
         # The baseline may begin before the window: by this many of the model's samples.
         self._lead = baseline_lead((spec.window or (0,))[0], spec.sfreq or 1.0, spec.options)
-        self._length = math.ceil((self._lead + math.prod(spec.shape[1:])) / self._ratio - 1e-6)
+        self._length = math.ceil((self._lead + math.prod(spec.shape[1:])) / self._ratio - ROUNDING)
         # Resampling rings at the ends of what it is given, so it gets a margin.
         self._margin = self._length * (self._ratio != 1)
         self._reach = len(self._taps) // 2 + self._margin
@@ -64,9 +70,7 @@ class LiveWindows:
         if self._reach:
             past = self._prepared(past)
         x, flaws = prepare_as_trained(past[None], self._spec, self._lead)
-        return (
-            None if flaws[0] else np.ascontiguousarray(x, np.float32).reshape(1, *self._spec.shape)
-        )
+        return None if flaws[0] else x.astype(np.float32, "C").reshape(1, *self._spec.shape)
 
     def _prepared(self, past: np.ndarray) -> np.ndarray:
         from scipy.signal import fftconvolve, resample_poly

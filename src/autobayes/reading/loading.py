@@ -1,34 +1,44 @@
 """Opens a file of any format, and applies what its row of a sheet says."""
 
+import re
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 
-from autobayes.data.sensors import standard_names
+from autobayes.data.sensors import UNKNOWN_TYPE, Sensor, standard_names
 from autobayes.errors import UserError
 from autobayes.reading import limits
-from autobayes.reading.channels import find_channels, lacking
-from autobayes.reading.clocks import placed, timed
-from autobayes.reading.cutting import HALF_SAMPLE
+from autobayes.reading.channels import find_channels, sharing
+from autobayes.reading.clocks import on_one_clock, timed
+from autobayes.reading.dialect import OPENING_SIZE
 from autobayes.reading.events import read_events, with_own_events
 from autobayes.reading.formats.arrays import read_npy, read_npz
 from autobayes.reading.formats.bids import with_sidecars
 from autobayes.reading.formats.delimited import read_delimited
-from autobayes.reading.formats.eeglab import read_eeglab
 from autobayes.reading.formats.matlab import read_matlab
-from autobayes.reading.formats.mne_files import EPOCHS_ENDING, read_continuous, read_epochs
+from autobayes.reading.formats.mne_files import (
+    EPOCHS_ENDING,
+    read_continuous,
+    read_eeglab,
+    read_epochs,
+)
 from autobayes.reading.formats.wfdb_files import is_wfdb, read_wfdb
 from autobayes.reading.formats.xdf import read_xdf
-from autobayes.reading.markers import with_non_signals
 from autobayes.reading.options import InputOptions
 from autobayes.reading.recording import Events, Recording
+from autobayes.reading.roles import with_roles
 from autobayes.reading.sheet import Row
 from autobayes.reading.tables import TEXT_SUFFIXES
-from autobayes.reading.text import as_names, plain
+from autobayes.reading.text import NA, plain, read_text, suffix_of
+from autobayes.reading.triggers import with_markers
 
 _READERS = {".npz": read_npz, ".npy": read_npy, ".mat": read_matlab, ".set": read_eeglab}
 _READERS |= {".xdf": read_xdf} | dict.fromkeys(TEXT_SUFFIXES, read_delimited)
+# How dense caps name their electrodes.
+_NUMBERED_ELECTRODE = re.compile(r"(?i)([a-h]|ch) ?\d+")
 
 
 def load(row: Row, options: InputOptions, lazily: bool = False) -> Recording:
@@ -36,64 +46,68 @@ def load(row: Row, options: InputOptions, lazily: bool = False) -> Recording:
 
     With ``lazily``, a long signal stays on disk where its format allows that.
     """
-    limits.RECORDING.check_file(row.file)
-    reader = _READERS.get(row.file.suffix.lower(), read_continuous)
-    reader = read_wfdb if is_wfdb(row.file) else reader
-    recording = (read_epochs if EPOCHS_ENDING.search(row.name) else reader)(row, options)
-    recording = recording if lazily else replace(recording, x=np.asarray(recording.x))
+    parts = [_opened(replace(row, file=file), options, lazily) for file in (row.file, *row.others)]
+    recording = on_one_clock(parts, row.place) if row.others else parts[0]
     classes = row.wanted(options)
-    if recording.continuous:
-        recording = with_sidecars(recording, options, classes)
-    recording = identified(recording, options)
     if not recording.continuous:
-        return describe(replace(recording, events=_trial_events(recording, row, options)), row)
-    start, end = span_of(recording, row)
-    if row.label is not None:
+        recording = replace(recording, events=_trial_events(recording, row, options))
+    elif row.label is not None:
+        start, end = span_of(recording, row)
         recording = replace(recording, events=Events.of([row.label], start, end - start))
-    elif row.events is not None:
-        recording, events = placed(recording, read_events(row.events, recording, options))
+    elif row.events:
+        events = read_events(row.events, recording, options, classes)
         recording = recording.annotated(events, classes)
     else:
         recording = with_own_events(recording, options, classes)
-    return describe(recording, row)
+    return described(with_markers(recording), row, options)
 
 
 def identified(recording: Recording, options: InputOptions) -> Recording:
-    """Settle a signal's rate, its channels' names, and which of them are no signals."""
-    if recording.x.ndim != 3:
+    """Settle a signal's rate, its channels' names and types, and which of them are no signals."""
+    if not recording.is_signal:
         return recording
-    names = list(recording.channels)
-    renames = options.rename or {}
-    present = [name for name in renames if name not in lacking(list(renames), names)]
-    for name, at in zip(present, find_channels(present, names, str(recording.path)), strict=True):
+    names, renames = list(recording.channels), options.rename or {}
+    present = sharing(list(renames), names)
+    for name, at in zip(present, find_channels(present, names, recording.path), strict=True):
         names[at] = renames[name]
-    if present and len(set(map(plain, names))) < len(set(map(plain, recording.channels))):
+    if len(set(map(plain, names))) < len(set(map(plain, recording.channels))):
         raise UserError(f"{recording.path}: `rename` gives two channels one name. Change one.")
     # A type that followed from the old name no longer holds.
     kept = {n: s for n, s in recording.sensors.items() if n in names or s.place or s.type != "eeg"}
-    recording = replace(recording, sensors=kept, renamed=tuple(present))
-    return timed(with_non_signals(recording.named(standard_names(names))), options)
+    recording = replace(recording, sensors=kept, renamed=tuple(present)).named(
+        standard_names(names)
+    )
+    types = dict(zip(recording.channels, recording.types, strict=True))
+    unknown = [name for name in types if types[name] == UNKNOWN_TYPE and "eeg" in types.values()]
+    electrodes = dict.fromkeys(filter(_NUMBERED_ELECTRODE.fullmatch, unknown), Sensor("eeg"))
+    recording = replace(recording, sensors={**recording.sensors, **electrodes})
+    return timed(with_roles(recording, options.roles), options)
 
 
-def describe(recording: Recording, row: Row) -> Recording:
-    """Give every event its subject and further nuisances: the row's, or else its first sample's."""
-    values: dict[str, Any] = {}
-    columns: dict[str, Any] = {}
+def described(recording: Recording, row: Row, options: InputOptions) -> Recording:
+    """Give every event its nuisances and other columns: its first sample's, and its row's."""
+    events = recording.events
     if recording.continuous:
-        first = np.round(recording.events.onset * recording.rate).astype(int)
-        first = first.clip(0, recording.x.shape[2] - 1)
-        values = {name: as_names(column[first]) for name, column in recording.nuisances.items()}
-        others = lacking(list(recording.vectors), [recording.label_column or ""])
-        columns = {name: as_names(recording.vectors[name][first]) for name in others}
-    values |= {name: value for name, value in row.nuisances.items() if value or name != "subject"}
-    events = recording.events.with_nuisances(values).with_columns(columns | row.columns)
-    return replace(recording, events=events)
+        first = np.rint(events.onset * recording.rate).astype(int).clip(0, recording.x.shape[2] - 1)
+        columns = {n: v[first] for n, v in recording.vectors.items() if n != recording.label_column}
+        events = events.with_columns(columns, None, recording.nuisance_columns)
+    roles = {
+        name: column for name, column in row.nuisances.items() if row.subject or name != "subject"
+    }
+    events = events.with_columns(row.cells, None, roles)
+    is_blank = (events.name == NA) & (NA not in row.wanted(options))
+    return replace(
+        recording, events=replace(events, name=np.where(is_blank, "", events.name))
+    ).noting(
+        f"The label '{NA}' counts as missing. If it is a class, list all classes in --classes.",
+        when=is_blank.any(),
+    )
 
 
 def span_of(recording: Recording, row: Row) -> tuple[float, float]:
     """Return the seconds of its recording that a row covers."""
     start, end = row.start or 0.0, row.end or recording.duration
-    if (max(start, end) - recording.duration) * recording.rate > HALF_SAMPLE or start >= end:
+    if not start < end <= recording.duration + recording.slack:
         raise UserError(
             f"{row.place}: {row.name} ends at {recording.duration:g} s, before the row's start or "
             "end."
@@ -103,11 +117,30 @@ def span_of(recording: Recording, row: Row) -> tuple[float, float]:
 
 def within_row(recording: Recording, row: Row, window: tuple[float, float]) -> Recording:
     """Flag the trials that reach past a row's start or end. The cutter minds the file's own."""
-    events, slack = recording.events, HALF_SAMPLE / recording.rate
-    early = events.onset + window[0] + slack < (row.start or -np.inf)
-    late = events.onset + window[1] - slack > (row.end or np.inf)
-    flagged = events.flagged(early | late, "events outside their row's start and end")
-    return replace(recording, events=flagged)
+    early = recording.events.onset + window[0] + recording.slack < (row.start or -np.inf)
+    late = recording.events.onset + window[1] - recording.slack > (row.end or np.inf)
+    return recording.flagged(early | late, "events outside their row's start and end")
+
+
+def _opened(row: Row, options: InputOptions, lazily: bool) -> Recording:
+    limits.RECORDING.check_file(row.file)
+    recording = _reader(row.file)(row, options)
+    recording = recording if lazily else replace(recording, x=np.asarray(recording.x))
+    if recording.continuous:
+        recording = with_sidecars(recording, options, row.wanted(options))
+    return identified(recording, options)
+
+
+def _reader(path: Path) -> Callable[[Row, InputOptions], Recording]:
+    if is_wfdb(path):
+        return read_wfdb
+    # Many programs call their file .dat. Curry's has a .dap beside it, and may be text as well.
+    if suffix_of(path) == ".dat" and not path.with_suffix(".dap").exists():
+        with suppress(UserError):
+            read_text(path, OPENING_SIZE)
+            return read_delimited
+    usual = read_epochs if EPOCHS_ENDING.search(path.name) else read_continuous
+    return _READERS.get(suffix_of(path), usual)
 
 
 def _trial_events(recording: Recording, row: Row, options: InputOptions) -> Events:
@@ -116,7 +149,7 @@ def _trial_events(recording: Recording, row: Row, options: InputOptions) -> Even
         raise UserError(f"{row.place}: {row.name} is cut into trials. Remove start and end.")
     if row.events is None:
         return replace(events, name=np.full(len(events), row.label)) if row.label else events
-    names = read_events(row.events, recording, options).name
+    names = read_events(row.events, recording, options, ()).name
     if len(names) != len(events):
         raise UserError(
             f"{row.events} has {len(names)} labels for the {len(events)} trials in {row.file}. "

@@ -13,20 +13,20 @@ from autobayes.data.trials import Trials
 from autobayes.errors import UserError, some
 from autobayes.reading import forms, limits
 from autobayes.reading.channels import check_present, lacking, numbered
-from autobayes.reading.cutting import HALF_SAMPLE, cut, sliding_windows, why_none_left
+from autobayes.reading.cutting import cut, sliding_windows, why_none_left
 from autobayes.reading.formats.arrays import load_npy
 from autobayes.reading.formats.bids import bids_rows
 from autobayes.reading.formats.features import read_known_features
 from autobayes.reading.labelled import class_of, select_channels
-from autobayes.reading.loading import describe, identified, load, span_of, within_row
+from autobayes.reading.loading import described, identified, load, span_of, within_row
 from autobayes.reading.options import InputOptions, InputSpec
 from autobayes.reading.preparation import describe_preparation, typed
-from autobayes.reading.recording import Events, Recording
+from autobayes.reading.recording import Events, Recording, matching
 from autobayes.reading.sections import cut_in_sections
 from autobayes.reading.sheet import Row, read_sheet
-from autobayes.reading.summary import amplitude_of, band_text, describe_new, trial_shape
+from autobayes.reading.summary import amplitude_of, describe_new, trial_shape
 from autobayes.reading.tables import TABLE_SUFFIXES, read_table
-from autobayes.reading.text import name_key
+from autobayes.reading.text import suffix_of
 
 Reduce = Callable[[Trials], np.ndarray]
 
@@ -119,9 +119,9 @@ def _rows(path: Path, spec: InputSpec) -> list[Row]:
     if spec.kind == "signal":
         sheet = forms.sheet_in(path) if path.is_dir() else path if forms.names_files(path) else None
         if sheet is not None:
-            return read_sheet(sheet, spec.options).rows
+            return read_sheet(sheet, spec.options)
         if forms.is_bids_root(path):
-            return bids_rows(path)
+            return bids_rows(path, spec.options)
     if not path.is_dir() or path.suffix.lower() in (".ds", ".mff"):
         return [Row.of(path, path)]
     if spec.kind == "table":
@@ -137,16 +137,14 @@ def _rows(path: Path, spec: InputSpec) -> list[Row]:
 
 def _read(row: Row, spec: InputSpec, step: float | None) -> Iterator[Recording]:
     """Yield a file's trials, in the shape that the model was fitted on, in one piece or several."""
-    path, suffix = row.file, row.file.suffix.lower()
+    path, suffix = row.file, suffix_of(row.file)
     if spec.kind == "table" and suffix in TABLE_SUFFIXES:
-        expected = [spec.label, spec.subject]
-        recording = read_known_features(
-            read_table(path, (), expected, limits.TABLE, spec.channels or ()), spec
+        table = read_table(
+            path, (), [spec.label, spec.subject], limits.TABLE, spec.channels or (), spec.dialect
         )
+        recording = described(read_known_features(table, spec), row, spec.options)
     elif spec.kind == "table" and suffix == ".npy":
-        x = np.atleast_2d(load_npy(path).astype(np.float64))
-        events = Events.of([row.label or ""] * len(x))
-        recording = Recording(path, x, numbered(x.shape[1]), events)
+        recording = Recording.of_trials(path, np.atleast_2d(load_npy(path).astype(float)))
     elif suffix in (".npz", ".npy") or (spec.kind == "signal" and suffix != ".xlsx"):
         recording = load(row, spec.options, lazily=True)
     else:
@@ -158,7 +156,7 @@ def _read(row: Row, spec: InputSpec, step: float | None) -> Iterator[Recording]:
         raise UserError(f"{path} is cut into trials already, so a step does not apply.")
     pieces: Iterable[Recording] = [recording]
     if recording.x.ndim == len(spec.shape) + 1:
-        recording, settings = _preparation(_matched(recording, spec), spec)
+        recording, settings = _preparation(_matched(recording, spec).less(spec.offsets), spec)
         if recording.continuous:
             recording, window = _with_trials(recording, row, spec, step)
             pieces = cut_in_sections(recording, window, _shifted(settings, window[0], spec))
@@ -194,12 +192,8 @@ def _matched(recording: Recording, spec: InputSpec) -> Recording:
             f"{len(wanted)}. One of the two has no names to match them by, so give just those, "
             "in the order of training."
         )
-    if spec.channels or not unnamed:
-        whose = "file" if unnamed else "model"
-        recording = recording.noting(
-            f"The {whose} has no names for its {what}, so they were taken in order."
-        )
-    return typed(recording.named(wanted), spec)
+    note = f"The {what} were taken in order, since the file or the model has no names for them."
+    return typed(recording.named(wanted), spec).noting(note, when=spec.channels or not unnamed)
 
 
 def _shifted(settings: SignalSettings, start: float, spec: InputSpec) -> SignalSettings:
@@ -208,38 +202,34 @@ def _shifted(settings: SignalSettings, start: float, spec: InputSpec) -> SignalS
         return settings
     shift = start - spec.window[0]
     baseline = tuple(None if time is None else time + shift for time in settings.baseline)
-    return settings.model_copy(update={"baseline": baseline})
+    return settings.but(baseline=baseline)
 
 
 def _preparation(recording: Recording, spec: InputSpec) -> tuple[Recording, SignalSettings]:
     """Return how to filter and resample a recording, and note that in it."""
-    sfreq, notes = recording.sfreq, []
-    if sfreq is None or spec.sfreq is None:
-        if sfreq:
-            notes.append("The model's sampling rate is not known, so none was matched.")
-        elif spec.sfreq and recording.continuous:
-            raise UserError(
-                f"{recording.path} does not tell its sampling rate, and the model needs it. Save "
-                "it as EDF or FIF, or save its trials in an .npz file with `sfreq`."
-            )
-        elif spec.sfreq:
-            band = f", filtered to {band_text(spec.band)}" if spec.band else ""
-            notes.append(
-                "The arrays tell no sampling rate, so nothing was filtered or resampled. They must "
-                f"be at {spec.sfreq:g} Hz already{band}."
-            )
-        unfiltered = {"band": None, "sfreq": None, "notch": None}
-        return recording.noting(*notes), spec.options.model_copy(update=unfiltered)
-    if recording.sfreq_assumed:
-        notes.append(f"The arrays were taken to be at {sfreq:g} Hz, as those of training were.")
-    if spec.band is not None:
-        notes.append(f"Filtered to {band_text(spec.band)}, as in training.")
-    if sfreq != spec.sfreq:
-        notes.append(f"Resampled from {sfreq:g} to {spec.sfreq:g} Hz.")
-    others = spec.options.model_copy(update={"band": None, "sfreq": None})
-    if told := describe_preparation(others, recording.continuous):
-        notes.append(f"As in training: {told[0].lower()}{told[1:]}")
-    return recording.noting(*notes), spec.options
+    sfreq, settings = recording.sfreq, spec.options
+    if sfreq and spec.sfreq:
+        told = describe_preparation(settings.but(sfreq=None), recording.continuous)
+        notes = {
+            f"The arrays were taken to be at {sfreq:g} Hz too.": recording.sfreq_assumed,
+            f"Resampled from {sfreq:g} to {spec.sfreq:g} Hz.": sfreq != spec.sfreq,
+            f"As in training: {told}": told,
+        }
+        return recording.noting(*filter(notes.get, notes)), settings
+    if spec.sfreq and recording.continuous:
+        raise UserError(
+            f"{recording.path} does not tell its sampling rate, and the model needs it. Save it as "
+            "EDF or FIF, or save its trials in an .npz file with `sfreq`."
+        )
+    note = "The model's sampling rate is not known, so none was matched."
+    if spec.sfreq:
+        note = (
+            "The arrays tell no sampling rate, so nothing was filtered or resampled. They must be "
+            f"at {spec.sfreq:g} Hz already, and filtered as in training."
+        )
+    return recording.noting(note, when=sfreq or spec.sfreq), settings.but(
+        band=None, sfreq=None, notch=None
+    )
 
 
 def _cut_trials(recording: Recording, spec: InputSpec, settings: SignalSettings) -> Recording:
@@ -270,11 +260,11 @@ def _with_trials(
         lasting = recording.events.duration.max(initial=0) >= length * unit
         if spec.step is None or ((row.events or row.classes) and not lasting):
             events = _known_events(recording, row, spec)
-            how = f"{row.name} has none of the events {some(row.classes or spec.events, 8)}. "
+            how = f"{row.name} has none of the events {some(row.classes or spec.events)}. "
     if len(events):
         window = (first * unit, (first + length) * unit)
         names = sorted(set(events.name.tolist()) - {""})
-        how = f"Cut at the events {some(names, 8)}." if names else "Cut at the listed onsets."
+        how = f"Cut at the events {some(names)}." if names else "Cut at the listed onsets."
     else:
         # Windows of labelled files began this far into each.
         lead = max(first, 0.0) * unit if spec.step else 0.0
@@ -283,7 +273,7 @@ def _with_trials(
         stretches = Events.of(
             [row.label or ""] * (len(borders) - 1), borders[:-1], np.diff(borders)
         )
-        whole = describe(replace(recording, events=stretches), row)
+        whole = described(replace(recording, events=stretches), row, spec.options)
         events = sliding_windows(whole, (lead, lead + window[1]), step * unit)
         events = replace(events, onset=lead + events.onset)
         if row.label is None:
@@ -296,7 +286,7 @@ def _covering(
     recording: Recording, onsets: np.ndarray, length: float, row: Row, spec: InputSpec
 ) -> np.ndarray:
     """Return the label that lasts through each window, or blank. Windows are in time order."""
-    names, slack = np.full(len(onsets), "", dtype=object), HALF_SAMPLE / recording.rate
+    names, slack = np.full(len(onsets), "", dtype=object), recording.slack
     known = _known_events(recording, replace(row, events=None, start=None, end=None), spec)
     for name, start, duration in zip(known.name, known.onset, known.duration, strict=True):
         first, last = np.searchsorted(onsets, [start - slack, start + duration - length + slack])
@@ -306,11 +296,10 @@ def _covering(
 
 def _known_events(recording: Recording, row: Row, spec: InputSpec) -> Events:
     events = recording.events
-    known = set(map(name_key, row.classes or [*spec.events, *spec.classes]))
-    if row.events is not None or not any(events.name):
-        known.add("")  # A trial that nobody has labelled yet.
-    wanted = np.array([name_key(name) in known for name in events.name], dtype=bool)
-    if row.events is not None and not wanted.any():
+    wanted = events.among(row.classes or [*spec.events, *spec.classes])
+    if row.events or not any(events.name):
+        wanted |= events.name == ""  # A trial that nobody has labelled yet.
+    if row.events and not wanted.any():
         wanted[:] = True
     within = (events.onset >= (row.start or -np.inf)) & (events.onset < (row.end or np.inf))
     return events.take(wanted & within)
@@ -319,16 +308,14 @@ def _known_events(recording: Recording, row: Row, spec: InputSpec) -> Events:
 def _labelled(recording: Recording, row: Row, spec: InputSpec) -> Recording:
     """Name the trials by the model's classes, where their events stand for any."""
     meaning = {name: name for name in spec.classes} | ({} if row.classes else spec.events)
-    classes, unclear = class_of(recording.events.name, row.classes), set()
+    classes, unclear = class_of(recording.events.name, row.classes), []
     for event, label in classes.items():
-        alike = {meaning[name] for name in meaning if name_key(name) == name_key(label)}
-        classes[event] = meaning.get(label, alike.pop() if len(alike) == 1 else label)
-        if label and not classes[event]:
-            unclear.add(label)
-    if unclear:
-        recording = recording.noting(
-            f"The events {some(sorted(unclear))} stood for different classes in different training "
-            "files, so they give no label. The column `classes` of a sample sheet can say which is "
-            "meant."
-        )
-    return replace(recording, events=recording.events.renamed(classes))
+        alike = {meaning[name] for name in matching(label, meaning)}
+        classes[event] = alike.pop() if len(alike) == 1 else label
+        unclear += [label] * bool(label and not classes[event])
+    return replace(recording, events=recording.events.renamed(classes)).noting(
+        f"The events {some(sorted(set(unclear)))} stood for different classes in different "
+        "training files, so they give no label. The column `classes` of a sample sheet can say "
+        "which is meant.",
+        when=unclear,
+    )

@@ -3,7 +3,7 @@
 import re
 from typing import Any, ClassVar, Literal, Self
 
-from pydantic import PositiveFloat, PositiveInt, field_validator, model_validator
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
 from autobayes.config.base import Names, Settings
 from autobayes.config.data import (
@@ -11,11 +11,13 @@ from autobayes.config.data import (
     Axes,
     Band,
     BaselineSpan,
+    Dialect,
     ReaderOptions,
     ReadingSettings,
     Window,
 )
 from autobayes.errors import UserError
+from autobayes.reading.channels import numbered
 from autobayes.reading.text import plain
 
 
@@ -34,12 +36,15 @@ class InputOptions(ReadingSettings):
     """The sample sheet's settings, and the columns that hold subjects or nothing of use.
 
     Every reader takes these, for training and for new data. ``required`` says that what they name
-    must be there, as it must in training.
+    must be there, as it must in training. ``roles`` and ``as_mne`` are not for users to
+    set, and ``InputSpec`` describes them.
     """
 
     required: ClassVar[bool] = True
     subject: str | None = None
     ignore: Names = ()
+    roles: dict[str, str] = Field({}, exclude=True)
+    as_mne: bool = Field(True, exclude=True)
 
     @property
     def uses_clocks(self) -> bool:
@@ -83,8 +88,11 @@ class InputSpec(Settings):
     ``nuisances`` names the columns that held further nuisances, which new data may or may not have.
     ``array_channels`` names all the channels of training arrays from which some were left out, and
     ``channel_types`` gives the type of each of ``channels``. ``amplitude`` is the signals' typical
-    spread, by which a model that has no monitor notices another unit. The other fields are the
-    reading options of the same names.
+    spread, by which a model that has no monitor notices another unit. ``roles`` gives the kind of
+    each channel that was told from a signal by its values. ``offsets`` were taken off features too
+    large for float32. ``as_mne`` is False in older models, which were trained without regard to
+    bad channels, projectors and the rates of single channels, and so read new data in that way.
+    The other fields are the reading options of the same names.
     """
 
     kind: Literal["table", "signal"]
@@ -97,7 +105,7 @@ class InputSpec(Settings):
     band: Band | None = None
     window: Window | None = None
     step: PositiveFloat | None = None
-    events: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)
+    events: dict[str, str] = Field({})
     recorded_sfreq: PositiveFloat | None = None
     variable: str | None = None
     axes: Axes | None = None
@@ -111,19 +119,21 @@ class InputSpec(Settings):
     notch: tuple[PositiveFloat, ...] | None = None
     baseline: BaselineSpan | None = None
     max_peak_to_peak: PositiveFloat | None = None
+    dialect: Dialect | None = None
+    roles: dict[str, str] = Field({})
+    offsets: dict[str, float] = Field({})
+    as_mne: bool = False
 
     @property
     def options(self) -> InputOptions:
         """What the readers are told of new data."""
-        shared = set(InputOptions.model_fields) & set(InputSpec.model_fields)
-        values: dict[str, Any] = {name: getattr(self, name) for name in shared}
-        values["classes"] = self.events
-        return _Remembered.model_construct(**values)
+        roles = dict.fromkeys(self.channels or (), "") | self.roles
+        return _Remembered.model_construct(**dict(self, classes=self.events, roles=roles))
 
     @property
     def recorded_channels(self) -> tuple[str, ...]:
         """The channels of a stream: the model's, then any that only serve as the reference."""
-        channels = self.channels or tuple(str(n + 1) for n in range(self.shape[0]))
+        channels = self.channels or numbered(self.shape[0])
         others = (name for name in self.reference or () if name not in (*channels, AVERAGE))
         return (*channels, *others)
 

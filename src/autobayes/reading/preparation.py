@@ -16,15 +16,18 @@ from autobayes.data.sensors import Sensor
 from autobayes.errors import UserError, some
 from autobayes.reading.channels import find_channels
 from autobayes.reading.options import InputSpec
-from autobayes.reading.recording import Events, Recording
+from autobayes.reading.recording import AT_ONCE, Recording
 
 REJECTED = "trials over `max_peak_to_peak`"
 TOO_LARGE = "Every trial is over `max_peak_to_peak` in"
+# Of a sample: what floating point may add to a time that is exact.
+ROUNDING = 1e-6
 # Beside the other channels of its trial, a dead one varies less than this.
 _DEAD = 1e-4
 # No biosignal in volts is as large as this, and none in microvolts as small.
 _LARGEST_IN_VOLTS = 0.02
-_VALUES_AT_ONCE = 2**22
+# As in MNE, the first of these that a recording has is referenced and checked.
+_BRAIN_TYPES = ("eeg", "ecog", "seeg", "dbs")
 
 
 def reference_channels(settings: SignalSettings) -> tuple[str, ...]:
@@ -36,10 +39,9 @@ def with_channels(
     recording: Recording, channels: Sequence[str], settings: SignalSettings
 ) -> Recording:
     """Pick ``channels``, followed by any others that are needed as the reference."""
-    place = str(recording.path)
-    picks = find_channels(channels, recording.channels, place)
+    picks = find_channels(channels, recording.channels, recording.path)
     references = find_channels(
-        reference_channels(settings), recording.channels, f"{place}, for `reference`"
+        reference_channels(settings), recording.channels, f"{recording.path}, for `reference`"
     )
     extra = tuple(recording.channels[n] for n in references if n not in picks)
     return replace(recording.pick([*channels, *extra]), n_reference_only=len(extra))
@@ -49,7 +51,7 @@ def baseline_lead(start: float, rate: float, settings: SignalSettings) -> int:
     """Return how many samples of the baseline lie before a trial that begins at ``start``."""
     if settings.baseline is None or settings.baseline[0] is None:
         return 0
-    return max(0, math.floor((start - settings.baseline[0]) * rate + 1e-6))
+    return max(0, math.floor((start - settings.baseline[0]) * rate + ROUNDING))
 
 
 def prepare(recording: Recording, start: float, lead: int, settings: SignalSettings) -> Recording:
@@ -61,15 +63,19 @@ def prepare(recording: Recording, start: float, lead: int, settings: SignalSetti
     if not (settings.reference or settings.baseline or settings.max_peak_to_peak):
         return recording
     x, n_kept = recording.x, len(recording.channels) - recording.n_reference_only
-    is_eeg = np.array(recording.types[:n_kept]) == "eeg"
-    # Where no channel is known to be EEG, they are all treated alike.
-    picks = np.flatnonzero(is_eeg | ~is_eeg.any())
+    types, is_bad = (
+        recording.types[:n_kept],
+        np.isin(recording.channels[:n_kept], recording.bad_channels),
+    )
+    # Where none is known to be of the brain, they are all treated alike.
+    kinds = next(([kind] for kind in _BRAIN_TYPES if kind in types), types)
+    picks = np.flatnonzero(np.isin(types, kinds) & ~is_bad)
     references = find_channels(reference_channels(settings), recording.channels, "reference")
     if settings.reference and not references and len(picks) < 2:
         raise UserError(f"{recording.path}: an average `reference` needs two channels or more.")
     baseline = _baseline_samples(recording, start, lead, settings)
     prepared = np.empty((len(x), n_kept, x.shape[2] - lead), dtype=np.float32)
-    count = max(1, _VALUES_AT_ONCE // x[0].size) if len(x) else 1
+    count = 1 + AT_ONCE // math.prod(x.shape[1:])
     for first in range(0, len(x), count):
         chunk = np.nan_to_num(x[first : first + count].astype(np.float64), posinf=0, neginf=0)
         if settings.reference:
@@ -91,34 +97,27 @@ def prepare_as_trained(
     A step that needs channels or samples which ``x`` lacks is taken to be done already. The others
     change nothing when they are repeated.
     """
-    if not (spec.reference or spec.baseline or spec.max_peak_to_peak):
-        return x, np.full(len(x), "")
     options, start = spec.options, spec.window[0] if spec.window else 0.0
-    recording = Recording(
-        Path("X"), x, spec.recorded_channels, Events.of([""] * len(x)), sfreq=spec.sfreq
-    )
-    recording = typed(recording, spec)
+    channels = spec.recorded_channels[: x.shape[1]]
+    recording = typed(Recording.of_trials(Path("X"), x, channels, sfreq=spec.sfreq), spec)
     if x.shape[1] < spec.n_recorded:
-        options = options.model_copy(update={"reference": None})
-        recording = replace(
-            recording, channels=recording.channels[: x.shape[1]], n_reference_only=0
-        )
+        options = options.but(reference=None)
     if lead < baseline_lead(start, recording.rate, options):
-        options = options.model_copy(update={"baseline": None})
+        options = options.but(baseline=None)
     recording = prepare(recording, start, lead, options)
     return recording.x, recording.events.flaw
 
 
 def typed(recording: Recording, spec: InputSpec) -> Recording:
     """Give a model's ``recorded_channels`` the types and roles that they had in training."""
-    types = zip(recording.channels, spec.channel_types or (), strict=False)
-    sensors = {name: Sensor(kind) for name, kind in types}
-    return replace(recording, sensors=sensors, n_reference_only=spec.n_recorded - spec.shape[0])
-
-
-def _limit_in_signals_unit(limit: float, typical: float) -> float:
-    """Return ``max_peak_to_peak`` as it applies: 100, of signals in volts, means microvolts."""
-    return limit / 1e6 if limit >= 1 and 0 < typical < _LARGEST_IN_VOLTS else limit
+    types = spec.channel_types or ()
+    if not spec.as_mne:
+        recording = replace(recording, bad_channels=())
+        types = types if "eeg" in types else ("eeg",) * spec.shape[0]
+    sensors = dict(zip(recording.channels, map(Sensor, types), strict=False))
+    return replace(
+        recording, sensors=sensors, n_reference_only=len(recording.channels) - spec.shape[0]
+    )
 
 
 def without_hum(signal: np.ndarray, rate: float, notch: Sequence[float]) -> np.ndarray:
@@ -166,9 +165,11 @@ def describe_preparation(settings: SignalSettings, continuous: bool) -> str:
     return " ".join(sentences)
 
 
-def describe_limit(limit: float) -> str:
-    """Return the sentence on rejection. A limit under a hundredth can only be in volts."""
-    size = f"{limit * 1e6:g} µV" if limit < 0.01 else f"{limit:g} in the signals' unit"
+def describe_limit(limit: float | None) -> str:
+    """Return the sentence on rejection. A very small limit can only be in volts."""
+    if not limit:
+        return ""
+    size = f"{limit * 1e6:g} µV" if limit < _LARGEST_IN_VOLTS else f"{limit:g} in the signals' unit"
     return f"Trials with a peak-to-peak amplitude over {size} were rejected."
 
 
@@ -187,7 +188,7 @@ def _baseline_samples(
         end if time is None else time * recording.rate
         for time, end in zip(settings.baseline, samples[[0, -1]], strict=True)
     )
-    mask = (samples >= first - 1e-6) & (samples <= last + 1e-6)
+    mask = (samples >= first - ROUNDING) & (samples <= last + ROUNDING)
     if not mask.any() or first < samples[0] - 1.5 or last > samples[-1] + 1.5:
         raise UserError(
             f"The trials in {recording.path} span {samples[0] / recording.rate:g} to "
@@ -211,14 +212,18 @@ def _rereference(x: np.ndarray, picks: np.ndarray, references: Sequence[int]) ->
 
 def _without_large(recording: Recording, picks: np.ndarray, limit: float | None) -> Recording:
     usable = recording.events.usable
-    if limit is None or not usable.any():
+    if not (limit and usable.any() and len(picks)):
         return recording
     spans = np.ptp(recording.x, axis=2)[:, picks]
-    limit = _limit_in_signals_unit(limit, float(np.median(spans[usable])))
-    events = recording.events.flagged(spans.max(axis=1) > limit, REJECTED)
-    if not events.usable.any():
-        usual = np.median(spans[usable].max(axis=1))
-        recording = recording.noting(
-            f"{TOO_LARGE} {recording.path.name}, where the median trial spans {usual:.3g}."
+    # Of signals in volts, a limit such as 100 means microvolts.
+    limit /= 1e6 if limit >= 1 and 0 < np.median(spans[usable]) < _LARGEST_IN_VOLTS else 1
+    largest = spans.max(axis=1)
+    return (
+        replace(recording, peak_to_peak_limit=limit)
+        .flagged(largest > limit, REJECTED)
+        .noting(
+            f"{TOO_LARGE} {recording.path.name}, where the median trial spans "
+            f"{np.median(largest[usable]):.3g}.",
+            when=(largest[usable] > limit).all(),
         )
-    return replace(recording, events=events, peak_to_peak_limit=limit)
+    )

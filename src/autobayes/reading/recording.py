@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,20 +12,33 @@ import numpy as np
 from autobayes.data.sensors import Sensor, channel_types
 from autobayes.errors import some
 from autobayes.reading.channels import find_channels, numbered
-from autobayes.reading.text import name_key
+from autobayes.reading.text import NA, name_key
 
 EVENTS_OUTSIDE = "events outside their recording"
+# The most values that are worked on in one piece, which bounds the memory.
+AT_ONCE = 2**22
 # MNE's joins and skips, EEGLAB's boundaries, and BrainVision's segments.
-_BREAK = re.compile(r"(EDGE|BAD)[ _]boundary|BAD_ACQ_SKIP|boundary|-99(\.0)?|New Segment.*", re.I)
+_BREAK = re.compile(r"(?i)(EDGE|BAD)[ _]boundary|BAD_ACQ_SKIP|boundary|-99(\.0)?|New Segment.*")
+
+
+def matching(event: str, listed: Iterable[str]) -> list[str]:
+    """Return the listed names that mean an event. As in MNE, ``left`` also means ``aud/left``."""
+    tags = set(map(name_key, event.split("/")))
+    found = [name for name in listed if set(map(name_key, name.split("/"))) <= tags]
+    return (
+        [n for n in found if n == event]
+        or [n for n in found if name_key(n) == name_key(event)]
+        or found
+    )
 
 
 @dataclass(frozen=True)
 class Events:
     """The marks in a recording or, once it is cut, its trials.
 
-    Times are seconds from the first sample. ``onset`` is NaN for trials that came ready cut.
-    ``flaw`` says why one cannot be used, and is blank where it can. ``columns`` holds what else
-    the files say of each event, such as a site or an age.
+    Times are seconds from the first sample. ``onset`` is NaN for trials that came ready cut, whose
+    place in time ``order`` may give. ``flaw`` says why one cannot be used, and is blank where it
+    can. ``columns`` holds what else the files say of each event, such as a site or an age.
     """
 
     name: np.ndarray
@@ -34,14 +47,15 @@ class Events:
     flaw: np.ndarray
     nuisances: Mapping[str, np.ndarray]
     columns: Mapping[str, np.ndarray] = field(default_factory=dict)
+    order: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def of(cls, names: Any = (), onset: Any = np.nan, duration: Any = 0.0) -> "Events":
         """Build events. One onset or duration stands for all."""
         count = len(names)
-        times = (np.full(count, values, dtype=float) for values in (onset, duration))
-        name, flaw = np.array(names, dtype=str), np.full(count, "", dtype=object)
-        return cls(name, next(times), next(times), flaw, {"subject": np.full(count, "")})
+        onset, duration = (np.full(count, values, float) for values in (onset, duration))
+        flaw = np.full(count, "", object)
+        return cls(np.array(names, str), onset, duration, flaw, {"subject": np.full(count, "")})
 
     @classmethod
     def of_runs(cls, labels: np.ndarray, rate: float, breaks: Any = ()) -> "Events":
@@ -56,22 +70,23 @@ class Events:
     @property
     def usable(self) -> np.ndarray:
         """A mask of those without a flaw."""
-        return np.asarray(self.flaw == "")
+        return self.flaw == ""
+
+    def among(self, listed: Collection[str]) -> np.ndarray:
+        """Return a mask of the events that these names mean."""
+        return np.isin(self.name, [name for name in set(self.name) if matching(name, listed)])
 
     def take(self, rows: Any) -> "Events":
         """Return the events that an index array or a mask selects."""
-        arrays = (each[rows] for each in (self.name, self.onset, self.duration, self.flaw))
-        tables = ({n: v[rows] for n, v in each.items()} for each in (self.nuisances, self.columns))
-        return Events(*arrays, *tables)
-
-    def with_columns(self, values: Mapping[str, Any]) -> "Events":
-        """Add columns, with one value for all events or with one for each."""
-        columns = {name: np.full(len(self), value) for name, value in values.items()}
-        return replace(self, columns={**self.columns, **columns})
+        parts: Any = (
+            part[rows] if isinstance(part, np.ndarray) else {n: v[rows] for n, v in part.items()}
+            for part in vars(self).values()
+        )
+        return Events(*parts)
 
     def renamed(self, names: Mapping[str, str]) -> "Events":
         """Return the same events under other names."""
-        return replace(self, name=np.array([names[name] for name in self.name.tolist()], dtype=str))
+        return replace(self, name=np.array([names[name] for name in self.name.tolist()], str))
 
     def flagged(self, mask: np.ndarray, flaw: Any) -> "Events":
         """Give a flaw to the masked events that have none yet."""
@@ -79,40 +94,66 @@ class Events:
 
     def with_nuisances(self, values: Mapping[str, Any]) -> "Events":
         """Set nuisances, to one value for all events or to one for each."""
+        return replace(self, nuisances={**self.nuisances, **self._for_each(values)})
+
+    def with_columns(
+        self, columns: Mapping[str, Any], label: str | None, nuisances: Mapping[str, str | None]
+    ) -> "Events":
+        """Take the names and each nuisance from its column, if it has one, and keep the others."""
+        others = {n: v for n, v in columns.items() if n not in (label, *nuisances.values())}
+        return replace(
+            self.with_nuisances({n: columns.get(c or "", "") for n, c in nuisances.items()}),
+            name=columns[label] if label else self.name,
+            columns={**self.columns, **self._for_each(others)},
+        )
+
+    def _for_each(self, values: Mapping[str, Any]) -> dict[str, np.ndarray]:
         columns = {name: np.full(len(self), value) for name, value in values.items()}
-        return replace(self, nuisances={**self.nuisances, **columns})
+        return {
+            n: np.where(v == NA, "", v) if v.dtype.kind == "U" else v for n, v in columns.items()
+        }
 
 
 @dataclass(frozen=True)
 class Clock:
-    """A time for each sample. ``unit`` is in seconds, where it is known.
+    """A time for each sample, in a ``unit`` such as "ms" where that is known.
 
-    One that may only count something shows breaks, but does not tell the rate.
+    One that ``is_local`` was written as dates or times of day. It ``is_shifted`` once a change of
+    summer time has been taken out.
     """
 
     name: str
     stamps: np.ndarray
-    unit: float | None
-    tells_rate: bool = True
+    unit: str | None
+    is_local: bool = False
+    is_shifted: bool = False
 
 
 @dataclass(frozen=True)
 class Recording:
     """One file's numbers, which may hold NaN, and what the file says about them.
 
-    ``x`` is trials × channels × time, with an event per trial, or trials × features. A
-    ``continuous`` signal is one long trial. ``tmin`` is the time from a trial's event to its first
-    sample, if the file tells it. ``excluded`` maps the channels that are no signals to the reason,
-    and ``triggers`` names those that hold event codes. ``bad`` holds the start and end of spoilt
-    stretches, and ``breaks`` the times that no filter may span. ``metadata`` names the columns that
-    describe an epochs file's trials. ``vectors`` and ``nuisances`` have a value per sample, beside
-    the signal. ``per_sample`` says that the events are runs of one of the ``vectors``.
-
-    ``streams`` are further sources of events, by name. ``renamed`` holds the names in ``rename``
-    that this file had. Once a recording ``is_timed``, its ``clock`` has given ``times``: the second
-    of each sample, give or take ``jitter``. ``order`` holds what ready-cut trials say of their
-    place in time. The last ``n_reference_only`` channels go once they have served as the reference,
-    and ``peak_to_peak_limit`` is the limit that was applied, in the signal's unit.
+    Attributes:
+        x: Trials × channels × time, or trials × features, with an event per trial. A
+            ``continuous`` signal is one long trial.
+        sfreq_assumed: The rate is that of ``recorded_sfreq``, and not the file's own.
+        tmin: The time from a trial's event to its first sample, if the file tells it.
+        excluded: The kind of each channel that is no signal.
+        evidence: The kind that a channel's values suggest, where its name suggests none.
+        bad_channels: Those that the file marks as bad.
+        bad: The start and end of each corrupted stretch.
+        breaks: The times that no filter or trial may span.
+        vectors: Columns with a value per sample, beside the signal.
+        nuisance_columns: The column that holds each nuisance, the subject first.
+        per_sample: The events are runs of a label that every sample has.
+        renamed: The names in ``rename`` that this file had.
+        streams: Further sources of events, by name.
+        times: The seconds from the first sample to each, once a ``clock`` has told them.
+        start: The first sample's own time in seconds: on its clock, or since 1970.
+        dialect: How a text file is written.
+        n_reference_only: The last channels, which go once they have served as the reference.
+        peak_to_peak_limit: The limit that was applied, in the signal's unit.
+        preparation: What was done to the signal, in words.
     """
 
     path: Path
@@ -124,23 +165,21 @@ class Recording:
     sfreq_assumed: bool = False
     tmin: float | None = None
     excluded: Mapping[str, str] = field(default_factory=dict)
-    triggers: tuple[str, ...] = ()
+    evidence: Mapping[str, str] = field(default_factory=dict)
+    sensors: Mapping[str, Sensor] = field(default_factory=dict)
+    bad_channels: tuple[str, ...] = ()
     bad: tuple[tuple[float, float], ...] = ()
     breaks: tuple[float, ...] = ()
-    label_column: str | None = None
-    subject_column: str | None = None
-    metadata: tuple[str, ...] = ()
     vectors: Mapping[str, np.ndarray] = field(default_factory=dict)
-    nuisances: Mapping[str, np.ndarray] = field(default_factory=dict)
+    label_column: str | None = None
+    nuisance_columns: Mapping[str, str | None] = field(default_factory=dict)
     per_sample: bool = False
-    sensors: Mapping[str, Sensor] = field(default_factory=dict)
     renamed: tuple[str, ...] = ()
     streams: Mapping[str, Events] = field(default_factory=dict)
     clock: Clock | None = None
     times: np.ndarray | None = None
-    jitter: float = 0.0
-    is_timed: bool = False
-    order: Mapping[str, np.ndarray] = field(default_factory=dict)
+    start: float | None = None
+    dialect: Mapping[str, object] | None = None
     n_reference_only: int = 0
     peak_to_peak_limit: float | None = None
     preparation: str = ""
@@ -149,11 +188,25 @@ class Recording:
 
     @classmethod
     def of_signal(
-        cls, path: Path, signal: np.ndarray, channels: Sequence[str], sfreq: float | None = None
+        cls,
+        path: Path,
+        signal: np.ndarray,
+        channels: Sequence[str],
+        sfreq: float | None = None,
+        **more: Any,
     ) -> "Recording":
         """Wrap a continuous signal of channels × time, whose channels may have no names."""
         names = tuple(channels) or numbered(len(signal))
-        return cls(path, signal[None], names, continuous=True, sfreq=sfreq)
+        return cls(path, signal[None], names, continuous=True, sfreq=sfreq, **more)
+
+    @classmethod
+    def of_trials(
+        cls, path: Path, x: Any, channels: Sequence[str] = (), **more: Any
+    ) -> "Recording":
+        """Wrap trials that came ready cut, as yet without labels."""
+        return cls(
+            path, x, tuple(channels) or numbered(x.shape[1]), Events.of([""] * len(x)), **more
+        )
 
     @property
     def rate(self) -> float:
@@ -161,73 +214,91 @@ class Recording:
         return self.sfreq or 1.0
 
     @property
+    def slack(self) -> float:
+        """Half a sample, by which two times may differ and still be the same."""
+        return 0.5 / self.rate
+
+    @property
+    def is_signal(self) -> bool:
+        """Whether trials have an axis of time, as a row of features has not."""
+        return self.x.ndim > 2
+
+    @property
     def duration(self) -> float:
         """The length of the signal, or of each trial. A row of features lasts a second."""
-        return self.x.shape[2] / self.rate if self.x.ndim == 3 else 1.0
+        return self.x.shape[2] / self.rate if self.is_signal else 1.0
 
     @property
     def types(self) -> tuple[str, ...]:
         """Each channel's type in MNE's terms."""
         return channel_types(self.channels, self.sensors)
 
-    @property
-    def offered(self) -> tuple[str, ...]:
-        """The names of the channels and of the other columns."""
-        return (*self.channels, *self.vectors, *([self.clock.name] if self.clock else []))
+    def of_kind(self, kind: str) -> list[str]:
+        """Return the channels that are left out as this kind."""
+        return [name for name in self.excluded if self.excluded[name] == kind]
 
     def pick(self, channels: Sequence[str]) -> "Recording":
         """Return these channels, in this order and spelling."""
         if tuple(channels) == self.channels:
             return self
-        picks = find_channels(channels, self.channels, str(self.path))
-        x = self.x if picks == list(range(len(self.channels))) else self.x[:, picks]
-        return replace(self, x=x, channels=tuple(self.channels[n] for n in picks)).named(channels)
+        picks = find_channels(channels, self.channels, self.path)
+        chosen = tuple(self.channels[n] for n in picks)
+        return replace(self, x=self.x[:, picks], channels=chosen).named(channels)
 
     def named(self, channels: Sequence[str]) -> "Recording":
         """Return the same channels under these names."""
         new = dict(zip(self.channels, channels, strict=True))
-        return replace(
-            self,
-            channels=tuple(channels),
-            excluded={new.get(name, name): why for name, why in self.excluded.items()},
-            triggers=tuple(new.get(name, name) for name in self.triggers),
-            sensors={new[name]: sensor for name, sensor in self.sensors.items() if name in new},
-        )
+        by_channel: Any = {
+            key: {new[name]: value for name, value in getattr(self, key).items() if name in new}
+            for key in ("excluded", "evidence", "sensors")
+        }
+        bad = tuple(new[name] for name in self.bad_channels if name in new)
+        return replace(self, channels=tuple(channels), bad_channels=bad, **by_channel)
 
-    def noting(self, *notes: str) -> "Recording":
+    def less(self, offsets: Mapping[str, float]) -> "Recording":
+        """Take an offset off some features."""
+        if not offsets:
+            return self
+        return replace(self, x=self.x - [offsets.get(name, 0) for name in self.channels])
+
+    def noting(self, *notes: str, when: object = True) -> "Recording":
         """Add sentences for the summary."""
-        return replace(self, notes=(*self.notes, *notes))
+        return replace(self, notes=self.notes + notes) if when else self
+
+    def flagged(self, mask: np.ndarray, flaw: Any) -> "Recording":
+        """Give a flaw to the masked events that have none yet."""
+        return replace(self, events=self.events.flagged(mask, flaw))
+
+    def with_columns(
+        self, columns: Mapping[str, Any], label: str | None, nuisances: Mapping[str, str | None]
+    ) -> "Recording":
+        """Describe ready-cut trials by columns, of which some hold their labels and nuisances."""
+        events = self.events.with_columns(columns, label, nuisances)
+        return replace(self, events=events, label_column=label, nuisance_columns=nuisances)
 
     def annotated(self, events: Events, classes: Collection[str] = ()) -> "Recording":
         """Replace the events. Those that mark a bad stretch or a break are added to these.
 
-        As in MNE, all that starts with "bad" is bad, unless it is among ``classes``.
+        As in MNE, all that starts with "bad" is bad, unless it is among ``classes``. Events with no
+        time are counted and dropped.
         """
-        wanted, names = set(map(name_key, classes)), events.name.tolist()
-        marks = [name for name in set(names) if name_key(name) not in wanted]
-        is_break = np.isin(names, [name for name in marks if _BREAK.fullmatch(name)])
-        bad = [name for name in marks if name.lower().startswith("bad")]
-        # The duration of EEGLAB's boundary is that of what was cut out.
-        is_bad, end = np.isin(names, bad), events.onset + events.duration
-        kept = events.take(~is_bad & ~is_break)
-        unsure = sorted(name for name in bad if name[3:4].islower() and not name[:3].isupper())
+        names, end, outside = events.name, events.onset + events.duration, np.isnan(events.onset)
+        wanted = set(map(name_key, classes))
+        marks = {name for name in names[~outside].tolist() if name_key(name) not in wanted}
+        bad = sorted(name for name in marks if name.lower().startswith("bad"))
+        is_break, is_bad = (
+            np.isin(names, each) & ~outside for each in (list(filter(_BREAK.fullmatch, marks)), bad)
+        )
+        kept = events.take(~(is_bad | is_break | outside))
+        unsure = [name for name in bad if re.match("[Bb]ad[a-z]", name)]
         note = f"{some(unsure)} marks a bad stretch. If it is a class, list it in --classes."
         return replace(
-            self.noting(*[note] * bool(unsure)),
+            self.noting(note, when=unsure),
             events=kept.take(np.argsort(kept.onset, kind="stable")),
             bad=(*self.bad, *zip(events.onset[is_bad], end[is_bad], strict=True)),
+            # The duration of EEGLAB's boundary is that of what was cut out.
             breaks=(*self.breaks, *events.onset[is_break], *end[is_break & is_bad]),
-        )
-
-    def section(self, first: int, last: int) -> "Recording":
-        """Return these samples of a continuous recording, with times that count from the first."""
-        shift = first / self.rate
-        return replace(
-            self,
-            x=self.x[:, :, first:last],
-            events=replace(self.events, onset=self.events.onset - shift),
-            bad=tuple((start - shift, end - shift) for start, end in self.bad),
-            breaks=tuple(time - shift for time in self.breaks),
+            dropped=self.dropped + Counter({EVENTS_OUTSIDE: int(outside.sum())}),
         )
 
     def segments(self) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from statistics import median_low
 
 import numpy as np
 
@@ -13,10 +14,10 @@ from autobayes.reading import limits
 from autobayes.reading.channels import blank_unit_note
 from autobayes.reading.cutting import with_dropped
 from autobayes.reading.leaks import leak_warnings
-from autobayes.reading.summary import amplitude_of
+from autobayes.reading.summary import amplitude_of, times_as_large
 from autobayes.reading.text import check_distinct
 
-MANY_LEVELS = 20
+_MANY_LEVELS = 20
 # People and gestures differ by less than this, and units by a thousand or more.
 _ODD_SCALE = 300
 
@@ -28,6 +29,12 @@ def review_classes(trials: Trials, settings: ReadingSettings) -> Trials:
         raise UserError(
             f"Every trial has the class '{classes[0]}'. Check the labels, and `classes`."
         )
+    if len(classes) > max(_MANY_LEVELS, len(trials) / 2):
+        raise UserError(
+            f"There are {len(classes):,} different labels in {len(trials):,} trials, such as "
+            f"{some(classes[:3])}. Name a column of classes with --label. If it is a measurement, "
+            "bin it into classes first, as pandas.qcut does."
+        )
     if settings.classes is None and is_measurement(trials):
         raise UserError(
             f"{measurement_note(trials)} If they are classes, list them with --classes."
@@ -37,7 +44,12 @@ def review_classes(trials: Trials, settings: ReadingSettings) -> Trials:
         check_distinct(classes, "The classes", " Or map each under `classes`.")
     elif absent := sorted(set(settings.classes.values()) - set(classes)):
         trials = with_dropped(trials, {}, [f"No trial was found of these classes: {some(absent)}."])
-    trials = with_dropped(trials, {}, [*leak_warnings(trials), *_scale_warnings(trials)])
+    notes = [*leak_warnings(trials), *_scale_warnings(trials)]
+    return with_classes(with_dropped(trials, {}, notes), classes)
+
+
+def with_classes(trials: Trials, classes: tuple[str, ...]) -> Trials:
+    """Return the same trials with their classes in this order."""
     return replace(trials, y=encode(np.array(trials.classes), classes)[trials.y], classes=classes)
 
 
@@ -53,7 +65,7 @@ def review_nuisances(trials: Trials) -> Trials:
         if len(levels) < 2:
             held = f"only the value '{levels[0]}'" if levels else "no value"
             raise UserError(f"{name} has {held}. Take it out of `nuisances`.")
-        if len(levels) > max(MANY_LEVELS, known.sum() / 2):
+        if len(levels) > max(_MANY_LEVELS, known.sum() / 2):
             raise UserError(
                 f"{name} has {len(levels):,} different values in {known.sum():,} trials, such as "
                 f"{some(levels, 3)}. A nuisance names groups of trials: bin it, or take it out of "
@@ -79,15 +91,12 @@ def _scale_warnings(trials: Trials) -> list[str]:
     sizes = np.array(
         [amplitude_of(trials.x[rows[:: len(rows) // 20 + 1]]) or np.nan for rows in groups]
     )
-    known = np.sort(sizes[~np.isnan(sizes)])
-    ratios = sizes / (known[(len(known) - 1) // 2] if len(known) else np.nan)
+    ratios = sizes / median_low(sizes[sizes > 0].tolist() or [1])
     odd = [
-        f"{name} is about {float(f'{max(ratio, 1 / ratio):.1g}'):,.0f} times "
-        f"{'larger' if ratio > 1 else 'smaller'}"
-        + " and its unit is blank"
-        * (blank_unit_note(Path(name).name) in trials.provenance.notes)
-        for name, ratio in zip(names.tolist(), ratios, strict=True)
+        f"{name} is about {times_as_large(ratio)}"
+        + " and its unit is blank" * (blank_unit_note(Path(name).name) in trials.provenance.notes)
+        for name, ratio in zip(names, ratios, strict=True)
         if max(ratio, 1 / ratio) >= _ODD_SCALE
     ]
     fix = "Their unit probably differs: convert them, or leave them out."
-    return [f"{WARNING}beside the other recordings, {some(odd, 8)}. {fix}"] * bool(odd)
+    return [f"{WARNING}beside the other recordings, {some(odd)}. {fix}"] * bool(odd)

@@ -11,10 +11,8 @@ from autobayes.config.data import SignalSettings
 from autobayes.reading.cutting import cut
 from autobayes.reading.filtering import filter_taps
 from autobayes.reading.preparation import baseline_lead
-from autobayes.reading.recording import Recording
+from autobayes.reading.recording import AT_ONCE, Recording
 
-# The most values of the signal, and of its trials, in a section.
-_VALUES = 2**22
 # Resampling rings at a section's ends for about this many samples.
 _RINGING = 512
 
@@ -32,14 +30,22 @@ def cut_in_sections(
     # A section must start at a time that has a sample at both rates.
     period = Fraction((settings.sfreq or rate) / rate).limit_denominator(10_000).denominator
     starts, length = (events.onset + window[0]) * rate, round((window[1] - window[0]) * rate)
-    is_short = n_chans * n_times <= _VALUES
-    by_time = np.zeros(len(events)) if is_short else starts // max(_VALUES // 4 // n_chans, margin)
-    by_count = np.arange(len(events)) // max(1, _VALUES // (n_chans * max(length, 1)))
+    is_short = n_chans * n_times <= AT_ONCE
+    by_time = np.zeros(len(events)) if is_short else starts // max(AT_ONCE // 4 // n_chans, margin)
+    by_count = np.arange(len(events)) // max(1, AT_ONCE // (n_chans * max(length, 1)))
     changes = np.flatnonzero((np.diff(by_time) != 0) | (np.diff(by_count) != 0)) + 1
     for number, rows in enumerate(np.split(np.arange(len(events)), changes)):
         first = int(np.clip(starts[rows].min() - margin, 0, n_times - 1)) // period * period
         last = int(np.clip(starts[rows].max() + length + margin, first + 1, n_times))
-        bounds = (0, n_times) if is_short else (first, last)
-        section = replace(recording, events=events.take(rows)).section(*bounds)
-        piece = cut(replace(section, dropped=Counter()) if number else section, window, settings)
-        yield replace(piece, events=replace(piece.events, onset=events.onset[rows]))
+        first, last = (0, n_times) if is_short else (first, last)
+        own, shift = events.take(rows), first / rate
+        section = replace(
+            recording,
+            x=recording.x[:, :, first:last],
+            events=replace(own, onset=own.onset - shift),
+            bad=tuple(np.subtract(recording.bad, shift)),
+            breaks=tuple(np.subtract(recording.breaks, shift)),
+            dropped=Counter() if number else recording.dropped,
+        )
+        piece = cut(section, window, settings)
+        yield replace(piece, events=replace(piece.events, onset=own.onset))

@@ -10,6 +10,8 @@ from autobayes.reading.labelled import FileTrials
 from autobayes.reading.options import InputOptions, InputSpec
 from autobayes.reading.preparation import reference_channels
 
+_AS_GIVEN = {"variable", "axes", "rename", "reader_options", "notch", "baseline"}
+
 
 def spec_of(trials: Trials, files: Sequence[FileTrials], options: InputOptions) -> InputSpec:
     """Return how the joined ``trials`` were read from these files."""
@@ -25,30 +27,28 @@ def spec_of(trials: Trials, files: Sequence[FileTrials], options: InputOptions) 
         "classes": trials.classes,
         "channels": trials.channels if named else None,
         "label": first.label_column or options.label,
-        "subject": first.subject_column or options.subject,
+        "subject": first.nuisance_columns.get("subject") or options.subject,
         "events": dict(sorted(events.items())),
         "nuisances": tuple(trials.nuisances)[1:],
+        "dialect": options.dialect,
+        "roles": {name: kind for name, kind in options.roles.items() if kind},
+        "offsets": files[0].offsets,
+        "as_mne": True,
     }
     if not first.continuous and len(first.channels) > len(trials.channels):
         spec["array_channels"] = first.channels
     if trials.kind == "signal":
         length = trials.x.shape[2] / (trials.sfreq or 1.0)
-        references = find_channels(reference_channels(options), first.channels, str(first.path))
+        references = find_channels(reference_channels(options), first.channels, first.path)
         array_sfreq = first.sfreq if first.path.suffix.lower() == ".npz" else None
-        spec |= {
+        spec |= options.model_dump(include=_AS_GIVEN) | {
             "sfreq": trials.sfreq,
             "band": options.band if options.band and any(options.band) else None,
             "window": options.window or _epochs_window(files, length, trials.sfreq or 1.0),
             "step": (options.step or length) if all(file.windows for file in files) else None,
             "recorded_sfreq": options.recorded_sfreq or array_sfreq,
-            "variable": options.variable,
-            "axes": options.axes,
             "channel_types": trials.channel_types if named else None,
-            "rename": options.rename,
-            "reader_options": options.reader_options,
             "reference": tuple(first.channels[n] for n in references) or options.reference,
-            "notch": options.notch,
-            "baseline": options.baseline,
             "max_peak_to_peak": first.peak_to_peak_limit,
         }
     return InputSpec.parse(spec)

@@ -13,42 +13,46 @@ from autobayes.errors import some
 from autobayes.reading.channels import flat_note, numbered
 from autobayes.reading.filtering import MISSING_VALUES
 from autobayes.reading.options import InputSpec
+from autobayes.reading.order import PLACED
+from autobayes.reading.recording import Recording
 
 _NAMES_SHOWN = 12
 _TRIALS_SAMPLED = 200
 _ABOUT_EQUAL = 1.15
 # Tables and arrays that name no recordings have one for each subject, whose name starts so.
 _READY_CUT = "trials: "
-_PLACED = "Trials were placed in time"
 # People differ by less than this, and units by a thousand or more.
 _ODD_AMPLITUDE_RATIO = 100
 
 
-def describe_training(opening: str, trials: Trials, spec: InputSpec) -> list[str]:
+def describe_training(
+    opening: str, trials: Trials, spec: InputSpec, sources: Sequence[Recording]
+) -> list[str]:
     """Return the trials, classes, nuisances and channels, and all that was left out."""
-    dropped = dict(trials.provenance.dropped)
-    per_class = dict(zip(trials.classes, np.bincount(trials.y).tolist(), strict=True))
-    per_subject = dict(sorted(Counter(trials.subject.tolist()).items()))
-    names = "no names" if spec.channels is None else some(spec.channels, _NAMES_SHOWN)
+    dropped = Counter(trials.provenance.dropped)
     unlabelled = sum(dropped.pop(f"{what} without a label", 0) for what in ("events", "trials"))
     flat, notes = _flat_and_other(trials.provenance.notes, trials.channels)
+    is_prepared = spec.reference or spec.notch or spec.baseline or spec.max_peak_to_peak
+    dialects = dict.fromkeys(_dialect(source) for source in sources if source.dialect)
     lines = [
         opening,
+        f"Text was read as by --dialect {' or '.join(list(dialects)[:3])}." * bool(dialects),
         f"Trials: {len(trials):,}, each of {trial_shape(spec)}{_cutting(spec)}.",
-        f"Classes ({len(per_class)}){_source(spec.label)}: {_counts(per_class)}.",
-        f"Subjects ({len(per_subject)}){_source(spec.subject)}: {_counts(per_subject)}.",
+        _levels("Classes", np.take(trials.classes, trials.y), spec.label),
+        _levels("Subjects", trials.subject, spec.subject),
         *design_lines(trials),
-        *(_nuisance(name, trials.nuisances[name]) for name in spec.nuisances),
-        f"{'Columns' if spec.kind == 'table' else 'Channels'} ({spec.shape[0]}): {names}.",
-        *_beside_the_eeg(trials),
+        *(_levels(f"Nuisance '{name}'", trials.nuisances[name]) for name in spec.nuisances),
+        f"{'Columns' if spec.kind == 'table' else 'Channels'} ({spec.shape[0]}): "
+        f"{some(spec.channels or ['no names'], _NAMES_SHOWN)}.",
+        _beside_the_eeg(trials),
         f"Trials with missing values: {_dropped(dropped.pop(MISSING_VALUES, 0))}.",
         f"Trials without a label: {_dropped(unlabelled)}.",
+        trials.provenance.preparation * bool(is_prepared),
+        flat or "Flat channels: none." * (spec.kind == "signal"),
+        *(f"Dropped {count:,} {reason}." for reason, count in dropped.items()),
+        *notes,
     ]
-    if spec.reference or spec.notch or spec.baseline or spec.max_peak_to_peak:
-        lines.append(trials.provenance.preparation)
-    if spec.kind == "signal":
-        lines.append(flat or "Flat channels: none.")
-    return [*lines, *(f"Dropped {count:,} {reason}." for reason, count in dropped.items()), *notes]
+    return list(filter(None, lines))
 
 
 def design_lines(trials: Trials) -> list[str]:
@@ -74,7 +78,7 @@ def design_lines(trials: Trials) -> list[str]:
         bouts += ", and no class always comes first or last"
     who = "within people" if design.n_people > 1 else "within one person"
     lines = [f"Design: {who}. Shares of the trials: {shares}. {bouts}."]
-    placed = any(note.startswith(_PLACED) for note in trials.provenance.notes)
+    placed = any(note.startswith(PLACED) for note in trials.provenance.notes)
     if design.one_bout and trials.recording[0].startswith(_READY_CUT) and not placed:
         lines.append(
             "The rows are sorted by class, so they look like one bout each. If they were recorded "
@@ -102,15 +106,19 @@ def describe_new(
     lines += [*filter(None, [flat]), *others]
     if per_label:
         lines.append(f"Labels that the model does not know: {_counts(per_label)}.")
-    if spec.amplitude and amplitude:
-        ratio = max(amplitude / spec.amplitude, spec.amplitude / amplitude)
-        if ratio >= _ODD_AMPLITUDE_RATIO:
-            lines.append(
-                f"Warning: the signals are about {float(f'{ratio:.1g}'):,.0f} times "
-                f"{'larger' if amplitude > spec.amplitude else 'smaller'} than in training. If "
-                "their unit differs, convert them, or the predictions mean nothing."
-            )
+    ratio = amplitude / spec.amplitude if spec.amplitude and amplitude else 1
+    if max(ratio, 1 / ratio) >= _ODD_AMPLITUDE_RATIO:
+        lines.append(
+            f"Warning: the signals are about {times_as_large(ratio)} than in training. If their "
+            "unit differs, convert them, or the predictions mean nothing."
+        )
     return lines
+
+
+def times_as_large(ratio: float) -> str:
+    """Say a ratio in round figures, as in "1,000 times smaller"."""
+    size = float(f"{max(ratio, 1 / ratio):.1g}")
+    return f"{size:,.0f} times {'larger' if ratio > 1 else 'smaller'}"
 
 
 def amplitude_of(x: np.ndarray) -> float | None:
@@ -127,7 +135,7 @@ def trial_shape(spec: InputSpec) -> str:
     return f"{spec.shape[0]} channels × {spec.shape[1]} samples {rate}"
 
 
-def band_text(band: tuple[float | None, float | None]) -> str:
+def _band_text(band: tuple[float | None, float | None]) -> str:
     """Say what a filter lets through."""
     low, high = band
     if low and high:
@@ -135,21 +143,25 @@ def band_text(band: tuple[float | None, float | None]) -> str:
     return f"above {low:g} Hz" if low else f"below {high:g} Hz"
 
 
-def _beside_the_eeg(trials: Trials) -> list[str]:
+def _dialect(source: Recording) -> str:
+    """Return the value of the option ``dialect`` that reads a text file as it was read."""
+    values = {**(source.dialect or {}), "clock_unit": source.clock and source.clock.unit}
+    return ",".join(f"{key}={value}" for key, value in values.items() if value is not None)
+
+
+def _beside_the_eeg(trials: Trials) -> str:
     """Name the other signals in an EEG file. They come last, where the list of channels is cut."""
     types = dict(zip(trials.channels, trials.channel_types, strict=True))
     others = [name for name, kind in types.items() if kind not in ("eeg", UNKNOWN_TYPE)]
-    if "eeg" not in types.values() or not others:
-        return []
-    return [
-        f"Not EEG, and used all the same: {some(others, _NAMES_SHOWN)}. For a result about the "
-        f"brain alone, add --ignore {shlex.quote(','.join(others))}."
-    ]
+    return (
+        f"Not EEG, and used all the same: {some(others)}. For a result about the brain alone, add "
+        f"--ignore {shlex.quote(','.join(others))}."
+    ) * bool(others and "eeg" in types.values())
 
 
 def _counts(by_name: Mapping[str, int]) -> str:
     """List names with their numbers of trials."""
-    return some((f"{name} ({count:,})" for name, count in by_name.items()), 2 * _NAMES_SHOWN)
+    return some((f"{name} ({count:,})" for name, count in by_name.items()))
 
 
 def _flat_and_other(notes: Sequence[str], channels: Sequence[str]) -> tuple[str, list[str]]:
@@ -159,25 +171,23 @@ def _flat_and_other(notes: Sequence[str], channels: Sequence[str]) -> tuple[str,
     return line, [note for note in dict.fromkeys(notes) if note not in flat]
 
 
-def _nuisance(name: str, values: np.ndarray) -> str:
-    per_level = Counter(sorted(values.tolist()))
-    n_missing = per_level.pop(MISSING, 0)
-    missing = f" Missing for {n_missing:,} trials, which are kept." if n_missing else ""
-    return f"Nuisance '{name}' ({len(per_level)}): {_counts(per_level)}.{missing}"
+def _levels(title: str, values: np.ndarray, column: str | None = None) -> str:
+    """List the values of a label or a nuisance, with their numbers of trials."""
+    counts = dict(sorted(Counter(values.tolist()).items()))
+    n_missing = counts.pop(MISSING, 0)
+    missing = f" Missing for {n_missing:,} trials, which are kept." * bool(n_missing)
+    source = f", from '{column}'" * bool(column)
+    return f"{title} ({len(counts)}){source}: {_counts(counts)}.{missing}"
 
 
 def _cutting(spec: InputSpec) -> str:
     unit = "s" if spec.sfreq else "samples"
-    parts = [f"filtered to {band_text(spec.band)}"] if spec.band else []
+    parts = [f"filtered to {_band_text(spec.band)}"] if spec.band else []
     if spec.window and spec.step:
         parts.append(f"one every {spec.step:g} {unit}")
     elif spec.window:
         parts.append(f"from {spec.window[0]:g} to {spec.window[1]:g} {unit} around its event")
     return "".join(f", {part}" for part in parts)
-
-
-def _source(column: str | None) -> str:
-    return f", from '{column}'" if column else ""
 
 
 def _dropped(count: int) -> str:

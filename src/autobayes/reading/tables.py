@@ -1,98 +1,120 @@
-"""Tables as people save them: any common delimiter and decimal mark, or a workbook."""
+"""Reads delimited text or a workbook into columns, whatever the rows stand for."""
 
 import csv
 import io
 import re
 import warnings
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from autobayes.config.data import Dialect
 from autobayes.errors import UserError, some
-from autobayes.reading.columns import is_obvious
+from autobayes.reading.columns import has_role
+from autobayes.reading.dialect import COMMENT, OPENING_SIZE, Layout, find_layout, lines_of
 from autobayes.reading.limits import LIST, TABLE, Limit
 from autobayes.reading.notation import (
     MISSING_SPELLINGS,
-    as_float,
-    holds_numbers,
     is_like_number,
     is_missing,
     is_plain_number,
-    plain_mark,
-    unclear_number,
+    may_be_grouped,
 )
-from autobayes.reading.text import as_names, parsing, plain, read_text, tidy_text
+from autobayes.reading.text import parsing, plain, read_text, suffix_of, tidy_text
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 TABLE_SUFFIXES = (*TEXT_SUFFIXES, ".xlsx")
-LINES_SAMPLED = 200
-# Where several split the lines evenly the first wins, since a comma may be a decimal mark.
-DELIMITERS = ("\t", ";", "|", ",")
-_BYTES_SAMPLED = 2**16
+# Lines that differ only in these have the same shape.
+_DIGITS = str.maketrans("", "", "0123456789+-.eE")
+_QUOTED = re.compile(r'(?<![^,;|\t\n])"(?:[^"]|""){0,2000}"(?![^,;|\t\n])')
+# A column's name in any letter case, or its position.
+Column = str | int | None
 
 
 @dataclass(frozen=True)
 class Table:
-    """Tidy text cells, with the line of each row. A workbook's ``delimiter`` is blank.
+    """A file's rows, as a pandas ``frame`` with numbered columns and the lines as its index.
 
-    In a long table, columns of plain numbers may be ``parsed`` already, and are not in ``cells``.
+    ``restarts`` are the lines that repeat the header.
     """
 
     path: Path
-    cells: np.ndarray
-    lines: np.ndarray
-    delimiter: str
-    header: tuple[str, ...] = ()
-    parsed: Mapping[str, np.ndarray] = field(default_factory=dict)
+    layout: Layout
+    frame: Any
+    restarts: Collection[int] = ()
+
+    def __len__(self) -> int:
+        return len(self.frame)
 
     @cached_property
-    def columns(self) -> dict[str, list[str]]:
-        """The columns of text that have a name, by that name in lower case."""
-        names = [name for name in map(plain, self.header) if name not in self.parsed]
-        return {name: self.cells[:, n].tolist() for n, name in enumerate(names) if name}
+    def columns(self) -> dict[str, int]:
+        """The position of each column that has a name, by that name in lower case."""
+        return {plain(name): n for n, name in enumerate(self.layout.names) if name}
 
     @property
     def names(self) -> list[str]:
         """The columns' names as the file spells them."""
-        return [" ".join(name.split()) for name in self.header if name]
+        return [" ".join(name.split()) for name in self.layout.names if name]
 
-    def place(self, row: int) -> str:
+    def place(self, row: Any) -> str:
         """Say where a row is, for a message."""
-        return f"{self.path}, line {self.lines[row]}"
+        return f"{self.path}, line {self.frame.index[row]}"
 
-    def texts(self, column: str | None) -> list[str]:
-        """Return a column, which is all blank if the file lacks it."""
-        name = plain(column or "")
-        if name in self.parsed:
-            return as_names(self.parsed[name].tolist()).tolist()
-        return self.columns.get(name) or [""] * len(self.lines)
+    def series(self, column: Column) -> Any:
+        """Return a column as pandas read it. One that the file lacks is empty."""
+        at = self.columns.get(plain(column)) if isinstance(column, str) else column
+        return self.frame.reindex(columns=[-1])[-1] if at is None else self.frame[at]
 
-    def is_numeric(self, column: str) -> bool:
-        """Tell whether at least half of a column's values look like numbers."""
-        return plain(column) in self.parsed or holds_numbers(self.texts(column))
+    def distinct(self, column: Column) -> tuple[list[str], np.ndarray]:
+        """Return a column's distinct cells, tidied, and the number of each row's among them."""
+        codes, cells = self.series(column).factorize()
+        return [*(tidy_text(str(cell)) for cell in cells), ""], codes
 
-    def numbers(self, column: str) -> np.ndarray:
+    def texts(self, column: Column) -> np.ndarray:
+        """Return a column's cells."""
+        cells, codes = self.distinct(column)
+        return np.array(cells)[codes]
+
+    def is_numeric(self, column: Column) -> bool:
+        """Tell a column of numbers, which may hold slips, from one of names or remarks."""
+        if self.series(column).dtype.kind in "iuf":
+            return True
+        cells, codes = self.distinct(column)
+        return bool(2 * np.array([bool(is_like_number(c)) for c in cells])[codes].mean() >= 1)
+
+    def numbers(self, column: Column) -> np.ndarray:
         """Return a column with NaN for missing values. Any other text gets a message."""
-        if plain(column) in self.parsed:
-            return self.parsed[plain(column)]
-        cells = ["" if is_missing(c) else c.replace("−", "-") for c in self.texts(column)]
-        for row, cell in enumerate(cells):
+        if (series := self.series(column)).dtype.kind in "iuf":
+            return series.to_numpy(float)
+        cells, codes = self.distinct(column)
+        cells = ["" if is_missing(cell) else cell.replace("−", "-") for cell in cells]
+        name = f"column {column + 1}" if isinstance(column, int) else column
+
+        def place(cell: str) -> str:
+            return self.place((codes == cells.index(cell)).argmax())
+
+        for cell in cells:
             if cell and not is_plain_number(cell):
                 raise UserError(
-                    f"{self.place(row)}: {column} is '{cell}'. Write a plain number, such as 12.5."
+                    f"{place(cell)}: {name} is '{cell:.40}'. Write a plain number, such as 12.5."
                 )
-        if (unclear := unclear_number(cells, self.delimiter)) is not None:
+        own = self.layout.decimal
+        foreign = [cell for cell in cells if ".,".replace(own, "") in cell]
+        # With three decimals throughout, a value under 1,000 would have them too.
+        has_bare = own == "." or any(cell.lstrip("+-").isdecimal() for cell in cells)
+        if foreign and (own in "".join(cells) or (has_bare and all(map(may_be_grouped, foreign)))):
             raise UserError(
-                f"{self.place(cells.index(unclear))}: in {column} '{unclear}', the mark could "
-                "stand for decimals or for thousands. Use one decimal mark, and no grouping."
+                f"{place(foreign[0])}: in {name} '{foreign[0]}', the mark could stand for decimals "
+                "or for thousands. Use one decimal mark, and no grouping."
             )
-        return np.array([as_float(cell or "nan") for cell in cells])
+        return np.array([float(cell.replace(",", ".") or "nan") for cell in cells])[codes]
 
 
 def read_table(
@@ -101,267 +123,169 @@ def read_table(
     expected: Collection[str | None] = (),
     limit: Limit = LIST,
     measured: Collection[str] = (),
+    dialect: Dialect | None = None,
 ) -> Table:
     """Read the rows under the line that best names the columns that are asked for.
 
-    The ``expected`` ones may be absent, as may those ``measured``, which hold numbers.
+    The ``expected`` ones may be absent, as may those ``measured``. Only a table of features, by its
+    ``limit``, has numbers parsed at once. Labels and ids stay text, in which 007 is not 7.
     """
-    names, expected = {plain(name or "") for name in expected}, (*expected, *measured)
-    limit.check_file(path)
-    if path.suffix.lower() == ".xlsx":
-        return _under_header(_read_workbook(path), required, expected)
-    text = without_terminators(read_text(path))
-    delimiter, opening = find_delimiter(text), first_lines(text, 2 * LINES_SAMPLED)
-    if limit is TABLE and len(opening) + 1 < len(text):
-        # Whatever is irregular is found, and named, by reading cell by cell.
-        with suppress(ValueError):
-            head = _under_header(split_cells(path, opening, delimiter), required, expected)
-            return _with_parsed_numbers(head, text, names)
-    return _under_header(split_cells(path, text, delimiter), required, expected)
+    names = {plain(name) for name in (*required, *expected) if name}
 
+    def is_text(name: str) -> bool:
+        return limit is not TABLE or plain(name) in (*names, "recording") or has_role(name)
 
-def first_lines(text: str, count: int) -> str:
-    """Return the first lines of a text, without copying the rest."""
-    end = -1
-    for _ in range(count):
-        if (end := text.find("\n", end + 1)) < 0:
-            return text
-    return text[:end]
-
-
-def _with_parsed_numbers(head: Table, text: str, names: Collection[str]) -> Table:
-    """Read a whole table, of which ``head`` is the top, with its numbers parsed by pandas.
-
-    Columns among ``names``, and those of labels or subjects, stay text: 007 is not 7 there.
-    """
-    if not len(head.lines):
-        raise ValueError("no row shows what the columns hold")
-    marks = {
-        n: plain_mark(head.cells[:, n].tolist(), head.delimiter)
-        for n, name in enumerate(head.header)
-        if name and plain(name) not in {*names, "recording"}
-        if not (is_obvious(name, "label") or is_obvious(name, "subject"))
-    }
-    native = "," if head.delimiter == ";" else "."
-    decimal = (
-        Counter(filter(None, marks.values())).most_common(1)[0][0]
-        if any(marks.values())
-        else native
-    )
-    numeric = [
-        n for n, mark in marks.items() if mark == decimal or (mark == "" and decimal == native)
-    ]
-    start = len(first_lines(text, head.lines[0] - 1)) + 1
-    columns = range(head.cells.shape[1])
-    frame = parse_csv(
-        text,
-        head.delimiter,
-        start,
-        names=columns,
-        decimal=decimal,
-        numeric=numeric,
-        dtype={n: object for n in columns if n not in numeric},
-        keep_default_na=False,
-        na_values=dict.fromkeys(numeric, MISSING_SPELLINGS),
-        skip_blank_lines=False,
-        low_memory=True,
-    )
-    cells = _tidy_cells(frame.drop(columns=numeric))
-    if (cells[:, len(head.header) - len(numeric) :] != "").any():
-        raise ValueError("a row has more cells than the header")
-    filled = (cells != "").any(axis=1)
-    if not filled.all():
-        lines, blanks = text[start:].split("\n"), head.delimiter + ' \t"\x1a'
-        filled[~filled] = [bool(lines[n].strip(blanks)) for n in np.flatnonzero(~filled)]
-    rows = slice(None) if filled.all() else filled
-    parsed = {plain(head.header[n]): frame[n].to_numpy(np.float64)[rows] for n in numeric}
-    parsed |= {n: np.where(np.isinf(v), np.nan, v) for n, v in parsed.items() if np.isinf(v).any()}
-    return replace(
-        head, cells=cells[rows], lines=head.lines[0] + np.flatnonzero(filled), parsed=parsed
-    )
-
-
-def _under_header(
-    table: Table, required: Collection[str], expected: Collection[str | None]
-) -> Table:
-    path = table.path
-    if not len(table.lines):
-        raise UserError(f"{path} is empty. It needs a header, and rows under it.")
-    position = _header_position(table, required, expected)
-    header = tuple(table.cells[position])
-    names = Counter(plain(name) for name in header if name)
-    if not set(required) <= set(names):
+    table = read_rows(path, limit, dialect, {*names, *map(plain, measured)}, is_text)
+    if not set(required) <= set(table.columns):
         raise UserError(
             f"{path} needs a header with the columns {some(required)}, but starts with: "
-            f"{some(filter(None, header), 8)[:200]}."
+            f"{some(table.names or table.frame.iloc[0].dropna()):.200}."
         )
-    if twice := [name for name, count in names.items() if count > 1]:
+    if twice := [name for name, n in Counter(map(plain, table.names)).items() if n > 1]:
         raise UserError(f"{path} has two columns named '{twice[0]}'. Keep one.")
-    width = max(n for n, name in enumerate(header, start=1) if name)
-    cells, lines = table.cells[position + 1 :], table.lines[position + 1 :]
-    if (surplus := (cells[:, width:] != "").any(axis=1)).any():
-        raise UserError(
-            f"{path}, line {lines[surplus][0]} has more cells than the header has names. Name the "
-            f"column, or put quotes around a cell that holds '{table.delimiter or ','}'."
-        )
-    return replace(table, cells=cells, lines=lines, header=header[:width])
+    for column in table.frame.columns[
+        max(table.columns.values(), default=np.inf) < table.frame.columns
+    ]:
+        if (surplus := table.texts(column) != "").any():
+            raise UserError(
+                f"{table.place(surplus.argmax())} has more cells than the header has names. Name "
+                f"the column, or put quotes around a cell that holds '{table.layout.separator}'."
+            )
+    return table
 
 
-def read_header(path: Path, expected: Collection[str]) -> set[str]:
+def read_header(path: Path, wanted: Collection[str]) -> set[str]:
     """Return the names of a file's columns in lower case, and none if it is no table."""
-    if path.suffix.lower() not in TABLE_SUFFIXES:
-        return set()
-    try:
-        if path.suffix.lower() == ".xlsx":
-            table = read_cells(path)
-        else:
-            opening = without_terminators(read_text(path, _BYTES_SAMPLED).rsplit("\n", 1)[0])
-            table = split_cells(path, opening, find_delimiter(opening))
-    except UserError:
-        return set()  # If the file is needed, its own reader will say what is wrong.
-    header = table.cells[_header_position(table, (), expected)] if len(table.lines) else ()
-    return set(map(plain, header))
+    # If the file is needed, its own reader will say what is wrong.
+    with suppress(UserError):
+        if suffix_of(path) in TABLE_SUFFIXES:
+            layout = find_layout(_text(path, OPENING_SIZE), "", Dialect(), wanted)
+            return set(map(plain, layout.names))
+    return set()
 
 
-def read_cells(path: Path, limit: Limit = LIST) -> Table:
-    """Read delimited text, or an ``.xlsx`` workbook with one table, and look for no header."""
+def read_rows(
+    path: Path,
+    limit: Limit,
+    dialect: Dialect | None,
+    wanted: Collection[str] | None,
+    is_text: Callable[[str], bool],
+) -> Table:
+    """Read a table or, without ``wanted`` columns, samples among lines of other shapes."""
     limit.check_file(path)
-    if path.suffix.lower() == ".xlsx":
-        return _read_workbook(path)
-    text = without_terminators(read_text(path))
-    return split_cells(path, text, find_delimiter(text))
+    # A compressed file counts as it is unpacked.
+    text = _text(path, -1 if path.suffix.lower() == suffix_of(path) else int(limit.size) + 2)
+    limit.check(path, len(text) - 1)
+    layout = find_layout(text, str(path), dialect or Dialect(), wanted)
+    texts = [n for n in range(layout.width) if is_text("".join(layout.names[n : n + 1]))]
+    layout = replace(layout, numeric=[n for n in layout.numeric if n not in texts])
+    first, restarts = len(layout.above) + 1, []
+    start = sum(len(line) + 1 for line in islice(lines_of(text), first - 1))
+    # Most files are regular, and pandas reads those as they stand.
+    with suppress(ValueError, IndexError):
+        frame = _frame(text, start, layout, layout.width, texts, low_memory=True)
+        numeric = frame[layout.numeric]
+        if all(kind.kind in "iuf" for kind in numeric.dtypes) and numeric.iloc[:, -1].notna().all():
+            return Table(path, layout, frame.set_axis(frame.index + first))
+    lines = dict(enumerate(text[start:-1].split("\n"), first))
+    if wanted is None:
+        lines, restarts = _samples(path, lines, layout)
+    else:
+        lines = {n: line for n, line in lines.items() if line.strip(layout.separator + ' \t"\x1a')}
+    split_at = None if layout.separator == " " else layout.separator
+    width = max([layout.width, *(len(line.split(split_at)) for line in lines.values())])
+    with parsing(path, "a table", "Check its quotes."):
+        frame = _frame("\n".join(lines.values()), 0, layout, width, texts, low_memory=False)
+        return Table(path, layout, frame.set_axis(list(lines)), restarts)
 
 
-def without_terminators(text: str) -> str:
-    """Remove the semicolon that ends each line of some comma-separated files, such as WISDM's."""
-    lines = list(filter(str.strip, first_lines(text, LINES_SAMPLED).split("\n")[1:]))
-    if lines and all(re.fullmatch(r"([^;,]*,){2,}[^;,]*;\s*", line) for line in lines):
-        return re.sub(r",?;[ \t]*$", "", text, flags=re.MULTILINE)
+def _text(path: Path, most_bytes: int) -> str:
+    """Return lines that each hold one row, and end with a line end."""
+    text = _workbook(path) if suffix_of(path) == ".xlsx" else read_text(path, most_bytes)
+    if not re.search(r'[^\s,;|"]', text):
+        raise UserError(f"{path} is empty. It needs a header, and rows under it.")
+    text = text if text.endswith("\n") else text + "\n"
+    if '"' in text and any(line.count('"') % 2 for line in lines_of(text)):
+        text = _QUOTED.sub(lambda cell: cell[0].replace("\n", " "), text)
+    # Some comma-separated files end each line with a semicolon.
+    if re.fullmatch(r".*\n(([^;,\n]*,){2,}[^;,\n]*;\s*\n)+.*", text[:OPENING_SIZE]):
+        return re.sub(r"(?m),?;[ \t]*$", "", text)
     return text
 
 
-def split_cells(path: Path, text: str, delimiter: str) -> Table:
-    """Split text into cells, whose number may differ from line to line."""
-    lines = text.expandtabs().split("\n") if delimiter == " " else text.split("\n")
-    names = range(1 + max(line.count(delimiter) for line in lines))
-    as_text: dict[str, Any] = {"dtype": object, "na_filter": False, "skip_blank_lines": False}
-    with parsing(path, "a table", "Check its quotes."):
-        return _tidied(path, parse_csv(text, delimiter, names=names, **as_text), delimiter)
-
-
-class _Reader(io.TextIOBase):
-    """Hands pandas a text piece by piece, where ``io.StringIO`` would hold four times its size."""
-
-    def __init__(self, text: str, start: int) -> None:
-        self._text, self._at = text, start
-
-    def read(self, size: int | None = -1) -> str:
-        """Return the next characters."""
-        start, self._at = self._at, len(self._text) if size is None or size < 0 else self._at + size
-        return self._text[start : self._at]
-
-
-def parse_csv(
-    text: str, delimiter: str, start: int = 0, numeric: Sequence[int] = (), **options: Any
-) -> Any:
-    """Return a data frame of the text from ``start`` on. A space stands for any run of blanks.
-
-    A word in one of the ``numeric`` columns is a ``ValueError``.
-    """
+def _frame(text: str, start: int, layout: Layout, width: int, texts: list[int], **how: Any) -> Any:
     import pandas as pd
 
-    separator = r"\s+" if delimiter == " " else delimiter
-    options = {"header": None, "skipinitialspace": True, "low_memory": False} | options
-    # pandas is a fifth slower when it is told that a column holds floats.
+    stream = io.BytesIO(text.encode())
+    stream.seek(len(text[:start].encode()))
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
-        frame = pd.read_csv(_Reader(text, start), sep=separator, **options)
-    if any(frame[n].dtype.kind not in "iuf" for n in numeric):
-        raise ValueError("a column of numbers holds a word")
+        frame = pd.read_csv(
+            stream,
+            sep=r"\s+" if layout.separator == " " else layout.separator,
+            decimal=layout.decimal,
+            names=range(width),
+            dtype=dict.fromkeys(texts, object),
+            keep_default_na=False,
+            na_values={n: [""] if n in texts else MISSING_SPELLINGS for n in range(width)},
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            **how,
+        )
+    # pandas makes an index of the cells by which a first row is too long.
+    if not isinstance(frame.index, pd.RangeIndex) or frame.index.start:
+        raise ValueError("a row has more cells than the others")
     return frame
 
 
-def declared_delimiter(text: str) -> str:
-    """Return the delimiter that a first line such as ``sep=;`` names, or blank."""
-    declared = re.match(r'"?sep=(.)', text, re.IGNORECASE)
-    return declared[1] if declared else ""
+def _samples(path: Path, lines: dict[int, str], layout: Layout) -> tuple[dict[int, str], list[int]]:
+    """Return the lines that are samples, and the numbers of those that repeat the header."""
+    if not layout.numeric:
+        raise UserError(
+            f"{path} has no lines of numbers. It must hold a column per channel and a line per "
+            "sample."
+        )
+    # Of lines that differ only in digits, one stands for all.
+    skeletons = "\n".join(lines.values()).translate(_DIGITS).split("\n")
+    regular = {
+        skeleton
+        for skeleton, line in dict(zip(skeletons, lines.values(), strict=True)).items()
+        if layout.fits(cells := layout.cells(line)) and len(cells) <= layout.width
+        if not COMMENT.match(line)
+    }
+    samples, restarts = {}, []
+    for skeleton, (n, line) in zip(skeletons, lines.items(), strict=True):
+        is_regular = line and skeleton in regular
+        if is_regular or layout.is_sample(layout.cells(line), f"{path}, line {n}"):
+            samples[n] = line
+        elif layout.names and layout.cells(line) == layout.names:
+            restarts.append(n)
+    return samples, restarts
 
 
-def find_delimiter(text: str) -> str:
-    """Return the delimiter that splits the most lines into equally many cells."""
-    if declared := declared_delimiter(text):
-        return declared
-    lines = first_lines(text.lstrip(), LINES_SAMPLED).split("\n")
-
-    def evenness(delimiter: str) -> int:
-        try:
-            widths = [len(row) for row in csv.reader(lines, delimiter=delimiter) if len(row) > 1]
-        except csv.Error:
-            return 0
-        # Rows may lack their trailing blank cells, so being split at all counts most.
-        return 2 * len(widths) + max(Counter(widths).values(), default=0)
-
-    return max(DELIMITERS, key=evenness) if any(map(evenness, DELIMITERS)) else ","
-
-
-def _header_position(
-    table: Table, required: Collection[str], expected: Collection[str | None]
-) -> int:
-    """Return the row of the header, which may stand under a title."""
-    wanted = {plain(name) for name in (*required, *expected) if name}
-
-    def likeness(position: int) -> tuple[bool, int, int]:
-        names = set(map(plain, table.cells[position]))
-        words = [name for name in names if not (is_missing(name) or is_like_number(name))]
-        roles = {name for name in words if is_obvious(name, "label") or is_obvious(name, "subject")}
-        return set(required) <= names, len(roles | (names & wanted)), len(words)
-
-    return max(range(min(len(table.lines), LINES_SAMPLED)), key=likeness)
-
-
-def _tidy_cells(frame: Any) -> np.ndarray:
-    """Return a data frame's text, with each distinct cell tidied once."""
-    import pandas as pd
-
-    cells = frame.to_numpy(object)
-    codes, distinct = pd.factorize(cells.ravel())
-    return np.array([*map(tidy_text, distinct), ""], dtype=object)[codes].reshape(cells.shape)
-
-
-def _tidied(path: Path, frame: Any, delimiter: str) -> Table:
-    cells = _tidy_cells(frame)
-    filled = np.flatnonzero((cells != "").any(axis=1))
-    return Table(path, cells[filled], filled + 1, delimiter)
-
-
-def _read_workbook(path: Path) -> Table:
+def _workbook(path: Path) -> str:
+    """Return a workbook's one table as text."""
     import openpyxl
 
     # openpyxl warns of styles and extensions that it skips, none of which hold values.
     with parsing(path, "a workbook", "Save it as CSV."), warnings.catch_warnings(action="ignore"):
         workbook = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), True, data_only=True)
-        sheets = {sheet.title: _read_worksheet(path, sheet) for sheet in workbook.worksheets}
-    widths = {title: (t.cells != "").sum(axis=1).max(initial=0) for title, t in sheets.items()}
+        sheets = {}
+        for sheet in workbook.worksheets:
+            # The stored dimensions may be wrong, or span a million formatted but empty rows.
+            sheet.reset_dimensions()
+            text = io.StringIO()
+            rows = (map(_shown, row) for row in sheet.iter_rows())
+            csv.writer(text, delimiter="\t", lineterminator="\n").writerows(rows)
+            sheets[sheet.title] = text.getvalue()
     # Beside a table, a sheet with one cell to a row is a page of notes.
-    titles = [title for title in sheets if widths[title] > 1] or list(filter(widths.get, sheets))
+    titles = [title for title in sheets if re.search(r"[^\t\n]\t+[^\t\n]", sheets[title])]
+    titles = titles or [title for title in sheets if sheets[title].strip()]
     if len(titles) > 1:
         raise UserError(f"{path} has several sheets: {some(titles)}. Save the one to use as CSV.")
-    return sheets[titles[0]] if titles else split_cells(path, "", ",")
+    return sheets[titles[0]] if titles else ""
 
 
-def _read_worksheet(path: Path, sheet: Any) -> Table:
-    import pandas as pd
-
-    # The stored dimensions may be wrong, or span a million formatted but empty rows.
-    sheet.reset_dimensions()
-    rows = [
-        {n: _shown(cell) for n, cell in enumerate(row) if cell.value is not None}
-        for row in sheet.iter_rows()
-    ]
-    frame = pd.DataFrame(rows, dtype=object)
-    return _tidied(path, frame.reindex(columns=range(1 + max(frame.columns, default=0))), "")
-
-
-def _shown(cell: Any) -> str:
-    """Return a cell's text. An id such as 007 is stored as 7, with the format 000."""
+def _shown(cell: Any) -> Any:
+    """Return a cell's value. An id such as 007 is stored as 7, with the format 000."""
     padded = isinstance(cell.value, int) and set(cell.number_format) == {"0"}
-    return str(cell.value).zfill(len(cell.number_format) if padded else 0)
+    return str(cell.value).zfill(len(cell.number_format)) if padded else cell.value

@@ -1,11 +1,14 @@
 """Text as people type it: decoded, tidied, and compared as names."""
 
-import math
+import bz2
+import gzip
+import lzma
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +16,10 @@ from autobayes.errors import UserError
 
 _INVISIBLE = str.maketrans("\xa0\u202f", "  ", "\ufeff\u200b\x1a")
 # A missing name, as programs spell it. In other spellings these may be a name, such as Nan.
-_NO_NAME = frozenset(("n/a", "N/A", "#N/A", "NA", "<NA>", "nan", "NaN"))
+_NO_NAME = ("n/a", "N/A", "#N/A", "<NA>", "nan", "NaN")
+# R's missing value, which may also be a class, such as negative affect beside PA.
+NA = "NA"
+_OPENERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 @contextmanager
@@ -32,29 +38,27 @@ def decode(content: bytes) -> str:
     """Decode bytes as their byte-order mark says, or as UTF-8, or else as Windows-1252."""
     from bs4 import UnicodeDammit
 
-    if not content:
-        return ""
-    return UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    text = content and UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
+    return text or ""
 
 
 def read_text(path: Path, most_bytes: int = -1) -> str:
-    """Return a file's text, with plain line ends."""
-    try:
-        with path.open("rb") as stream:
-            text = decode(stream.read(most_bytes))
-    except OSError as error:
-        raise UserError(f"{path} cannot be read: {error.strerror}.") from None
+    """Return a file's text, with plain line ends. The file may be compressed."""
+    opener: Any = _OPENERS.get(path.suffix.lower(), open)
+    with parsing(path, "text", "Check the file."), opener(path, "rb") as stream:
+        text = decode(stream.read(most_bytes))
     if "\0" in text:
         raise UserError(f"{path} is not a text file. Save it as CSV in UTF-8.")
-    if "\r" not in text:
-        return text
-    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return re.sub(r"\r\r?\n|\r", "\n", text) if "\r" in text else text
+
+
+def suffix_of(path: Path) -> str:
+    """Return the suffix that names a file's format, in lower case and without a ``.gz``."""
+    return (path.with_suffix("") if path.suffix.lower() in _OPENERS else path).suffix.lower()
 
 
 def tidy_text(text: str) -> str:
     """Return text stripped, without invisible marks, with plain spaces and composed accents."""
-    if text.isascii():
-        return text.replace("\x1a", "").strip()
     return unicodedata.normalize("NFC", text).translate(_INVISIBLE).strip()
 
 
@@ -71,14 +75,22 @@ def name_key(name: str) -> str:
 
 def name_or_blank(text: str) -> str:
     """Return a label or an id, or blank for a word that stands for none."""
-    return "" if text in _NO_NAME else text
+    return "" if text in (*_NO_NAME, NA) else text
 
 
 def as_names(values: Iterable[object]) -> np.ndarray:
     """Return labels or ids as text, blank where they are missing. The number 2.0 is '2'."""
     texts = [value if type(value) is str else _as_text(value) for value in values]
-    names = {text: name_or_blank(tidy_text(text)) for text in set(texts)}
-    return np.array(list(map(names.__getitem__, texts)), dtype=str)
+    names = {text: tidy_text(text) for text in set(texts).difference(_NO_NAME)}
+    return np.array([names.get(text, "") for text in texts], dtype=str)
+
+
+def numbered_apart(names: Sequence[str]) -> list[str]:
+    """Number the names that come twice, as MNE does: ``EEG-0`` and ``EEG-1``."""
+    return [
+        f"{name}-{names[:at].count(name)}" if names.count(name) > 1 else name
+        for at, name in enumerate(names)
+    ]
 
 
 def check_distinct(names: Iterable[str], what: str, fix: str = "") -> None:
@@ -96,6 +108,6 @@ def check_distinct(names: Iterable[str], what: str, fix: str = "") -> None:
 def _as_text(value: object) -> str:
     if isinstance(value, bytes):
         return decode(bytes(value))
-    if isinstance(value, float | np.floating) and math.isfinite(value) and value % 1 == 0:
+    if isinstance(value, float | np.floating) and value.is_integer():
         return str(int(value))
     return "" if value is None else str(value)

@@ -1,13 +1,14 @@
 """Events from the codes of trigger and marker channels, and the choice among several sources."""
 
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
 
 from autobayes.errors import UserError, some
-from autobayes.reading.markers import MARKER, kind_by_name
 from autobayes.reading.recording import Events, Recording
+from autobayes.reading.roles import MARKER, SIGNAL, TRIGGER, kind_by_name
 from autobayes.reading.text import name_key
 
 # Where one of these sums up the trigger lines, MNE reads it alone.
@@ -20,18 +21,43 @@ _SAME_TIME = 0.02
 
 def marker_sources(recording: Recording, classes: Collection[str]) -> dict[str, Events]:
     """Return the events of each trigger or marker channel that has any."""
-    markers = [name for name, kind in recording.excluded.items() if kind == MARKER]
-    named = [name for name in markers if kind_by_name(name) == MARKER]
-    channels = [name for name in _SUM_CHANNELS if name in recording.triggers][:1]
+    triggers, kinds = recording.of_kind(TRIGGER), {**recording.evidence, **recording.excluded}
+    markers = [name for name in kinds if kinds[name] == MARKER]
+    channels = [name for name in _SUM_CHANNELS if name in triggers][:1]
     # Without a name to tell, one channel of codes may be the marker, and several need --label.
-    channels = channels or [*recording.triggers, *named] or markers[: len(markers) == 1]
+    channels = (
+        channels or [*triggers, *filter(kind_by_name, markers)] or markers[: len(markers) == 1]
+    )
     sources = {name: steps_of(recording, name, classes) for name in channels}
     return {name: events for name, events in sources.items() if len(events)}
 
 
+def with_markers(recording: Recording) -> Recording:
+    """Leave out the channels of codes that step with the events, and so would give them away.
+
+    Others are signals, such as a switch or a quiet sensor.
+    """
+    onsets, roles = np.sort(recording.events.onset) * recording.rate, {}
+    reach = _reach(recording) * recording.rate
+    for name, kind in recording.evidence.items():
+        if kind == MARKER and len(onsets) > 1:
+            codes = np.nan_to_num(np.asarray(recording.pick([name]).x)[:, 0])
+            at = np.nonzero((np.diff(codes, prepend=0) != 0) & (codes != 0))[1]
+            n_met = np.bincount(at, minlength=1).max()
+            if recording.continuous:
+                n_met = (onsets.searchsorted(at + reach) > onsets.searchsorted(at - reach)).sum()
+            roles[name] = MARKER if n_met > 1 and 2 * n_met >= min(len(at), len(onsets)) else SIGNAL
+    markers = {name: kind for name, kind in roles.items() if kind}
+    return replace(
+        recording,
+        evidence={**recording.evidence, **roles},
+        excluded={**markers, **recording.excluded},
+    )
+
+
 def steps_of(recording: Recording, channel: str, classes: Collection[str]) -> Events:
     """Return an event wherever a channel steps to a new code, as ``mne.find_events`` does."""
-    codes, is_trigger = np.abs(codes_of(recording, channel)), channel in recording.triggers
+    codes, is_trigger = np.abs(codes_of(recording, channel)), channel in recording.of_kind(TRIGGER)
     wanted_raw = set(map(name_key, classes)) & set(map(str, np.unique(codes[codes > 0xFF])))
     if recording.path.suffix.lower() == ".bdf" and not wanted_raw:
         codes &= _TRIGGER_BITS
@@ -70,20 +96,18 @@ def one_source(
 
     Sources are joined only if ``classes`` lists events of each, and no two have the same.
     """
-    sources = {
-        name: events for name, events in sources.items() if not _counts_up(events)
-    } or sources
-    wanted = set(map(name_key, classes))
+    sources = {name: each for name, each in sources.items() if not _counts_up(each)} or sources
     relevant: dict[str, Events] = {}
     for name, events in sources.items():
-        listed = events.take([not wanted or name_key(each) in wanted for each in events.name])
-        slack = max(_SAME_TIME, 2 / recording.rate)
-        if len(listed) and not any(_agree(listed, other, slack) for other in relevant.values()):
+        listed = events.take(events.among(classes)) if classes else events
+        if listed and not any(
+            _agree(listed, each, _reach(recording)) for each in relevant.values()
+        ):
             relevant[name] = listed
-    names = [set(map(name_key, set(events.name))) for events in relevant.values()]
-    if any(one & other or not wanted for one, other in combinations(names, 2)):
+    names = [set(map(name_key, events.name)) for events in relevant.values()]
+    if any(one & other or not classes for one, other in combinations(names, 2)):
         offers = (
-            f"{n} ({len(e):,} events: {some(sorted(set(e.name)), 4)})" for n, e in relevant.items()
+            f"{n} ({len(e):,} events: {some(np.unique(e.name))})" for n, e in relevant.items()
         )
         raise UserError(
             f"{recording.path}: the events could be those of {' or '.join(offers)}, and they "
@@ -100,15 +124,16 @@ def joined(parts: Iterable[Events]) -> Events:
     return Events.of(*map(np.concatenate, columns))
 
 
+def _reach(recording: Recording) -> float:
+    return max(_SAME_TIME, 2 / recording.rate)
+
+
 def _counts_up(events: Events) -> bool:
     """Tell a source that only numbers the events."""
-    if len(events) < 4 or not np.char.isdecimal(events.name).all():
-        return False
-    return bool((np.diff(events.name.astype(float)) == 1).all())
+    is_numbers = len(events) >= 4 and np.char.isdecimal(events.name).all()
+    return bool(is_numbers and (np.diff(events.name.astype(float)) == 1).all())
 
 
-def _agree(one: Events, other: Events, slack: float) -> bool:
-    same_names = len(one) == len(other) and list(map(name_key, one.name)) == list(
-        map(name_key, other.name)
-    )
-    return same_names and np.allclose(one.onset, other.onset, 0, slack, equal_nan=True)
+def _agree(one: Events, other: Events, reach: float) -> bool:
+    same_names = [*map(name_key, one.name)] == [*map(name_key, other.name)]
+    return same_names and np.allclose(one.onset, other.onset, 0, reach, equal_nan=True)

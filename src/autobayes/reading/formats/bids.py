@@ -1,94 +1,109 @@
 """Finds the recordings of a BIDS data set, and applies what their sidecar files say."""
 
+import re
 import warnings
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from autobayes.data.sensors import Sensor
-from autobayes.data.trials import MISSING
 from autobayes.errors import UserError, some
-from autobayes.reading.channels import lacking
-from autobayes.reading.columns import find_column, label_column
-from autobayes.reading.events import events_column
+from autobayes.reading.columns import column_named, label_column, nuisance_columns
+from autobayes.reading.events import event_names
 from autobayes.reading.forms import is_bids_root, is_maintenance, sheet_needed
 from autobayes.reading.options import InputOptions
-from autobayes.reading.recording import EVENTS_OUTSIDE, Events, Recording
+from autobayes.reading.recording import Events, Recording
+from autobayes.reading.roles import NO_DATA, TRIGGER
 from autobayes.reading.sheet import Row
 from autobayes.reading.tables import read_table
-from autobayes.reading.text import as_names, parsing, plain
+from autobayes.reading.text import name_or_blank, parsing, plain
 
 _DATATYPES = ["eeg", "ieeg", "meg", "emg", "nirs"]
 _EXTENSIONS = [".edf", ".bdf", ".vhdr", ".set", ".fif", ".snirf", ".con", ".sqd", ".ds"]
 # These can carry the stimulus or the time, and so the answer.
-_NO_SIGNALS = ("trig", "misc", "sysclock", "audio", "pd", "adc", "dac")
-_TYPES = {kind: kind for kind in ("eeg", "eog", "ecg", "emg", "ecog", "seeg", "dbs", "resp", "gsr")}
-_TYPES |= {"heog": "eog", "veog": "eog"}
-_ENTITIES = {"session": "ses", "run": "run", "task": "task", "acquisition": "acq"}
+_NO_SIGNALS = dict.fromkeys(("misc", "sysclock", "audio", "pd", "adc", "dac"), NO_DATA)
+_NO_SIGNALS["trig"] = TRIGGER
+_TYPES = re.compile("[hv]?(eeg|eog|ecg|emg|ecog|seeg|dbs|resp|gsr)")
+_LONG_NAMES = {"ses": "session", "acq": "acquisition"}
 
 
-def bids_rows(root: Path, nuisances: Sequence[str] = ()) -> list[Row]:
-    """Return a row per recording. Derivatives and empty-room recordings are none."""
+def bids_rows(root: Path, options: InputOptions) -> list[Row]:
+    """Return a row per recording, in the order of time. Derivatives and empty rooms are none.
+
+    ``label`` and ``nuisances`` may name an entity of the files' names, such as ``task``, or a
+    column of ``participants.tsv``. A column of the events tables comes first.
+    """
     from mne_bids import find_matching_paths
 
-    kinds = {
-        "datatypes": _DATATYPES,
-        "suffixes": _DATATYPES,
-        "extensions": [*_EXTENSIONS, *map(str.upper, _EXTENSIONS)],
-    }
     fix = "Give its files the names that BIDS asks for, or list the recordings in a sample sheet."
     with parsing(root, "a BIDS data set", fix), warnings.catch_warnings(action="ignore"):
-        paths = find_matching_paths(root, **kinds, ignore_json=True, ignore_nosub=True)
-    paths = [p for p in paths if p.subject != "emptyroom" and int(p.split or 1) == 1]
-    paths = [path for path in paths if not is_maintenance(path.fpath)]
-    paths.sort(key=lambda path: str(path.fpath))
-    if not paths:
+        found = find_matching_paths(
+            root,
+            datatypes=_DATATYPES,
+            suffixes=_DATATYPES,
+            extensions=[*_EXTENSIONS, *map(str.upper, _EXTENSIONS)],
+            ignore_json=True,
+            ignore_nosub=True,
+        )
+    files = [
+        path.fpath for path in found if path.subject != "emptyroom" and int(path.split or 1) == 1
+    ]
+    files = _in_time([file for file in files if not is_maintenance(file)])
+    if not files:
         raise UserError(
             f"{root} is a BIDS folder without recordings of {some(_DATATYPES)}. If they are "
             "elsewhere, list them in a sample sheet."
         )
-    if len(types := sorted({path.datatype for path in paths})) > 1:
+    if len(types := sorted({file.parent.name for file in files})) > 1:
         cause = f"{root} holds {' and '.join(types)}, and a model reads one kind of recording."
-        raise sheet_needed(root, [p.fpath for p in paths if p.datatype == types[0]], cause)
-    columns = {"subject": [path.subject for path in paths]}
-    offered = _described(root, paths)
-    columns |= {n: offered[find_column(list(offered), n, root, "nuisances")] for n in nuisances}
-    others = {
-        name: values
-        for name, values in offered.items()
-        if name not in ("ses", "acq") and not any(values is used for used in columns.values())
-    }
+        raise sheet_needed(root, [file for file in files if file.parent.name == types[0]], cause)
+    people = _by_key(root / "participants.tsv", "participant_id")
+    described = [
+        people.get(entities["sub"], {}) | {_LONG_NAMES.get(k, k): v for k, v in entities.items()}
+        for entities in map(_entities, files)
+    ]
+    offered = [*dict.fromkeys(name for each in described for name in each)]
+    label, *named = (
+        _LONG_NAMES.get(name or "", name) for name in (options.label, *options.nuisances)
+    )
+    events = sidecars(files[0]).get("events")
+    in_events = events and column_named(read_table(events).names, options.label)
+    label = None if in_events else column_named(offered, label)
+    roles = nuisance_columns(offered, options.but(subject="sub", nuisances=named), label, root)
+    roles = dict(zip(("subject", *options.nuisances), roles.values(), strict=False))
     return [
         replace(
-            Row.of(path.fpath, root, {name: values[n] for name, values in columns.items()}),
-            columns={name: values[n] for name, values in others.items()},
+            Row.of(file, root),
+            label=cells.get(label, "") if label else None,
+            label_column=label,
+            nuisances=roles,
+            cells={name: cells.get(name, "") for name in offered if name != label},
         )
-        for n, path in enumerate(paths)
+        for file, cells in zip(files, described, strict=True)
     ]
 
 
 def sidecars(file: Path) -> dict[str, Path]:
-    """Return the ``events`` and ``channels`` tables of a recording in a BIDS data set."""
+    """Return the ``events`` and ``channels`` tables of a recording in a BIDS data set.
+
+    By BIDS's inheritance principle, the nearest one holds that has no entity which the recording
+    lacks.
+    """
     file = file.absolute()
     root = next(filter(is_bids_root, file.parents[2:4]), None)
     if root is None or not file.name.startswith("sub-"):
         return {}
-    from mne_bids import get_bids_path_from_fname
-
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            path = get_bids_path_from_fname(file, check=False, verbose="error").update(root=root)
-            tables = {
-                suffix: path.find_matching_sidecar(suffix, ".tsv", on_error="ignore")
-                for suffix in ("events", "channels")
-            }
-    except (KeyError, ValueError):
-        return {}  # Its name is not one that BIDS gives, so no sidecar can be meant for it.
-    return {suffix: Path(table) for suffix, table in tables.items() if table is not None}
+    return {
+        kind: table
+        for folder in file.parents[file.parents.index(root) :: -1]
+        for kind in ("events", "channels")
+        for table in sorted(folder.glob(f"*{kind}.tsv"), key=lambda path: len(path.name))
+        if table.stem.rpartition("_")[2] == kind and not table.name.startswith(".")
+        if _entities(table).items() <= _entities(file).items()
+    }
 
 
 def with_sidecars(
@@ -98,66 +113,60 @@ def with_sidecars(
     tables = sidecars(recording.path)
     if "channels" in tables:
         recording = _with_channels(recording, tables["channels"])
-    if "events" in tables:
-        recording = _with_events(recording, tables["events"], options, classes)
-    return recording
+    if "events" not in tables:
+        return recording
+    table = read_table(tables["events"], ["onset"])
+    kinds = event_names(table, "trial_type")
+    names = event_names(
+        table, label_column(table.names, options, table.path), "trial_type", "value"
+    )
+    names = np.where([bool(re.match("(?i:bad)|boundary$", kind)) for kind in kinds], kinds, names)
+    # An onset may be negative, and a stretch that began before the recording still lasts.
+    onsets = np.where(table.numbers("onset") < recording.duration, table.numbers("onset"), np.nan)
+    events = Events.of(names, onsets, np.nan_to_num(table.numbers("duration")))
+    recording = replace(recording, bad=(), dropped=Counter(), label_column=options.label)
+    return recording.annotated(events, classes)
 
 
-def _described(root: Path, paths: Sequence[Any]) -> dict[str, list[str]]:
-    """Return a value per recording, from its file's name or else from ``participants.tsv``."""
-    offered = _participants(root, [path.subject for path in paths])
-    for entity, short in _ENTITIES.items():
-        values = [path.entities[entity] or MISSING for path in paths]
-        if entity == "run":  # An index, so that 01 is 1.
-            values = [str(int(value)) if value.isdecimal() else value for value in values]
-        if any(values):
-            offered[entity] = offered[short] = values
-    return offered
+def _entities(file: Path) -> dict[str, str]:
+    """Return the pairs in a file's name. A run is an index, so that 01 is 1."""
+    return dict(re.findall(r"([a-z]+)-([^_]+)_", re.sub(r"run-0+(?=\d)", "run-", file.name)))
 
 
-def _participants(root: Path, subjects: Sequence[str]) -> dict[str, list[str]]:
-    """Return each column of ``participants.tsv``, with a value for each of ``subjects``."""
-    if not (root / "participants.tsv").is_file():
-        return {}
-    table = read_table(root / "participants.tsv", ("participant_id",))
-    rows: dict[str, int] = {}
-    for row, name in enumerate(table.texts("participant_id")):
-        if rows.setdefault(name.removeprefix("sub-"), row) != row:
-            raise UserError(f"{table.place(row)} lists {name} again. Keep one row.")
-    return {
-        column: as_names(cells[rows[s]] if s in rows else None for s in subjects).tolist()
-        for column, cells in table.columns.items()
-        if column != "participant_id"
+def _by_key(path: Path, key: str) -> dict[str, dict[str, str]]:
+    """Return the rows of a table that may be absent, by their value in one column."""
+    rows: dict[str, dict[str, str]] = {}
+    if path.is_file():
+        table = read_table(path, [key])
+        columns = {name: table.texts(name).tolist() for name in table.columns if name != key}
+        for n, name in enumerate(table.texts(key).tolist()):
+            if name.removeprefix("sub-") in rows:
+                raise UserError(f"{table.place(n)} lists {name} again. Keep one row.")
+            rows[name.removeprefix("sub-")] = {c: name_or_blank(v[n]) for c, v in columns.items()}
+    return rows
+
+
+def _in_time(files: list[Path]) -> list[Path]:
+    """Sort by name, with numbers as numbers, and each person's by ``scans.tsv`` if it dates all."""
+    files = sorted(files, key=lambda file: re.sub(r"\d+", lambda n: f"{n[0]:0>20}", str(file)))
+    dates = {
+        folder / name: row.get("acq_time")
+        for folder in {file.parents[1] for file in files}
+        for table in folder.glob("sub-*_scans.tsv")
+        for name, row in _by_key(table, "filename").items()
     }
+    undated = {_entities(file)["sub"] for file in files if not dates.get(file)}
+    return sorted(files, key=lambda f: (sub := _entities(f)["sub"], sub in undated or dates[f]))
 
 
 def _with_channels(recording: Recording, path: Path) -> Recording:
-    table = read_table(path, ("name",))
-    rows = list(zip(*map(table.texts, ("name", "type", "status")), strict=True))
-    signals = lacking(recording.channels, [n for n, kind, _ in rows if plain(kind) in _NO_SIGNALS])
-    triggers = [n for n in recording.channels if n in recording.triggers or n not in signals]
-    bad = [name for name, _, status in rows if plain(status) == "bad" and name in signals]
-    notes = (f"Channel {name} is marked as bad in at least one recording." for name in bad)
-    sensors = dict(recording.sensors)
-    for name, kind, _ in rows:
-        if name in recording.channels and plain(kind) in _TYPES:
-            sensors[name] = replace(sensors.get(name, Sensor()), type=_TYPES[plain(kind)])
-    return replace(recording, triggers=tuple(triggers), sensors=sensors).noting(*notes)
-
-
-def _with_events(
-    recording: Recording, path: Path, options: InputOptions, classes: Collection[str]
-) -> Recording:
-    table = read_table(path, ("onset",))
-    named = label_column(table.names, options, path)
-    column = events_column(table, named, ("trial_type", "value"))
-    names = as_names(table.texts(column))
-    kinds = as_names(table.texts("trial_type"))
-    names = np.where(
-        np.char.startswith(np.char.upper(kinds), "BAD") | (kinds == "boundary"), kinds, names
-    )
-    events = Events.of(names, table.numbers("onset"), np.nan_to_num(table.numbers("duration")))
-    within = (events.onset >= 0) & (events.onset < recording.duration)
-    dropped = Counter({EVENTS_OUTSIDE: int((~within).sum())})
-    recording = replace(recording, bad=(), dropped=dropped, label_column=options.label)
-    return recording.annotated(events.take(within), classes)
+    table = read_table(path, ["name"])
+    excluded, sensors, bad = dict(recording.excluded), dict(recording.sensors), []
+    for name, kind, status in zip(*map(table.texts, ("name", "type", "status")), strict=True):
+        if name := column_named(recording.channels, str(name)):
+            if plain(kind) in _NO_SIGNALS:
+                excluded[name] = _NO_SIGNALS[plain(kind)]
+            elif known := _TYPES.fullmatch(plain(kind)):
+                sensors[name] = replace(sensors.get(name, Sensor()), type=known[1])
+            bad += [name] * (plain(status) == "bad")
+    return replace(recording, excluded=excluded, sensors=sensors, bad_channels=tuple(bad))

@@ -1,65 +1,47 @@
-"""Delimited text with a line per sample and a column per channel."""
+"""Delimited text with a line per sample and a column per channel, or a line per both."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from autobayes.config.data import Dialect
 from autobayes.data.sensors import on_scalp
 from autobayes.errors import UserError, some
-from autobayes.reading import tables
-from autobayes.reading.channels import left_out_notes, numbered
-from autobayes.reading.clocks import TOLERANCE, UNIX_TIMES, clock_of, unit_of
-from autobayes.reading.columns import is_obvious, nuisance_columns, role_column
+from autobayes.reading import limits
+from autobayes.reading.channels import left_out_notes
+from autobayes.reading.clocks import best_clock, interpolated
+from autobayes.reading.columns import has_role, nuisance_columns
+from autobayes.reading.dialect import KEY_AND_VALUE, Layout, is_units, unnamed_columns
 from autobayes.reading.formats.arrays import in_order
-from autobayes.reading.formats.blocks import Block, find_block
-from autobayes.reading.markers import CLOCK, kind_by_content, kind_by_name
-from autobayes.reading.notation import MISSING_SPELLINGS, is_like_number
+from autobayes.reading.notation import NEARLY_ALL, SAMPLED, as_seconds
 from autobayes.reading.options import InputOptions
 from autobayes.reading.recording import Clock, Recording
+from autobayes.reading.roles import CLOCK, UNIX_TIME, kind_by_name, unit_of
 from autobayes.reading.sheet import Row
-from autobayes.reading.text import as_names, parsing, plain, read_text
+from autobayes.reading.tables import Table, read_rows
+from autobayes.reading.text import as_names, numbered_apart, plain
 
 # A change in one of these columns parts two recordings.
-_PARTING = re.compile(r"(epoch|trial|segment|block|run|session|recording|file)([ _]?(id|no))?")
-_TIME_OF_DAY = r"(?:(\d+):)?(\d\d?):(\d\d(?:[.,]\d+|:\d{3})?)"
-_MOST_LEADING = 8
-_ROWS_SAMPLED = 1000
-
-
-@dataclass(frozen=True)
-class Columns:
-    """A file's samples: ``numbers`` by column, with their ``names`` if it has a header.
-
-    ``texts`` holds the columns of words, and ``clocks`` each clock by its position among all the
-    file's columns. ``positions`` gives that position for the columns of ``numbers``.
-    """
-
-    numbers: np.ndarray
-    names: tuple[str, ...]
-    positions: list[int]
-    texts: dict[str, np.ndarray]
-    clocks: dict[int, Clock]
-    sfreq: float | None
-    restarts: np.ndarray
-    notes: tuple[str, ...] = ()
-
-    def take(self, rows: np.ndarray) -> "Columns":
-        """Return the rows that a mask selects."""
-        if rows.all():
-            return self
-        return replace(
-            self,
-            numbers=self.numbers[rows],
-            texts={name: values[rows] for name, values in self.texts.items()},
-            clocks={n: replace(c, stamps=c.stamps[rows]) for n, c in self.clocks.items()},
-            restarts=np.r_[0, rows.cumsum()][self.restarts],
-        )
+_PARTING = re.compile(r"(?i)(epoch|trial|segment|block|run|session|recording|file)([ _]?(id|no))?")
+# In a long table, one of these says which channel or sensor a line belongs to.
+_SOURCE = re.compile(r"(?i)(ch|channel|sensor|electrode|variable|signal|lead)([ _]?(name|type))?")
+# Each pattern gives a number, and its prefix or None.
+_SAMPLING_RATE = re.compile(
+    r"(?i)(?:sampl(?:e|ing)[ _]?(?:rate|freq(?:uency)?)|\b(?:fs|sfreq|srate)\b|\btime(?=:\d+hz))"
+    r"\W{0,3}(?:(?P<before>k?)hz\W+|eeg_|\W*)(?P<number>\d+(?:\.\d+|,\d+(?=\s?k?hz))?) ?(?P<k>khz)?"
+)
+_ANY_RATE = re.compile(
+    r"(?im)^(?:(?!filter|pass|notch|cut|mains|power|line|stim|flick).)*?(?:rate|frequency| at)\W*"
+    r"(?P<number>\d+(?:[.,]\d+)?) ?(?P<k>k)?hz"
+)
+_INTERVAL = re.compile(
+    r"(?im)^(?:(?:sampl\w+ ?)?interval\W*|(?=.*/sample))(?P<number>\d[\d.,]*) ?(?P<k>m)?s(ec)?\b"
+)
+_HERTZ = re.compile(r"(?i)(?P<number>\d+(?:[.,]\d+)?) ?(?P<k>k)?hz")
 
 
 def read_delimited(row: Row, options: InputOptions) -> Recording:
@@ -70,327 +52,267 @@ def read_delimited(row: Row, options: InputOptions) -> Recording:
     named = {plain(name) for name in (options.label, options.subject, *options.nuisances) if name}
 
     def is_role(name: str) -> bool:
-        # Beside x and z, y is an axis.
-        obvious = is_obvious(name, "subject") or (is_obvious(name, "label") and plain(name) != "y")
-        return obvious or plain(name) in named or bool(_PARTING.fullmatch(plain(name)))
+        return has_role(name) or plain(name) in named or bool(_PARTING.fullmatch(name))
 
-    columns = _read(path, is_role)
-    names = columns.names or numbered(len(columns.positions))
-    is_clock = [at in columns.clocks for at in columns.positions]
-    names = _distinct(names, is_clock, path)
-    # Without a header, a file of few long lines may well have a line per channel.
-    signal = columns.numbers.T if columns.names else in_order(columns.numbers, options.axes, path)
-    texts, roles = columns.texts, {}
-    if not row.subject and options.required and not (columns.names or texts):
-        raise UserError(f"{path} has no header: its first line holds values. Add a line of names.")
+    table = read_rows(path, limits.RECORDING, options.dialect, None, is_role)
+    table, start, sfreq = _below_start(table, options.dialect)
+    frame, units, dates = _named_columns(table, is_role)
+    roles = {}
     if not row.subject:
-        subject = role_column(list(texts), "subject", options, path, "column")
-        roles = {"subject": subject} | nuisance_columns(list(texts), options, options.label, path)
-    parting = [v for n, v in texts.items() if _PARTING.fullmatch(plain(n)) or n in roles.values()]
-    changes = [np.flatnonzero(values[1:] != values[:-1]) + 1 for values in parting]
-    vectors = {name: values for name, values in texts.items() if name not in roles.values()}
-    recording = Recording.of_signal(path, signal, names, columns.sfreq)
-    in_text = [clock.name for at, clock in columns.clocks.items() if at not in columns.positions]
-    unused = dict.fromkeys(vectors, "labels or text") | dict.fromkeys(in_text, CLOCK)
-    return replace(
-        recording,
-        vectors=vectors,
-        nuisances={name: texts[column] for name, column in roles.items() if column},
-        subject_column=roles.get("subject"),
-        breaks=tuple(np.concatenate([columns.restarts, *changes]) / recording.rate),
-        clock=_main_clock(columns.clocks),
-        excluded={
-            name: CLOCK
-            for name, at in zip(names, columns.positions, strict=True)
-            if at in columns.clocks
-            and (columns.clocks[at].unit or name not in columns.names)
-            and columns.names
-        },
-    ).noting(*columns.notes, *left_out_notes("Columns", unused))
+        if options.required and not table.names:
+            raise UserError(f"{path} has no header: its first line holds values. Add one of names.")
+        roles = nuisance_columns(_texts(frame), options, options.label, path, "column")
+    parting = [n for n in _texts(frame) if _PARTING.fullmatch(n) or n in roles.values()]
+    frame = _without_event_lines(frame, units)
+    clock = best_clock([Clock(name, frame[name].to_numpy(), units[name]) for name in units])
+    if clock:
+        frame = _widened(frame, clock.name, parting, is_role)
+    frame, slower = _on_one_clock(frame, units, clock, _column_rates(table.layout))
+    vectors = {name: _names(frame[name]) for name in _texts(frame)}
+    channels = [name for name in frame if name not in vectors and name not in dates]
+    if not (channels and len(frame)):
+        raise UserError(f"{path} holds no numbers.")
+    signal = np.array([frame[name] for name in channels])
+    # Without a header, a file of few long lines may well have a line per channel.
+    signal = signal if table.names else in_order(signal.T, options.axes, path)
+    sfreq = sfreq or _stated_rate(table, options, clock)
+    changes = [np.flatnonzero(vectors[name][1:] != vectors[name][:-1]) + 1 for name in parting]
+    breaks = np.concatenate([frame.index.searchsorted(table.restarts), *changes])
+    unused = {name: "labels or text" for name in vectors if name not in roles.values()}
+    return (
+        replace(
+            Recording.of_signal(path, signal, channels, sfreq),
+            vectors=vectors,
+            nuisance_columns=roles,
+            breaks=tuple(breaks / (sfreq or 1)),
+            clock=clock
+            and Clock(clock.name, frame[clock.name].to_numpy(), clock.unit, clock.name in dates),
+            start=start,
+            excluded={name: CLOCK for name in channels if units.get(name)},
+            dialect=table.layout.spelt() | {"first_row": table.frame.index[0]},
+            notes=tuple(left_out_notes("Columns", unused | dict.fromkeys(dates, CLOCK))),
+        )
+        .noting(
+            f"Channels with a lower rate were interpolated to the highest: {some(slower)}.",
+            when=slower,
+        )
+        .noting(
+            "Lines that hold no sample, such as comments or events, were not counted as time.",
+            when=frame.index[-1] - frame.index[0] >= len(frame),
+        )
+    )
 
 
 def read_columns(path: Path) -> tuple[np.ndarray, tuple[str, ...]]:
     """Return a text file's columns of numbers, and their names if it has a header."""
-    columns = _read(path, lambda _: False)
-    return columns.numbers, columns.names
+    table = read_rows(path, limits.RECORDING, None, None, lambda _: False)
+    frame = _named_columns(table, lambda _: False)[0].select_dtypes(float)
+    return frame.to_numpy(copy=True), tuple(frame) if table.names else ()
 
 
-def _distinct(names: Sequence[str], is_clock: Sequence[bool], path: Path) -> tuple[str, ...]:
-    """Number the columns that share a name, which is no harm unless they are signals."""
-    twice = {name for name, count in Counter(names).items() if count > 1}
-    for name, clock in zip(names, is_clock, strict=True):
-        if name in twice and not (clock or kind_by_name(name)):
-            raise UserError(f"{path} has two columns named '{name}'. Rename one.")
-    return tuple(
-        f"{name} {list(names[: at + 1]).count(name)}" if name in twice else name
-        for at, name in enumerate(names)
-    )
+def _below_start(table: Table, given: Dialect | None) -> tuple[Table, float | None, float | None]:
+    """Take off a first line that only repeats a Unix time, and a second with the rate."""
+    top = table.frame[:SAMPLED].select_dtypes("number").dropna(axis=1, how="all").to_numpy()
+    if (given and given.first_row) or len(top) <= 2 or not top.size:
+        return table, None, None
+    if np.ptp(top[0]) or not top[0, 0] > UNIX_TIME > top[1:].max(where=top[1:] > 0, initial=0):
+        return table, None, None
+    # One column repeats nothing, so there a rate is a whole number above fractions.
+    is_rate = top[1, 0] > np.ptp(top[1]) == 0
+    is_rate = is_rate and (top.shape[1] > 1 or top[1, 0] % 1 == 0 < (top[2:] % 1).max())
+    rest = replace(table, frame=table.frame.iloc[1 + is_rate :])
+    return rest, float(top[0, 0]), float(top[1, 0]) if is_rate else None
 
 
-def _read(path: Path, is_role: Callable[[str], bool]) -> Columns:
-    text = tables.without_terminators(read_text(path).replace("−", "-").rstrip("\x1a"))
-    block = find_block(path, text, is_role)
-    del text
-    frame = None
-    if block.is_even():
-        with suppress(UserError):
-            frame = _frame(block, is_role, block.shape.numeric)
-    if frame is None:
-        block = block.screened()
-        frame = _frame(block, is_role, ())
-    block = replace(block, text="")
-    columns = _sorted(frame, block, is_role)
-    del frame
-    columns, n_leading = _without_leading(columns)
-    columns, n_events = _without_event_lines(columns)
-    filled = np.flatnonzero(~np.isnan(columns.numbers).all(axis=1))
-    if not len(filled):
-        raise UserError(f"{path} holds no numbers.")
-    columns = columns.take(np.arange(len(columns.numbers)) <= filled[-1])
-    columns = _on_one_clock(columns, block.rates)
-    notes = ["Lines that repeat one value above the samples, such as a start time, were skipped."]
-    notes = notes * bool(n_leading)
-    if block.n_skipped or n_events:
-        notes.append("Lines of comments or events among the samples were not counted as time.")
-    return replace(columns, notes=(*notes, *columns.notes))
-
-
-def _frame(block: Block, is_role: Callable[[str], bool], numeric: Sequence[int]) -> Any:
-    """Parse the block. A word in one of the ``numeric`` columns is an error."""
-    columns = range(max(block.shape.width, len(block.names)))
-    roles = [n for n, name in enumerate(block.names) if name and is_role(name)]
-    fix = "It must hold equally many cells on each line below its header."
-    with parsing(block.path, "a table", fix):
-        return tables.parse_csv(
-            block.text,
-            block.shape.delimiter,
-            block.start,
-            [n for n in numeric if n not in roles],
-            names=columns,
-            index_col=False,
-            # Screening has let only remarks stand past the last column.
-            usecols=columns if block.has_remarks else None,
-            decimal=block.decimal,
-            dtype=dict.fromkeys(roles, "category"),
-            keep_default_na=False,
-            na_values={n: [""] if n in roles else MISSING_SPELLINGS for n in columns},
-            low_memory=len({*numeric, *roles}) == len(columns),
-        )
-
-
-def _sorted(frame: Any, block: Block, is_role: Callable[[str], bool]) -> Columns:
-    """Sort the columns into numbers, words and clocks."""
-    path, names = block.path, block.names + [""] * (frame.shape[1] - len(block.names))
-    roles = [n for n, name in enumerate(names) if name and is_role(name)]
-    numeric = [n for n, dtype in enumerate(frame.dtypes) if dtype.kind in "iuf"]
-    empty = {n for n in frame if frame[n].first_valid_index() is None}
-    last = max(set(numeric) - empty, default=-1)
-    # A column for remarks may have none. A channel without values is refused later, by name.
-    blank = {n for n in empty if not names[n] or (n > last and not on_scalp(names[n]))}
-    positions = [n for n in numeric if n not in blank]
-    used = [n for n in frame if n not in blank]
-    if block.names and not all(names[n] for n in used[1:]):
-        raise UserError(
-            f"{path}: the line above the numbers must name each of the {len(used)} columns, but "
-            f"it is '{some(filter(None, names), 8)}'. Give the file one line of channel names."
-        )
-    clocks: dict[int, Clock] = {}
-    texts: dict[str, np.ndarray] = {}
-    for n in used:
-        name = names[n] if block.names else str(used.index(n) + 1)
-        if n in numeric:
-            unit = "".join(block.units[n : n + 1])
-            if _is_clock(name, unit, values := frame[n].to_numpy(np.float64)):
-                clocks[n] = clock_of(name, values, unit)
-        elif n not in roles and (seconds := _seconds(frame[n])) is not None:
-            clocks[n] = Clock(name, seconds, 1.0)
-        else:
-            values = _tidy(frame[n], None if n in roles else f"{path}: column {n + 1}")
-            texts |= {names[n]: values} if names[n] else {}
-    if not len(frame) or not positions:
-        raise UserError(f"{path} holds no numbers.")
-    return Columns(
-        numbers=np.array([frame[n] for n in positions], np.float64).T,
-        names=tuple(names[n] for n in positions) if block.names else (),
-        positions=positions,
-        texts=texts,
-        clocks=clocks,
-        sfreq=block.sfreq,
-        restarts=np.array(block.restarts, dtype=int),
-    )
-
-
-def _is_clock(name: str, unit: str, values: np.ndarray) -> bool:
-    if kind := kind_by_name(name):
-        return kind == CLOCK
-    opening = values[:_ROWS_SAMPLED][np.isfinite(values[:_ROWS_SAMPLED])]
-    if unit_of(unit) or unit_of(name):
-        return (
-            len(opening) > 1 and opening[-1] > opening[0] and (np.diff(opening) >= 0).mean() > 0.9
-        )
-    return all(kind_by_content(each[None]) == CLOCK for each in (opening, values))
-
-
-def _seconds(column: Any) -> np.ndarray | None:
-    """Return the seconds that a column of dates or times of day stands for, or None."""
+def _named_columns(
+    table: Table, is_role: Callable[[str], bool]
+) -> tuple[Any, dict[str, str | None], list[str]]:
+    """Return a data frame of floats and texts, each clock's unit, and the clocks of dates."""
     import pandas as pd
 
-    opening = column[:_ROWS_SAMPLED].dropna().astype(str).str.strip()
-    if not len(opening) or 2 * len(opening) < len(column[:_ROWS_SAMPLED]):
-        return None
-    if opening.str.extract(_TIME_OF_DAY)[2].notna().mean() < 0.9:
-        return None
-    if opening.str.match(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:[\d.]+(Z|[-+][\d:]+)?$").mean() >= 0.9:
-        dates = pd.to_datetime(column, format="ISO8601", errors="coerce", utc=True)
-        return (dates - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(np.float64)
-    # The order of day and month is not known, and not needed.
-    parts = column.astype(str).str.extract(_TIME_OF_DAY).replace("[,:]", ".", regex=True)
-    hours, minutes, seconds = parts.to_numpy(np.float64, na_value=np.nan).T
-    if np.isnan(hours).all() and not (seconds % 1 > 0).any():
-        return None  # 10:30 may be hours or minutes.
-    times = 3600 * np.nan_to_num(hours) + 60 * minutes + seconds
-    known = np.isfinite(times)
-    times[known] = np.unwrap(times[known], period=3600 if np.isnan(hours).all() else 12 * 3600)
-    return times
+    layout, frame = table.layout, table.frame
+    names = _grouped(layout) + [""] * frame.shape[1]
+    filled = [n for n in frame if frame[n].first_valid_index() is not None]
+    numeric = [n for n in range(layout.width) if not is_role(names[n]) and table.is_numeric(n)]
+    last = max(set(numeric) & set(filled), default=-1)
+    # A column for remarks may have none. A channel without values is refused later, by name.
+    used = [n for n in frame if n in filled or (names[n] and (n < last or on_scalp(names[n])))]
+    numeric = [n for n in numeric if n in used]
+    if not layout.names:
+        for number, n in enumerate(numeric, start=1):
+            names[n] = str(number)
+    elif not all(names[n] for n in numeric if n != used[0]):
+        raise unnamed_columns(table.path, len(used), table.names)
+    unit_line = [*next(filter(is_units, layout.above[layout.header :]), ()), *[""] * len(names)]
+    columns, units, dates = {}, {}, []
+    for n, name in zip(used, numbered_apart([names[n] for n in used]), strict=True):
+        is_clock = False
+        if n in numeric:
+            columns[name] = values = table.numbers(n)
+            kind, unit = kind_by_name(names[n]), unit_of(unit_line[n]) or unit_of(names[n])
+            steps = np.diff(values[:SAMPLED][np.isfinite(values[:SAMPLED])])
+            rises = unit and steps.sum() > 0 and (steps >= 0).mean() > NEARLY_ALL
+            if is_clock := kind == CLOCK or bool(rises and not kind):
+                units[name] = unit
+        elif not is_role(name) and (seconds := as_seconds(frame[n])) is not None:
+            name, is_clock = name or f"column {n + 1}", True
+            columns[name], units[name] = seconds, "s"
+            dates.append(name)
+        elif names[n]:
+            columns[name] = frame[n].astype("category").array
+        if names[n] and name != names[n] and not (is_clock or kind_by_name(names[n])):
+            raise UserError(f"{table.path} has two columns named '{names[n]}'. Rename one.")
+    return pd.DataFrame(columns, frame.index, copy=False), units, dates
 
 
-def _tidy(column: Any, place: str | None) -> np.ndarray:
-    """Return names, of which few differ. With a ``place``, refuse words among numbers."""
-    codes, distinct = column.factorize()
-    cells = [str(value).strip() for value in distinct]
-    is_number = np.array([*map(is_like_number, cells), False])
-    # A column of remarks or markers is mostly blank, and may hold both.
-    if place and 2 * is_number[codes].sum() >= len(codes):
-        words = [cell for cell, number in zip(cells, is_number, strict=False) if not number]
-        what = f"'{words[0][:40]}' among its numbers" if words else "numbers in several notations"
-        raise UserError(f"{place} has {what}. Correct that, or remove it.")
-    # A whole number is the same with a decimal point.
-    return as_names([*(re.sub(r"^(-?\d+)[.,]0*$", r"\1", cell) for cell in cells), ""])[codes]
+def _grouped(layout: Layout) -> list[str]:
+    """Return the header. Signals that share a name get that of their group, from a line above."""
+
+    def clash(names: Sequence[str]) -> bool:
+        signals = [name for name in names if not (kind_by_name(name) or unit_of(name))]
+        return len(set(signals)) < len(signals)
+
+    names = list(layout.names)
+    for row in reversed(layout.above[: layout.header - 1] if clash(names) else []):
+        groups = (next(filter(None, row[n::-1]), "") for n in range(len(names)))
+        grouped = [
+            f"{group}: {name}" if group and not kind_by_name(name) else name
+            for group, name in zip(groups, names, strict=True)
+        ]
+        if not (clash(grouped) or any(map(KEY_AND_VALUE.fullmatch, row))):
+            return grouped
+    return names
 
 
-def _without_leading(columns: Columns) -> tuple[Columns, int]:
-    """Drop first lines that repeat one value far from all others, such as a start and a rate."""
-    x = columns.numbers
-    firsts, lasts = (extreme.reduce(x[:_MOST_LEADING], axis=1) for extreme in (np.fmin, np.fmax))
-    # A clock or a counter may be blank on such a line.
-    repeats = (firsts == lasts) & (np.isfinite(x[:_MOST_LEADING]).sum(axis=1) >= min(2, x.shape[1]))
-    if len(x) < 3 * _MOST_LEADING or not repeats[0]:
-        return columns, 0
-    lowest, highest = (extreme.reduce(x[_MOST_LEADING:]) for extreme in (np.fmin, np.fmax))
-    # One column repeats nothing, so there a value must lie much further out.
-    margin = (highest - lowest) * (1 if x.shape[1] > 1 else 100)
-    count, sfreq = 0, columns.sfreq
-    while count < _MOST_LEADING and repeats[count]:
-        value, told = firsts[count], (margin > 0) & np.isfinite(x[count])
-        far = ((value < lowest - margin) | (value > highest + margin))[told]
-        # The line under a start time holds the rate, which may well lie among the samples.
-        is_rate = count == 1 and UNIX_TIMES[0] < firsts[0] < UNIX_TIMES[1] and 0 < value < 1e5
-        is_rate = is_rate and (x.shape[1] > 1 or (value % 1 == 0 and (x[2:100] % 1 > 0).any()))
-        if not (is_rate or (len(far) and far.all())):
-            break
-        count, sfreq = count + 1, sfreq or (float(value) if is_rate else None)
-    if count == _MOST_LEADING:
-        return columns, 0  # So many are a signal that starts in saturation.
-    return replace(columns, sfreq=sfreq).take(np.arange(len(x)) >= count), count
+def _texts(frame: Any) -> list[str]:
+    return [name for name in frame if frame[name].dtype != float]
 
 
-def _without_event_lines(columns: Columns) -> tuple[Columns, int]:
-    """Drop the lines that hold an event in place of values. The next sample gets the event."""
-    missing = np.isnan(columns.numbers)
-    names = columns.names or numbered(len(columns.positions))
-    kinds = [
-        at in columns.clocks or kind_by_name(n)
-        for at, n in zip(columns.positions, names, strict=True)
-    ]
-    signals = np.flatnonzero([not kind for kind in kinds])
-    if not len(signals) or not missing.any():
-        return columns, 0
-    n_missing = missing[:, signals].sum(axis=1)
-    hollow, doubtful = n_missing == len(signals), 2 * n_missing >= len(signals)
-    if hollow.all() or not doubtful.any():
-        return columns, 0
-    remarks = [name for name, cells in columns.texts.items() if (cells[~hollow] != "").mean() < 0.5]
-    is_event = np.zeros(len(hollow), dtype=bool)
-    for name in remarks:
-        is_event |= hollow & (columns.texts[name] != "")
-    if clock := _main_clock(columns.clocks):
-        is_event |= _between_ticks(clock.stamps, doubtful)
-    if not is_event.any():
-        return columns, 0
-    rows, kept = np.flatnonzero(is_event), np.flatnonzero(~is_event)
-    following = kept[np.searchsorted(kept, rows).clip(max=len(kept) - 1)]
-    texts, numbers = (
-        {name: cells.copy() for name, cells in columns.texts.items()},
-        columns.numbers.copy(),
-    )
-    for name in remarks:
-        moved = (texts[name][rows] != "") & (texts[name][following] == "")
-        texts[name][following[moved]] = texts[name][rows[moved]]
-    for column in np.flatnonzero(missing[kept].mean(axis=0) > 0.5):
-        moved = ~missing[rows, column] & missing[following, column]
-        numbers[following[moved], column] = numbers[rows[moved], column]
-    return replace(columns, numbers=numbers, texts=texts).take(~is_event), len(rows)
+def _signals(frame: Any, clocks: dict[str, str | None]) -> list[str]:
+    return [n for n in frame if frame[n].dtype == float and n not in clocks and not kind_by_name(n)]
 
 
-def _between_ticks(stamps: np.ndarray, doubtful: np.ndarray) -> np.ndarray:
-    """Mask the doubtful lines for which a steady clock leaves no time."""
-    sure = np.flatnonzero(~doubtful)
-    steps = np.diff(stamps[sure])
-    usual = np.median(steps) if len(steps) else np.nan
-    if not usual > 0 or (steps < 0.5 * usual).mean() > 0.02:
-        return np.zeros(len(stamps), dtype=bool)
-    # Where lines of two sensors alternate, none of them is an event.
-    if doubtful.mean() > 0.4:
-        return np.zeros(len(stamps), dtype=bool)
-    no_time = np.r_[False, steps < 1.5 * usual, False]
-    return doubtful & no_time[np.searchsorted(sure, np.arange(len(stamps)))]
+def _names(column: Any) -> np.ndarray:
+    """Return a column of text, in which a whole number is the same with a decimal point."""
+    codes, cells = column.factorize()
+    names = (re.sub(r"^(-?\d+)[.,]0*$", r"\1", str(cell).strip()) for cell in cells)
+    return as_names([*names, ""])[codes]
 
 
-def _main_clock(clocks: Mapping[int, Clock]) -> Clock | None:
-    """Return the clock that says most: one that tells time, has a unit, and stamps every line."""
+def _without_event_lines(frame: Any, clocks: dict[str, str | None]) -> Any:
+    """Drop the lines that hold a remark in place of values. The next sample gets the remark.
 
-    def rank(clock: Clock) -> tuple[bool, bool, bool, float]:
-        known = clock.stamps[np.isfinite(clock.stamps)]
-        runs = len(known) > 1 and known[-1] != known[0]
-        return (
-            runs,
-            clock.tells_rate,
-            clock.unit is not None,
-            round(len(known) / len(clock.stamps), 2),
-        )
-
-    return max(clocks.values(), key=rank, default=None)
-
-
-def _on_one_clock(columns: Columns, rates: Sequence[float]) -> Columns:
-    """Interpolate the channels that have a slower clock or rate, and so end early, to the fastest.
-
-    A clock belongs to the channels that follow it.
+    Lines before a clock begins, and after the last value, are no samples either.
     """
-    x, main = columns.numbers, _main_clock(columns.clocks)
-    rows = np.arange(len(x))
-    slower: list[str] = []
-    for column, at in enumerate(columns.positions):
-        if at in columns.clocks or not np.isnan(x[-1, column]):
+    signals, filled = _signals(frame, clocks), frame.notna()
+    if not signals or filled.all(axis=None):
+        return frame
+    shares = filled[signals].mean()
+    is_sample = filled[shares.index[2 * shares >= shares.max()]].any(axis=1)
+    sparse = frame.columns[filled[is_sample].mean() < 0.5]
+    kept = is_sample | ~filled[sparse].any(axis=1)
+    frame[sparse] = frame[sparse].groupby(kept[::-1].cumsum()[::-1]).transform("last")
+    kept &= is_sample[::-1].cummax()[::-1]
+    for name in clocks:
+        kept &= filled[name].cummax() | (filled[name].mean() < NEARLY_ALL)
+    return frame[kept]
+
+
+def _widened(frame: Any, clock: str, parting: list[str], is_role: Callable[[str], bool]) -> Any:
+    """Give each channel or sensor of a long table columns of its own, at the fastest's times."""
+    sources = [
+        name
+        for name in _texts(frame)
+        if not is_role(name) and 1 < frame[name].nunique() < len(frame) * (1 - NEARLY_ALL)
+        if _SOURCE.fullmatch(name) or (np.diff(frame[name].cat.codes) != 0).mean() > NEARLY_ALL
+    ]
+    if not sources:
+        return frame
+    source = max(sources, key=lambda name: frame[name].nunique())
+    # Each part may start its clock anew, so the parts are laid far apart on one line.
+    parts = (
+        frame.groupby(parting, sort=False, observed=True, dropna=False).ngroup() if parting else 0
+    )
+    times = frame[clock] - frame[clock].min()
+    times += 4 * times.max() * parts
+    groups = dict(list(frame.groupby(source, sort=False, observed=True)))
+    signals = _signals(frame, {clock: None})
+    wide = max(groups.values(), key=len).drop(columns=[*signals, source])
+    columns = {
+        f"{name}: {signal}" if len(signals) > 1 else str(name): interpolated(
+            *(each.to_numpy() for each in (times[wide.index], times[group.index], group[signal]))
+        )
+        for name, group in groups.items()
+        for signal in signals
+        if group[signal].notna().any()
+    }
+    return wide.assign(**columns)
+
+
+def _on_one_clock(
+    frame: Any, clocks: dict[str, str | None], main: Clock | None, rates: dict[str, float]
+) -> tuple[Any, list[str]]:
+    """Interpolate the slower channels, and name them.
+
+    One has values at even intervals among blanks. Or it ends early, and has a rate or a clock of
+    its own, which stands to its left.
+    """
+    rows, own, slower = np.arange(len(frame), dtype=float), None, {}
+    signals = _signals(frame, clocks)
+    for name in frame:
+        own = name if name in clocks else own
+        if name not in signals or not frame[name].hasnans:
             continue
-        own = columns.clocks.get(max((n for n in columns.clocks if n < at), default=-1))
-        if main and own and own is not main and own.unit == main.unit:
-            times, wanted = own.stamps, main.stamps
-        elif rates[at:] and rates[at]:
-            times, wanted = rows / rates[at], rows / max(rates)
-        else:
+        values = frame[name].to_numpy()
+        if len(known := np.flatnonzero(np.isfinite(values))) < 2:
             continue
-        known = np.isfinite(times) & np.isfinite(x[:, column])
-        # A slower channel may instead have its values spread among blanks.
-        if known.sum() < 2 or 2 * known.sum() <= np.flatnonzero(known)[-1] + 1:
-            continue
-        step = np.median(np.diff(times[known]))
-        if step > (1 + TOLERANCE) * np.nanmedian(np.diff(wanted)):
-            x = x if slower else x.copy()
-            last = np.flatnonzero(known)[-1] + 1
-            stamped = np.isfinite(times[:last])
-            values = np.interp(wanted, times[:last][stamped], x[:last, column][stamped])
-            x[:, column] = np.where(wanted <= times[last - 1] + 1.5 * step, values, np.nan)
-            slower.append((columns.names or numbered(x.shape[1]))[column])
-    note = f"Channels with a lower rate were interpolated to the highest: {some(slower)}."
-    return replace(columns, numbers=x, notes=(note,) * bool(slower))
+        gaps, last = np.diff(known), known[-1] + 1
+        if (gap := np.median(gaps)) > 1 and (abs(gaps - gap) <= gap / 2).mean() >= NEARLY_ALL:
+            slower[name] = interpolated(rows, known, values[known])
+        elif main and own and own != main.name and frame[own].count() < len(frame):
+            slower[name] = interpolated(*frame[[main.name, own, name]].to_numpy().T)
+        elif rates.get(name, np.inf) < max(rates.values(), default=0):
+            stamps = rows[:last] * max(rates.values()) / rates[name]
+            slower[name] = interpolated(rows, stamps, values[:last])
+    return frame.assign(**slower) if slower else frame, list(slower)
+
+
+def _number(match: re.Match[str]) -> float:
+    is_prefixed = match["k"] or match.groupdict().get("before")
+    value = float(match["number"].replace(",", "."))
+    return (1 / value if match.re is _INTERVAL and value else value) * (1000 if is_prefixed else 1)
+
+
+def _column_rates(layout: Layout) -> dict[str, float]:
+    """Return each column's rate, from a line that holds nothing but rates."""
+    for row in reversed(layout.above):
+        if len(row) > 1 and any(row) and all(map(_HERTZ.fullmatch, filter(None, row))):
+            matches = zip(
+                _grouped(layout) or map(str, range(1, len(row) + 1)),
+                map(_HERTZ.match, row),
+                strict=False,
+            )
+            return {name: _number(match) for name, match in matches if match}
+    return {}
+
+
+def _stated_rate(table: Table, options: InputOptions, clock: Clock | None) -> float | None:
+    """Return the rate that the lines above the samples give, and ask if they give several.
+
+    One that is not called the sampling rate yields to ``recorded_sfreq``.
+    """
+    if rates := _column_rates(table.layout):
+        return max(rates.values())
+    text = "\n".join(map(table.layout.separator.join, table.layout.above))
+    patterns = [_SAMPLING_RATE]
+    if options.uses_clocks and not options.recorded_sfreq:
+        patterns += [_INTERVAL, _ANY_RATE]
+    found = next(
+        filter(None, (set(map(_number, each.finditer(text))) - {0} for each in patterns)), ()
+    )
+    if len(found) > 1 and options.required and not (clock or options.recorded_sfreq):
+        raise UserError(
+            f"{table.path} names several rates above its samples: {some(sorted(found))} Hz. Give "
+            "that of the samples with --recorded-sfreq."
+        )
+    return max(found) if len(found) == 1 else None

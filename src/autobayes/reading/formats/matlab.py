@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from autobayes.errors import UserError, some, unknown
-from autobayes.reading.clocks import clock_of
-from autobayes.reading.formats.arrays import as_recording, check_numeric
-from autobayes.reading.markers import CLOCK, kind_by_name
+from autobayes.reading.formats.arrays import as_recording
 from autobayes.reading.options import InputOptions
-from autobayes.reading.recording import Events, Recording
+from autobayes.reading.recording import Clock, Events, Recording
+from autobayes.reading.roles import CLOCK, kind_by_name, unit_of
 from autobayes.reading.sheet import Row
 from autobayes.reading.text import as_names, parsing, tidy_text
 
@@ -37,7 +36,6 @@ def read_matlab(row: Row, options: InputOptions) -> Recording:
         if key != name and key.rpartition(".")[0] == struct
     }
     parts = fields[name] if isinstance(fields[name], list) else [fields[name]]
-    check_numeric(parts[0], path)
     texts = (v for k, v in beside.items() if _CHANNELS.fullmatch(k) and isinstance(v, list))
     names = next((v for v in texts if struct and _names_an_axis(v, parts[0])), [])
     axes = options.axes
@@ -67,24 +65,22 @@ def _fields(path: Path) -> _Fields:
 
     with parsing(path, "a MATLAB file", "Check that it is whole, or save it again."):
         is_hdf5 = matfile_version(path, appendmat=False)[0] == _HDF5
-        content = read_hdf5(path) if is_hdf5 else loadmat(path, appendmat=False)
-    variables = {name: value for name, value in content.items() if not name.startswith("__")}
-    return dict(_entered("", variables))
+        return dict(_entered("", read_hdf5(path) if is_hdf5 else loadmat(path, appendmat=False)))
 
 
 def _entered(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     """Yield the numbers and texts in a value, by their dotted names."""
-    if name.count(".") > _DEEPEST:
+    if name.count(".") > _DEEPEST or name.startswith("__"):
         return
     if isinstance(value, np.ndarray) and value.dtype.names and value.size == 1:
         value = {field: value.flat[0][field] for field in value.dtype.names}
     if isinstance(value, Mapping):
         for field, inner in value.items():
-            yield from _entered(f"{name}.{field}" if name else field, inner)
-    elif isinstance(value, list) or (isinstance(value, np.ndarray) and value.dtype.kind in "OU"):
+            yield from _entered(f"{name}.{field}".removeprefix("."), inner)
+    elif isinstance(value, list) or np.asarray(value).dtype.kind in "OU":
         cells = [
-            np.asarray(c, dtype=object if isinstance(c, list) else None)
-            for c in (value if isinstance(value, list) else value.flat)
+            np.asarray(cell, object if isinstance(cell, list) else None)
+            for cell in (value if isinstance(value, list) else np.ravel(value))
         ]
         if cells and all(cell.dtype.kind == "U" and cell.size == 1 for cell in cells):
             yield name, [tidy_text(cell.item()) for cell in cells]
@@ -139,10 +135,10 @@ def _as_one(parts: list[Recording]) -> Recording:
         return first
     if not all(part.continuous and part.channels == first.channels for part in parts):
         raise UserError(f"{first.path}: each cell must hold a matrix with the same channels.")
-    if len({part.x.shape for part in parts}) > 1:
-        return replace(first, x=np.concatenate([part.x for part in parts], axis=2))
-    x = np.concatenate([part.x for part in parts])
-    return replace(first, x=x, continuous=False, events=Events.of([""] * len(x)))
+    arrays = [part.x for part in parts]
+    if len(set(map(np.shape, arrays))) > 1:
+        return replace(first, x=np.concatenate(arrays, axis=2))
+    return Recording.of_trials(first.path, np.concatenate(arrays))
 
 
 def _with_vectors(recording: Recording, beside: _Fields) -> Recording:
@@ -155,7 +151,7 @@ def _with_vectors(recording: Recording, beside: _Fields) -> Recording:
         if values.size == max(values.shape) == recording.x.shape[2]
     }
     name = next((name for name in vectors if kind_by_name(name) == CLOCK), None)
-    clock = clock_of(name, vectors[name].astype(np.float64)) if name else None
+    clock = Clock(name, vectors[name].astype(float), unit_of(name)) if name else None
     return replace(recording, vectors=vectors, clock=clock)
 
 

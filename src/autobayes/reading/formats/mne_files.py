@@ -6,34 +6,32 @@ import math
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from autobayes.data.sensors import UNKNOWN_TYPE, Sensor, types_by_name
-from autobayes.errors import UserError, some
-from autobayes.reading import limits
+from autobayes.errors import some
 from autobayes.reading.channels import blank_unit_note
 from autobayes.reading.columns import column_named, label_column, role_column
 from autobayes.reading.formats import edf
 from autobayes.reading.formats.suffixes import in_lower_case
+from autobayes.reading.limits import AS_NPZ
 from autobayes.reading.options import InputOptions
-from autobayes.reading.recording import EVENTS_OUTSIDE, Events, Recording
+from autobayes.reading.recording import AT_ONCE, EVENTS_OUTSIDE, Events, Recording
+from autobayes.reading.roles import MARKER, NO_DATA, TRIGGER, holds_codes, kind_by_name
 from autobayes.reading.sheet import Row
 from autobayes.reading.text import as_names, parsing
 
-EPOCHS_ENDING = re.compile(r"[-_]epo\.fif(\.gz)?$", re.IGNORECASE)
+EPOCHS_ENDING = re.compile(r"(?i)[-_]epo\.fif(\.gz)?$")
 # Where the name of MNE's reader is not the suffix.
 _READER_NAMES = {"vhdr": "brainvision", "set": "eeglab", "mff": "egi", "ds": "ctf", "cdt": "curry"}
 _ON_THE_HEAD = ("eeg", "eog", "ecog", "seeg", "dbs")
-_OMITTED = re.compile(r"Omitted (\d+) annotation")
-# A longer recording is left on disk, where a model has only to go through it once.
-_MOST_VALUES_AT_ONCE = 2**22
+_NO_DATA = ("misc", "chpi", "ias", "syst", "exci")
 
 logger = logging.getLogger(__name__)
 
@@ -45,12 +43,16 @@ class OnDisk:
     raw: Any
     picks: np.ndarray
     factors: np.ndarray
-    ndim = 3
 
     @property
     def shape(self) -> tuple[int, int, int]:
         """That of the whole array."""
         return 1, len(self.picks), self.raw.n_times
+
+    @property
+    def ndim(self) -> int:
+        """That of the whole array."""
+        return len(self.shape)
 
     def __getitem__(self, index: tuple) -> Any:
         if len(index) == 2:
@@ -65,104 +67,95 @@ class OnDisk:
 
 def read_continuous(row: Row, options: InputOptions) -> Recording:
     """Read a row's file, which stays on disk if it is long."""
-    given = options.reader_options or {}
-    if not options.required and (known := _reader_options(row.file)):
-        # New data may be in another format than the training data.
-        given = {key: value for key, value in given.items() if key in known}
-    return read_raw(row.file, row.wanted(options), True, given)
+    return read_raw(row.file, row.wanted(options), options)
 
 
 def read_raw(
-    path: Path,
-    classes: Collection[str] = (),
-    lazily: bool = False,
-    reader_options: Mapping[str, Any] | None = None,
+    path: Path, classes: Collection[str] = (), options: InputOptions | None = None
 ) -> Recording:
-    """Read a continuous recording, with its annotations as events."""
+    """Read a continuous recording, with its annotations as events and its projectors applied."""
     import mne
 
+    lazily, options = bool(options), options or InputOptions()
+    given, known = options.reader_options or {}, _reader_options(path)
+    # New data may be in another format than the training data.
+    given = {k: v for k, v in given.items() if options.required or not known or k in known}
     is_edf = path.suffix.lower() in edf.SUFFIXES
     # MNE takes these in any case, so they can stay on disk.
     shown = nullcontext(path) if is_edf else in_lower_case(path)
     with read_by_mne(path, is_raw=True) as caught, shown as spelt:
         # With options, say what the format's own reader finds wrong, where MNE tries several.
-        read = (reader_options and _reader(path)) or mne.io.read_raw
-        raw = _decoded(read, spelt, verbose="warning", **reader_options or {})
+        read = (given and _reader(path)) or mne.io.read_raw
+        raw = _decoded(read, spelt, verbose="warning", **given)
+        if options.as_mne and raw.info["projs"]:
+            raw.apply_proj(verbose="warning")
         header = edf.Header.read(path) if is_edf else None
         factors = header.factors(raw.ch_names) if header else np.ones(len(raw.ch_names))
-        starts = header.record_starts() if header else None
-        # MNE resamples a slower channel of an EDF file, which it does well only in one piece.
-        whole = starts is not None or (header and header.has_several_rates) or spelt != path
+        starts, slower = (header.record_starts(), header.slower) if header else (None, [])
         x: Any = OnDisk(raw, np.arange(len(factors)), factors)
-        if whole or not lazily or math.prod(x.shape) <= _MOST_VALUES_AT_ONCE:
+        # MNE resamples a slower channel of an EDF file, which it does well only in one piece.
+        if (
+            starts is not None
+            or slower
+            or spelt != path
+            or not lazily
+            or math.prod(x.shape) <= AT_ONCE
+        ):
             x = raw.load_data(verbose="warning").get_data()[None] * factors[:, None]
-    omitted = (_OMITTED.match(str(warning.message)) for warning in caught)
-    sfreq, triggers = float(raw.info["sfreq"]), _triggers(raw)
-    recording = Recording(
-        path, x, tuple(raw.ch_names), continuous=True, sfreq=sfreq, triggers=triggers
-    )
-    recording = replace(recording, sensors=_sensors(raw, ".fif" in path.name.lower()))
-    if header and not any(header.signal_units):
-        recording = recording.noting(blank_unit_note(path.name))
+        for name in set(slower) & set(raw.ch_names if options.as_mne else ()):
+            # Resampling makes codes ring, so they are read at their own rate, and held.
+            own = read(path, include=[name], encoding="latin1", verbose="error").get_data()[0]
+            held, at = (
+                own[np.arange(raw.n_times) * len(own) // raw.n_times],
+                raw.ch_names.index(name),
+            )
+            if kind_by_name(name) == MARKER or holds_codes(held):
+                x[0, at] = held * factors[at]
+    date, omitted = raw.info["meas_date"], re.findall(r"Omitted (\d+) ann", " ".join(caught))
+    recording = replace(
+        _described(raw, path, x, stores_types=".fif" in path.name.lower()),
+        continuous=True,
+        start=date.timestamp() + raw.first_time if date else None,
+    ).noting(blank_unit_note(path.name), when=header and not any(header.signals("unit")))
     if starts is not None:
-        return _with_gaps(recording, starts).annotated(read_annotations(path, path), classes)
-    dropped = Counter({EVENTS_OUTSIDE: sum(int(match[1]) for match in omitted if match)})
-    events = _as_events(raw.annotations, -raw.first_time, path)
-    return replace(recording, dropped=dropped).annotated(events, classes)
+        return edf.with_gaps(recording, starts).annotated(
+            read_annotations(path, recording), classes
+        )
+    recording = replace(recording, dropped=Counter({EVENTS_OUTSIDE: sum(map(int, omitted))}))
+    return recording.annotated(_as_events(raw.annotations, -raw.first_time, path), classes)
 
 
-def read_annotations(path: Path, recording: Path) -> Events:
+def read_annotations(path: Path, recording: Recording) -> Events:
     """Read a file of annotations, such as a hypnogram, in the time of its ``recording``."""
     import mne
 
     with read_by_mne(path), in_lower_case(path) as spelt:
-        marks, shift = _decoded(mne.read_annotations, spelt), 0.0
-        if path != recording and {path.suffix.lower(), recording.suffix.lower()} <= {*edf.SUFFIXES}:
-            shift = (edf.Header.read(path).start - edf.Header.read(recording).start).total_seconds()
-        elif path.suffix.lower() == ".fif" and marks.orig_time:
-            raw = mne.io.read_raw(recording, verbose="error")
-            shift = (marks.orig_time - (raw.info["meas_date"] or marks.orig_time)).total_seconds()
-            shift -= raw.first_time
-    return _as_events(marks, shift, path)
+        marks = _decoded(mne.read_annotations, spelt)
+        origin, start = marks.orig_time and marks.orig_time.timestamp(), recording.start
+        if {path.suffix.lower(), recording.path.suffix.lower()} <= {*edf.SUFFIXES}:
+            origin, start = (edf.Header.read(each).start for each in (path, recording.path))
+    # These count from the start of the recording that they were made for.
+    is_relative = path.suffix.lower() in (".vmrk", ".set") or origin is None or start is None
+    return _as_events(marks, 0 if is_relative else origin - start, path)
 
 
-def _decoded(read: Callable[..., Any], path: Path, **options: Any) -> Any:
-    """EDF+ asks for UTF-8 in annotations, and older recorders write Latin-1."""
-    try:
-        return read(path, **options)
-    except Exception as error:
-        if not any(isinstance(each, UnicodeDecodeError) for each in (error, error.__cause__)):
-            raise
-        return read(path, **options | {"encoding": "latin1"})
+def read_eeglab(row: Row, options: InputOptions) -> Recording:
+    """An epoch's label is the event that it is locked to. MNE would join all the events in it."""
+    import mne
+    from pymatreader import read_mat
 
-
-def _as_events(marks: Any, shift: float, path: Path) -> Events:
-    names = [str(name).strip() for name in marks.description]
-    if path.suffix.lower() == ".set":
-        # MATLAB stores EEGLAB's numeric types as floats.
-        names = [re.sub(r"^(-?\d+)\.0$", r"\1", name) for name in names]
-    return Events.of(names, marks.onset + shift, marks.duration)
-
-
-def _with_gaps(recording: Recording, starts: np.ndarray) -> Recording:
-    """Put each record at its own time, so that every onset keeps its meaning."""
-    n_chans, length = recording.x.shape[1], recording.x.shape[2] // len(starts)
-    firsts = np.round(starts * recording.rate).astype(int)
-    gaps = np.flatnonzero(np.diff(firsts) > length + 1)
-    if (np.diff(firsts) < length - 1).any():
-        raise UserError(f"{recording.path} has records that overlap in time. Export it again.")
-    limits.RECORDING.check(f"{recording.path}, with its gaps,", 8 * n_chans * (firsts[-1] + length))
-    x = np.full((1, n_chans, firsts[-1] + length + len(starts)), np.nan)
-    borders = [0, *(gaps + 1), len(starts)]
-    breaks = []
-    for first, last in pairwise(borders):
-        end = firsts[first] + (last - first) * length
-        x[..., firsts[first] : end] = recording.x[..., first * length : last * length]
-        breaks += [firsts[first] / recording.rate, end / recording.rate]
-    note = f"{recording.path.name} has gaps in time ({len(gaps):,}). No trial spans one."
-    return replace(recording, x=x[..., :end], breaks=tuple(breaks)).noting(
-        *[note] * bool(len(gaps))
-    )
+    with read_by_mne(row.file), in_lower_case(row.file) as path:
+        fields = read_mat(path, variable_names=["EEG", "trials", "epoch"])
+        fields = fields.get("EEG", fields)
+        if fields["trials"] == 1:
+            return read_continuous(row, options)
+        epochs = mne.read_epochs_eeglab(path, verbose="warning", **options.reader_options or {})
+        marks = zip(fields["epoch"]["eventtype"], fields["epoch"]["eventlatency"], strict=True)
+        names = as_names(
+            np.ravel(np.array(kinds, object))[abs(np.ravel(times).astype(float)).argmin()]
+            for kinds, times in marks
+        )
+        return replace(from_epochs(epochs, row.file), events=Events.of(names))
 
 
 def read_epochs(row: Row, options: InputOptions) -> Recording:
@@ -171,36 +164,23 @@ def read_epochs(row: Row, options: InputOptions) -> Recording:
 
     with read_by_mne(row.file), in_lower_case(row.file) as spelt:
         epochs = mne.read_epochs(spelt, preload=True, verbose="warning")
-    metadata = {} if epochs.metadata is None else epochs.metadata.rename(columns=str)
-    columns = list(metadata)
-    label = label_column(columns, options, row.file)
+    metadata = {} if epochs.metadata is None else epochs.metadata
+    columns = {str(name): as_names(metadata[name]) for name in metadata}
     subject = None if row.subject else role_column(columns, "subject", options, row.file)
-    recording = from_epochs(epochs, row.file)
-    events = Events.of(as_names(metadata[label])) if label else recording.events
     # One file may lack a nuisance that the others have.
-    nuisances = {name: column_named(columns, name) for name in options.nuisances}
-    nuisances["subject"] = subject
-    values = {name: as_names(metadata[column]) for name, column in nuisances.items() if column}
-    events = events.with_nuisances(dict.fromkeys(nuisances, "") | values)
-    others = [name for name in columns if name not in (label, *nuisances.values())]
-    events = events.with_columns({name: as_names(metadata[name]) for name in others})
-    recording = replace(recording, events=events, metadata=tuple(columns))
-    return replace(recording, label_column=label, subject_column=subject)
+    nuisances = {"subject": subject} | {n: column_named(columns, n) for n in options.nuisances}
+    label = label_column(columns, options, row.file)
+    return from_epochs(epochs, row.file).with_columns(columns, label, nuisances)
 
 
 def from_epochs(epochs: Any, path: Path) -> Recording:
     """Wrap ``mne.Epochs``, which messages will call ``path``."""
     x = epochs.get_data(copy=False, verbose="warning")
     name_of = {code: name for name, code in epochs.event_id.items()}
-    return Recording(
-        path=path,
-        x=x,
-        channels=tuple(epochs.ch_names),
-        events=Events.of(as_names(name_of[code] for code in epochs.events[:, 2])),
-        sfreq=float(epochs.info["sfreq"]),
+    return replace(
+        _described(epochs, path, x, stores_types=path.suffix.lower() != ".set"),
+        events=Events.of(as_names(map(name_of.get, epochs.events[:, 2]))),
         tmin=float(epochs.tmin),
-        triggers=_triggers(epochs),
-        sensors=_sensors(epochs, path.suffix.lower() != ".set"),
     )
 
 
@@ -214,26 +194,68 @@ def read_event_file(path: Path, recording: Recording) -> Events:
     return Events.of(codes, (samples - first_sample) / recording.rate)
 
 
-def _triggers(signal: Any) -> tuple[str, ...]:
-    kinds = zip(signal.ch_names, signal.get_channel_types(), strict=True)
-    return tuple(name for name, kind in kinds if kind == "stim")
-
-
-def _sensors(signal: Any, stores_types: bool) -> dict[str, Sensor]:
-    """Where a format stores no types, MNE calls every channel EEG. A name may know better."""
-    sensors = {}
-    kinds = zip(signal.get_channel_types(), types_by_name(signal.ch_names), strict=True)
-    for channel, (kind, implied) in zip(signal.info["chs"], kinds, strict=True):
-        at = channel["loc"][:3]
-        place = (
-            tuple(at.tolist())
-            if kind in _ON_THE_HEAD and np.isfinite(at).all() and at.any()
-            else None
+@contextmanager
+def read_by_mne(path: Path, is_raw: bool = False) -> Iterator[list[str]]:
+    """Turn MNE's errors into a message. Its warnings are logged, and added to the yielded list."""
+    fix = "Check that it is whole, and that its suffix names its format."
+    if is_raw and (options := _reader_options(path)):
+        example = "data_format=int16" if path.suffix.lower() == ".cnt" else "KEY=VALUE"
+        fix += (
+            f" If MNE's reader needs an option, pass it on with --reader-options {example} "
+            f"(`reader_options`). It takes: {some(options)}."
         )
+    elif is_raw:
+        fix += f" Is the format one that is not read? {AS_NPZ}"
+    told: list[str] = []
+    with parsing(path, "a recording", fix), warnings.catch_warnings(action="always"):
+        warnings.showwarning = lambda message, *_, **__: told.append(str(message))
+        yield told
+    # Boundaries are dealt with, so MNE's advice on them would mislead.
+    for message in (each for each in told if "'boundary' events" not in each):
+        logger.warning("%s: %s", path, message)
+
+
+def _decoded(read: Callable[..., Any], path: Path, **options: Any) -> Any:
+    """EDF+ asks for UTF-8 in annotations, and older recorders write Latin-1."""
+    try:
+        return read(path, **options)
+    except Exception as error:
+        if not any(isinstance(each, UnicodeDecodeError) for each in (error, error.__cause__)):
+            raise
+        return read(path, **options | {"encoding": "latin1"})
+
+
+def _as_events(marks: Any, shift: float, path: Path) -> Events:
+    # MATLAB stores EEGLAB's numeric types as floats.
+    ending = r"(?<=\d)\.0$" if path.suffix.lower() == ".set" else "$"
+    names = [re.sub(ending, "", str(name).strip()) for name in marks.description]
+    return Events.of(names, marks.onset + shift, marks.duration)
+
+
+def _described(signal: Any, path: Path, x: Any, stores_types: bool) -> Recording:
+    """Where a format stores no types, MNE calls every channel EEG. A name may know better."""
+    names, kinds = signal.ch_names, signal.get_channel_types()
+    # A file in which all are of no type holds signals all the same.
+    has_data = stores_types and set(kinds) - {*_NO_DATA, "stim"}
+    sensors, excluded = {}, {}
+    for channel, kind, implied in zip(signal.info["chs"], kinds, types_by_name(names), strict=True):
+        name, at = channel["ch_name"], channel["loc"][:3]
+        place = tuple(at.tolist()) if kind in _ON_THE_HEAD and np.linalg.norm(at) > 0 else None
         if kind == "eeg" and (implied != UNKNOWN_TYPE or not (stores_types or place)):
-            kind = implied
-        sensors[channel["ch_name"]] = Sensor(kind, place)
-    return sensors
+            sensors[name] = Sensor(implied, place)
+        else:
+            sensors[name] = Sensor(kind, place)
+        if kind == "stim" or (has_data and kind in _NO_DATA):
+            excluded[name] = TRIGGER if kind == "stim" else kind_by_name(name) or NO_DATA
+    return Recording(
+        path,
+        x,
+        tuple(names),
+        sfreq=float(signal.info["sfreq"]),
+        excluded=excluded,
+        sensors=sensors,
+        bad_channels=tuple(signal.info["bads"]),
+    )
 
 
 def _reader(path: Path) -> Callable[..., Any] | None:
@@ -248,19 +270,3 @@ def _reader_options(path: Path) -> list[str]:
     reader = _reader(path)
     names = list(inspect.signature(reader).parameters)[1:] if reader else []
     return [name for name in names if name not in ("preload", "verbose")]
-
-
-@contextmanager
-def read_by_mne(path: Path, is_raw: bool = False) -> Iterator[list[warnings.WarningMessage]]:
-    """Turn MNE's errors into a message, and log its warnings."""
-    fix = "Check that it is whole, and that its suffix names its format."
-    if is_raw:
-        example = "data_format=int16" if path.suffix.lower() == ".cnt" else "KEY=VALUE"
-        fix += f" If MNE's reader needs an option, pass it on with --reader-options {example}"
-        fix += f" (`reader_options`). It takes: {some(_reader_options(path)) or 'see its manual'}."
-    with parsing(path, "a recording", fix), warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        yield caught
-    # Boundaries are dealt with, so MNE's advice on them would mislead.
-    for warning in (each for each in caught if "'boundary' events" not in str(each.message)):
-        logger.warning("%s: %s", path, warning.message)

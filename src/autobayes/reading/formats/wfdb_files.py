@@ -1,6 +1,6 @@
 """WFDB records, as PhysioNet publishes them."""
 
-from dataclasses import replace
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +11,7 @@ from autobayes.reading.formats.suffixes import in_lower_case
 from autobayes.reading.options import InputOptions
 from autobayes.reading.recording import Events, Recording
 from autobayes.reading.sheet import Row
-from autobayes.reading.text import as_names, parsing
-
-# With these symbols, an annotation's own text says what begins there.
-_CHANGES = ("+", '"')
+from autobayes.reading.text import as_names, numbered_apart, parsing
 
 
 def is_wfdb(path: Path) -> bool:
@@ -24,36 +21,53 @@ def is_wfdb(path: Path) -> bool:
 
 
 def read_wfdb(row: Row, options: InputOptions) -> Recording:
-    """Read a record in physical units, with the events of its ``.atr`` file, if it has one."""
+    """Read a record in physical units, with the events of its ``.atr`` file, if it has one.
+
+    A header's rate is that of frames, in each of which a signal may have several samples. Slower
+    signals are interpolated to the fastest.
+    """
     import wfdb
 
     fix = "Check that its header and its signal file are whole, and side by side."
     with parsing(row.file, "a WFDB record", fix), in_lower_case(row.file) as path:
-        stem = str(path.absolute().with_suffix(""))
+        stem, classes = str(path.absolute().with_suffix("")), row.wanted(options)
         header = wfdb.rdheader(stem)
-        limits.RECORDING.check(str(row.file), 8 * (header.sig_len or 0) * header.n_sig)
-        record = wfdb.rdrecord(stem)
-        annotations, rate = path.with_suffix(".atr"), float(record.fs)
-        events = read_wfdb_annotations(annotations, rate) if annotations.is_file() else Events.of()
-    names = [name or str(n) for n, name in enumerate(record.sig_name, start=1)]
-    names = [
-        f"{n}-{names[:at].count(n)}" if names.count(n) > 1 else n for at, n in enumerate(names)
-    ]
-    factors = np.array([volts(unit or "") for unit in record.units])
-    recording = Recording.of_signal(row.file, (record.p_signal * factors).T, names, rate)
-    lengths = np.minimum(events.duration, recording.duration - events.onset)
-    return recording.annotated(replace(events, duration=lengths), row.wanted(options))
+        limits.RECORDING.check(row.file, 8 * (header.sig_len or 0) * header.n_sig)
+        record = wfdb.rdrecord(stem, smooth_frames=not options.as_mne)
+        signals = record.e_p_signal or record.p_signal.T
+        n_times = max(map(len, signals))
+        x = [
+            np.interp(np.arange(n_times) * len(each) / n_times, np.arange(len(each)), each)
+            * volts(unit or "")
+            for each, unit in zip(signals, record.units, strict=True)
+        ]
+        names = numbered_apart([name or str(n) for n, name in enumerate(record.sig_name, start=1)])
+        rate = record.fs * (n_times / record.sig_len)
+        recording = Recording.of_signal(row.file, np.array(x), names, rate)
+        if not (atr := path.with_suffix(".atr")).is_file():
+            return recording
+        return recording.annotated(read_wfdb_annotations(atr, recording, classes), classes)
 
 
-def read_wfdb_annotations(path: Path, rate: float) -> Events:
-    """Return beats by their symbols, and notes by their text. A note lasts until the next."""
+def read_wfdb_annotations(path: Path, recording: Recording, classes: Collection[str]) -> Events:
+    """Return beats by their symbols, and rhythms and notes by their text.
+
+    A rhythm lasts until the next. Beside rhythms, a note is a mere comment unless ``classes`` lists
+    it. Without them notes last, as sleep stages do.
+    """
     import wfdb
 
-    with parsing(path, "WFDB annotations", "Check that it is whole."):
+    with (
+        parsing(path, "WFDB annotations", "Check that it is whole."),
+        in_lower_case(recording.path) as record,
+    ):
         marks = wfdb.rdann(str(path.absolute().with_suffix("")), path.suffix[1:])
-    onsets = marks.sample / (marks.fs or rate)
-    texts = [text.strip("\0 ") for text in marks.aux_note]
-    is_note = np.isin(marks.symbol, _CHANGES) & (np.array(texts, dtype=str) != "")
-    durations = np.zeros(len(onsets))
-    durations[is_note] = np.diff(onsets[is_note], append=np.finfo(np.float32).max)
-    return Events.of(as_names(np.where(is_note, texts, marks.symbol)), onsets, durations)
+        onsets = marks.sample / (
+            marks.fs or wfdb.rdheader(str(record.absolute().with_suffix(""))).fs
+        )
+    texts = np.array([text.strip("\0 ") for text in marks.aux_note], str)
+    is_rhythm, is_note = (np.isin(marks.symbol, symbol) & (texts != "") for symbol in '+"')
+    events = Events.of(as_names(np.where(is_rhythm | is_note, texts, marks.symbol)), onsets)
+    lasts = is_rhythm if is_rhythm.any() else is_note
+    events.duration[lasts] = np.diff(onsets[lasts], append=recording.duration).clip(0)
+    return events.take(lasts | ~is_note | events.among(classes))

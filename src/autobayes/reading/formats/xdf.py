@@ -9,10 +9,11 @@ from autobayes.data.sensors import Sensor
 from autobayes.errors import UserError, some, unknown
 from autobayes.reading.clocks import timed
 from autobayes.reading.formats.edf import volts
+from autobayes.reading.notation import NEARLY_ALL
 from autobayes.reading.options import InputOptions
 from autobayes.reading.recording import Clock, Events, Recording
 from autobayes.reading.sheet import Row
-from autobayes.reading.text import as_names, parsing
+from autobayes.reading.text import as_names, numbered_apart, parsing
 
 _MARKER_TYPES = ("marker", "markers", "event", "events", "trigger", "triggers", "stim")
 _TYPES = ("eeg", "eog", "ecg", "emg")
@@ -25,78 +26,85 @@ def read_xdf(row: Row, options: InputOptions) -> Recording:
     import pyxdf
 
     with parsing(row.file, "XDF", "Check that the recording was stopped, and the file is whole."):
-        streams, _ = pyxdf.load_xdf(row.file, **_SHORTEST_GAP)
-    streams = [stream for stream in streams if len(stream["time_stamps"])]
+        found, _ = pyxdf.load_xdf(row.file, **_SHORTEST_GAP)
+    # Names need not be unique, and the streams' order changes from file to file.
+    found = [stream for stream in found if len(stream["time_stamps"])]
+    found.sort(key=lambda stream: (_info(stream, "type"), _info(stream, "source_id")))
+    names = numbered_apart([_info(stream, "name") or "markers" for stream in found])
+    streams = dict(zip(names, found, strict=True))
     numeric = [
-        stream
-        for stream in streams
-        if _field(stream["info"], "channel_format") != "string"
-        if (_field(stream["info"], "type") or "").lower() not in _MARKER_TYPES
+        name
+        for name, stream in streams.items()
+        if _info(stream, "channel_format") != "string"
+        if _info(stream, "type").lower() not in _MARKER_TYPES
     ]
     # A sensor may state no rate, as markers do. Its time stamps then give one.
-    sampled = [s for s in numeric if _rate(s) or _name(s) == options.variable] or numeric
-    markers = [s for s in streams if not any(s is other for other in sampled)]
-    signals = {_name(stream): stream for stream in sampled}
+    signals = [
+        name for name in numeric if _rate(streams[name]) or name == options.variable
+    ] or numeric
     if options.variable and options.variable not in signals:
         raise UserError(
             f"{row.file}, for `variable`: {unknown('stream', options.variable, signals)}"
         )
-    if not options.variable and len(sampled) != 1:
+    if not options.variable and len(signals) != 1:
         raise UserError(
             f"{row.file} must hold one stream with a sampling rate, but has: "
             f"{some(signals) or 'none'}. Name the signal with --variable."
         )
-    stream = signals[options.variable or next(iter(signals))]
-    times, signal, channels = stream["time_stamps"], stream["time_series"].T, _channels(stream)
-    names = [_field(channel, "label") or str(n) for n, channel in enumerate(channels, start=1)]
-    factors = np.array([volts(_field(channel, "unit") or "") for channel in channels])
-    kinds = ((_field(channel, "type") or "").lower() for channel in channels)
-    recording = replace(
-        Recording.of_signal(row.file, signal * factors[:, None], names, _rate(stream) or None),
-        sensors={n: Sensor(kind) for n, kind in zip(names, kinds, strict=True) if kind in _TYPES},
-        clock=Clock("time stamps", times, 1.0),
-    )
-    recording = timed(recording, options)
-    sources: dict[str, Events] = {}
-    if recording.sfreq is None:
+    recording = timed(_signal(row, streams[options.variable or signals[0]]), options)
+    if not (recording.sfreq and recording.clock):
         raise UserError(f"{row.file} does not tell its sampling rate. Set `recorded_sfreq`.")
-    for marker in markers:
-        onsets = _onsets(marker["time_stamps"], times, recording.rate)
-        title, channels = _name(marker) or "markers", _channels(marker)
-        for n, channel in enumerate(channels):
-            name = _field(channel, "label") or f"{title} {n + 1}" if len(channels) > 1 else title
-            name = f"{name} ({len(sources) + 1})" if name in sources else name
-            labels = as_names(sample[n] for sample in marker["time_series"])
+    times, sources = recording.clock.stamps, []
+    for title in [name for name in streams if name not in signals]:
+        marker, stamps = streams[title], streams[title]["time_stamps"]
+        # An event in a gap, or before or after the signal, has no sample.
+        after = np.searchsorted(times, stamps - recording.slack).clip(max=len(times) - 1)
+        onsets = np.where(
+            abs(times[after] - stamps) <= 2 / recording.rate, after / recording.rate, np.nan
+        )
+        for n, label in enumerate(labels := _described(marker, "label")):
+            codes = as_names(sample[n] for sample in marker["time_series"])
+            steps = np.r_[True, codes[1:] != codes[:-1]]
             # A stream that is sampled steadily holds its code, or zero, between events.
-            is_held = _rate(marker) and (labels[1:] == labels[:-1]).sum() > 0.9 * max(
-                len(labels), 100
+            is_held = _rate(marker) and (~steps).sum() > NEARLY_ALL * max(len(codes), 100)
+            events = Events.of(codes, onsets).take(
+                steps & (codes != "0") if is_held else slice(None)
             )
-            steps = (labels != "0") & np.r_[True, labels[1:] != labels[:-1]]
-            sources[name] = Events.of(labels, onsets).take(steps if is_held else slice(None))
-    return replace(recording, streams=sources)
+            sources.append((label or f"{title} {n + 1}" if len(labels) > 1 else title, events))
+    names = numbered_apart([name for name, _ in sources])
+    return replace(recording, streams={n: each[1] for n, each in zip(names, sources, strict=True)})
 
 
-def _onsets(stamps: np.ndarray, times: np.ndarray, rate: float) -> np.ndarray:
-    """Return the time of each event's sample, or NaN in a gap, or before or after the signal."""
-    after = np.searchsorted(times, stamps - 0.5 / rate).clip(max=len(times) - 1)
-    return np.where(np.abs(times[after] - stamps) <= 2 / rate, after / rate, np.nan)
+def _signal(row: Row, stream: Any) -> Recording:
+    names = [name or str(n) for n, name in enumerate(_described(stream, "label"), start=1)]
+    kinds = dict(zip(names, map(str.lower, _described(stream, "type")), strict=True))
+    return Recording.of_signal(
+        row.file,
+        (stream["time_series"] * np.array([*map(volts, _described(stream, "unit"))])).T,
+        names,
+        _rate(stream) or None,
+        sensors={name: Sensor(kind) for name, kind in kinds.items() if kind in _TYPES},
+        clock=Clock("time stamps", stream["time_stamps"], "s"),
+    )
 
 
-def _channels(stream: Any) -> list[Any]:
-    """Return a description of each channel, which is None where the header has none."""
-    described = (_field(_field(stream["info"], "desc"), "channels") or {}).get("channel", [])
+def _described(stream: Any, key: str) -> list[str]:
+    """Return what the header says of each channel, which is blank where it says nothing."""
+    channels = (_field(_info(stream, "desc"), "channels") or {}).get("channel", [])
     count = len(stream["time_series"][0])
-    return list(described) if len(described) == count else [None] * count
+    return (
+        [_field(channel, key) for channel in channels] if len(channels) == count else [""] * count
+    )
 
 
 def _field(node: Any, name: str) -> Any:
     """pyxdf gives each XML element as a list."""
-    return (node.get(name) or [None])[0] if node else None
+    return (node and node.get(name) and node[name][0]) or ""
 
 
-def _name(stream: Any) -> str:
-    return _field(stream["info"], "name") or ""
+def _info(stream: Any, name: str) -> Any:
+    return _field(stream["info"], name)
 
 
 def _rate(stream: Any) -> float:
-    return float(_field(stream["info"], "nominal_srate") or 0)
+    return float(_info(stream, "nominal_srate") or 0)
