@@ -128,8 +128,8 @@ def is_sheet(table: Table, options: InputOptions) -> bool:
     if not are_notes and _lists_files(table, "file"):
         raise UserError(
             f"{table.path} lists recordings, as a sample sheet does, and has columns of numbers, "
-            f"as a table of features does: {some(numeric)}. Put `file` under `ignore` to learn from "
-            "the numbers, or remove them to learn from the recordings."
+            f"as a table of features does: {some(numeric)}. Put `file` under `ignore` to learn "
+            "from the numbers, or remove them to learn from the recordings."
         )
     return are_notes
 

@@ -1,6 +1,7 @@
 """What a user may say about their data, and what a model remembers of it."""
 
 import re
+from collections.abc import Mapping
 from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
@@ -35,21 +36,21 @@ def parse_classes(text: str, what: str) -> dict[str, str]:
 class InputOptions(ReadingSettings):
     """The sample sheet's settings, and the columns that hold subjects or nothing of use.
 
-    Every reader takes these, for training and for new data. ``required`` says that what they name
-    must be there, as it must in training. ``roles`` and ``as_mne`` are not for users to
-    set, and ``InputSpec`` describes them.
+    Every reader takes these, for training and for new data. The class variables are no keys, and
+    only ``but`` sets them. ``required`` says that what the options name must be there, as it must
+    in training. ``InputSpec`` describes the other two.
     """
 
-    required: ClassVar[bool] = True
     subject: str | None = None
     ignore: Names = ()
-    roles: dict[str, str] = Field({}, exclude=True)
-    as_mne: bool = Field(True, exclude=True)
+    required: ClassVar[bool] = True
+    roles: ClassVar[Mapping[str, str]] = {}
+    as_mne: ClassVar[bool] = True
 
     @property
     def uses_clocks(self) -> bool:
-        """Whether a file's clock may set its rate."""
-        return True
+        """Whether a clock may set a file's rate. A model that knows no rate counts samples."""
+        return self.required or bool(self.sfreq)
 
     @field_validator("classes", mode="before")
     @classmethod
@@ -60,17 +61,6 @@ class InputOptions(ReadingSettings):
     @classmethod
     def _besides_the_subject(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(n for n in dict.fromkeys(map(plain, names)) if n not in ("", "subject"))
-
-
-class _Remembered(InputOptions):
-    """A model's options, for new data, which need have no labels or subjects."""
-
-    required: ClassVar[bool] = False
-
-    @property
-    def uses_clocks(self) -> bool:
-        """A model that knows no rate counts samples, in its events' onsets too."""
-        return self.sfreq is not None
 
 
 class InputSpec(Settings):
@@ -128,7 +118,8 @@ class InputSpec(Settings):
     def options(self) -> InputOptions:
         """What the readers are told of new data."""
         roles = dict.fromkeys(self.channels or (), "") | self.roles
-        return _Remembered.model_construct(**dict(self, classes=self.events, roles=roles))
+        options = InputOptions.model_construct(**dict(self, classes=self.events))
+        return options.but(required=False, roles=roles, as_mne=self.as_mne)
 
     @property
     def recorded_channels(self) -> tuple[str, ...]:
