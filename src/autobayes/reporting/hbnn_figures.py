@@ -6,111 +6,91 @@ from typing import Any
 
 import numpy as np
 from matplotlib import rc_context
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from autobayes.evaluation.records import Record, number, read_table
+from autobayes.evaluation.records import Record, Score, number, read_table
 from autobayes.files import atomic, read_csv
-from autobayes.reporting.plotting import STYLE
+from autobayes.reporting.plotting import STYLE, dot_chart, line_chart
 
 Rows = Sequence[Record]
 
 _PAPER = Path(__file__).parent / "reference" / "hbnn_figure1.csv"
-_BLUE, _ORANGE, _GREY = "#08306b", "#e08214", "#666666"
 _MODELS = {
-    "logistic_regression": "Logistic\nregression",
+    "logistic_regression": "Logistic regression",
     "hbmr": "HBMR",
     "hbnn_pooled": "HBNN-Pooled",
     "hbnn": "HBNN",
-    "hbnn_unknown_subject": "HBNN, subject\nunknown",
+    "hbnn_unknown_subject": "HBNN, subject unknown",
 }
-# Markers tell the methods apart in grey, and the paper's are hollow.
-_CURVES = {
-    "bald": ("BALD", _BLUE, "o"),
-    "random": ("Random", _ORANGE, "s"),
-    "yao_portfolio": ("Yao et al.", _GREY, "^"),
-}
-_ESTIMATORS = {
-    "local": ("Local reparameterisation", _BLUE, "-"),
-    "weight_sampling": ("Weight sampling", _ORANGE, "--"),
-}
+# Each curve's methods. Ours start from no labels.
+_CURVES = {"BALD": ("none", "bald"), "Random": ("none", "random"), "Yao et al.": ("yao_portfolio",)}
+_ESTIMATORS = {"local": "Local", "weight_sampling": "Weight sampling"}
 
 
 @rc_context(STYLE)
 def draw(scores: Path, with_paper: bool, out: Path) -> None:
     """Draw a score table, beside the paper's figures if it is of the paper's data."""
     rows = read_table(scores)
-    first, figure = rows[0], Figure(layout="constrained")
-    axes, experiment = figure.subplots(), first["experiment"]
+    first, experiment = rows[0], rows[0]["experiment"]
     paper = [row for row in read_csv(_PAPER) if with_paper and row["experiment"] == experiment]
     panel, unit = _PANELS[experiment]
-    panel(axes, rows, paper)
+    figure = panel(rows, paper)
     scope = " ({scope})" if first["scope"] not in ("", first["dataset"]) else ""
     spread = "mean of {n} {unit}s, 95% interval" if first["n"] > 1 else "one {unit}"
-    title = "{dataset}" + scope + ", preset {preset}\n{protocol}: " + spread
-    axes.set_title(title.format(unit=unit, **first), loc="left")
-    axes.grid(axis="y", color="#e5e5e5")
-    figure.legend(loc="outside lower center", ncols=2, frameon=False)
+    title = "{dataset}" + scope + ", preset {preset}\n{protocol}:\n" + spread
+    figure.axes[0].set_title(title.format(unit=unit, **first), loc="left")
     with atomic(out) as scratch:
-        figure.savefig(scratch, dpi=130)
+        figure.savefig(scratch, dpi=160)
 
 
-def _comparison(axes: Axes, rows: Rows, paper: Rows) -> None:
-    names, theirs = ([_MODELS[row["method"]] for row in each] for each in (rows, paper))
-    axes.plot(names, _column(rows, "f1"), "o", color=_BLUE, label="This run")
-    axes.vlines(names, _column(rows, "f1_low"), _column(rows, "f1_high"), _BLUE)
-    for place, row in enumerate(rows):
-        axes.text(place, row["f1"], f"   {row['f1']:.3f}", va="center")
-    if paper:
-        axes.plot(theirs, _column(paper, "f1"), "D", color=_GREY, mfc="none", label="Paper")
-    axes.set(xmargin=0.15, ylabel="Macro F1")
+def _comparison(rows: Rows, paper: Rows) -> Any:
+    dots = [
+        (_MODELS[row["method"]], series, score)
+        for series, own in (("This run", rows), ("Paper", paper))
+        for row in own
+        if (score := Score.of(row, "f1"))
+    ]
+    chart = dot_chart({"": dots}, "Macro F1 (%)")
+    return chart and chart.figure
 
 
-def _personalization(axes: Axes, rows: Rows, paper: Rows) -> None:
-    x = "examples_per_class"
-    for method, (label, color, marker) in _CURVES.items():
-        start = () if method == "yao_portfolio" else ("none",)
-        if _of(rows, method):
-            _curve(axes, _of(rows, *start, method), x, "f1", f"-{marker}", color, label)
-        if _of(paper, method):
-            theirs = _of(paper, *start, method)
-            _curve(axes, theirs, x, "f1", f":{marker}", color, f"{label}, paper", mfc="white")
-    linear = [row | {x: end[x]} for row in _of(rows, "logistic_regression") for end in rows]
-    _curve(axes, linear, x, "f1", "--", _GREY, "Logistic regression, no labels")
-    axes.locator_params("x", integer=True)
-    axes.set(xlabel="Labels per class from the new person", ylabel="Macro F1")
+def _personalization(rows: Rows, paper: Rows) -> Figure:
+    lines = {
+        name + whose: _series(own, methods, "examples_per_class", "f1")
+        for whose, own in (("", rows), (", paper", paper))
+        for name, methods in _CURVES.items()
+        if any(row["method"] == methods[-1] for row in own)
+    }
+    _, *linear = _series(rows, ["logistic_regression"], "examples_per_class", "f1")
+    lines["Logistic regression"] = [lines["BALD"][0], *linear]
+    figure = line_chart({"": lines}, "Labels per class from the new person", "Macro F1")
+    figure.axes[0].locator_params("x", integer=True)
+    return figure
 
 
-def _likelihood(axes: Axes, rows: Rows, paper: Rows) -> None:
-    for method, (label, color, line) in _ESTIMATORS.items():
-        own = _of(rows, method)
-        label = f"{label}, samples a step: {own[0]['samples']}"
-        _curve(axes, own, "iteration", "log_likelihood", line, color, label)
-    axes.set(xlabel="Iteration", ylabel="Held-out log likelihood per trial")
-    means = _column(rows, "log_likelihood")
+def _likelihood(rows: Rows, paper: Rows) -> Figure:
+    samples = {row["method"]: row["samples"] for row in rows}
+    lines = {
+        f"{name}, samples: {samples[method]}": _series(
+            rows, [method], "iteration", "log_likelihood"
+        )
+        for method, name in _ESTIMATORS.items()
+    }
+    figure = line_chart({"": lines}, "Iteration", "Held-out log likelihood per trial")
+    worst, *_, best = sorted(row["log_likelihood"] for row in rows)
     # On a linear axis, the first epochs would flatten a curve that gains this much.
-    if means.min() < 10 * means.max() < 0:
-        axes.set_yscale("symlog", linthresh=-means.max() / 2)
-        axes.set_ylim(2 * means.min(), means.max() / 2)
-        axes.yaxis.set_major_formatter("{x:g}")
+    if worst < 10 * best < 0:
+        figure.axes[0].set_yscale("symlog", linthresh=-best / 2)
+        figure.axes[0].set_ylim(2 * worst, best / 2)
+        figure.axes[0].yaxis.set_major_formatter("{x:g}")
+    return figure
 
 
-def _curve(
-    axes: Axes, rows: Rows, x: str, y: str, line: str, color: str, label: str, **style: Any
-) -> None:
-    """Draw the column ``y`` over ``x``, with its interval as a band."""
-    rows = sorted(rows, key=lambda row: number(row, x))
-    steps, means, low, high = (_column(rows, name) for name in (x, y, f"{y}_low", f"{y}_high"))
-    axes.plot(steps, means, line, color=color, label=label, **style)
-    axes.fill_between(steps, low, high, color=color, alpha=0.12, lw=0)
-
-
-def _of(rows: Rows, *methods: str) -> Rows:
-    return [row for row in rows if row["method"] in methods]
-
-
-def _column(rows: Rows, name: str) -> np.ndarray:
-    return np.array([number(row, name) for row in rows])
+def _series(rows: Rows, methods: Sequence[str], x: str, y: str) -> list[np.ndarray]:
+    """Return the columns ``x`` and ``y`` of some methods' rows, and the error of ``y``."""
+    own = [row for row in rows if row["method"] in methods]
+    steps, means, low = (np.array([number(row, c) for row in own]) for c in (x, y, f"{y}_low"))
+    return [steps, means, means - low]
 
 
 _PANELS = {

@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 from pathlib import Path
+from secrets import token_hex
 
 from autobayes import store
 from autobayes.config.base import Device
@@ -50,7 +51,8 @@ def run_rung(
                 candidate.recipe.for_signal(split.profile),
                 derive_seed(seed[0], candidate.label, *seed[1:]),
                 where,
-                Checkpoint(checkpoint_stem(out, number), seconds=0, start=start),
+                # Its identity is never the same twice, so only the next rung goes on from it.
+                Checkpoint(checkpoint_stem(out, number), 0, token_hex, start),
                 until=max(1, round(share * candidate.recipe.epochs)),
             )
             seconds = time.perf_counter() - began
