@@ -256,13 +256,15 @@ def test_unused_columns_are_checked_but_for_ids_and_the_label_in_other_words():
     found = {each.name: each.confound for each in checks.controls if "nuisance" in each.name}
     assert found == {"nuisance:site": True, "nuisance:sex": False}
     assert not checks.unchecked
-    assert "restate the label: diagnosis, score." in checks.notes[0]
+    assert "not checked: diagnosis, score, row." in checks.notes[0]
 
 
-def test_a_marker_column_that_was_left_out_is_no_nuisance():
+def test_a_marker_or_a_feature_that_was_left_out_is_no_nuisance():
     rng, y = interleaved()
-    trials = study(rng.normal(size=(240, 4)) + 0.5 * y[:, None], y, 6)
-    assert not confounds(trials, columns={"trigger": y + rng.normal(0, 0.25, 240)})
+    x = rng.normal(size=(240, 4)) / 4 + (y + rng.normal(size=240))[:, None]
+    columns = {"trigger": y ^ (np.arange(240) < 5), "twin": x[:, 0]}
+    assert not confounds(study(x[:, 1:], y, 6), columns=columns)
+    assert confounds(study(x[:, 1:], y, 6, {"twin": x[:, 0]})) == ["nuisance:twin"]
 
 
 @pytest.mark.parametrize("effect", [0, 2])

@@ -158,7 +158,7 @@ class Scores:
         users = {n: e for n, e in estimates.items() if found[n].role == "user" or n == ENSEMBLE}
         leads = {
             "a": compare(estimates, "A"),
-            "baseline": compare(estimates, best),
+            "baseline": compare(estimates, best or ""),
             ENSEMBLE: compare(users, ENSEMBLE),
         }
         for name, estimate in estimates.items():
@@ -233,7 +233,7 @@ def described(
     return ModelScores(name, role, status, choice, inputs, weight)
 
 
-def compare(estimates: Mapping[str, Estimate], reference: str | None) -> dict[str, Difference]:
+def compare(estimates: Mapping[str, Estimate], reference: str) -> dict[str, Difference]:
     """Return each other estimate less the ``reference``, paired by subject."""
     if reference not in estimates:
         return {}

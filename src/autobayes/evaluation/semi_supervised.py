@@ -6,7 +6,7 @@ from autobayes.data.trials import Trials
 from autobayes.evaluation.cases import Cases
 from autobayes.evaluation.metrics import figures
 from autobayes.evaluation.records import Record, labelled, write_table
-from autobayes.evaluation.scores import compare, described
+from autobayes.evaluation.scores import Difference, compare, described
 from autobayes.model.fold import Fold
 
 _SCORES = ("accuracy", "balanced_accuracy", "nuisance_accuracy")
@@ -23,7 +23,7 @@ def write_shares(
     splits = [fold.split for fold in folds]
     tested, validated = Cases.of(trials, splits), Cases.of(trials, splits, "validation")
     rows: dict[str, Record] = {}
-    leads = {}
+    leads: dict[str, Difference] = {}
     for model, shares in runs.items():
         estimates = {}
         for share, name in shares:

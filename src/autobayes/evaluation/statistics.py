@@ -81,7 +81,7 @@ def tabulate(values: np.ndarray, units: np.ndarray, groups: np.ndarray | int = 0
     Units and groups are numbers from 0. A unit without values is left out.
     """
     table = np.zeros((units.max(initial=0) + 1, np.max(groups) + 1, 2))
-    np.add.at(table, (units, groups), np.c_[values, np.ones(len(values))])
+    np.add.at(table, (units, np.asarray(groups)), np.c_[values, np.ones(len(values))])
     return table[np.unique(units)]
 
 

@@ -154,7 +154,7 @@ class Verdict:
             high=score.high,
             chance=scores.chance,
             p_value=ensemble.vs_chance_p,
-            auc=auc and auc.value,
+            auc=auc.value if auc else None,
             beats_baseline=bool(above and lead and lead.wins and ensemble.ahead_of_all_baselines),
             best_baseline=scores.best_baseline,
             **columns_of(gain, "calibration_gain"),

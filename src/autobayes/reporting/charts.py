@@ -121,7 +121,7 @@ def learning_curves(results: DatasetResults, protocol: str) -> Chart | None:
 
 def calibration(results: DatasetResults) -> Chart:
     """Draw the score over labels per class, with a pale line for each subject."""
-    means, lines = results.gains("later_half"), {}
+    means, lines = results.gains("later_half"), dict[str, list[tuple]]()
     for (model, budget), row in means.items():
         lines.setdefault(model.replace("_", " "), []).append((budget, row["balanced_accuracy"], 0))
     figure = line_chart(

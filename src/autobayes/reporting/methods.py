@@ -97,8 +97,9 @@ def _learners(scores: Scores, preset: str, cite: Callable[[str], str]) -> str:
         (baselines := named("baseline")) and f"baselines ({baselines})",
     ]
     return (
-        f"The decoder was an ensemble of {listed([*filter(None, parts)])}. It took a weighted mean "
-        "of their log probabilities, with weights fitted on predictions for held-out training data."
+        f"The decoder was an ensemble of {listed([str(part) for part in parts if part])}. It took "
+        "a weighted mean of their log probabilities, with weights fitted on predictions for "
+        "held-out training data."
     )
 
 

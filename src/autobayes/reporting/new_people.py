@@ -43,7 +43,7 @@ def _row(results: DatasetResults) -> dict[str, str]:
         "On the untuned subjects": with_interval(scores.ensemble.figures, f"untuned_{_SCORE}"),
         "Best baseline": scores.best_baseline or "",
         "Its score": shown(scores.main(scores.best_baseline)),
-        "Lead of ensemble": shown(lead and lead.score, sign="+"),
+        "Lead of ensemble": lead.score.text(sign="+") if lead else "",
         **{title: with_interval(gains.get(key, {}), _SCORE) for key, title in columns.items()},
         "Verdict": f"{status}: {', '.join(found.confounds)}" if found.confounds else status,
         "Caveats": ", ".join(found.caveats).replace("_", " "),

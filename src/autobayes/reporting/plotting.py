@@ -12,6 +12,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.rcsetup import cycler
 
 from autobayes.evaluation.records import Score
@@ -39,7 +40,7 @@ STYLE: Any = {
 # In inches: a row of dots, and a panel of lines that has the whole width.
 _ROW, _PANEL = 0.19, 2.4
 _MOST_NAMED = 64
-_MOST_COLUMNS = 5
+_MOST_COLUMNS = _MOST_TICKS = 5
 _LONGEST_NAME = 36
 
 # A row's name, a series' name and a score.
@@ -57,6 +58,11 @@ class Chart:
     def svg(self) -> bytes:
         """Render the figure."""
         stream = io.BytesIO()
+        # Ticks take most of the time, and a layout left to savefig would draw them all twice.
+        for axes in self.figure.axes:
+            axes.locator_params(nbins=_MOST_TICKS)
+        ConstrainedLayoutEngine().execute(self.figure)
+        self.figure.set_layout_engine(None)
         self.figure.savefig(stream, format="svg", metadata={"Date": None, "Creator": None})
         return stream.getvalue()
 
@@ -128,9 +134,9 @@ def legend(figure: Figure, n_columns: int = _MOST_COLUMNS) -> None:
     if len(entries) > 1:
         # Two of the longest names fill the width, and a handle takes about seven letters.
         fitting = 2 * _LONGEST_NAME // (max(map(len, entries)) + 7)
-        place = {"loc": "outside upper right", "ncols": min(n_columns, fitting), "frameon": False}
         figure.set_layout_engine("constrained")
-        figure.legend(entries.values(), entries, **place)
+        n_columns, handles = min(n_columns, fitting), entries.values()
+        figure.legend(handles, entries, loc="outside upper right", ncols=n_columns, frameon=False)
 
 
 def shortened(label: str, most: int = _LONGEST_NAME) -> str:

@@ -59,7 +59,7 @@ def _headline(run: Run) -> str:
             lines += ["", f"{results.label}, protocol {protocol}, preset {results.preset}"]
             lines.append(f"  {'% on test data [95%]':<22}{'accuracy':<26}balanced accuracy")
             for model in filter(
-                None, map(scores.models.get, (*COMBINATIONS, scores.best_baseline))
+                None, map(scores.models.get, (*COMBINATIONS, scores.best_baseline or ""))
             ):
                 plain, balanced = (
                     shown(model.scores.get(m.name), 2) for m in scores.target.metrics

@@ -59,7 +59,11 @@ class Audit:
         above = self.score.above_chance
         partial = above and left is not None and alone.above_chance and not self.keeps(left, MOST)
         return ControlResult(
-            name, above and confound, alone.score, left and left.score, partial and not confound
+            name,
+            above and confound,
+            alone.score,
+            left.score if left else None,
+            partial and not confound,
         )
 
     def judge(

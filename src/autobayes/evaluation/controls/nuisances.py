@@ -1,7 +1,7 @@
 """The controls ``nuisance:NAME``, which see a column such as the site, the age or the date.
 
-Each declared nuisance is checked, and so is each unused column of the user's files that is neither
-an id nor the label in other words. If none is a confound alone, they are checked jointly.
+Each declared nuisance is checked, and so is each unused column of the user's files but for ids,
+measurements and the label in other words. If none is a confound alone, they are checked jointly.
 """
 
 import re
@@ -39,6 +39,7 @@ class Column:
     known: np.ndarray
     ordered: bool = False
     odd: Sequence[str] = ()
+    numeric: bool = False
 
     @classmethod
     def of(cls, values: np.ndarray) -> "Column":
@@ -46,10 +47,10 @@ class Column:
         names, level = np.unique(values, return_inverse=True)
         blank = np.isin(names.astype(str), (MISSING, "nan"))
         if len(names[~blank]) > _FEW_LEVELS:
-            places = _places(names.astype(str))
+            places, numeric = _places(names.astype(str))
             if (known := ~np.isnan(places))[~blank].mean() > HALF:
                 rank = np.unique(places, return_inverse=True)[1]
-                return cls(rank[level], known[level], True, names[~known & ~blank].tolist())
+                return cls(rank[level], known[level], True, [*names[~known & ~blank]], numeric)
         return cls(level, ~blank[level])
 
     def features(self) -> np.ndarray:
@@ -68,35 +69,40 @@ class Column:
 
 def nuisance_controls(audit: Audit, unused: Mapping[str, np.ndarray]) -> Iterator[ControlResult]:
     """Yield a control for each declared nuisance but the subject, and each ``unused`` column."""
-    cases, checked, restated, found = audit.cases, {}, [], False
+    cases, checked, passed, found = audit.cases, {}, [], False
     declared = dict([*cases.trials.nuisances.items()][1:])
     for name, values in (dict(unused) | declared).items():
         column, unasked = Column.of(values), name not in declared
         if not column.level.any() or (unasked and _is_id(name, column, cases.person)):
             continue
-        control = _judge(audit, {name: column})
-        if unasked and (control is None or _is_label(audit, column, control)):
-            restated += [name] * bool(control)
-        elif control is None:
+        measured = unasked and _is_measurement(column, cases.person)
+        control = None if measured else _judge(audit, {name: column})
+        if measured or (unasked and control and _is_label(audit, column, control)):
+            passed.append(name)
+        elif control:
+            checked[name], found = column, found or control.confound
+            _remark(audit, name, column, control)
+            yield control
+        elif not unasked:
             why = "its values do not recur in training, and have no order"
             audit.unchecked[f"nuisance:{name}"] = why
-        else:
-            if column.odd:
-                audit.notes.append(
-                    f"In '{name}', {some(column.odd)} cannot be ordered with the other values, and "
-                    "counts as missing. Write it like them."
-                )
-            if column.known.mean() < MOST and not control.confound:
-                audit.unchecked[control.name] = f"{np.mean(~column.known):.0%} of it is missing"
-            checked[name], found = column, found or control.confound
-            yield control
-    if restated:
+    if passed:
         audit.notes.append(
-            f"Not checked, since they only restate the label: {some(restated)}. If one is a "
-            "nuisance, such as the site, the study is confounded: name it under --nuisances."
+            "These columns restate the label or change with every trial, and were not checked: "
+            f"{some(passed)}. If one is a nuisance, such as the site, name it under --nuisances."
         )
     if len(checked) > 1 and not found:
         yield from filter(None, [_judge(audit, checked)])
+
+
+def _remark(audit: Audit, name: str, column: Column, control: ControlResult) -> None:
+    if column.odd:
+        audit.notes.append(
+            f"In '{name}', {some(column.odd)} cannot be ordered with the other values, and counts "
+            "as missing. Write it like them."
+        )
+    if column.known.mean() < MOST and not control.confound:
+        audit.unchecked[control.name] = f"{np.mean(~column.known):.0%} of it is missing"
 
 
 def _judge(audit: Audit, columns: Mapping[str, Column]) -> ControlResult | None:
@@ -113,10 +119,15 @@ def _judge(audit: Audit, columns: Mapping[str, Column]) -> ControlResult | None:
 
 
 def _is_id(name: str, column: Column, person: np.ndarray) -> bool:
-    """Tell whether a column is called an id, counts the rows, or is another name for the person."""
+    """Tell whether a column is called an id, or is another name for the person."""
     alias = column.level.max() == person.max() == joint(person, column.level).max()
-    counts = (np.diff(column.level) == 1).all()
-    return bool(_ID.fullmatch(name) or counts or (alias and not column.ordered))
+    return bool(_ID.fullmatch(name) or (alias and not column.ordered))
+
+
+def _is_measurement(column: Column, person: np.ndarray) -> bool:
+    """A number that changes with most trials is a feature that was left out, or a counter."""
+    changes = np.diff(column.level)[np.diff(person) == 0] != 0
+    return bool(column.numeric and changes.sum() > len(changes) / 2)
 
 
 def _is_label(audit: Audit, column: Column, control: ControlResult) -> bool:
@@ -126,13 +137,13 @@ def _is_label(audit: Audit, column: Column, control: ControlResult) -> bool:
     return column.restates(cases.trials.y) or (marker and not cases.by_person)
 
 
-def _places(names: np.ndarray) -> np.ndarray:
-    """Read text as numbers or, if more of it is so read, as dates. The rest is NaN."""
+def _places(names: np.ndarray) -> tuple[np.ndarray, bool]:
+    """Read text as numbers or else as dates, and tell whether as numbers. The rest is NaN."""
     import pandas as pd
 
     numbers = pd.to_numeric(np.char.replace(names, ",", "."), errors="coerce").astype(float)
     if np.isnan(numbers).mean() < HALF:
-        return np.asarray(numbers)
+        return numbers, True
     day_first = any(map(_DAY_FIRST.match, names))
     dates = pd.to_datetime(names.tolist(), "coerce", day_first, utc=True, format="mixed")
-    return np.where(dates.isna(), np.nan, dates.asi8)
+    return np.where(dates.isna(), np.nan, dates.asi8), False

@@ -53,7 +53,7 @@ def write_controls(
     """
     cases = Cases.of(trials, [fold.split for fold in folds])
     answers = cases.pick(fold.posteriors("ensemble").task for fold in folds)
-    checks = run_controls(cases, answers, recorded and store.load(recorded))
+    checks = run_controls(cases, answers, store.load(recorded) if recorded else None)
     store.save(checks, out / CONTROLS_FILE)
     ensemble = cases.score(answers).score.columns("ensemble") | {"chance": cases.chance}
     rows = [
