@@ -129,5 +129,6 @@ def _read(stem: str) -> Any:
     try:
         return store.load(path) if stem and path.exists() else None
     except UserError as error:
-        logger.warning("Ignoring a checkpoint: %s", error)
+        logger.warning("Discarding a checkpoint: %s", error)
+        path.unlink()
         return None
