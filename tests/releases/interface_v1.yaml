@@ -267,7 +267,7 @@ outputs:
   results/simulated/aligned/index.npz: null
   results/simulated/aligned/trials.json: null
   results/simulated/aligned/x.npy: null
-  results/simulated/paper/candidates.json: null
+  results/simulated/paper/candidates.npz: null
   results/simulated/paper/confusion.csv: model,true,predicted,trials,test_subjects,best_baseline,data_settings,dataset,preset,protocol,seed,scope,format_version,notes
   results/simulated/paper/repeat0/fold0/best/posteriors.npz: null
   results/simulated/paper/repeat0/fold0/ensemble/posteriors.npz: null

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
 from autobayes.config.base import Device
@@ -14,7 +15,6 @@ from autobayes.learners.checkpoints import Curve, job_checkpoint
 from autobayes.learners.device import claim_device
 from autobayes.learners.hbnn.posterior import Posterior
 from autobayes.learners.hbnn.training import fit
-from autobayes.learners.logistic import logistic
 
 _INVERSE_PENALTY = 0.1
 
@@ -45,7 +45,7 @@ def logistic_regression(x: np.ndarray, y: np.ndarray, new: np.ndarray) -> np.nda
     """Fit the baseline, and return its classes for the rows of ``new``."""
     if len(np.unique(y)) < 2:
         raise UserError("The training trials are all of one class. Give trials of two or more.")
-    return logistic(_INVERSE_PENALTY, max_iter=1000).fit(x, y).predict(new)
+    return LogisticRegression(C=_INVERSE_PENALTY, max_iter=1000).fit(x, y).predict(new)
 
 
 def macro_f1(y: np.ndarray, predicted: np.ndarray) -> float:
