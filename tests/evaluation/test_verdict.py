@@ -94,6 +94,30 @@ def test_matching_for_the_site_as_advised_leaves_chance():
     assert judged(trials.take(np.sort(matched)))[0].status == "chance"
 
 
+def test_equal_shares_as_advised_leave_chance_where_only_the_person_showed():
+    rng, half = np.random.default_rng(0), np.repeat(np.arange(12) % 2, 60)
+    y = (rng.permuted(np.tile(np.arange(60) < 10, (12, 1)), axis=1).ravel()) ^ half
+    trials = study(rng.normal(size=(720, 6)) + 3 * half[:, None], y, 12)
+    found, words = in_words(trials)
+    assert found.confounds == ("subject",)
+    assert "Next: fit again on equally many trials" in words
+    cell = 2 * np.repeat(np.arange(12), 60) + y
+    equal = np.concatenate([np.flatnonzero(cell == n)[:10] for n in range(24)])
+    assert judged(trials.take(np.sort(equal)))[0].status == "chance"
+
+
+@pytest.mark.parametrize(("order", "status"), [("fixed", "confounded"), ("varied", "chance")])
+def test_alternating_bouts_as_advised_leave_chance_where_only_time_showed(order, status):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(12, 80, 5)) + np.linspace(0, 3, 80)[:, None]
+    bouts = (
+        np.arange(8) // 4 + np.zeros((12, 1))
+        if order == "fixed"
+        else np.indices((12, 8)).sum(0) % 2
+    )
+    assert judged(study(x.reshape(-1, 5), np.repeat(bouts, 10), 12))[0].status == status
+
+
 def test_people_are_scored_and_each_class_has_its_recall_by_name():
     trials = replace(two_sites(0, told=0.95), classes=("healthy", "restless_legs"))
     found, words = in_words(trials)

@@ -135,15 +135,14 @@ def test_a_table_has_no_physiology(tmp_path):
     assert physiology.class_means(results, "p", "wave") is physiology.patterns(results, "p") is None
 
 
-def test_places_by_name_lie_where_mnes_do():
-    names = "Fp1 Fp2 AF7 AF3 F8 Fz FC5 FT9 FCC3h T7 C4 Cz TP10 CP1 P9 P3 PO8 POz O1 OI2h Iz T3"
-    trials = study(tuple(names.split()))
+def test_places_come_from_the_names_or_from_the_files():
+    trials = study(("Fpz", "T3", "Cz", "C4", "Oz"))
     sensors = [Sensor("eeg", place) for place in standard_places(trials.channels)]
     unnamed = tuple(f"E{n}" for n in range(len(sensors)))
     stated = replace(trials, channels=unnamed, sensors=dict(zip(unnamed, sensors, strict=True)))
-    ours, theirs = (np.array(list(scalp.places(each).values())) for each in (trials, stated))
-    # MNE's frame has its origin between the ears, which is behind Cz.
-    assert np.abs(ours - theirs + (theirs - ours).mean()).max() < 0.22
+    for each in (trials, stated):
+        places = [*scalp.places(each).values()]
+        np.testing.assert_allclose(places, [0.8j, -0.8, 0, 0.4, -0.8j], atol=0.2)
 
 
 @pytest.mark.parametrize("between", [False, True])

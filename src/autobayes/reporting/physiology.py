@@ -54,10 +54,9 @@ def class_means(results: DatasetResults, protocol: str, view: str) -> Chart | No
 @matplotlib.rc_context(STYLE)
 def patterns(results: DatasetResults, protocol: str) -> Chart | None:
     """Draw a head for each class and feature, if enough channels have a place on it."""
-    places = scalp.places(results.trials)
-    by_class = _grouped(
-        [r for r in results.rows(protocol, "patterns") if r["channel"] in places], "class"
-    )
+    rows = results.rows(protocol, "patterns")
+    places = scalp.places(results.trials) if rows else {}
+    by_class = _grouped([r for r in rows if r["channel"] in places], "class")
     if not by_class or len(places) <= 2:
         return None
     strengths = {name: sum(r["correlation"] ** 2 for r in own) for name, own in by_class.items()}

@@ -1,21 +1,14 @@
-"""Heads seen from above, in plain NumPy: importing MNE would cost more than all other figures.
+"""Heads seen from above, in plain NumPy: MNE's plotting would cost more than all other figures.
 
 A place is a complex number. The nose points up, and the outline through the ears has radius 1.
 """
 
-import re
-
 import numpy as np
 
-from autobayes.data.sensors import standard_name
 from autobayes.data.trials import Trials
 
-# The 10-05 system's rows, from Fp to I, at steps of a twentieth of the way from nasion to inion.
-_ROWS = "Fp AFp AF AFF F FFC/FFT FC/FT FCC/FTT C/T CCP/TTP CP/TP CPP/TPP P PPO PO POO O OI I"
-# That step is a tenth of the radius. The ring through Fpz, T7, Oz and T8 lies eight steps out.
-_TENTH, _RING = 0.1, 8
-_STEPS = {row: _RING - n for n, rows in enumerate(_ROWS.split()) for row in rows.split("/")}
-_NAME = re.compile(rf"({'|'.join(_STEPS)})(?:z|(\d+)(h?))")
+# In metres. The head frame starts between the ears, which lie behind the middle of the head.
+_CENTRE = (0, 0.02, 0)
 _NOSE = 0.14
 _PIXELS = 48
 # Colour fades between these distances from the nearest sensor.
@@ -23,38 +16,15 @@ _REACH = (0.3, 0.45)
 
 
 def places(trials: Trials) -> dict[str, complex]:
-    """Return where the EEG channels or else the magnetometers lie, by the files or by name."""
+    """Return where the EEG channels or else the magnetometers lie, by the files or by name.
+
+    A place keeps its angle from the top of the head.
+    """
     kind = "eeg" if "eeg" in trials.channel_types else "mag"
-    names = [n for n, t in zip(trials.channels, trials.channel_types, strict=True) if t == kind]
-    named = {name: at for name in names if (at := _by_name(standard_name(name))) is not None}
-    stated = {
-        name: _flattened(*sensor.place)
-        for name, sensor in trials.sensors.items()
-        if name in names and sensor.place
-    }
-    # Names are the safer guide, since files disagree on where the centre of the head is.
-    return named if 2 * len(named) > len(stated) else stated
-
-
-def _by_name(name: str) -> complex | None:
-    if (match := _NAME.fullmatch(name)) is None:
-        return None
-    step, number = _STEPS[match[1]], int(match[2] or 0)
-    column, side = (number + 1) // 2 - bool(match[3]) / 2, -1 if number % 2 else 1
-    if abs(step) >= _RING:
-        # Fp1, O1 and I1 lie on rings around the head.
-        at = 1j * step * np.exp(-1j * np.sign(step) * column * np.pi * _TENTH)
-    else:
-        # A row curves from the midline to its fourth column, on the ring, and runs on outwards.
-        edge, share = _RING * np.exp(1j * step * np.pi * _TENTH / 2), 2 * column / _RING
-        inner = complex(share * edge.real, step + share**2 * (edge.imag - step))
-        at = share * edge if share > 1 else inner
-    return _TENTH * complex(side * at.real, at.imag)
-
-
-def _flattened(x: float, y: float, z: float) -> complex:
-    """Project a place of MNE's head frame, keeping its angle from the top of the head."""
-    return complex(np.arctan2(np.hypot(x, y), z) / (np.pi / 2) * np.exp(1j * np.arctan2(y, x)))
+    x, y, z = (trials.channel_places() - _CENTRE).T
+    flat = np.arctan2(np.hypot(x, y), z) / (np.pi / 2) * np.exp(1j * np.arctan2(y, x))
+    channels = zip(trials.channels, trials.channel_types, flat, strict=True)
+    return {name: at for name, own, at in channels if own == kind and np.isfinite(at)}
 
 
 def maps(at: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
