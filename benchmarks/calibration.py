@@ -21,9 +21,9 @@ from autobayes.data.splits import make_splits
 from autobayes.data.trials import Trials, levels_of
 from autobayes.errors import UserError
 from autobayes.evaluation.statistics import Estimate
+from autobayes.model.assembly import final_model
 from autobayes.model.core import Model
 from autobayes.model.person.halves import earlier_and_later_bouts
-from autobayes.pipeline.final import final_model
 from autobayes.pipeline.loop import fit_fold, one_thread
 from autobayes.pipeline.member import Runtime
 from autobayes.pipeline.study import study_in_memory

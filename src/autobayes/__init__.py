@@ -25,7 +25,25 @@ _MODULES = {
 
 
 def load(folder: str | PathLike[str]) -> "Model":
-    """Open the model that ``autobayes fit``, ``autobayes calibrate`` or ``Model.save`` wrote."""
+    """Open the model that ``autobayes fit``, ``autobayes calibrate`` or ``Model.save`` wrote.
+
+    No stored code is run. Models of earlier releases open too.
+
+    Parameters
+    ----------
+    folder : path
+        The folder that holds ``model/``, or that itself.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> model.save(folder)
+    >>> autobayes.load(folder).predict(X_new[20:22]).tolist()
+    ['rest', 'rest']
+    """
     return __getattr__("Model").load(folder)
 
 

@@ -1,4 +1,4 @@
-"""Calibration under each design of study, and its rehearsal. All data is simulated."""
+"""Calibration under each design of study, and its inner cross-validation. All data is simulated."""
 
 import json
 from dataclasses import replace
@@ -6,22 +6,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from pipeline import Pipeline
-from scipy.special import softmax
 from support import make_trials
 
 import autobayes
 from autobayes import AutoBayesClassifier
 from autobayes.cli import main
-from autobayes.data.logits import centred_logs
 from autobayes.data.trials import Trials
 from autobayes.errors import UserError
 from autobayes.files import read_csv
-from autobayes.model import adapting
-from autobayes.model.person import features
-from autobayes.model.person.calibration import Calibration, stored_rehearsal
+from autobayes.model.person import fitting, observed
 from autobayes.model.person.halves import earlier_and_later_bouts
-from autobayes.model.person.regression import Regression
-from autobayes.model.person.tracking import OffsetTracker, Tracking
+from autobayes.model.person.tracking import Tracker
 
 
 def fitted(people, **options):
@@ -81,9 +76,9 @@ def test_calibrate_prints_the_verdicts_gain_and_remembers_the_subject(tmp_path, 
         f"8 held-out people by {100 * verdict['calibration_gain']:+.1f}" in capsys.readouterr().out
     )
     assert autobayes.load(tmp_path / "ann").calibration.subject == "ann"
-    assert main([*map(str, words), "--overwrite", "--method", "centring"]) == 0
+    assert main([*map(str, words), "--overwrite", "--method", "person"]) == 0
     assert "held-out" not in capsys.readouterr().out
-    assert autobayes.load(tmp_path / "ann").calibration.method == "centring"
+    assert autobayes.load(tmp_path / "ann").calibration.method == "person"
 
 
 def test_one_bout_with_a_drift_promises_nothing_and_holds_back(tmp_path):
@@ -136,15 +131,17 @@ def test_no_bout_is_both_calibrated_on_and_scored(labels, files, gap, earlier, l
     assert [side.tolist() for side in sides] == [earlier, later]
 
 
-def test_the_directions_are_learnt_from_people_who_are_not_rehearsed(monkeypatch):
-    learnt, fit = [], features.Reduction.fit
-    monkeypatch.setattr(features, "_FEWEST_FOR_DIRECTIONS", 0)
+def test_the_directions_are_learnt_from_people_who_judge_no_method(monkeypatch):
+    judged, tunings = [], fitting.tunings
+    monkeypatch.setattr(fitting, "tunings", lambda *data: judged.extend(data[0]) or tunings(*data))
+    learnt, fit = [], observed.Reduction.fit
+    monkeypatch.setattr(observed, "_FEWEST_FOR_DIRECTIONS", 0)
     monkeypatch.setattr(
-        features.Reduction, "fit", lambda *data: learnt.append(data[1]) or fit(*data)
+        observed.Reduction, "fit", lambda *data: learnt.append(data[1]) or fit(*data)
     )
-    model = fitted([rhythm_person(seed) for seed in range(6)], sfreq=64.0)
+    fitted([rhythm_person(seed) for seed in range(6)], sfreq=64.0)
     assert len(set(learnt[-1] // 60)) == 2
-    assert {each.n_people for each in model.adapter.rehearsals} == {4}
+    assert len(judged) == 4
 
 
 def test_recentring_undoes_a_persons_own_gains_and_is_stored(rhythms, tmp_path):
@@ -161,13 +158,12 @@ def test_recentring_undoes_a_persons_own_gains_and_is_stored(rhythms, tmp_path):
     np.testing.assert_allclose(again.predict_proba(x), mine.predict_proba(x), atol=1e-6)
 
 
-def test_recentring_is_rehearsed_on_people_whom_its_classifier_has_not_seen():
+def test_recentring_is_judged_on_people_whom_its_classifier_has_not_seen():
     """The labels are noise, and there are more features than trials to learn them by heart."""
     rng = np.random.default_rng(0)
     people = [(rng.normal(size=(30, 16, 32)), rng.permutation(30) % 2) for _ in range(6)]
-    rehearsals = fitted(people, sfreq=32.0, views=["stats"]).adapter.rehearsals_for(0)
-    (rehearsal,) = (each for each in rehearsals if each.method == "recentring")
-    assert rehearsal.accuracy < 0.7
+    tunings = fitted(people, sfreq=32.0, views=["stats"]).adapter.tunings
+    assert max(each.accuracy for each in tunings if each.method == "recentring") < 0.7
 
 
 def test_an_aligned_model_takes_no_reference_from_a_recording_that_the_guard_refuses(tmp_path):
@@ -184,79 +180,34 @@ def test_an_aligned_model_takes_no_reference_from_a_recording_that_the_guard_ref
     assert model.calibrate(x[y != 1], method="none").reference is not None
 
 
-@pytest.mark.parametrize("recentres", [False, True])
-def test_tracking_gains_on_interleaved_classes_from_past_trials_alone(rhythms, recentres):
-    tracking = replace(rhythms.adapter.tracking, recentres=recentres)
-    model, gains = replace(rhythms, adapter=replace(rhythms.adapter, tracking=tracking)), []
+def test_tracking_gains_on_interleaved_classes_from_past_trials_alone(rhythms):
+    gains = []
     for x, y in map(rhythm_person, range(50, 56)):
-        posterior, windows = model.predict_proba(x, "equal"), np.float32(x)[:, None]
-        tracked = np.array([*map(adapting.tracker(model), posterior, windows)])
+        made = rhythms.stream(1, track=True, familiar=None).push(np.hstack(x))
+        posterior, tracked = rhythms.predict_proba(x, "equal"), [d.probabilities for d in made]
         np.testing.assert_allclose(tracked[0], posterior[0], atol=1e-3)
-        gains.append(np.mean(tracked.argmax(1) == y) - np.mean(posterior.argmax(1) == y))
+        gains.append(np.mean(np.argmax(tracked, 1) == y) - np.mean(posterior.argmax(1) == y))
     assert np.mean(gains) > 0.05
-    mine = model.calibrate(x[:30], method="recentring")
-    tracked = [*map(adapting.tracker(mine), mine.predict_proba(x[30:], "equal"), windows[30:])]
-    assert np.mean(np.argmax(tracked, axis=1) == y[30:]) >= accuracy(mine, x[30:], y[30:]) - 0.1
+    mine = rhythms.calibrate(x[:30], method="recentring")
+    made = mine.stream(1, track=True, familiar=None).push(np.hstack(x[30:]))
+    assert np.mean([int(d.label) for d in made] == y[30:]) >= accuracy(mine, x[30:], y[30:]) - 0.1
 
 
 def test_tracking_is_refused_on_bouts_and_where_people_have_no_offset(quick):
     with pytest.raises(UserError, match="come in bouts"):
-        adapting.tracker(quick)
+        quick.stream(0.4, track=True)
     rng, y = np.random.default_rng(0), np.arange(100) % 2
-    scores = (4 * np.eye(2)[y] + rng.normal(0, 0.3, (100, 2)) for _ in range(6))
-    people = [(features.Observed(*[logs] * 5), y) for logs in scores]
-    assert "did not help the 6 people" in Tracking.rehearse(people).refusal
+    people = [(4 * np.eye(2)[y] + rng.normal(0, 0.3, (100, 2)), y) for _ in range(6)]
+    with pytest.raises(UserError, match="did not help the 6 people"):
+        fitted(people).stream(1, track=True)
 
 
 @pytest.mark.parametrize("windows_per_trial", [1, 4])
 def test_overlapping_windows_move_the_tracker_as_one_trial_does(windows_per_trial):
-    scores, tracker = np.array([1.0, -1]), OffsetTracker(np.zeros(2), 5, 1 / windows_per_trial)
+    scores, tracker = np.array([1.0, -1]), Tracker(np.zeros(2), 1 / windows_per_trial)
     for _ in range(3 * windows_per_trial):
-        tracker.corrected(scores)
-    np.testing.assert_allclose(tracker.corrected(scores), scores * 5 / 8)
-
-
-def test_the_regression_starts_at_the_blend_and_calibration_moves_the_person_alone():
-    trials = make_trials()
-    probabilities = np.random.default_rng(0).dirichlet([5, 5, 5], len(trials))
-    logs = centred_logs(probabilities)
-    regression = Regression.fit(trials.x, logs, trials.y, trials.subject, seed=0)
-    inputs = regression.inputs(trials.x, logs)
-    np.testing.assert_allclose(softmax(regression.scores(inputs), 1), probabilities, atol=1e-5)
-    person = regression.calibrated(inputs[:9], trials.y[:9], seed=0)
-    assert person.posterior.shared.mean.equal(regression.posterior.shared.mean)
-    assert (person.scores(inputs[9:36]).argmax(axis=1) == trials.y[9:36]).mean() > 0.6
-
-
-def test_labels_of_one_class_do_not_erase_the_others():
-    trials = make_trials(shift=3)
-    logs = centred_logs(0.2 + 0.4 * np.eye(3)[trials.y])
-    regression = Regression.fit(trials.x, logs, trials.y, trials.subject, seed=0)
-    inputs, y = regression.inputs(trials.x, logs)[:36], trials.y[:36]
-    person = regression.calibrated(inputs, np.where(y == 0, 0, -1), seed=0)
-    assert (person.scores(inputs).argmax(axis=1) == y).mean() > 0.8
-
-
-def test_a_few_labels_of_noisy_trials_do_not_overrule_the_blend():
-    """People do not differ here, and the features are noise, so there is nothing to gain."""
-    rng, rows = np.random.default_rng(0), np.arange(1200)
-    y, x = rows % 4, rng.normal(size=(1200, 40)).astype(np.float32)
-    logs = centred_logs(softmax(np.eye(4)[y] + rng.normal(size=(1200, 4)), axis=1))
-    regression = Regression.fit(x[:600], logs[:600], y[:600], rows[:600] // 60, seed=0)
-    inputs = regression.inputs(x, logs)
-    person = regression.calibrated(inputs[600:608], y[600:608], seed=0)
-    before, after = (r.scores(inputs[608:]).argmax(1) == y[608:] for r in (regression, person))
-    assert after.mean() > before.mean() - 0.04
-
-
-@pytest.mark.parametrize(("version", "sharpness"), [(1, 1.0), (2, 3.0)])
-def test_the_regressions_sharpness_applies_unless_it_was_stored_before_it_did(version, sharpness):
-    stored = {"budget": 1, "trust": 1.0, "sharpness": 3.0, "accuracy": 0.8, "n_people": 6}
-    named = {"way": "head", "gain": 0.1, "error": 0.0} if version == 1 else {"method": "regression"}
-    calibration, logs = Calibration(stored_rehearsal(stored | named)), np.array([[0.5, -0.5]])
-    posterior = calibration.probabilities(features.Observed(*[logs] * 5))
-    assert calibration.method == "regression"
-    np.testing.assert_allclose(posterior, softmax(sharpness * logs, axis=1))
+        tracker(scores)
+    np.testing.assert_allclose(tracker(scores), scores * 10 / 13)
 
 
 def test_suggested_and_random_labels_repair_a_large_shift_between_people(tmp_path):

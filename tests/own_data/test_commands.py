@@ -59,7 +59,9 @@ def test_from_a_table_to_a_calibrated_model(tmp_path, capsys):
     predictions, picks = tmp_path / "predictions.csv", tmp_path / "picks.csv"
     fails_with(capsys, "has no reference", "predict", model, new, "--out", predictions)
     one_state = write_table(tmp_path / "one.csv", person.take(person.y == 0))
-    fails_with(capsys, "would erase it", "calibrate", model, one_state, "--out", mine)
+    fails_with(
+        capsys, "cannot be aligned to the recording", "calibrate", model, one_state, "--out", mine
+    )
     fails_with(capsys, "one person", "suggest", model, table, "-n", 3, "--out", picks)
 
     assert run("suggest", model, new, "-n", 6, "--out", picks) == 0

@@ -99,10 +99,9 @@ def test_the_commands_agree_with_the_methods(quick, tmp_path, capsys):
         model, rows = quick.calibrate(X, y), read_csv(out)
         written = [float(row["p_fist"]) for row in rows]
         np.testing.assert_allclose(written, model.predict_proba(X)[:, 0], atol=1e-5)
-        score = np.mean([row["prediction"] == row["label"] for row in rows])
         printed = capsys.readouterr().out
         assert str(model.calibration) in printed
-        assert f"On the 120 with a label: {score:.1%} accuracy" in printed
+        assert "120 with a label were in training or calibration" in printed
 
 
 def test_a_quick_model_works_without_torch(quick, tmp_path):

@@ -128,13 +128,8 @@ def test_a_dead_channel_is_left_out_and_named(mine):
     assert wrong < 0.02
     assert {d.dead for d in made} == {("5",)}
     assert np.mean(mine.predict(without(X, 4)) == Y) > 0.97
-    assert (
-        np.mean(
-            replace(mine, monitor=None).guesses(Trials.from_arrays(without(X, 4))).argmax(1)
-            == np.searchsorted(mine.classes_, Y)
-        )
-        < 0.9
-    )
+    unmended = mine.probabilities(Trials.from_arrays(without(X, 4)))
+    assert np.mean(mine.classes_[unmended.argmax(axis=1)] == Y) < 0.9
 
 
 def test_a_channel_that_holds_the_class_cannot_be_left_out():
@@ -307,8 +302,10 @@ def test_a_model_without_a_monitor_predicts_all_and_says_to_fit_it_again(model, 
 def test_the_reports_replay_decides_as_a_stream_does(mine):
     x, _ = armband(50, classes=5)
     made, classes = streamed(mine, x, smooth=3 * STEP, familiar=0.8), mine.monitor.classes
-    ratios = classes.distances(mine.monitor.features_of(x)) / classes.limits(0.8)
-    decided, unfamiliar = replay(mine.predict_proba(x, "equal"), ratios[None], 0, 3)
+    ratios = classes.distances(mine.monitor.features(x)) / classes.limits(0.8)
+    decided, unfamiliar = replay(
+        mine.predict_proba(x, "equal"), ratios[:, None], np.zeros(len(x), int), 3
+    )
     assert [d.label for d in made] == np.where(unfamiliar[0], None, mine.classes_[decided]).tolist()
 
 
@@ -320,7 +317,7 @@ def test_the_figures_for_shipping_count_decisions_and_delay():
     posterior = (np.eye(4)[codes] + 0.01) / 1.04
     fold = Fold(split, lambda _: Posteriors(posterior), None, None)
     record = {
-        "calibrated_on": range(400, 440),
+        "calibrated_on": list(range(400, 440)),
         "rows": range(440, 480),
         "posterior": posterior[440:],
     }
@@ -333,6 +330,8 @@ def test_the_figures_for_shipping_count_decisions_and_delay():
     assert smoothed["delay"] in (pytest.approx(2 * STEP), pytest.approx(3 * STEP))
     assert found["calibrated", None, 0]["untaught_fires"] > 0.5
     assert found["calibrated", 0.95, 0]["untaught_fires"] == 0
+    for names in (("rest", "b", "c", "d"), ("a", "b", "c", "d")):
+        assert next(live_rows(replace(trials, classes=names), [fold]))["rest"] == "d"
     shuffled = trials.take(np.random.default_rng(0).permutation(480))
     assert not list(live_rows(replace(shuffled, start=trials.start, end=trials.end), [fold]))
 

@@ -14,10 +14,10 @@ from autobayes import AutoBayesClassifier, HBNNClassifier, load, store
 from autobayes.cli import main
 from autobayes.data.splits import near
 from autobayes.estimators import graphs
-from autobayes.model.assembly import assemble
+from autobayes.model.assembly import final_model
 from autobayes.model.core import Model
 from autobayes.model.fold import Fold
-from autobayes.model.person.regression import Regression
+from autobayes.model.person.hierarchy import Hierarchy
 
 CONFIG = {"models": ["A", "Ez"], "baselines": ["logistic_regression"], "split": {"folds": 2}}
 
@@ -74,7 +74,7 @@ def test_with_few_people_an_estimator_validates_on_no_neighbour(n_people, monkey
 def test_the_verdict_scores_the_model_that_a_fold_saves(protocol, tmp_path):
     trials = make_trials(n_subjects=6)
     fold = fold_in(Pipeline(tmp_path, trials, protocol, **CONFIG).split().fit().folder)
-    assemble(fold, trials, seed=0).save(tmp_path)
+    final_model(trials, fold, gap=0, seed=0).save(tmp_path)
     saved = Model.load(tmp_path).probabilities(trials.take(fold.split.test))
     np.testing.assert_allclose(saved, fold.posteriors("ensemble").task[fold.split.test], atol=1e-5)
 
@@ -124,14 +124,15 @@ def test_after_a_search_the_final_blend_weighs_the_finalists_that_are_saved(tmp_
         np.testing.assert_equal(load(final).ensemble.members[name].weights, weighed.weights)
 
 
-def test_the_persons_regression_learns_from_predictions_that_are_out_of_fold(tmp_path, monkeypatch):
+def test_the_model_of_a_person_learns_from_predictions_that_are_out_of_fold(tmp_path, monkeypatch):
     """The labels are noise, which trees can only learn by heart."""
     trials, seen = make_trials(n_subjects=8), []
     trials = replace(trials, y=np.random.default_rng(0).permutation(trials.y))
-    fit = Regression.fit
-    monkeypatch.setattr(Regression, "fit", lambda *data: seen.append(data) or fit(*data))
-    config = CONFIG | {"models": ["A"], "baselines": ["extra_trees"], "adaptation": False}
+    fit = Hierarchy.fit
+    monkeypatch.setattr(Hierarchy, "fit", lambda *data: seen.append(data) or fit(*data))
+    config = CONFIG | {"models": ["A"], "baselines": ["extra_trees"], "views": []}
+    config["adaptation"] = False
     Pipeline(tmp_path, trials, "cross_subject", **config).final()
-    _, logs, y, subject, _ = seen[0]
+    logs, y, subject, _ = seen[0]
     assert len(set(subject)) > 2
     assert (logs.argmax(axis=1) == y).mean() < 0.45

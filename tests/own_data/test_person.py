@@ -9,20 +9,18 @@ from pipeline import Pipeline
 from support import make_trials
 
 import autobayes
+from autobayes import store
 from autobayes.config.split import SplitSettings
-from autobayes.data.splits import make_splits, read_split
+from autobayes.data.splits import make_splits
 from autobayes.data.trials import Trials
 from autobayes.errors import UserError
 from autobayes.evaluation.adaptation import scenario_scores
 from autobayes.files import read_csv
-from autobayes.model import adapting
-from autobayes.model.assembly import assemble
 from autobayes.model.fold import Fold
-from autobayes.model.person import choice
-from autobayes.model.person.guard import Coverage, Guard, mostly
+from autobayes.model.person.adapter import Adapter
+from autobayes.model.person.fitting import fit_adapter
+from autobayes.model.person.guard import Guard
 from autobayes.model.person.hierarchy import Hierarchy
-from autobayes.model.person.order import responsibilities
-from autobayes.model.person.rehearsal import Rehearsal
 
 NAMES = np.array(CLASSES, dtype=object)
 NEW = [person(seed) for seed in range(100, 110)]
@@ -72,7 +70,7 @@ def test_a_recording_that_lacks_classes_or_is_short_changes_nothing(quick, chose
     "spoil",
     [
         *(lambda x, y, label=label: x[y != label] for label in range(3)),
-        lambda x, y: x[mostly(y, 2)],
+        lambda x, y: x[(y == 2) | (np.arange(len(y)) % 30 % 10 == 0)],
         lambda x, y: 10 * x,
         lambda x, y: x / 10,
     ],
@@ -101,58 +99,12 @@ def test_another_gain_is_named_and_labels_or_a_method_override_the_guard(quick):
     [
         ("persons", "Did you mean 'person'"),
         ("labels", "needs a label of every class"),
-        ("regression", "without --quick"),
+        ("regression", "Choose from: none, person, recentring, labels"),
     ],
 )
 def test_a_method_that_cannot_run_gets_a_message(quick, method, message):
     with pytest.raises(UserError, match=message):
         quick.calibrate(NEW[0][0], method=method)
-
-
-@pytest.mark.parametrize(
-    ("split_contrast", "recording", "allowed"),
-    [
-        (1, (0.12, 1, 1), "centring"),
-        (1, (0.10, 1, 1), "person"),
-        (1, (0.10, 1, 0.2), None),
-        (1, (0.05, 1, 1), None),
-        (1, (0.14, 0.5, 1), None),
-        (0.2, (0.10, 1, 0.7), "person"),
-        (0.2, (0.14, 1, 0.5), None),
-    ],
-)
-def test_the_guard_lies_between_whole_and_spoilt_recordings(split_contrast, recording, allowed):
-    """Shares tell them apart and spreads do not. Contrasts do in the last two cases."""
-    whole = [Coverage(0.14, spread, 1, 0) for spread in (1, 2, 3, 4)]
-    lacking = [Coverage(0.08, 1, split_contrast, 0)] * 2
-    guard = Guard.fit(whole, lacking, [Coverage(0.02, 1, 1, 0)], [1, 2, 3, 4], [0.14])
-    methods, _ = guard.safe_methods(Coverage(*recording, 0), np.full(100, -1), 7)
-    assert next((method for method in methods if method != "none"), None) == allowed
-
-
-def test_the_blend_keeps_its_word_on_a_class_that_an_uneven_recording_may_lack(quick, tmp_path):
-    (x, y), guard = NEW[0], Guard(share=0.3)
-    model = replace(quick, adapter=replace(quick.adapter, guard=guard))
-    model.calibrate(x[(y != 2) | (np.arange(len(y)) % 2 == 0)]).save(tmp_path)
-    mine = autobayes.load(tmp_path)
-    before, after = (each.predict_proba(x, "equal") for each in (quick, mine))
-    stands = np.isin(before.argmax(axis=1), mine.calibration.doubtful)
-    assert 2 in mine.calibration.doubtful
-    assert 0 < stands.mean() < 1
-    np.testing.assert_allclose(after[stands], before[stands], atol=1e-3)
-    assert np.mean(after.argmax(axis=1) == y) > np.mean(before.argmax(axis=1) == y)
-
-
-def test_a_method_is_not_judged_on_the_labels_that_it_was_fitted_to(quick):
-    """The labels are noise. The nearest of one label a class names its own three trials."""
-    x, y = NEW[0]
-    observed = adapting.observe(quick, Trials.from_arrays(x.astype(np.float32)))
-    shown, rehearsal = np.full(len(y), -1), Rehearsal("labels", trust=1.0, accuracy=1.0)
-    shown[[0, 10, 20]] = 1, 2, 0
-    inferred = quick.adapter.population.infer(observed.features, shown)
-    fitted = quick.adapter.fit_person(rehearsal, observed, shown, inferred)
-    assert fitted.probabilities(observed)[[0, 10, 20]].argmax(axis=1).tolist() == [1, 2, 0]
-    assert choice._refuted(quick.adapter, rehearsal, observed, shown, inferred)
 
 
 def test_a_calibrated_model_is_stored_whole_and_calibrates_afresh(quick, tmp_path):
@@ -167,44 +119,46 @@ def test_a_calibrated_model_is_stored_whole_and_calibrates_afresh(quick, tmp_pat
     np.testing.assert_allclose(again.predict_proba(other), direct.predict_proba(other), atol=1e-6)
 
 
+@pytest.mark.parametrize(("single", "least", "blind"), [(1, 2, False), (3, 0, True), (4, 0, True)])
+def test_the_guard_lies_between_intact_recordings_and_single_classes(single, least, blind):
+    guard = Guard.fit([0.1, *[3] * 20], [9, *[single] * 20], [0] * 21, [0.3] * 21)
+    assert (guard.least_spread, guard.blind) == (least, blind)
+
+
 def test_no_scored_label_reaches_the_adaptation(quick, monkeypatch):
-    given, adapted = [], adapting.adapted
-    monkeypatch.setattr(
-        adapting, "adapted", lambda m, o, y: given.append((o.features, y)) or adapted(m, o, y)
-    )
-    x, y = NEW[0]
-    scores = []
+    given, calibrate = [], Adapter.calibrate
+
+    def spy(adapter, observed, y, **options):
+        given.append((observed["features"], y))
+        return calibrate(adapter, observed, y, **options)
+
+    monkeypatch.setattr(Adapter, "calibrate", spy)
+    (x, y), scores = NEW[0], []
     for labels in (y, np.r_[y[:60], (y[60:] + 1) % 3]):
         trials = Trials.from_arrays(x.astype(np.float32), labels, CLASSES)
-        observed, rng = adapting.observe(quick, trials), np.random.default_rng(0)
-        records = scenario_scores(quick, trials, observed, 0, rng)
+        rng = np.random.default_rng(0)
+        records = scenario_scores(quick.adapter, trials, quick.observe(trials), 0, rng)
         scores.append([row["balanced_accuracy"] for row in records])
     assert scores[0] != scores[1]
     assert len(given) == 2 * 6
-    for first, second in zip(given[:6], given[6:], strict=True):
-        np.testing.assert_equal(first, second)
+    np.testing.assert_equal(given[:6], given[6:])
 
 
 def test_test_people_change_neither_the_population_nor_the_choice_of_method(tmp_path):
-    def final_files(name, trials):
-        pipeline = Pipeline(
-            tmp_path / name, trials, "cross_subject", quick=True, split={"folds": 2}
-        )
-        split = read_split(pipeline.split().fit().folder / "repeat0/splits.npz", 0)
-        assemble(
-            Fold.open(pipeline.folder / "repeat0/splits.npz", 0, pipeline.folder / "repeat0/fold0"),
-            trials,
-            seed=0,
-        ).save(tmp_path / name)
-        return split, {f.name: f.read_bytes() for f in (tmp_path / name / "model").glob("model.*")}
+    def stored_adapter(name, trials):
+        config = {"quick": True, "split": {"folds": 2}}
+        folder = Pipeline(tmp_path / name, trials, "cross_subject", **config).split().fit().folder
+        fold = Fold.open(folder / "repeat0/splits.npz", 0, folder / "repeat0/fold0")
+        adapter = fit_adapter(fold, trials, seed=0, gap=0)
+        assert adapter.tunings
+        store.save(adapter, folder / "adapter.npz")
+        return fold.split, (folder / "adapter.npz").read_bytes()
 
     trials = make_trials(n_subjects=8, shift=2)
-    split, before = final_files("a", trials)
+    split, before = stored_adapter("a", trials)
     x, y = trials.x.copy(), trials.y.copy()
     x[split.test], y[split.test] = 9 * x[split.test] + 5, y[split.test][::-1]
-    after = final_files("b", replace(trials, x=x, y=y))[1]
-    assert b"centred_person" in before["model.npz"]
-    assert after == before
+    assert stored_adapter("b", replace(trials, x=x, y=y))[1] == before
 
 
 def test_the_hierarchy_recovers_its_variances():
@@ -215,16 +169,6 @@ def test_the_hierarchy_recovers_its_variances():
     hierarchy = Hierarchy.fit(z, y, subject, 4)
     np.testing.assert_allclose(hierarchy.interaction, 0.25, rtol=0.25)
     np.testing.assert_allclose(1 / np.linalg.eigvalsh(hierarchy.offset_precision), 9, rtol=0.3)
-
-
-def test_order_helps_in_holds_and_is_ignored_in_shuffled_trials():
-    rng, y = np.random.default_rng(0), np.repeat(np.tile([0, 1], 10), 20)
-    likelihood = np.exp(1.5 * (1.5 * np.eye(2)[y] + rng.normal(size=(400, 2))))
-    alone, order, shares = likelihood.argmax(axis=1), rng.permutation(400), np.full(2, 0.5)
-    assert (responsibilities(likelihood, shares, 1).argmax(1) == y).mean() > (
-        alone == y
-    ).mean() + 0.08
-    assert (responsibilities(likelihood[order], shares, 1).argmax(1) == alone[order]).all()
 
 
 def with_sessions(trials):

@@ -90,10 +90,21 @@ def test_a_study_folder_of_version_3_can_be_fitted_again(tmp_path):
     assert (study / "trials.npz").read_bytes() == (FIXTURES / "study_v3/trials.npz").read_bytes()
 
 
-def test_the_population_of_version_2_adapts_as_it_did(tmp_path):
-    folder, again = FIXTURES / "calibrated_v2", tmp_path / "again"
-    assert run("calibrate", folder, folder / "labelled.npz", "--out", again) == 0
-    predicts_as_it_did(again, folder, tmp_path / "now.csv")
+@pytest.mark.parametrize("name", ["calibrated_v2", "emg_v3", "eeg_v3"])
+def test_a_stored_population_still_adapts_to_labels(name):
+    model = load(FIXTURES / name)
+    with np.load(FIXTURES / name / "trials.npz") as person:
+        x, y = person.get("x", person.get("X")), np.searchsorted(model.classes_, person["y"])
+    y = np.roll(model.classes_, 1)[y]
+    mine = model.calibrate(x, y)
+    assert np.mean(model.predict(x) == y) < 0.5 <= np.mean(mine.predict(x) == y)
+    assert "no gain is promised" in str(mine.calibration).lower()
+
+
+@pytest.mark.parametrize("name", ["calibrated_v1", "calibrated_v2", "graph_v3", "hbnn_v3"])
+def test_a_converted_model_can_be_saved_in_todays_format(name, tmp_path):
+    load(FIXTURES / name).save(tmp_path)
+    predicts_as_it_did(tmp_path, FIXTURES / name, tmp_path / "now.csv")
 
 
 def test_a_model_of_version_1_can_still_be_calibrated(tmp_path):

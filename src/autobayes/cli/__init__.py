@@ -93,8 +93,13 @@ def _parser() -> argparse.ArgumentParser:
     calibrate.add_argument(
         "--method",
         metavar="NAME",
-        help="adapt by this method, even where calibrate would hold back: none, centring, person, "
-        "centred_person, recentring, regression or labels",
+        help="adapt by this method, even where calibrate would hold back: none, person, "
+        "recentring or labels",
+    )
+    calibrate.add_argument(
+        "--covers-classes",
+        action="store_true",
+        help="your word that INPUT holds every class in its usual share",
     )
     return parser
 
@@ -209,4 +214,5 @@ def _apply(arguments: argparse.Namespace) -> None:
         calibrate.suggest(arguments.model, arguments.input, arguments.n, *shared)
     else:
         labels = arguments.labels, arguments.no_labels
-        calibrate.calibrate(arguments.model, arguments.input, *labels, *shared, arguments.method)
+        how = arguments.method, arguments.covers_classes
+        calibrate.calibrate(arguments.model, arguments.input, *labels, *shared, *how)

@@ -6,32 +6,27 @@ from typing import Any
 
 import numpy as np
 
+from autobayes.data.scaling import groups_of
 from autobayes.data.trials import levels_of
 from autobayes.errors import UserError, naming, some
 from autobayes.model.core import UNMONITORED, Model
-from autobayes.model.monitor.sample import groups_of
-from autobayes.model.monitor.screening import Screening
+from autobayes.model.monitor.screening import Screening, channels_are
 from autobayes.reading.new import NewInput, Reduce, read_new
 
 # A file of fewer trials that is mostly bad may be a bad moment, and is no reason to refuse others.
 _FEWEST_TO_REFUSE = 5
 
 
-def open_input(folder: Path, source: Path, step: float | None) -> tuple[Model, NewInput]:
-    """Open a model and read new data for it. A file whose signals are mostly bad is refused."""
-    model = Model.load(folder)
-    new = read_input(model, source, step)
-    if model.monitor:
-        check_signals(model.monitor.screen(new.x[new.usable])[0], model.monitor.names, new, source)
-    return model, new
-
-
 def read_input(
     model: Model, source: Path, step: float | None, reduce: Reduce | None = None
 ) -> NewInput:
-    """Read new data for a model, and say what was read."""
+    """Read new data for a model. Say what was read, and what speaks against the model."""
     new = read_new(source, model.spec, step, reduce)
-    print("\n".join(new.summary + [UNMONITORED] * (model.monitor is None)), flush=True)
+    cautions = (
+        model.doubt and f"Warning: {model.doubt} See its report.",
+        not model.monitor and UNMONITORED,
+    )
+    print(*new.summary, *filter(None, cautions), sep="\n", flush=True)
     return new
 
 
@@ -39,17 +34,21 @@ def check_signals(
     screening: Screening, names: tuple[str, ...], new: NewInput, source: Path
 ) -> None:
     """Refuse input with a file that is mostly bad, or else say what is wrong with its trials."""
-    files, codes = np.unique(new.file[new.usable], return_inverse=True)
+    files, left_out = new.file[new.usable], screening.left_out
     with naming(source):
         screening.require_mostly_good(names)
-        for file, rows in zip(files, groups_of(codes), strict=True):
+        for rows in groups_of(files):
             if len(rows) >= _FEWEST_TO_REFUSE:
-                with naming(file):
-                    screening.take(rows).require_mostly_good(names)
+                with naming(files[rows[0]]):
+                    Screening(*(part[rows] for part in screening)).require_mostly_good(names)
     if screening.bad.any():
         print(f"Warning: {screening.describe(names)} They are not used.")
-    if screening.left_out.any():
-        print(f"Warning: {screening.describe_left_out(names)}")
+    if left_out.any():
+        print(
+            f"Warning: {channels_are(names, left_out.any(axis=0))} flat, or all but flat, in "
+            f"{left_out.any(axis=1).sum():,} of {len(files):,} trials, which were classified from "
+            "the other channels."
+        )
 
 
 def position(new: NewInput, row: int) -> dict[str, Any]:
@@ -59,20 +58,10 @@ def position(new: NewInput, row: int) -> dict[str, Any]:
     return {"trial": row + 1, "file": str(new.file[row]), "onset": onset}
 
 
-def check_file(out: Path, source: Path, overwrite: bool) -> None:
-    """Refuse an output file that would replace something."""
-    if out.is_dir():
-        raise UserError(f"{out} is a folder. Give --out the name of a .csv file.")
-    if out.exists() and source.exists() and out.samefile(source):
-        raise UserError(f"{out} is the input. Choose another --out.")
-    if out.exists() and not overwrite:
-        raise UserError(f"{out} exists. Choose another --out, or add --overwrite.")
-
-
 def check_one_person(new: NewInput, source: Path) -> None:
     """Refuse input that names several subjects."""
     if len(people := levels_of(new.subject)) > 1:
         raise UserError(
-            f"{source} holds {len(people)} subjects ({some(people, 5)}), and calibration is for "
+            f"{source} holds {len(people)} subjects ({some(people)}), and calibration is for "
             "one person. Give one person's data."
         )

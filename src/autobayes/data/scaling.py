@@ -76,3 +76,9 @@ def _bins(n_times: int, n_bins: int) -> np.ndarray:
     """Return the (times, bins) matrix that averages. The first bins take the samples left over."""
     sizes = n_times // n_bins + (np.arange(n_bins) < n_times % n_bins)
     return np.repeat(np.diag(1 / sizes), sizes, axis=0).astype(np.float32)
+
+
+def groups_of(values: np.ndarray) -> list[np.ndarray]:
+    """Return the positions of each distinct value, in their own order."""
+    order = np.argsort(values, kind="stable")
+    return np.split(order, np.flatnonzero(values[order[1:]] != values[order[:-1]]) + 1)

@@ -1,22 +1,20 @@
 """AutoBayes as a scikit-learn classifier."""
 
-import sys
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Self
 
 from autobayes.config.base import Protocol
 from autobayes.config.schema import Config
-from autobayes.config.split import SplitSettings
 from autobayes.data.selection import selection_key
 from autobayes.data.splits import Split, final_split
 from autobayes.data.trials import Trials
 from autobayes.errors import UserError, unknown
 from autobayes.estimators.validation import GroupedClassifier
 from autobayes.learners.catalogue import baselines_for
-from autobayes.pipeline.final import final_model
+from autobayes.model.assembly import final_model
 from autobayes.pipeline.loop import fit_fold, one_thread
 from autobayes.pipeline.member import Runtime
 from autobayes.pipeline.study import study_in_memory
@@ -36,25 +34,53 @@ class AutoBayesClassifier(GroupedClassifier):
 
     Parameters
     ----------
-    models : "core", "paper", "all", or names such as ["A", "Ez-var"]
-    graphs : your own, as under ``graphs`` in the config. Name them in ``models``
-    baselines : names such as ["logistic_regression"], or None for all that fit the data
-    views : those that get a linear head, such as ["covariance"], or None for the preset's
-    quick : train no graph model, and just the cheap baselines
-    frequencies : those of an SSVEP's stimuli in Hz, for the baseline ``cca``
-    preset : "fast" or "paper"
-    training : changes to the preset, as under ``training`` in the config
-    sfreq : a signal's rate in Hz, which the views and baselines use
-    channels : the names of an array's channels or columns. ``mne.Epochs`` bring both of these
-    device : "auto", "cpu" or "cuda", for training. The fitted model is on the CPU
-    random_state : int, RandomState or None. An int is the ``seed`` of ``autobayes fit``
+    models : {"core", "paper", "all"} or sequence of str, default "core"
+        The graph models: a set, or names such as ``["A", "Ez-var"]``.
+    graphs : dict, optional
+        Your own, as under ``graphs`` in the config. Name them in ``models``.
+    baselines : sequence of str, optional
+        Names such as ``["logistic_regression"]``. By default, all that suit the data.
+    views : sequence of str, optional
+        The feature sets that get a linear model, such as ``["covariance"]``.
+    quick : bool, default False
+        Train no graph model, and just the cheap baselines.
+    frequencies : sequence of float, optional
+        Those of an SSVEP's stimuli in Hz, for the baseline ``cca``.
+    preset : {"fast", "paper"}, default "fast"
+    training : dict, optional
+        Changes to the preset, as under ``training`` in the config.
+    signal_profile : dict, optional
+        What kind of signal it is, as in the config. What is not stated is found from the data.
+    sfreq : float, optional
+        A signal's rate in Hz. ``mne.Epochs`` bring their own.
+    channels : sequence of str, optional
+        The names of an array's channels or columns.
+    device : {"auto", "cpu", "cuda"}, default "auto"
+        Where to train. The fitted model is on the CPU.
+    random_state : int, RandomState or None
+        An int is the ``seed`` of ``autobayes fit``.
 
     Attributes
     ----------
-    classes_ : the labels
-    weights_ : each member's weight in the blend, by name
-    validation_scores_ : each member's balanced accuracy on the held-out trials, by name
-    model_ : the fitted ``Model``
+    classes_ : ndarray
+        The labels.
+    weights_ : dict
+        Each member's weight in the ensemble, by name.
+    validation_scores_ : dict
+        Each member's balanced accuracy on the held-out trials, by name.
+    model_ : Model
+        The fitted model, which can be calibrated, streamed and saved.
+
+    References
+    ----------
+    Demir, Koike-Akino, Wang and Erdogmus (2021). AutoBayes: automated Bayesian graph exploration
+    for nuisance-robust inference. IEEE Access 9.
+
+    Examples
+    --------
+    >>> classifier = AutoBayesClassifier(quick=True, sfreq=100.0, random_state=0)
+    >>> bool(classifier.fit(X, y, groups=subject).score(X_new, y_new) > 0.5)
+    True
     """
 
     def __init__(
@@ -68,6 +94,7 @@ class AutoBayesClassifier(GroupedClassifier):
         frequencies: Sequence[float] = (),
         preset: str = "fast",
         training: Mapping[str, Any] | None = None,
+        signal_profile: Mapping[str, Any] | None = None,
         sfreq: float | None = None,
         channels: Sequence[str] | None = None,
         device: str = "auto",
@@ -81,27 +108,48 @@ class AutoBayesClassifier(GroupedClassifier):
         self.frequencies = frequencies
         self.preset = preset
         self.training = training
+        self.signal_profile = signal_profile
         self.sfreq = sfreq
         self.channels = channels
         self.device = device
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None, nuisances: Any = None) -> Self:
-        """Learn from trials whose subjects are ``groups``. None or NaN is an unknown value.
+        """Train the members, and blend them by their scores on held-out trials.
 
-        ``nuisances`` has a column for each further one, such as the session: S2, S3 and so on.
+        Parameters
+        ----------
+        X : array, mne.Epochs or DataFrame
+            Of shape (trials, features) or (trials, channels, times).
+        y : array of shape (trials,)
+            The classes.
+        groups : array of shape (trials,), optional
+            Each trial's subject. None or NaN is an unknown one.
+        nuisances : array of shape (trials, n), DataFrame or dict, optional
+            A column for each further one, such as the session. They are S2, S3 and so on.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> classifier = AutoBayesClassifier(quick=True, views=["stats"], baselines=[])
+        >>> sorted(classifier.fit(X, y, groups=subject).weights_)
+        ['ridge_joint', 'ridge_stats']
         """
         trials, spec, seed = self._training_trials(
             X, y, groups, nuisances, self.channels, self.sfreq
         )
         settings = {k: v for k, v in self.get_params().items() if k in Config.model_fields}
-        config = Config.parse(settings | {"nuisances": list(trials.nuisances)})
+        stated = {"nuisances": list(trials.nuisances), "signal_profile": self.signal_profile or {}}
+        config = Config.parse(settings | stated)
         for name in config.baselines or ():
             if name not in (offered := baselines_for(trials.kind, True)):
                 raise unknown("baseline", name, offered)
-        protocol, split = _final_split(trials, config.split, derive_seed(seed, "split", 0))
+        protocol, split = _final_split(trials, config, derive_seed(seed, "split", 0))
         study = study_in_memory(config.model_copy(update={"protocols": (protocol,)}), trials.kind)
-        with one_thread(), _denormals_restored():
+        with one_thread():
             runtime = Runtime(config.device)
             fold = fit_fold(study, trials, split, protocol, runtime, seed, final=True).fold
             if study.models and not fold.weights().keys() & study.models:
@@ -118,29 +166,20 @@ class AutoBayesClassifier(GroupedClassifier):
         return self
 
 
-def _final_split(trials: Trials, settings: SplitSettings, seed: int) -> tuple[Protocol, Split]:
+def _final_split(trials: Trials, config: Config, seed: int) -> tuple[Protocol, Split]:
     """Validate on new people where the trials allow it, and else on each one's later trials.
 
     The gap before those narrows only where a wider one would leave a class no training trial.
     """
+    config.signal_profile.twins(trials.classes)  # An unknown class is no reason to try again.
     attempts: list[tuple[Protocol, dict[str, Any]]]
     attempts = [("cross_subject", {}), ("cross_subject", {"folds": "each"})]
-    attempts += [("blocked", {"gap": settings.gap * share}) for share in _GAP_SHARES]
+    attempts += [("blocked", {"gap": config.split.gap * share}) for share in _GAP_SHARES]
     for protocol, changes in attempts:
         with suppress(UserError):
-            return protocol, final_split(trials, protocol, settings.updated(changes), seed)
+            settings = config.split.updated(changes)
+            return protocol, final_split(trials, protocol, settings, seed, config.signal_profile)
     raise UserError(
         "There are too few samples of each class to validate on some that are no neighbours of "
         "the training samples. Give more."
     )
-
-
-@contextmanager
-def _denormals_restored() -> Iterator[None]:
-    """Training makes the processor round tiny numbers to zero, in the caller's NumPy too."""
-    flushing = sys.float_info.min / 2 == 0
-    try:
-        yield
-    finally:
-        if torch := sys.modules.get("torch"):
-            torch.set_flush_denormal(flushing)

@@ -1,6 +1,7 @@
 """The hierarchical Bayesian neural network as a scikit-learn classifier."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,10 +10,9 @@ from autobayes.config.hbnn import HbnnRecipe, HbnnSettings
 from autobayes.config.schema import Config
 from autobayes.estimators.validation import GroupedClassifier
 from autobayes.learners.hbnn.learner import HierarchicalModel
+from autobayes.model.assembly import monitored
 from autobayes.model.blend import Blend
-from autobayes.model.core import Model
 from autobayes.model.ensemble import Ensemble
-from autobayes.model.monitor.fitting import monitored
 
 _DEFAULTS = HbnnSettings()
 
@@ -25,17 +25,36 @@ class HBNNClassifier(GroupedClassifier):
 
     Parameters
     ----------
-    hidden : units per hidden layer. () gives hierarchical multinomial regression
-    epochs : passes over the trials. Small data gets more, to make at least 200 steps
-    learning_rate, kl_weight : as under ``hbnn`` in the config
-    device : "auto", "cpu" or "cuda", for training. Only "cuda" takes a GPU
+    hidden : sequence of int
+        Units per hidden layer. ``()`` gives hierarchical multinomial regression.
+    epochs : int
+        Passes over the trials. Small data gets more, to make at least 200 steps.
+    learning_rate, kl_weight : float
+        As under ``hbnn`` in the config.
+    device : {"auto", "cpu", "cuda"}, default "auto"
+        Where to train. Only "cuda" takes a GPU.
     random_state : int, RandomState or None
 
     Attributes
     ----------
-    classes_ : the labels
-    groups_ : the subjects that have weights of their own, as text
-    model_ : the fitted ``Model``
+    classes_ : ndarray
+        The labels.
+    groups_ : tuple of str
+        The subjects that have weights of their own.
+    model_ : Model
+        The fitted model, which can be streamed and saved.
+
+    References
+    ----------
+    Joshi, Ghosh, Betke, Sclaroff and Pfister (2017). Personalizing gesture recognition using
+    hierarchical Bayesian neural networks. CVPR.
+
+    Examples
+    --------
+    >>> features = np.log(X.std(axis=2))
+    >>> network = HBNNClassifier(hidden=(), epochs=20, random_state=0).fit(features, y, subject)
+    >>> bool(np.mean(network.predict(features, groups=subject) == y) > 0.8)
+    True
     """
 
     def __init__(
@@ -56,10 +75,29 @@ class HBNNClassifier(GroupedClassifier):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None, nuisances: Any = None) -> Self:
-        """Learn from trials whose subjects are ``groups``. Those with none form one more group.
+        """Learn the shared weights, and each subject's. Trials with none form one more group.
 
-        With ``nuisances``, such as the session, each of their combinations within a subject gets
-        weights of its own, and the inference network weights those in ``predict``.
+        Parameters
+        ----------
+        X : array, mne.Epochs or DataFrame
+            Of shape (trials, features) or (trials, channels, times).
+        y : array of shape (trials,)
+            The classes.
+        groups : array of shape (trials,), optional
+            Each trial's subject. None or NaN is an unknown one.
+        nuisances : array of shape (trials, n), DataFrame or dict, optional
+            Further ones, such as the session. Each of their combinations within a subject gets
+            weights of its own, and the inference network weights those in ``predict``.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> network = HBNNClassifier(hidden=(), epochs=1).fit(X.std(axis=2), y, groups=subject)
+        >>> len(network.groups_)
+        9
         """
         trials, spec, seed = self._training_trials(X, y, groups, nuisances)
         keys = ("hidden", "epochs", "learning_rate", "kl_weight")
@@ -67,6 +105,6 @@ class HBNNClassifier(GroupedClassifier):
         device = Config.parse({"device": self.device}).device
         network = HierarchicalModel.fit(trials, recipe, seed, device)
         ensemble = Ensemble({"hbnn": network}, Blend({"hbnn": 1}, {"hbnn": 1}))
-        self.model_ = monitored(Model(spec, ensemble), trials, np.arange(len(trials)))
+        self.model_ = replace(monitored(ensemble, trials, np.arange(len(trials))), spec=spec)
         self.groups_ = network.subjects
         return self

@@ -20,6 +20,9 @@ from autobayes.reading.leaks import leak_warnings
 from autobayes.reading.limits import check_classes
 from autobayes.reading.options import InputSpec
 
+# Features with a large offset are centred before they become float32.
+_FLOATS = (np.float32, np.float64)
+
 
 class GroupedClassifier(ClassifierMixin, BaseEstimator):
     """Takes (trials, features), (trials, channels, times) or ``mne.Epochs``, and the subjects."""
@@ -33,21 +36,58 @@ class GroupedClassifier(ClassifierMixin, BaseEstimator):
     model_: Model
 
     def predict_proba(self, X: Any, groups: Any = None) -> np.ndarray:
-        """Return a probability for each of ``classes_``."""
+        """Return a probability for each of ``classes_``, with all taken as equally common.
+
+        Parameters
+        ----------
+        X : array of shape (trials, ...), mne.Epochs or DataFrame
+        groups : array of shape (trials,), optional
+            Each trial's subject. Only ``HBNNClassifier`` reads it.
+
+        Returns
+        -------
+        ndarray of shape (trials, classes)
+
+        Examples
+        --------
+        >>> classifier.predict_proba(X_new).shape
+        (120, 3)
+        """
         check_is_fitted(self)
         if (epochs := _as_epochs(X)) is None:
-            x = validate_data(self, X, reset=False, allow_nd=True, dtype=np.float32, order="C")
+            x = validate_data(self, X, reset=False, allow_nd=True, dtype=_FLOATS, order="C")
             if x.shape[1:] != self.trial_shape_:
                 raise ValueError(
                     f"Trials have shape {x.shape[1:]}, and had {self.trial_shape_} in fit."
                 )
-        x = given_trials(x if epochs is None else epochs, self.model_.spec)
-        trials = Trials.from_arrays(x, subject=_subjects(groups, x))
-        posterior = self.model_.guesses(trials).astype(np.float64)
-        return posterior / posterior.sum(axis=1, keepdims=True)
+        model, spec = self.model_, self.model_.spec
+        x = given_trials(x if epochs is None else epochs, spec)
+        if model.monitor:
+            screening, x = model.monitor.screen(x)
+            if screening.bad.any():
+                cause = screening.describe(model.monitor.names)
+                _warn(f"{cause} Their predictions mean nothing. `model_.predict` gives them None.")
+        posterior = model.probabilities(Trials.from_arrays(x, subject=_subjects(groups, x)))
+        return posterior / posterior.sum(axis=1, keepdims=True, dtype=np.float64)
 
     def predict(self, X: Any, groups: Any = None) -> np.ndarray:
-        """Return the likeliest class."""
+        """Return each trial's likeliest class.
+
+        Parameters
+        ----------
+        X : array of shape (trials, ...), mne.Epochs or DataFrame
+        groups : array of shape (trials,), optional
+            Each trial's subject. Only ``HBNNClassifier`` reads it.
+
+        Returns
+        -------
+        ndarray of shape (trials,)
+
+        Examples
+        --------
+        >>> classifier.predict(X_new[20:22]).tolist()
+        ['rest', 'rest']
+        """
         likeliest = self.predict_proba(X, groups).argmax(axis=1)
         return self.classes_[likeliest]
 
@@ -71,7 +111,7 @@ class GroupedClassifier(ClassifierMixin, BaseEstimator):
         """
         epochs = _as_epochs(X)
         array = X if epochs is None else epochs.get_data(verbose="error")
-        x, y = validate_data(self, array, y, allow_nd=True, dtype=np.float32, order="C")
+        x, y = validate_data(self, array, y, allow_nd=True, dtype=_FLOATS, order="C")
         check_classification_targets(y)
         if x.ndim > 3:
             raise ValueError("X is (trials, features) or (trials, channels, times).")
@@ -86,24 +126,26 @@ class GroupedClassifier(ClassifierMixin, BaseEstimator):
             getattr(self, "feature_names_in_", None) if channels is None else channels,
             sfreq,
         )
-        if left_out := trials.provenance.left_out:
-            warnings.warn(f"Left out as no signals: {some(left_out)}.", UserWarning, stacklevel=3)
-        if groups is None:
-            warnings.warn(
-                f"{type(self).__name__}.fit got no `groups`, so it takes all trials for one "
-                "person's, and cannot learn how people differ. Pass each trial's subject.",
-                UserWarning,
-                stacklevel=3,
-            )
         check_classes(len(classes))
+        if left_out := trials.provenance.left_out:
+            _warn(f"Left out as no signals: {some(left_out)}.")
+        if groups is None:
+            _warn(
+                f"{type(self).__name__}.fit got no `groups`, so it takes all trials for one "
+                "person's, and cannot learn how people differ. Pass each trial's subject."
+            )
         for warning in leak_warnings(trials):
-            warnings.warn(warning.removeprefix(WARNING), UserWarning, stacklevel=3)
+            _warn(warning.removeprefix(WARNING))
         if is_measurement(trials):
-            warnings.warn(measurement_note(trials), UserWarning, stacklevel=3)
+            _warn(measurement_note(trials))
         self.classes_, self.trial_shape_ = classes, x.shape[1:]
         if isinstance(self.random_state, Integral):
             return trials, spec, int(self.random_state)
         return trials, spec, int(check_random_state(self.random_state).randint(2**31 - 1))
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, UserWarning, stacklevel=4)
 
 
 def _as_epochs(X: Any) -> Any:

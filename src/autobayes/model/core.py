@@ -1,60 +1,98 @@
-"""The model that folds, ``fit`` and the estimators all make, and that ``autobayes.load`` opens."""
+"""The model that ``fit`` and the estimators make, and that ``autobayes.load`` opens.
 
+A prediction is a short chain: prepare the input, check it, ask the members, blend, and adapt.
+"""
+
+import math
 import warnings
-from dataclasses import dataclass, replace
+from collections import deque
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from autobayes.data.design import Design
 from autobayes.data.scaling import chunks
-from autobayes.data.trials import Trials
+from autobayes.data.trials import Trials, levels_of
 from autobayes.errors import UserError
 from autobayes.features.alignment import Reference
-from autobayes.model import adapting
+from autobayes.files import user_path
 from autobayes.model.ensemble import Ensemble
+from autobayes.model.folder import read_model, write_model
+from autobayes.model.inputs import check_filtered, fingerprints
 from autobayes.model.monitor.core import FAMILIAR, Monitor
-from autobayes.model.monitor.screening import Screening
+from autobayes.model.monitor.watch import Watch
 from autobayes.model.person.adapter import Adapter
 from autobayes.model.person.calibration import Calibration
+from autobayes.model.person.guard import BLIND
+from autobayes.model.person.observed import PARTS, UNLABELLED, Observed
+from autobayes.model.person.tracking import Tracker
 from autobayes.model.priors import Prior, shares_of, with_shares
+from autobayes.model.stream import Stream, windows_in
+from autobayes.reading.given import class_codes, given_trials
+from autobayes.reading.live import LiveWindows
 from autobayes.reading.options import InputSpec
-
-if TYPE_CHECKING:
-    from autobayes.model.person.regression import Regression
-    from autobayes.model.stream import Stream
 
 _CHUNK_VALUES = 2**20
 UNMONITORED = (
     "An earlier release fitted this model, so it does not check for bad or unfamiliar signals. Fit "
     "it again to get these checks."
 )
+_DOUBTS = {
+    "chance": "This model's verdict is chance: it did no better than guessing on held-out data.",
+    "confounded": "This model's verdict is confounded: it may read something other than the class.",
+}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Model:
-    """An ensemble, with how to read its input and how to adapt it to a person.
+    """An ensemble, with how to read and check its input and how to adapt it to a person.
 
-    Its methods take trials as ``fit`` cut them, of any float type, or ``mne.Epochs``, whose
-    channels are matched by name, and which are filtered, resampled and cropped as in training.
+    Get one from ``autobayes.load``, or as an estimator's ``model_``. Its methods take an array of
+    trials that are filtered and cut as in training, or ``mne.Epochs`` or a data frame, whose
+    channels are matched by name. Epochs are filtered, resampled and cropped for you.
 
-    ``calibration`` says what ``calibrate`` did. ``reference`` aligns that person, and ``n_labels``
-    counts their labels. ``origin`` is a digest of what the model was fitted on. ``shares``
-    are the classes' in training. Models of formats 1 and 2 have neither those nor a ``monitor``.
+    Attributes
+    ----------
+    classes_ : ndarray of str
+        The classes' names, in the order of the probabilities.
+    status : {"above_chance", "confounded", "chance", ""}
+        That of its study's verdict. It is blank for an estimator's model, which has none.
+    calibration : Calibration or None
+        What ``calibrate`` did. Print it for the method, and the gain to expect.
+    n_labels : int
+        How many labels calibrated it.
+    design : Design or None
+        How the classes lay among the training people, and the signal's profile.
+
+    Examples
+    --------
+    >>> model
+    Model(shape=(4, 40), classes=('fist', 'open', 'rest'))
+    >>> model.calibrate(X_new).predict(X_new).shape
+    (120,)
     """
 
     spec: InputSpec
     ensemble: Ensemble
-    regression: "Regression | None" = None
-    aligned: bool = False
-    origin: str = ""
-    reference: Reference | None = None
-    n_labels: int = 0
+    monitor: Monitor | None = None
     adapter: Adapter | None = None
     calibration: Calibration | None = None
-    monitor: Monitor | None = None
+    n_labels: int = 0
+    # An aligned model predicts only once `calibrate` has given it one person's reference.
+    aligned: bool = False
+    reference: Reference | None = None
+    # Of training: a digest, the classes' shares, the design, the verdict and the people.
+    origin: str = ""
     shares: tuple[float, ...] | None = None
+    design: Design | None = None
+    status: str = ""
+    subjects: tuple[str, ...] = ()
+    # The fingerprints of the trials of training, and of those of the calibration.
+    seen: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
+    calibrated_on: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
 
     def __repr__(self) -> str:
         method = f", calibrated={self.calibration.method!r}" if self.calibration else ""
@@ -65,37 +103,134 @@ class Model:
         """The classes' names, as text, in the order of the probabilities."""
         return np.array(self.spec.classes)
 
-    def predict_proba(self, X: Any, prior: Prior = None) -> np.ndarray:
-        """Return a (trials, classes) array, with NaN for a trial whose signal is bad.
+    def prepare(self, X: Any, sfreq: float | None = None) -> np.ndarray:
+        """Filter, resample and crop an array of raw trials, as ``autobayes predict`` does a file's.
 
-        ``prior`` is how common the classes are: "training", which is the default, "equal", or their
-        shares, by name or in the order of ``classes_``. No trial's result depends on another.
+        Parameters
+        ----------
+        X : array of shape (trials, channels, times)
+        sfreq : float, optional
+            Its sampling rate in Hz. By default, that of the training data as it was recorded.
+
+        Returns
+        -------
+        ndarray of float32
+            What the other methods take.
+
+        Examples
+        --------
+        >>> model.prepare(X_new.repeat(2, axis=2), sfreq=200).shape
+        (120, 4, 40)
+        """
+        return given_trials(
+            X, self.spec, True, sfreq or self.spec.recorded_sfreq or self.spec.sfreq
+        )
+
+    def predict_proba(self, X: Any, prior: Prior = None) -> np.ndarray:
+        """Return each class's probability. No trial's result depends on another.
+
+        Parameters
+        ----------
+        X : array of shape (trials, ...), mne.Epochs or DataFrame
+        prior : "training", "equal", dict or sequence, default "training"
+            How common the classes are: by name, or in the order of ``classes_``.
+
+        Returns
+        -------
+        ndarray of shape (trials, classes)
+            NaN for a trial whose signal is bad.
+
+        Examples
+        --------
+        >>> model.predict_proba(X_new, prior={"fist": 1, "open": 1, "rest": 0})[0, 2].item()
+        0.0
         """
         shares = shares_of(prior, self.spec.classes, self.shares)
-        return with_shares(self._checked(X), shares)
+        kept, trials = self._usable(X)
+        posterior = np.full((len(kept), len(shares)), np.nan)
+        if kept.any():
+            posterior[kept] = self.probabilities(trials)
+        if not self.monitor:
+            warnings.warn(UNMONITORED, UserWarning, stacklevel=2)
+        return with_shares(posterior, shares)
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return each trial's likeliest class at equal priors, or None if its signal is bad."""
-        posterior = self._checked(X)
+        """Return each trial's likeliest class, with all classes taken as equally common.
+
+        Parameters
+        ----------
+        X : array of shape (trials, ...), mne.Epochs or DataFrame
+
+        Returns
+        -------
+        ndarray of shape (trials,)
+            The classes' names, and None for a trial whose signal is bad.
+
+        Examples
+        --------
+        >>> model.predict([X_new[20], 0 * X_new[20]]).tolist()
+        ['rest', None]
+        """
+        posterior = self.predict_proba(X, "equal")
         labels, bad = self.classes_[posterior.argmax(axis=1)], np.isnan(posterior[:, 0])
         return np.where(bad, np.array(None), labels) if bad.any() else labels
 
-    def calibrate(self, X: Any, y: Any = None, *, method: str | None = None) -> "Model":
-        """Return a model that is adapted to one person, whose trials ``X`` are in time order.
+    def calibrate(
+        self, X: Any, y: Any = None, *, method: str | None = None, covers_classes: bool = False
+    ) -> "Model":
+        """Return a model that is adapted to one person. It starts from the model as it was fitted.
 
-        In ``y``, None is a trial without a label. It starts from the model as it was fitted.
-        ``method`` names the method to take, even where it would otherwise hold back.
+        Where adapting would do harm, the new model predicts as this one was fitted, and its
+        ``calibration`` says why.
+
+        Parameters
+        ----------
+        X : array of shape (trials, ...), mne.Epochs or DataFrame
+            One person's recording.
+        y : sequence of shape (trials,), optional
+            The classes' names, with None for a trial that has no label.
+        method : {"none", "person", "recentring", "labels"}, optional
+            Take this method, even where it would otherwise hold back.
+        covers_classes : bool, default False
+            Your word that every class is there in its usual share. Without labels it is needed
+            where the model cannot tell that by itself, as with most EEG.
+
+        Returns
+        -------
+        Model
+
+        Examples
+        --------
+        >>> mine = model.calibrate(X_new[:60], y_new[:60])
+        >>> mine.n_labels, bool(np.mean(mine.predict(X_new[60:]) == y_new[60:]) > 0.9)
+        (60, True)
         """
-        from autobayes.reading.given import class_codes
-
-        kept, trials = self._mostly_kept(X)
-        codes = class_codes(y, len(kept), self.spec.classes)
-        return adapting.calibrated(self, trials, codes[kept], method)
+        kept, trials = self._usable(X, mostly=True)
+        codes = class_codes(y, len(kept), self.spec.classes)[kept]
+        return self.adapted_to(trials, codes, method, covers_classes)
 
     def suggest(self, X: Any, n: int) -> np.ndarray:
-        """Return the indices of the ``n`` trials that are most worth labelling, the best first."""
-        kept, trials = self._mostly_kept(X)
-        return np.flatnonzero(kept)[adapting.picks(self, trials, n)]
+        """Return the trials that are most worth labelling for ``calibrate``, the best first.
+
+        Parameters
+        ----------
+        X : array of shape (trials, ...), mne.Epochs or DataFrame
+            One person's recording.
+        n : int
+            How many.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            Indices into ``X``.
+
+        Examples
+        --------
+        >>> sorted(y_new[model.suggest(X_new, 3)].tolist())
+        ['fist', 'open', 'rest']
+        """
+        kept, trials = self._usable(X, mostly=True)
+        return np.flatnonzero(kept)[self.picks(trials, n)]
 
     def stream(
         self,
@@ -106,100 +241,207 @@ class Model:
         sfreq: float | None = None,
         familiar: float | None = FAMILIAR,
         track: bool = False,
-    ) -> "Stream":
-        """Return a decoder that decides every ``step`` seconds on the samples pushed into it.
+    ) -> Stream:
+        """Return a decoder that decides on raw samples as they are pushed into it.
 
-        It averages the probabilities of the last ``smooth`` seconds, at equal priors. It gives no
-        label where the highest is under ``reject``, where the signal is bad, or where the windows
-        lie further out than the share ``familiar`` of ordinary ones. None turns that last check
-        off. ``track`` follows a slow drift, with no labels. ``sfreq`` is the samples' rate, if it
-        is not the model's.
+        Parameters
+        ----------
+        step : float
+            Seconds from one decision to the next.
+        smooth : float, default 0
+            Seconds of windows whose probabilities are averaged, at equal priors.
+        reject : float, optional
+            The probability under which a decision is ``unsure``, and has no label.
+        sfreq : float, optional
+            The samples' rate in Hz, if it is not the model's.
+        familiar : float or None, default 0.95
+            The share of ordinary windows to accept. One that lies further from its class is
+            ``unfamiliar``, and has no label. None turns that check off.
+        track : bool, default False
+            Follow a slow drift, with no labels. The classes must alternate.
+
+        Returns
+        -------
+        Stream
+
+        Examples
+        --------
+        >>> stream = model.stream(step=0.1, smooth=0.3)
+        >>> stream.push(np.hstack(X_new[20:23]))[-1].label
+        'rest'
         """
-        from autobayes.model.stream import Stream
-
-        if self.monitor is None and familiar is not None:
+        if not (0 <= smooth < math.inf and 0 <= (reject or 0) <= 1):
+            raise UserError("`smooth` is 0 or more seconds, and `reject` a probability, 0 to 1.")
+        if familiar is not None and (isinstance(familiar, bool | str) or not 0 < familiar <= 1):
+            raise UserError(
+                "`familiar` is the share of ordinary windows to accept, above 0 and up to 1. None "
+                "turns that check off."
+            )
+        if familiar and not self.monitor:
             warnings.warn(UNMONITORED, UserWarning, stacklevel=2)
-        return Stream(self, step, smooth, reject, sfreq, familiar, track)
+        spec, windows = self.spec, LiveWindows(self.spec, step, sfreq)
+        weight = min(1, step * (spec.sfreq or 1) / math.prod(spec.shape[1:]))
+        watch = Watch(self.monitor, familiar, weight) if self.monitor else None
+        tracker = self._tracker(weight) if track else None
+        recent: deque = deque(maxlen=windows_in(smooth, step))
+        return Stream(spec, windows, watch, self.probabilities, tracker, recent, reject or 0)
 
-    def save(self, folder: str | PathLike[str]) -> None:
-        """Write ``folder/model/``. A model that is there stays until the new one is whole."""
-        from autobayes.model.folder import write_model
+    def save(self, folder: str | PathLike[str], overwrite: bool = False) -> None:
+        """Write ``folder/model/``, which ``autobayes.load`` and the commands open.
 
-        write_model(vars(self), Path(folder).expanduser())
+        No file that autobayes did not make is ever replaced.
+
+        Parameters
+        ----------
+        folder : path
+        overwrite : bool, default False
+            Replace a model of another study that is there.
+
+        Examples
+        --------
+        >>> model.save(folder)
+        >>> sorted(file.name for file in (folder / "model").glob("model.*"))
+        ['model.json', 'model.npz']
+        """
+        write_model(vars(self), user_path(folder), overwrite)
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> "Model":
-        """Open what ``fit``, ``calibrate`` or ``save`` wrote. No stored code is run."""
-        from autobayes.model.folder import read_model
+        """Open a stored model. ``autobayes.load`` is the same.
 
-        return cls(**read_model(Path(folder).expanduser()))
+        Parameters
+        ----------
+        folder : path
+
+        Returns
+        -------
+        Model
+
+        Examples
+        --------
+        >>> model.save(folder)
+        >>> Model.load(folder).classes_.tolist()
+        ['fist', 'open', 'rest']
+        """
+        return cls(**read_model(user_path(folder)))
+
+    # The methods below are the library's own, and take `Trials` that have been checked.
+
+    @property
+    def doubt(self) -> str:
+        """A sentence if the verdict speaks against this model, and otherwise nothing."""
+        return _DOUBTS.get(self.status, "")
 
     def probabilities(self, trials: Trials) -> np.ndarray:
-        """Return the (trials, classes) posterior at equal priors, with no check of the signals."""
+        """Return the (trials, classes) posterior at equal priors."""
         if trials.x.size > _CHUNK_VALUES and len(trials) > 1:
             pieces = chunks(np.arange(len(trials)), trials.x[0].size, _CHUNK_VALUES)
             return np.concatenate([self.probabilities(trials.take(rows)) for rows in pieces])
-        return adapting.probabilities(self, trials)
+        if self.calibration and (adapted := self.calibration.adapted):
+            return self.calibration.probabilities(self.observe(trials, [adapted.reads]))
+        return self.ensemble.predict_proba(self._aligned(trials))
 
-    def screened(self, trials: Trials) -> tuple[np.ndarray, Screening, np.ndarray]:
-        """Return ``probabilities`` with NaN for bad trials, what the monitor found, and the trials'
-        values with dead channels filled in. The model must have a monitor."""
-        assert self.monitor is not None
-        screening, x = self.monitor.screen(trials.x)
-        posterior, good = np.full((len(x), len(self.spec.classes)), np.nan), ~screening.bad
-        if x is not trials.x:
-            trials = replace(trials, x=x)
-        if good.any():
-            posterior[good] = self.probabilities(trials if good.all() else trials.take(good))
-        return posterior, screening, x
+    def observe(self, trials: Trials, parts: Collection[str] = PARTS) -> Observed:
+        """Run the ensemble once, and return its scores with the ``parts`` that are asked for."""
+        trials, observer = self._aligned(trials), self.require_adapter().observer
+        return observer(trials, self.ensemble.predict_each(trials, observer.features.scored), parts)
 
-    def guesses(self, trials: Trials) -> np.ndarray:
-        """Return a posterior at equal priors for every trial, and warn of any that is bad."""
-        if self.monitor is None:
-            return self.probabilities(trials)
-        posterior, screening, _ = self.screened(trials)
-        if screening.bad.any():
-            cause = screening.describe(self.monitor.names)
-            message = f"{cause} Their predictions mean nothing. `model_.predict` gives them None."
-            warnings.warn(message, UserWarning, stacklevel=3)
-            posterior[screening.bad] = self.probabilities(trials.take(screening.bad))
-        return posterior
+    def aligned_on(self, trials: Trials) -> "Model":
+        """Return the model with these trials' reference, if it aligns."""
+        if not self.aligned:
+            return self
+        return replace(self, reference=Reference.fit(trials, np.arange(len(trials))))
 
-    def _checked(self, X: Any) -> np.ndarray:
-        kept, trials = self._trials(X)
-        if self.monitor is None:
-            warnings.warn(UNMONITORED, UserWarning, stacklevel=3)
-        posterior = np.full((len(kept), len(self.spec.classes)), np.nan)
-        if kept.any():
-            posterior[kept] = (
-                self.screened(trials)[0] if self.monitor else self.probabilities(trials)
+    def adapted_to(
+        self, trials: Trials, y: np.ndarray, method: str | None, covers_classes: bool
+    ) -> "Model":
+        """Calibrate to one person's trials. ``y`` holds the classes' numbers, or ``UNLABELLED``."""
+        adapter, model, hashes = (
+            self.require_adapter(),
+            self.aligned_on(trials),
+            fingerprints(trials.x),
+        )
+        subjects, observed = levels_of(trials.subject), model.observe(trials)
+        doubt = self.doubt
+        if set(subjects) & set(self.subjects) or np.isin(hashes, self.seen).any():
+            doubt += " This person, or one so named, was in training. Gains are for new people."
+        no_promise = doubt and f"{doubt.strip()} No gain is promised."
+        calibration = adapter.calibrate(observed, y, method, covers_classes, no_promise)
+        # With no reference such a model cannot predict, so it cannot hold back.
+        if self.aligned and calibration.objection not in ("", BLIND):
+            raise UserError(
+                f"This model cannot be aligned to the recording. {calibration.objection} To align "
+                "on it all the same, add `--method none`."
             )
-        return posterior
+        aligned = " It is aligned to the person, which takes the recording to hold every class."
+        calibration = replace(
+            calibration,
+            remarks=calibration.remarks + aligned * self.aligned,
+            subject=subjects[0] if len(subjects) == 1 else "",
+        )
+        n_labels = int(np.count_nonzero(y != UNLABELLED))
+        if calibration.adapted:
+            y = np.where(y == UNLABELLED, calibration.probabilities(observed).argmax(axis=1), y)
+        monitor = self.monitor and self.monitor.calibrated(trials.x, y)
+        return replace(
+            model, calibration=calibration, monitor=monitor, n_labels=n_labels, calibrated_on=hashes
+        )
 
-    def _mostly_kept(self, X: Any) -> tuple[np.ndarray, Trials]:
-        kept, trials = self._trials(X)
-        if kept.mean() < 0.5:
+    def picks(self, trials: Trials, count: int) -> np.ndarray:
+        """Return the rows of the ``count`` trials that are most worth labelling."""
+        adapter = self.require_adapter()
+        if not (isinstance(count, int | np.integer) and 0 < count <= len(trials)):
+            raise UserError(f"There are {len(trials)} usable trials. Ask for 1 to that many.")
+        observed = (self if self.reference else self.aligned_on(trials)).observe(trials)
+        return adapter.suggest(observed, self.calibration or Calibration(), count)
+
+    def require_adapter(self) -> Adapter:
+        """Return what the model has learnt of how people differ, or say why there is nothing."""
+        if self.adapter:
+            return self.adapter
+        if "hbnn" in self.ensemble.members:
+            raise UserError("This model cannot be calibrated. Fit an AutoBayesClassifier for that.")
+        raise UserError(
+            "There is nothing to calibrate. Each person in this model's study had one class, so "
+            "adapting to a person would erase the very thing to predict. For one answer per "
+            "person, use `autobayes predict --by subject`."
+        )
+
+    def _usable(self, X: Any, mostly: bool = False) -> tuple[np.ndarray, Trials]:
+        """Prepare and check: return a mask of the good trials, and those with dead channels filled.
+
+        With ``mostly``, a recording that is mostly bad is refused.
+        """
+        x = given_trials(X, self.spec, keep_bad=self.spec.max_peak_to_peak is not None)
+        kept = ~np.isnan(x.reshape(len(x), -1)[:, 0])
+        if mostly and 2 * kept.mean() < 1:
             raise UserError(
                 f"{(~kept).sum():,} of {len(kept):,} trials are over `max_peak_to_peak`. If the "
                 "unit differs, convert the data to that of training. Otherwise check the sensors."
             )
-        return kept, trials
+        x = x[kept]
+        if not hasattr(X, "ch_names"):
+            check_filtered(x, self.spec)
+        if self.monitor and len(x):
+            screening, x = self.monitor.screen(x)
+            if mostly:
+                screening.require_mostly_good(self.monitor.names)
+            kept[kept], x = ~screening.bad, x[~screening.bad]
+        return kept, Trials.from_arrays(x)
 
-    def _trials(self, X: Any) -> tuple[np.ndarray, Trials]:
-        """Return a mask of the trials that are not over ``max_peak_to_peak``, and those."""
-        from autobayes.reading.given import given_trials
+    def _aligned(self, trials: Trials) -> Trials:
+        if self.aligned and not self.reference:
+            raise UserError(
+                "This model aligns each person, and has no reference for this one. Run `autobayes "
+                "calibrate` on a recording of theirs that covers the classes. It needs no labels."
+            )
+        if self.reference:
+            trials = replace(trials, x=self.reference(trials.x))
+        return trials if trials.sfreq == self.spec.sfreq else replace(trials, sfreq=self.spec.sfreq)
 
-        x = given_trials(X, self.spec, keep_bad=self.spec.max_peak_to_peak is not None)
-        kept = ~np.isnan(x.reshape(len(x), -1)[:, 0])
-        return kept, Trials.from_arrays(x if kept.all() else x[kept], sfreq=self.spec.sfreq)
-
-
-def describe(trials: Trials) -> InputSpec:
-    """Say what trials a model takes, where it is not known how they were read from files."""
-    return InputSpec(
-        kind="table" if trials.kind == "table" else "signal",
-        shape=trials.x.shape[1:],
-        classes=trials.classes,
-        channels=trials.channels or None,
-        sfreq=trials.sfreq,
-    )
+    def _tracker(self, weight: float) -> Tracker:
+        reason = self.adapter.untrackable if self.adapter else "it has no model of the person"
+        if reason:
+            raise UserError(f"This model cannot track a drift: {reason}. Leave out `track=True`.")
+        factor = self.calibration.tuning.inverse_temperature if self.calibration else 1
+        return Tracker(factor * self.require_adapter().usual_logs, weight)

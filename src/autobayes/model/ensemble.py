@@ -28,10 +28,3 @@ class Ensemble:
             for name in self.members.keys() & {*self.blend.used, *also}
         }
         return tasks | {"ensemble": self.blend.predict(tasks)}
-
-    def representation(self, trials: Trials) -> np.ndarray:
-        """Return the first graph model's features, which are empty where there is none."""
-        first = next(iter(self.members.values()))
-        if hasattr(first, "representation"):
-            return first.representation(trials)
-        return np.empty((len(trials), 0))

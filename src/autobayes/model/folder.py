@@ -1,14 +1,14 @@
-"""A model's folder, to and from the fields of ``Model``."""
+"""A model's folder: ``model.npz`` holds all of it, and ``model.json`` describes it."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from autobayes import ownership, store
+from autobayes import store
 from autobayes.errors import UserError
 from autobayes.files import file_hash, read_json, readable, write_json
 from autobayes.model import legacy
+from autobayes.ownership import replacing_model
 from autobayes.reading.options import InputSpec
 from autobayes.version import __version__
 
@@ -18,16 +18,29 @@ _CONTENT = "model.npz"
 _FIX = "Copy the model again, or fit it anew."
 
 
-def write_model(fields: Mapping[str, Any], folder: Path, overwrite: bool = False) -> None:
-    """Write ``folder/model/``, in place of any model of the same study."""
-    with ownership.replacing_model(folder, fields["origin"], overwrite):
-        _write(fields, folder / SUBFOLDER)
+def write_model(fields: Mapping[str, Any], folder: Path, overwrite: bool) -> None:
+    """Write the fields of a ``Model`` as ``folder/model/``."""
+    with replacing_model(folder, fields["origin"], overwrite):
+        store.save(fields, content := folder / SUBFOLDER / _CONTENT)
+        about = {
+            "autobayes": __version__,
+            "input": fields["spec"].model_dump(mode="json"),
+            **{
+                name: fields[name] for name in ("aligned", "n_labels", "origin", "shares", "status")
+            },
+            "files": {_CONTENT: file_hash(content)},
+        }
+        write_json(content.with_name(DESCRIPTION), about, store.FORMAT_VERSION)
+
+
+def inner_folder(folder: Path) -> Path:
+    """Return the ``model/`` within a folder, or the folder if it is that itself."""
+    return folder if (folder / DESCRIPTION).is_file() else folder / SUBFOLDER
 
 
 def read_model(folder: Path) -> dict[str, Any]:
-    """Read a folder with a ``model/``, or that itself."""
-    inner = folder if (folder / DESCRIPTION).is_file() else folder / SUBFOLDER
-    about = read_description(inner)
+    """Return the fields of the ``Model`` that any release stored."""
+    about = read_description(inner := inner_folder(folder))
     with readable(inner / DESCRIPTION, _FIX):
         hashes, spec = dict(about["files"]), InputSpec.parse(about["input"])
     for name, digest in hashes.items():
@@ -35,19 +48,11 @@ def read_model(folder: Path) -> dict[str, Any]:
             raise UserError(f"{inner / name} is missing, cut off or changed. {_FIX}")
     with readable(inner / DESCRIPTION, _FIX):
         if _CONTENT not in hashes:
-            return legacy.model_fields(inner, about)
-        fields = store.load(inner / _CONTENT)
+            return legacy.model_fields(inner, about, spec)
+        fields: dict[str, Any] = store.load(inner / _CONTENT)
         if spec != fields["spec"]:
             raise ValueError("its `input` is not what the model was fitted on")
-    if "head.npz" in hashes:
-        from autobayes.model.person.regression import Regression
-
-        fields["regression"] = Regression.load(inner)
-    members = {
-        name: legacy.MEMBERS[Path(each).suffix](inner / each, spec) if type(each) is str else each
-        for name, each in fields["ensemble"].members.items()
-    }
-    return fields | {"ensemble": replace(fields["ensemble"], members=members)}
+    return fields
 
 
 def read_description(inner: Path) -> dict[str, Any]:
@@ -58,25 +63,3 @@ def read_description(inner: Path) -> dict[str, Any]:
             "`autobayes fit` or `autobayes calibrate`."
         )
     return read_json(inner / DESCRIPTION, store.FORMAT_VERSION, _FIX)
-
-
-def _write(fields: Mapping[str, Any], folder: Path) -> None:
-    # A member that still has a file of its own is stored as that file's name.
-    members = dict(fields["ensemble"].members)
-    for name, member in members.items():
-        if hasattr(member, "save"):
-            members[name] = name + member.suffix
-            member.save(folder / members[name])
-    ensemble = replace(fields["ensemble"], members=members)
-    store.save({**fields, "ensemble": ensemble, "regression": None}, folder / _CONTENT)
-    if fields["regression"]:
-        fields["regression"].save(folder)
-    written = [_CONTENT, *(each for each in members.values() if type(each) is str)]
-    written += ["head.npz", "head.safetensors"] * bool(fields["regression"])
-    about = {
-        "autobayes": __version__,
-        "input": fields["spec"].model_dump(mode="json"),
-        **{name: fields[name] for name in ("aligned", "n_labels", "origin", "shares")},
-        "files": {file.name: file_hash(file) for file in map(folder.joinpath, written)},
-    }
-    write_json(folder / DESCRIPTION, about, store.FORMAT_VERSION)

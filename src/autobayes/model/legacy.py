@@ -6,7 +6,7 @@ file, which returns today's classes.
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -31,39 +31,176 @@ from autobayes.learners.protocol import Decoder
 from autobayes.model.blend import Blend
 from autobayes.model.ensemble import Ensemble
 from autobayes.model.monitor.core import Monitor
-from autobayes.model.person.adapter import Adapter
-from autobayes.model.person.calibration import Calibration
+from autobayes.model.monitor.features import BandPowers
+from autobayes.model.monitor.filling import Filling
+from autobayes.model.monitor.gaussians import Gaussians, WithinPerson
+from autobayes.model.monitor.ranges import Ranges
+from autobayes.model.person.adapter import DRIFT, Adapter
+from autobayes.model.person.calibration import Calibration, Tuning
+from autobayes.model.person.guard import Guard
+from autobayes.model.person.hierarchy import ClassGaussians, Hierarchy
+from autobayes.model.person.methods import DESCRIPTIONS, Adapted, OwnClasses, gaussian_methods
+from autobayes.model.person.observed import PARTS, Observed, Observer, PersonFeatures, Tasks
+from autobayes.model.person.recentring import Covariances, Recentred, Recentring
 from autobayes.reading.options import InputSpec
 
 LAST_VERSION = 3
+_EARLIER = "an earlier release fitted it. Fit it again for that"
 
 
-def model_fields(folder: Path, about: Mapping[str, Any]) -> dict[str, Any]:
+def model_fields(folder: Path, about: Mapping[str, Any], spec: InputSpec) -> dict[str, Any]:
     """Return the fields of a ``Model``. ``about`` is its ``model.json``, whose files are intact."""
-    spec, files = InputSpec.parse(about["input"]), about["files"]
-    fields = {
-        "spec": spec,
-        "ensemble": ensemble(folder, spec),
-        "aligned": about["aligned"],
-        "origin": about["origin"],
-        "n_labels": about["n_labels"],
-        "shares": tuple(about.get("shares") or ()) or None,
-    }
-    if "reference.npz" in files:
+    fields = {name: about.get(name) for name in ("aligned", "origin", "n_labels", "shares")}
+    fields |= {"spec": spec, "ensemble": (members := ensemble(folder, spec))}
+    if "reference.npz" in (files := about["files"]):
         fields["reference"] = Reference(**_arrays(folder / "reference.npz"))
-    if "head.npz" in files:
-        from autobayes.model.person.regression import Regression
-
-        fields["regression"] = Regression.load(folder)
     if "monitor.npz" in files:
-        fields["monitor"] = Monitor.load(folder)
+        fields["monitor"] = monitor(_arrays(folder / "monitor.npz"))
     if "population.json" in files:
-        fields["adapter"] = Adapter.load(folder)
+        fields["adapter"] = adapter(*_described(folder, "population"))
+    elif "head.npz" in files:
+        fields["adapter"] = prior_adapter(len(spec.classes))
     if "person.json" in files:
-        fields["calibration"] = Calibration.load(folder)
-    elif fields["n_labels"]:  # Format 1 had no other method.
-        fields["calibration"] = Calibration.by("regression")
+        fields["calibration"] = calibration(*_described(folder, "person"))
+    elif about["n_labels"]:  # Format 1 had no other method.
+        fields["calibration"] = Calibration(Tuning("regression", weight=1))
+    if (done := fields.get("calibration")) and done.method == "regression":
+        fields["calibration"] = replace(
+            done, adapted=(own := regression(folder, len(spec.classes)))
+        )
+        if own.reads == "network":
+            observer = NetworkObserver(fields["adapter"].observer.features, None, members)
+            fields["adapter"] = replace(fields["adapter"], observer=observer)
     return fields
+
+
+def monitor(arrays: Mapping[str, np.ndarray]) -> Monitor:
+    """Convert ``monitor.npz``. It had a second limit on a trial's size, which caught no more."""
+    kinds = {"features": BandPowers, "people": Gaussians, "person": Gaussians}
+    kinds |= {"within": WithinPerson, "filling": Filling, "ranges": Ranges}
+    parts = {name: _part(kind, arrays, name) for name, kind in kinds.items()}
+    old = parts["ranges"]
+    parts["ranges"] = replace(old, weights=old.weights[0], sizes=old.sizes[:, 0])
+    names, is_ring = tuple(arrays["names"].tolist()), bool(arrays["is_ring"])
+    return Monitor(names, dispensable=arrays["dispensable"], is_ring=is_ring, **parts)
+
+
+def adapter(about: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Adapter:
+    """Convert ``population.json`` and ``.npz``. Its gains were those of other methods, and go."""
+    people, usual = _part(Hierarchy, arrays, "plain"), arrays.get("usual_logs", np.zeros(1))
+    methods = gaussian_methods(people)
+    if linear := _part(Linear, arrays, "recentring"):
+        methods["recentring"] = Recentring(linear, usual)
+    stored = [*map(tuning, about.get("rehearsals") or about.get("plans", ()))]
+    tunings = [each for each in stored if each.method in DESCRIPTIONS]
+    # Format 2 had no row for doing nothing, and kept a typical recording's variance.
+    tunings += [Tuning("none", each.budget) for each in stored if "plans" in about]
+    guard = about.get("guard") or {"spread": ((about["usual"] or {}).get("spread", 0) / 2) ** 0.5}
+    directions = with_prefix(arrays, "reduction:")
+    features = PersonFeatures(tuple(about["scored"]), reduction(directions) if directions else None)
+    return Adapter(
+        Observer(features, _part(Covariances, arrays, "covariances")),
+        people,
+        methods,
+        usual,
+        Guard(
+            guard["spread"],
+            guard.get("log_amplitudes") or Guard.log_amplitudes,
+            guard.get("share", 0) / 2,
+        ),
+        tunings,
+        (about.get("tracking") or {"refusal": _EARLIER})["refusal"],
+        about.get("drift") and DRIFT,
+        no_gain=f"No gain is promised, since {_EARLIER}.",
+    )
+
+
+def prior_adapter(n_classes: int) -> Adapter:
+    """Format 1 knew nothing of how people differ. Its scores get a prior, which labels can move."""
+    eye = np.eye(n_classes)
+    people = Hierarchy(0 * eye[0], eye / 2, 2 * (eye - 1 / n_classes), eye, np.ones(n_classes))
+    observer = Observer(PersonFeatures(("ensemble",)))
+    return Adapter(observer, people, gaussian_methods(people), people.origin, untrackable=_EARLIER)
+
+
+def tuning(stored: Mapping[str, Any]) -> Tuning:
+    """Convert a method's settings. Format 2 called the regression "head", and did not temper it."""
+    method, factor = stored.get("method") or stored["way"], stored["sharpness"]
+    if method == "head":
+        method, factor = "regression", 1
+    score = stored["score"] if "score" in stored else stored["gain"] - stored["error"]
+    return Tuning(method, stored["budget"], stored["trust"], factor, score, stored["accuracy"])
+
+
+def calibration(about: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Calibration:
+    """Convert ``person.json`` and ``.npz``."""
+    adapted: Adapted | None = None
+    if "means" in arrays:
+        classes = ClassGaussians(arrays["means"], arrays["variances"])
+        adapted = OwnClasses(arrays["origin"], arrays["basis"], classes)
+    if own := with_prefix(arrays, "recentred:"):
+        adapted = Recentred(own.pop("whitener"), Linear(**own), arrays["offset"])
+    return DoubtingCalibration(
+        tuning(about.get("rehearsal") or about["plan"]),
+        adapted,
+        about.get("remarks", ""),
+        subject=about.get("subject", ""),
+        anchors=arrays["anchors"] if len(arrays.get("anchors", ())) else None,
+        doubtful=tuple(arrays.get("doubtful", ())),
+    )
+
+
+@dataclass(frozen=True)
+class DoubtingCalibration(Calibration):
+    """Keeps the ensemble's answer where that is a class which the recording may have lacked."""
+
+    doubtful: tuple[int, ...] = ()
+
+    def probabilities(self, observed: Observed) -> np.ndarray:
+        """Return the (trials, classes) posterior."""
+        stands = np.isin(observed["logs"].argmax(axis=1, keepdims=True), self.doubtful)
+        return np.where(
+            stands, Calibration().probabilities(observed), super().probabilities(observed)
+        )
+
+
+@dataclass(frozen=True)
+class Regression:
+    """The method ``regression``: linear in the ensemble's scores and the features' directions."""
+
+    mean: np.ndarray
+    projection: np.ndarray
+    linear: Linear
+    reads: str
+
+    def __call__(self, observed: Observed) -> tuple[np.ndarray, np.ndarray]:
+        """Return the ensemble's scores, and the person's."""
+        directions = (observed[self.reads] - self.mean) @ self.projection
+        directions /= np.sqrt(np.square(directions).mean(axis=1, keepdims=True) + 1e-6)
+        return observed["logs"], self.linear(np.hstack([observed["logs"], directions]))
+
+
+def regression(folder: Path, n_classes: int) -> Regression:
+    """Convert ``head.npz`` and ``.safetensors``: a hierarchical network with no hidden layer."""
+    from safetensors.numpy import load_file
+
+    arrays, tensors = _arrays(folder / "head.npz"), load_file(folder / "head.safetensors")
+    matrix = (tensors["shared.mean"] + tensors["0.offset.mean"]).reshape(-1, n_classes)
+    matrix /= np.sqrt(len(matrix))
+    reads = "network" if arrays.get("reads_network", True) else "features"
+    return Regression(arrays["mean"], arrays["projection"], Linear(matrix[:-1], matrix[-1]), reads)
+
+
+@dataclass(frozen=True)
+class NetworkObserver(Observer):
+    """Before format 3, the regression read the first graph model's representation."""
+
+    ensemble: Any = None
+
+    def __call__(self, trials: Trials, tasks: Tasks, parts: Collection[str] = PARTS) -> Observed:
+        """Return what is observed, with that."""
+        first = next(iter(self.ensemble.members.values()))
+        return super().__call__(trials, tasks, parts) | {"network": first.representation(trials)}
 
 
 def ensemble(folder: Path, spec: InputSpec) -> Ensemble:
@@ -241,3 +378,13 @@ MEMBERS = {
 
 def _arrays(path: Path) -> dict[str, np.ndarray]:
     return read_arrays(path, LAST_VERSION)
+
+
+def _described(folder: Path, name: str) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    return read_json(folder / f"{name}.json", LAST_VERSION), _arrays(folder / f"{name}.npz")
+
+
+def _part(kind: Any, arrays: Mapping[str, np.ndarray], name: str) -> Any:
+    """Build a dataclass from the arrays ``name:field``, or return None if there are none."""
+    stored = with_prefix(arrays, f"{name}:")
+    return kind(**stored) if stored else None

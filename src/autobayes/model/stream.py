@@ -2,21 +2,20 @@
 
 import math
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Real
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
+from autobayes.data.logits import centred_logs, log_softmax
 from autobayes.data.trials import Trials
 from autobayes.errors import UserError
-from autobayes.model import adapting
-from autobayes.model.monitor.watch import Watch
+from autobayes.model.monitor.watch import FAR, Watch, ruled_out
+from autobayes.model.person.tracking import Tracker
 from autobayes.reading.given import as_float32
 from autobayes.reading.live import LiveWindows
-
-if TYPE_CHECKING:
-    from autobayes.model.core import Model
+from autobayes.reading.options import InputSpec
 
 Reason = Literal["unsure", "unfamiliar", "bad_signal"]
 
@@ -42,73 +41,70 @@ class Decision:
     turn: int = 0
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Stream:
-    """A decoder with a fixed memory, which ``Model.stream`` makes."""
+    """A decoder with a fixed memory, which ``Model.stream`` makes.
 
-    def __init__(
-        self,
-        model: "Model",
-        step: float,
-        smooth: float,
-        reject: float | None,
-        sfreq: float | None,
-        familiar: float | None,
-        track: bool,
-    ) -> None:
-        if not (0 <= smooth < math.inf and 0 <= (reject or 0) <= 1):
-            raise UserError(
-                "`smooth` is 0 or more seconds, and `reject` a probability, from 0 to 1."
-            )
-        is_number = isinstance(familiar, Real) and not isinstance(familiar, bool)
-        if familiar is not None and not (is_number and 0 < familiar <= 1):
-            raise UserError(
-                "`familiar` is the share of ordinary windows to accept, above 0 and up to 1. None "
-                "turns that check off."
-            )
-        self._model, self._reject, spec = model, reject or 0, model.spec
-        self._windows = LiveWindows(spec, step, sfreq)
-        n_smoothed = windows_in(smooth, step)
-        self._recent: deque[np.ndarray] = deque(maxlen=n_smoothed)
-        weight = min(1, step * (spec.sfreq or 1) / math.prod(spec.shape[1:]))
-        self._watch = model.monitor and Watch(model.monitor, familiar, n_smoothed, weight)
-        self._tracker = adapting.tracker(model, weight) if track else None
+    ``recent`` holds, for each window that is smoothed over, its probabilities and how far it lay
+    from its likeliest class, where 1 is the limit of ordinary windows.
+    """
+
+    spec: InputSpec
+    windows: LiveWindows
+    watch: Watch | None
+    classify: Callable[[Trials], np.ndarray]
+    tracker: Tracker | None
+    recent: deque[tuple[np.ndarray, float]]
+    reject: float
 
     def push(self, samples: Any) -> list[Decision]:
-        """Take channels × time, of any length, and return the decisions that are now due."""
-        samples, n_chans = as_float32(samples, "`samples`"), self._model.spec.n_recorded
+        """Take more samples, and return the decisions that are now due.
+
+        Parameters
+        ----------
+        samples : array of shape (channels, times)
+            Raw, in the order and the unit of training, and of any length.
+
+        Returns
+        -------
+        list of Decision
+
+        Examples
+        --------
+        >>> stream = model.stream(step=0.2)
+        >>> [decision.time for decision in stream.push(np.hstack(X_new[:2]))]
+        [0.4, 0.6, 0.8]
+        """
+        samples, n_chans = as_float32(samples, "`samples`"), self.spec.n_recorded
         if samples.ndim != 2 or len(samples) != n_chans:
             raise UserError(
                 f"`samples` has shape {samples.shape}, and the stream takes ({n_chans}, n): "
                 "channels, times."
             )
         # One at a time, since float32 products round by the size of their batch.
-        return [self._decide(time, window) for time, window in self._windows.push(samples)]
+        return [self._decide(time, window) for time, window in self.windows.push(samples)]
 
     def _decide(self, time: float, window: np.ndarray | None) -> Decision:
-        watch, spec = self._watch, self._model.spec
+        watch, classes = self.watch, self.spec.classes
         turn = watch.turn if watch else 0
         if watch and window is not None:
             window = watch.mend(window)
         if window is None or (watch and watch.turn != turn):
-            self._recent.clear()
-            if watch:
-                watch.forget()
+            self.recent.clear()
         if window is None:
-            return Decision(time, None, np.full(len(spec.classes), np.nan), "bad_signal", (), turn)
-        own = self._model.probabilities(Trials.from_arrays(window, sfreq=spec.sfreq))[0]
-        if self._tracker and (not watch or watch.follow(int(own.argmax()))):
-            own = self._tracker(own, window)
-        self._recent.append(own)
-        probabilities = np.add.reduce(self._recent) / len(self._recent)
-        best = int(probabilities.argmax())
-        reason: Reason | None = None if probabilities[best] >= self._reject else "unsure"
-        if watch:
-            watch.note(int(own.argmax()))
-            reason = "unfamiliar" if watch.is_unfamiliar(best) else reason
+            return Decision(time, None, np.full(len(classes), np.nan), "bad_signal", (), turn)
+        own = self.classify(Trials.from_arrays(window, sfreq=self.spec.sfreq))[0]
+        if self.tracker and (not watch or watch.follow(own.argmax())):
+            own = np.exp(log_softmax(self.tracker(centred_logs(own))))
+        self.recent.append((own, min(watch.ratios[own.argmax()], FAR) if watch else 0))
+        posteriors, ratios = zip(*self.recent, strict=True)
+        probabilities = sum(posteriors) / len(posteriors)
+        best = probabilities.argmax()
+        reason: Reason | None = None if probabilities[best] >= self.reject else "unsure"
+        if watch and (math.prod(map(float, ratios)) > 1 or ruled_out(watch.ratios)[best]):
+            reason = "unfamiliar"
         mended = (watch.dead, watch.turn) if watch else ((), 0)
-        return Decision(
-            time, None if reason else spec.classes[best], probabilities, reason, *mended
-        )
+        return Decision(time, None if reason else classes[best], probabilities, reason, *mended)
 
 
 def windows_in(smooth: float, step: float) -> int:

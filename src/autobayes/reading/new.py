@@ -48,6 +48,7 @@ class NewInput:
     subject: np.ndarray
     usable: np.ndarray
     summary: list[str]
+    sources: tuple[Path, ...] = ()
 
     def __len__(self) -> int:
         return len(self.usable)
@@ -103,6 +104,7 @@ def read_new(
         label=labels,
         subject=np.concatenate([each.nuisances["subject"] for each in events]),
         usable=usable,
+        sources=tuple(file for row in rows for file in (row.file, row.events) if file),
         summary=describe_new(source, amplitude, labels, spec, unusable, notes),
     )
 

@@ -16,6 +16,7 @@ from autobayes.data.recorded import Recorded
 from autobayes.data.trials import Trials, levels_of
 from autobayes.datasets.source import Part
 from autobayes.errors import UserError
+from autobayes.evaluation.verdict import Verdict
 from autobayes.files import copy_file, remove_scratch, write_text
 from autobayes.model.core import Model
 from autobayes.pipeline.study import Study
@@ -113,7 +114,8 @@ def publish(dataset: Job, spec: InputSpec, origin: str) -> None:
         copy_file(html_report(dataset).result, _REPORT)
         copy_file(verdict(dataset, protocol=results_of(dataset).main_protocol).result, _VERDICT)
     with ownership.making(_MODEL, {}):
-        replace(model, spec=spec, origin=origin).save(Path())
+        status = Verdict.load(_VERDICT.parent).status
+        replace(model, spec=spec, origin=origin, status=status).save(Path())
 
 
 def _adopt_earlier_study() -> None:

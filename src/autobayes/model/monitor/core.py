@@ -1,35 +1,32 @@
-"""The monitor that a model carries, and its stored form."""
+"""The monitor that a model carries."""
 
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from autobayes.data.scaling import chunks
+from autobayes.data.scaling import chunks, sample_rows
 from autobayes.data.trials import Trials
-from autobayes.files import read_arrays, readable, with_prefix, write_arrays
-from autobayes.model.monitor.features import Features
+from autobayes.model.monitor.features import BandPowers
 from autobayes.model.monitor.filling import Filling
 from autobayes.model.monitor.gaussians import Gaussians, WithinPerson
-from autobayes.model.monitor.ranges import Fault, Measures, Ranges
-from autobayes.model.monitor.ring import RING_SIZES
+from autobayes.model.monitor.ranges import Fault, Ranges
+from autobayes.model.monitor.ring import RING_SIZES, shows_turns
+from autobayes.model.monitor.sample import Sample
 from autobayes.model.monitor.screening import Screening
+from autobayes.reading.channels import numbered
 
-FORMAT_VERSION = 1
-FILE_NAME = "monitor.npz"
 FAMILIAR = 0.95
 _SHORTEST_SIGNAL = 8
 _CHUNK_VALUES = 2**18
 _MOST_DEAD_SHARE = 0.25
-_PARTS: dict[str, Any] = {
-    "ranges": Ranges,
-    "features": Features,
-    "people": Gaussians,
-    "within": WithinPerson,
-    "person": Gaussians,
-    "filling": Filling,
-}
+# Trials that are flat in every channel are dropouts, unless their class has this share of them.
+_DROPOUTS = 0.1
+_MOST_TO_FILL = 512
+# Channels are left out in this many groups, on this many trials. Turns are tried on more.
+_GROUPS, _PROBES, _TURNED = 8, 32, 200
+# Of the model's lead over chance, what must be left without a channel.
+_KEPT = 0.7
 
 
 @dataclass(frozen=True)
@@ -42,13 +39,49 @@ class Monitor:
 
     names: tuple[str, ...]
     ranges: Ranges
-    features: Features
+    features: BandPowers
     people: Gaussians
     dispensable: np.ndarray
-    is_ring: bool = False
     within: WithinPerson | None = None
+    is_ring: bool = False
     person: Gaussians | None = None
     filling: Filling | None = None
+
+    @classmethod
+    def fit(
+        cls,
+        trials: Trials,
+        rows: np.ndarray,
+        is_ring: bool,
+        classify: Callable[[Trials], np.ndarray],
+    ) -> "Monitor":
+        """Learn from ``rows``. ``classify`` gives the posterior of the model to be watched."""
+        sample = Sample.draw(trials, rows)
+        x = as_signals(np.asarray(trials.x[sample.rows]))
+        silent = ~np.ptp(x, axis=2).any(axis=1)
+        share = np.bincount(sample.y, silent) / np.bincount(sample.y).clip(min=1)
+        if (dropout := silent & (share < _DROPOUTS)[sample.y]).any():
+            return cls.fit(trials, sample.rows[~dropout], is_ring, classify)
+        names, n_chans = trials.channels or numbered(trials.x.shape[1]), x.shape[1]
+        ranges, features = Ranges.fit(x, sample), BandPowers.fit(x)
+        values = features(x)
+        people = Gaussians.of_people(values, sample)
+        monitor = cls(
+            tuple(np.repeat(names, n_chans // len(names)).tolist()),
+            ranges,
+            features,
+            people,
+            np.zeros(n_chans, dtype=bool),
+            WithinPerson.fit(values, sample),
+        )
+        if x.shape[2] == 1 or not 1 < n_chans <= _MOST_TO_FILL:
+            return monitor
+        x = x[sample_rows(np.arange(len(x)), _TURNED)]
+        if is_ring := is_ring and n_chans in RING_SIZES:
+            turned = np.array([people.distances(features.of_each_turn(window)) for window in x])
+            is_ring = shows_turns(turned / people.limits(FAMILIAR))
+        monitor = replace(monitor, filling=Filling.fit(x, ranges.typical), is_ring=is_ring)
+        return replace(monitor, dispensable=monitor._dispensable(x, classify))
 
     @property
     def classes(self) -> Gaussians:
@@ -59,26 +92,21 @@ class Monitor:
     def can_turn(self) -> bool:
         """Whether to look for a turn. A person's own classes do not fit turned channels by chance,
         so with those the training data need not have shown a ring."""
-        return (
-            self.filling is not None
-            and len(self.names) in RING_SIZES
-            and (self.is_ring or self.person is not None)
+        return bool(
+            self.is_ring or (self.person and self.filling and len(self.names) in RING_SIZES)
         )
 
     def screen(self, x: np.ndarray) -> tuple[Screening, np.ndarray]:
         """Return what is wrong with trials, and those trials with dead channels filled in."""
-        signals, typical = as_signals(x), self.ranges.typical
-        measures = [Measures.of(signals[rows]) for rows in _chunks(x)]
-        faults = np.concatenate([self.ranges.faults(each) for each in measures])
-        level = np.concatenate([each.level for each in measures])
-        factors = np.divide(level, typical, out=np.ones_like(level), where=typical > 0)
+        found = (self.ranges.faults(as_signals(x[rows])) for rows in _pieces(x))
+        faults, level = map(np.concatenate, zip(*found, strict=True))
         bad = self.is_bad(faults)
         if (mended := faults.any(axis=1) & ~bad).any():
             x = x.copy()
             for pattern in np.unique(faults[mended], axis=0):
-                for rows in _chunks(x, np.flatnonzero((faults == pattern).all(axis=1))):
-                    x[rows] = self.filled(x[rows], pattern > 0)
-        return Screening(faults, factors, bad), x
+                rows = (faults == pattern).all(axis=1)
+                x[rows] = self.filled(x[rows], pattern > 0)
+        return Screening(faults, np.ma.divide(level, self.ranges.typical).filled(1), bad), x
 
     def is_bad(self, faults: np.ndarray) -> np.ndarray:
         """Mask the trials with any fault but a few dead channels that the model can do without."""
@@ -87,61 +115,46 @@ class Monitor:
         return ~tolerated.all(axis=-1) | (np.count_nonzero(faults, axis=-1) > most)
 
     def filled(self, x: np.ndarray, dead: np.ndarray) -> np.ndarray:
-        """Return signals with stand-ins for the channels ``dead``."""
+        """Return signals with estimates in place of the channels ``dead``."""
         assert self.filling is not None, "only signals have dispensable channels"
         return self.filling(x, dead, self.features, self.classes)
 
-    def features_of(self, x: np.ndarray) -> np.ndarray:
-        """Return the (trials, features) that the classes are Gaussians of."""
-        return np.concatenate([self.features(as_signals(x[rows])) for rows in _chunks(x)])
-
     def is_unfamiliar(self, x: np.ndarray, decided: np.ndarray) -> np.ndarray:
         """Mask the trials that lie further from their ``decided`` class than ordinary ones do."""
-        distances = self.classes.distances_to(self.features_of(x), decided)
-        return distances > self.classes.limits(FAMILIAR)[decided]
+        beyond = self.classes.distances(features_of(x, self.features)) > self.classes.limits(
+            FAMILIAR
+        )
+        return beyond[np.arange(len(x)), decided]
 
-    def usable(self, trials: Trials) -> tuple[np.ndarray, Trials]:
-        """Return a mask of the good trials, and those with dead channels filled in.
-
-        It refuses a recording that is mostly bad.
-        """
-        screening, x = self.screen(trials.x)
-        screening.require_mostly_good(self.names)
-        return ~screening.bad, replace(trials, x=x).take(~screening.bad)
-
-    def calibrated(self, trials: Trials, y: np.ndarray) -> "Monitor":
+    def calibrated(self, x: np.ndarray, y: np.ndarray) -> "Monitor":
         """Return a monitor with one person's own classes. ``y`` is negative where none is known."""
-        if self.within is None:
-            return self
-        features = self.features_of(trials.x)
-        return replace(self, person=self.within.of_person(features, y, self.people))
+        values = features_of(x, self.features)
+        return replace(self, person=self.within and self.within.of_person(values, y, self.people))
 
-    def save(self, folder: Path) -> None:
-        """Write ``monitor.npz``."""
-        arrays = {"names": self.names, "dispensable": self.dispensable, "is_ring": self.is_ring}
-        for name in _PARTS:
-            if part := getattr(self, name):
-                arrays |= {f"{name}:{key}": values for key, values in asdict(part).items()}
-        write_arrays(folder / FILE_NAME, arrays, FORMAT_VERSION, compress=False)
+    def _dispensable(self, x: np.ndarray, classify: Callable[[Trials], np.ndarray]) -> np.ndarray:
+        """Mask the channels without which the model keeps most of its lead over chance.
 
-    @classmethod
-    def load(cls, folder: Path) -> "Monitor":
-        """Open what ``save`` wrote."""
-        arrays = read_arrays(folder / FILE_NAME, FORMAT_VERSION)
-        with readable(folder / FILE_NAME):
-            stored = {name: with_prefix(arrays, f"{name}:") for name in _PARTS}
-            return cls(
-                names=tuple(arrays["names"].tolist()),
-                dispensable=arrays["dispensable"],
-                is_ring=bool(arrays["is_ring"]),
-                **{name: _PARTS[name](**part) for name, part in stored.items() if part},
-            )
+        A decision is scored by what the model makes of the intact trial, since that varies far
+        less than right and wrong.
+        """
+        x, group = x[sample_rows(np.arange(len(x)), _PROBES)], np.arange(x.shape[1]) % _GROUPS
+        leads = classify(Trials.from_arrays(x)) - 1 / len(self.people.means)
+        kept = []
+        for number in np.unique(group):
+            decided = classify(Trials.from_arrays(self.filled(x, group == number))).argmax(axis=1)
+            kept.append(leads[np.arange(len(x)), decided].sum())
+        return np.array(kept)[group] >= _KEPT * leads.max(axis=1).sum()
 
 
 def as_signals(x: np.ndarray) -> np.ndarray:
     """Return (trials, channels, times). In a table or a tiny trial each value is a channel."""
-    return x if x.ndim == 3 and x.shape[2] >= _SHORTEST_SIGNAL else x.reshape(len(x), -1, 1)
+    return x if x.ndim > 2 and x.shape[2] >= _SHORTEST_SIGNAL else x.reshape(len(x), -1, 1)
 
 
-def _chunks(x: np.ndarray, rows: np.ndarray | None = None) -> list[np.ndarray]:
-    return list(chunks(np.arange(len(x)) if rows is None else rows, x[0].size, _CHUNK_VALUES))
+def features_of(x: np.ndarray, features: BandPowers) -> np.ndarray:
+    """Return the (trials, features) of any number of trials, a piece at a time."""
+    return np.concatenate([features(as_signals(x[rows])) for rows in _pieces(x)])
+
+
+def _pieces(x: np.ndarray) -> list[np.ndarray]:
+    return list(chunks(np.arange(len(x)), x[0].size, _CHUNK_VALUES))

@@ -1,17 +1,19 @@
-"""What the monitor's Gaussians see of a trial: a few numbers for each of a few channels."""
+"""What the monitor's Gaussians see of a trial: the offset and band powers of a few channels.
+
+Unlike a view's features, these can be read back as a channel's level, which fills in a dead one,
+and be had for every turn of a ring at once.
+"""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
+from autobayes.data.scaling import sample_rows
 from autobayes.model.monitor.ranges import typical_level
 
-_MOST_CHANNELS = 16
-_MOST_COLUMNS = 64
-_BANDS = 3
-_SHORTEST_FOR_BANDS = 12
-_TRIALS_FOR_BANDS = 128
+_MOST_CHANNELS, _MOST_COLUMNS = 16, 64
+_BANDS, _TRIALS_FOR_BANDS = 3, 128
 # Powers under this share of the usual one are noise of the converter, and count alike.
 _FLOOR = 0.01
 # The least that a feature is taken to vary: a log power or a standardised column, and an offset
@@ -20,7 +22,7 @@ _JITTER, _OFFSET_JITTER = 0.1, 0.3
 
 
 @dataclass(frozen=True)
-class Features:
+class BandPowers:
     """Each of ``channels`` gives its offset, and its log power in bands that start at ``edges``.
 
     A table's column gives its value alone. ``scale`` divides each (channel, kind). It is infinite
@@ -32,24 +34,23 @@ class Features:
     scale: np.ndarray
 
     @classmethod
-    def fit(cls, x: np.ndarray) -> "Features":
+    def fit(cls, x: np.ndarray) -> "BandPowers":
         """Choose channels at equal steps, and bands with equal shares of the amplitude spectrum."""
         n_chans, n_times = x.shape[1:]
-        most = _MOST_COLUMNS if n_times == 1 else _MOST_CHANNELS
-        channels = np.arange(min(n_chans, most)) * n_chans // min(n_chans, most)
+        most = min(n_chans, _MOST_COLUMNS if n_times == 1 else _MOST_CHANNELS)
+        channels, edges = np.arange(most) * n_chans // most, np.arange(0)
         if n_times == 1:
             scale = x[:, channels].std(axis=0, dtype=np.float64)
-            return cls(channels, np.arange(0), np.where(scale > 0, scale, np.inf))
-        x = x[:: len(x) // _TRIALS_FOR_BANDS + 1, channels]
-        amplitude = np.abs(np.fft.rfft(np.subtract(x, x[..., :1], dtype=np.float64))[..., 1:])
-        shares = (amplitude / (amplitude.sum(axis=2, keepdims=True) + 1e-300)).sum(axis=(0, 1))
-        n_bands = _BANDS if n_times >= _SHORTEST_FOR_BANDS else 1
-        starts = np.arange(n_bands) / n_bands * shares.sum()
-        edges = np.unique(1 + np.searchsorted(shares.cumsum(), starts))
-        # Less its first sample, a flat channel has no power at all, whatever its offset.
-        powers = _powers(x - x[..., :1], edges)[..., 1:]
-        usual = typical_level(powers.reshape(len(x), -1)).reshape(powers.shape[1:])
-        scale = np.column_stack([np.sqrt(usual.sum(axis=1)), usual])
+        else:
+            x = x[sample_rows(np.arange(len(x)), _TRIALS_FOR_BANDS)][:, channels]
+            # Less its first sample, a flat channel has no power at all, whatever its offset.
+            x = np.subtract(x, x[..., :1], dtype=np.float64)
+            amplitude = np.abs(np.fft.rfft(x)[..., 1:])
+            shares = np.ma.divide(amplitude, amplitude.sum(axis=2, keepdims=True)).filled(0)
+            below = shares.sum(axis=(0, 1)).cumsum()
+            edges = np.unique(1 + np.searchsorted(below, np.arange(_BANDS) / _BANDS * below[-1]))
+            usual = typical_level(_powers(x, edges)[..., 1:])
+            scale = np.column_stack([np.sqrt(usual.sum(axis=1)), usual])
         return cls(channels, edges, np.where(scale > 0, scale, np.inf))
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
@@ -58,11 +59,8 @@ class Features:
 
     def of_each_turn(self, window: np.ndarray) -> np.ndarray:
         """Return (turns, features). Row k is for ``np.roll(window, -k, axis=0)``."""
-        return self._scaled(
-            _powers(window, self.edges).take(
-                self.channels + np.arange(len(window))[:, None], axis=0, mode="wrap"
-            )
-        )
+        turned = self.channels + np.arange(len(window))[:, None]
+        return self._scaled(_powers(window, self.edges).take(turned, axis=0, mode="wrap"))
 
     def offset_and_level(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the (trials, channels) means and standard deviations that features stand for."""
@@ -88,14 +86,5 @@ def _powers(x: np.ndarray, edges: np.ndarray) -> np.ndarray:
     if not len(edges):
         return x.astype(np.float64)
     transform = np.fft.rfft(x.astype(np.float64), norm="forward")
-    squares = np.square(transform.view(np.float64))
-    powers = squares @ _bands(x.shape[-1], *edges.tolist())
-    powers[..., 0] = transform[..., 0].real
-    return powers
-
-
-@lru_cache(maxsize=8)
-def _bands(n_times: int, *starts: int) -> np.ndarray:
-    """Return what sums a transform's squared parts into bands. Its first column is left free."""
-    band = np.searchsorted(starts, np.arange(n_times // 2 + 1), side="right")
-    return 2 * np.eye(1 + len(starts))[band.repeat(2)]
+    powers = 2 * np.add.reduceat(np.abs(transform) ** 2, edges, axis=-1)
+    return np.concatenate([transform[..., :1].real, powers], axis=-1)

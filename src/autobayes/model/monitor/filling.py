@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autobayes.model.monitor.features import Features
+from autobayes.data.covariance import covariances, mean_variance
+from autobayes.model.monitor.features import BandPowers
 from autobayes.model.monitor.gaussians import Gaussians
 
 _SHRINKAGE = 1e-3
-_MOST_TRIALS = 200
+_TINY = np.finfo(float).tiny
 # The likeness is scaled by at most this factor, up or down, to reach the expected level.
 _MOST_GAIN = 10.0
 
@@ -27,16 +28,14 @@ class Filling:
     @classmethod
     def fit(cls, x: np.ndarray, typical: np.ndarray) -> "Filling":
         """Learn from (trials, channels, times), in which each trial counts alike."""
-        x = x[:: len(x) // _MOST_TRIALS + 1].astype(np.float64)
-        offsets, scale = x.mean(axis=2, keepdims=True), np.where(typical > 0, typical, 1)
-        z = (x - offsets) / scale[:, None]
-        z /= np.sqrt(np.square(z).mean(axis=(1, 2), keepdims=True)) + 1e-12
-        covariance = np.tensordot(z, z, ((0, 2), (0, 2))) / z[:, 0].size
-        precision = np.linalg.inv(covariance + _SHRINKAGE * np.eye(len(scale)))
-        return cls(precision, scale, np.median(offsets[..., 0], axis=0))
+        scale = np.where(typical > 0, typical, 1)
+        each = covariances(x / scale[:, None])
+        mean = (each / (mean_variance(each)[:, None, None] + _TINY)).mean(axis=0)
+        precision = np.linalg.inv(mean + _SHRINKAGE * np.eye(len(scale)))
+        return cls(precision, scale, np.median(x.mean(axis=2), axis=0))
 
     def __call__(
-        self, x: np.ndarray, dead: np.ndarray, features: Features, classes: Gaussians
+        self, x: np.ndarray, dead: np.ndarray, features: BandPowers, classes: Gaussians
     ) -> np.ndarray:
         """Return trials in which the channels ``dead`` are filled in from the others.
 
@@ -44,19 +43,17 @@ class Filling:
         and its level in so far as the regression leaves it open.
         """
         predicted, rest = self._waves(x, dead)
-        offset = np.tile(self.offset[dead], (len(x), 1))
-        seen, lost = np.isin(np.flatnonzero(dead), features.channels), dead[features.channels]
-        if seen.any():
-            missing = np.repeat(lost, features.scale.shape[1])
-            means, levels = features.offset_and_level(classes.expected(features(x), missing))
-            offset[:, seen] = means[:, lost]
-            open_share = rest.var(axis=2) / ((predicted + rest).var(axis=2) + 1e-300)
-            gain = levels[:, lost] / ((predicted + rest)[:, seen].std(axis=2) + 1e-300)
-            gain = gain.clip(1 / _MOST_GAIN, _MOST_GAIN) ** np.sqrt(open_share[:, seen])
-            predicted[:, seen] *= gain[..., None]
-            rest[:, seen] *= gain[..., None]
-        filled = x.copy()
-        filled[:, dead] = predicted + rest + offset[..., None]
+        filled, waves = x.copy(), predicted + rest
+        filled[:, dead] = waves + self.offset[dead, None]
+        known, lost = np.isin(np.flatnonzero(dead), features.channels), dead[features.channels]
+        missing = np.repeat(lost, features.scale.shape[1])
+        means, levels = features.offset_and_level(classes.expected(features(x), missing))
+        level = waves[:, known].std(axis=2) + _TINY
+        gain = (levels[:, lost] / level).clip(1 / _MOST_GAIN, _MOST_GAIN)
+        gain **= rest[:, known].std(axis=2) / level
+        filled[:, features.channels[lost]] = (
+            waves[:, known] * gain[..., None] + means[:, lost, None]
+        )
         return filled
 
     def _waves(self, x: np.ndarray, dead: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

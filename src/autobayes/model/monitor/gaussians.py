@@ -5,18 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from autobayes.data.logits import log_softmax
-from autobayes.model.monitor.sample import Sample, groups_of
+from autobayes.data.scaling import groups_of
+from autobayes.model.monitor.sample import Sample
 
 _SHARES = np.linspace(0, 1, 201)
 _FOLDS = 4
-_MOST_REHEARSED = 24
-_FEWEST_OWN = 2
+_MOST_HELD_OUT = 24
 # The most that a class's covariance counts against the pooled one, and a person's own against
 # other people's. Each reaches half of that with as many trials as there are features.
 _OF_CLASS, _OF_PERSON = 0.7, 0.5
-# A study seldom shows how a person differs on another day. This share of the variance between
-# people stands in for it.
-_ANOTHER_DAY = 0.03
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
@@ -33,29 +31,23 @@ class Gaussians:
     @classmethod
     def of_people(cls, features: np.ndarray, sample: Sample) -> "Gaussians":
         """Fit all people at once, and measure the distances of each on a fit without them."""
-        y, fold = sample.y, np.unique(sample.unit, return_inverse=True)[1] % _FOLDS
+        y, n_classes = sample.y, sample.n_classes
 
         def fit(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            means = _means(features[rows], y[rows], sample.n_classes)
-            residuals = features[rows] - means[y[rows]]
-            return means, _whiteners(_covariances(residuals, y[rows], sample.n_classes))
+            means, covariances = _moments(features[rows], y[rows], n_classes)
+            return means, _whiteners(covariances)
 
-        means, whiteners = fit(np.ones(len(y), dtype=bool))
-        distances = _to_own_class(features - means[y], y, whiteners)
-        for held_out in (fold == n for n in np.unique(fold) if (fold != n).any()):
-            rows = held_out & np.isin(y, y[~held_out])
-            others, whitening = fit(~held_out)
-            distances[rows] = _to_own_class(features[rows] - others[y[rows]], y[rows], whitening)
-        return cls(means, whiteners, np.tile(_quantiles(distances), (len(means), 1)))
+        everyone = fit(np.arange(len(y)))
+        distances = _to_own_class(features, y, *everyone)
+        for held_out in (sample.unit % _FOLDS == fold for fold in range(_FOLDS)):
+            if (rows := held_out & np.isin(y, y[~held_out])).any():
+                distances[rows] = _to_own_class(features[rows], y[rows], *fit(~held_out))
+        return cls(*everyone, np.tile(_quantiles(distances), (n_classes, 1)))
 
     def distances(self, features: np.ndarray) -> np.ndarray:
         """Return (trials, classes)."""
         white = self.whiteners @ (features.T - self.means[..., None])
         return np.add.reduce(np.square(white, out=white), axis=1).T
-
-    def distances_to(self, features: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """Return each trial's distance from its class in ``y``."""
-        return _to_own_class(features - self.means[y], y, self.whiteners)
 
     def limits(self, share: float) -> np.ndarray:
         """Return each class's distance within which that ``share`` of ordinary trials lie."""
@@ -85,96 +77,74 @@ class WithinPerson:
 
     @classmethod
     def fit(cls, features: np.ndarray, sample: Sample) -> "WithinPerson | None":
-        """Rehearse on each person's halves of each class. None if nobody has enough trials."""
-        y, n_classes = sample.y, sample.n_classes
-        cells = [c for c in groups_of(sample.person * n_classes + y) if len(c) >= 2 * _FEWEST_OWN]
-        if not cells:
-            return None
+        """Learn from each person's halves of each class. None if nobody has two trials in each."""
+        y, residuals = sample.y, np.zeros_like(features)
         earlier, later = np.zeros((2, len(y)), dtype=bool)
-        residuals, offsets = np.zeros((2, *features.shape))
-        centres = _means(features, y, n_classes)
-        rng, by_class = np.random.default_rng(0), groups_of(y[[cell[0] for cell in cells]])
-        for same_class in ([cells[n] for n in numbers] for numbers in by_class):
-            for cell, other in zip(same_class, rng.permutation(len(same_class)), strict=True):
-                first, second = np.array_split(cell, 2)
+        for cell in groups_of(sample.person * sample.n_classes + y):
+            first, second = np.array_split(cell, 2)
+            if len(second) > 1:
                 earlier[first], later[second] = True, True
                 residuals[first] = features[first] - features[second].mean(axis=0)
-                residuals[second] = features[second] - features[first].mean(axis=0)
-                offsets[cell] = features[same_class[other]].mean(axis=0) - centres[y[cell[0]]]
-        offsets *= np.sqrt(_ANOTHER_DAY)
-        people = np.unique(sample.person[later])[:_MOST_REHEARSED]
-        folds = [people[n::_FOLDS] for n in range(min(_FOLDS, len(people)))]
-
-        def covariances(rows: np.ndarray) -> np.ndarray:
-            return _covariances((residuals + offsets)[rows], y[rows], n_classes)
-
+        if not later.any():
+            return None
+        usual = _moments(residuals[earlier], y[earlier], sample.n_classes)[1]
         distances = []
-        for fold in folds:
-            others = (earlier | later) & ~np.isin(sample.person, fold)
-            usual = covariances(others if others.any() else earlier)
-            for person in (sample.person == each for each in fold):
-                known, rows = earlier & person, later & person
-                means, whiteners = _own(features[known], y[known], usual)
-                gaps = features[rows] + offsets[rows] - means[y[rows]]
-                distances.append(_to_own_class(gaps, y[rows], whiteners))
-        return cls(covariances(earlier | later), _quantiles(np.concatenate(distances)))
+        for person in np.unique(sample.person[later])[:_MOST_HELD_OUT]:
+            known, rows = (side & (sample.person == person) for side in (earlier, later))
+            own = _own(features[known], y[known], usual)
+            distances.append(_to_own_class(features[rows], y[rows], *own))
+        return cls(usual, _quantiles(np.concatenate(distances)))
 
     def of_person(self, features: np.ndarray, y: np.ndarray, people: Gaussians) -> Gaussians | None:
-        """Return one person's classes. Any that they have too few trials of stays as in ``people``.
+        """Return one person's classes. One of which they have under two trials stays the people's.
 
         ``y`` is negative for a trial whose class is not known. None if no class has enough.
         """
-        own = np.bincount(y[y >= 0], minlength=len(people.means)) >= _FEWEST_OWN
-        if not own.any():
+        few = np.bincount(y[y >= 0], minlength=len(people.means)) < 2
+        if few.all():
             return None
         means, whiteners = _own(features[y >= 0], y[y >= 0], self.covariances)
-        return Gaussians(
-            np.where(own[:, None], means, people.means),
-            np.where(own[:, None, None], whiteners, people.whiteners),
-            np.where(own[:, None], self.quantiles, people.quantiles),
-        )
+        means[few], whiteners[few] = people.means[few], people.whiteners[few]
+        return Gaussians(means, whiteners, np.where(few[:, None], people.quantiles, self.quantiles))
 
 
 def _own(features: np.ndarray, y: np.ndarray, usual: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return a person's means, and whiteners that weigh their own spread with the ``usual`` one."""
-    means = _means(features, y, len(usual))
+    means, covariances = _moments(features, y, len(usual))
     counts = np.bincount(y, minlength=len(usual)).clip(min=1)[:, None, None]
     weight = _OF_PERSON * (counts - 1) / (counts + features.shape[1])
-    spread = weight * _covariances(features - means[y], y, len(usual)) + (1 - weight) * usual
     # The mean of a few trials is itself uncertain.
-    return means, _whiteners(spread * (1 + 1 / counts))
+    return means, _whiteners((usual + weight * (covariances - usual)) * (1 + 1 / counts))
 
 
-def _means(features: np.ndarray, y: np.ndarray, n_classes: int) -> np.ndarray:
-    means = np.tile(features.mean(axis=0), (n_classes, 1))
-    for rows in groups_of(y):
-        means[y[rows[0]]] = features[rows].mean(axis=0)
-    return means
+def _moments(features: np.ndarray, y: np.ndarray, n_classes: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return each class's mean, and its covariance drawn towards the pooled one.
 
-
-def _covariances(residuals: np.ndarray, y: np.ndarray, n_classes: int) -> np.ndarray:
-    """Return each class's, drawn towards the pooled one, and that towards its own diagonal."""
-    n_features = residuals.shape[1]
-    scatter = np.zeros((n_classes, n_features, n_features))
-    for rows in groups_of(y):
-        scatter[y[rows[0]]] = residuals[rows].T @ residuals[rows]
-    pooled, doubt = scatter.sum(axis=0) / len(y), n_features / (len(y) + n_features)
-    pooled = (1 - doubt) * pooled + doubt * np.diag(pooled.diagonal())
-    counts = np.bincount(y, minlength=n_classes)[:, None, None]
-    weight = _OF_CLASS * counts / (counts + n_features)
-    return weight * scatter / counts.clip(min=1) + (1 - weight) * pooled
+    That in turn is drawn towards its own diagonal.
+    """
+    n_features, counts = features.shape[1], np.bincount(y, minlength=n_classes)[:, None]
+    means = np.eye(n_classes)[y].T @ features / counts.clip(min=1)
+    residuals = (features[y == label] - mean for label, mean in enumerate(means))
+    scatter = np.array([each.T @ each for each in residuals])
+    pooled = scatter.sum(axis=0)
+    pooled = (pooled + n_features / len(y) * np.diag(pooled.diagonal())) / (len(y) + n_features)
+    weight = _OF_CLASS / (counts[..., None] + n_features)
+    return means, pooled + weight * (scatter - counts[..., None] * pooled)
 
 
 def _whiteners(covariances: np.ndarray) -> np.ndarray:
     # Features count in the least that they vary, so that the identity is the floor.
-    floor = 1 + 1e-9 * covariances.diagonal(axis1=1, axis2=2)
-    return np.linalg.inv(np.linalg.cholesky(covariances + floor[:, None] * np.eye(floor.shape[1])))
+    floor = (1 + _ROUNDING * covariances) * np.eye(covariances.shape[1])
+    return np.linalg.inv(np.linalg.cholesky(covariances + floor))
 
 
-def _to_own_class(gaps: np.ndarray, y: np.ndarray, whiteners: np.ndarray) -> np.ndarray:
+def _to_own_class(
+    features: np.ndarray, y: np.ndarray, means: np.ndarray, whiteners: np.ndarray
+) -> np.ndarray:
     distances = np.empty(len(y))
     for label in np.unique(y):
-        distances[y == label] = np.square(gaps[y == label] @ whiteners[label].T).sum(axis=1)
+        white = (features[y == label] - means[label]) @ whiteners[label].T
+        distances[y == label] = np.vecdot(white, white)
     return distances
 
 

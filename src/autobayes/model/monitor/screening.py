@@ -1,7 +1,7 @@
 """What a monitor found in some trials, and how to tell the user."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,7 @@ _ODD_FACTOR = 3.0
 _FEWEST_ROWS, _TINY = 20, 0.01
 
 
-@dataclass(frozen=True)
-class Screening:
+class Screening(NamedTuple):
     """``faults`` holds a ``Fault`` for each of (trials, channels), and ``factors`` each level over
     that channel's usual one in training. A trial is ``bad`` if a fault cannot be mended.
     """
@@ -24,15 +23,6 @@ class Screening:
     faults: np.ndarray
     factors: np.ndarray
     bad: np.ndarray
-
-    @classmethod
-    def join(cls, pieces: Sequence["Screening"]) -> "Screening":
-        """Join those of consecutive trials."""
-        return cls(*(np.concatenate([vars(p)[f.name] for p in pieces]) for f in fields(cls)))
-
-    def take(self, rows: np.ndarray) -> "Screening":
-        """Return that of some of the trials."""
-        return Screening(self.faults[rows], self.factors[rows], self.bad[rows])
 
     @property
     def left_out(self) -> np.ndarray:
@@ -44,10 +34,10 @@ class Screening:
         factors = self.factors
         tiny = (factors.max(axis=0) < _TINY) & (np.ptp(factors, axis=0) > 0)
         tiny &= ~self.left_out.any(axis=0) & (len(factors) >= _FEWEST_ROWS)
-        if self.bad.mean() > 0.5:
+        if 2 * self.bad.mean() > 1:
             cause = self.describe(names)
         elif tiny.any():
-            cause = f"{_off_by(np.array(names)[tiny], typical_level(factors[:, tiny]))}."
+            cause = f"{channels_are(names, tiny)} {_off_by(typical_level(factors)[tiny])}."
         else:
             return
         raise UserError(
@@ -57,52 +47,40 @@ class Screening:
 
     def describe(self, names: Sequence[str]) -> str:
         """Say how many trials are bad, in which channels, and by what factor."""
-        faults, factors, channels = self.faults[self.bad], self.factors[self.bad], np.array(names)
-        counts = (faults > 0).sum(axis=0)
-        often = counts >= counts.max() / 4
-
-        def mostly(found: np.ndarray) -> np.ndarray:
-            return often & (2 * found.sum(axis=0) >= counts)
-
-        flat = mostly((faults > 0) & (factors == 0))
-        saturated = mostly(faults == Fault.SATURATED) & ~flat
-        factor, others = typical_level(factors * (faults > 0)), often & ~flat & ~saturated
-        kinds = others & (factor > _ODD_FACTOR), others & (factor < 1 / _ODD_FACTOR)
-        causes = [_off_by(channels[kind], factor[kind]) for kind in kinds if kind.any()]
-        shifted = others & (not causes and not (flat | saturated).any())
-        words = {"flat": flat, "saturated": saturated, "far from the range of training": shifted}
-        causes += [f"{_are(channels[kind])} {word}" for word, kind in words.items() if kind.any()]
-        return (
-            f"{len(faults):,} of {len(self.bad):,} trials have a bad signal: {'; '.join(causes)}."
-        )
-
-    def describe_left_out(self, names: Sequence[str]) -> str:
-        """Say which channels were left out, and in how many trials."""
-        left_out = self.left_out
-        channels = np.array(names)[left_out.any(axis=0)]
-        return (
-            f"{_are(channels)} flat, or all but flat, in {left_out.any(axis=1).sum():,} of "
-            f"{len(left_out):,} trials, which were classified from the other channels."
-        )
+        faults = self.faults[self.bad]
+        counts = np.count_nonzero(faults, axis=0)
+        often = 2 * counts > counts.max()
+        factor = typical_level(self.factors[self.bad] * (faults > 0))
+        larger, smaller = factor > _ODD_FACTOR, (factor > 0) & (factor < 1 / _ODD_FACTOR)
+        kinds = {
+            "flat": factor == 0,
+            "saturated": 2 * (faults == Fault.SATURATED).sum(axis=0) > counts,
+            **{
+                _off_by(factor[kind]): kind
+                for kind in (larger & often, smaller & often)
+                if kind.any()
+            },
+        }
+        causes = [
+            f"{channels_are(names, kind & often)} {words}"
+            for words, kind in kinds.items()
+            if (kind & often).any()
+        ]
+        said = "; ".join(causes) or f"{channels_are(names, often)} far from the range of training"
+        return f"{len(faults):,} of {len(self.bad):,} trials have a bad signal: {said}."
 
 
-def _are(names: np.ndarray) -> str:
-    distinct = dict.fromkeys(names.tolist())
+def channels_are(names: Sequence[str], mask: np.ndarray) -> str:
+    """Start a sentence on the channels in a mask, as in "C3, C4 are" or "channel 3 is"."""
+    distinct = dict.fromkeys(np.array(names)[mask].tolist())
     noun, verb = ("channel ", "is") if len(distinct) == 1 else ("channels ", "are")
     return f"{noun * all(map(str.isdecimal, distinct))}{some(distinct, _MOST_NAMED)} {verb}"
 
 
-def _off_by(names: np.ndarray, factors: np.ndarray) -> str:
-    """Say how much larger or smaller some channels are, which all err in one direction."""
-    is_larger = factors[0] > 1
-    times = np.sort(factors if is_larger else 1 / factors.astype(np.float64))
-    ends = times[[0, -1]] if times[-1] > 10 * times[0] else [np.exp(np.log(times).mean())]
-    amount = " to ".join(f"{_rounded(each):,.9g}" for each in ends)
-    direction = "larger" if is_larger else "smaller"
-    return f"{_are(names)} about {amount} times {direction} than in training"
-
-
-def _rounded(factor: float) -> float:
-    """Return one digit or, where it is near, the power of ten that another unit would give."""
-    power = 10.0 ** np.round(np.log10(factor))
-    return float(power if 0.5 < factor / power < 2 else f"{factor:.1g}")
+def _off_by(factors: np.ndarray) -> str:
+    """Give one digit or, where it is near, the power of ten that another unit would give."""
+    factor = np.median(factors)
+    times = max(factor, 1 / factor)
+    power = float(f"1e{np.log10(times):.0f}")
+    times = power if power < 2 * times and times < 2 * power else float(f"{times:.1g}")
+    return f"about {times:,.0f} times {'larger' if factor > 1 else 'smaller'} than in training"

@@ -1,1 +1,1 @@
-"""The model of a person, which adapts a fitted blend with labels or without. It needs no torch."""
+"""Adapts a fitted ensemble to one person, with labels or without. It needs no torch."""

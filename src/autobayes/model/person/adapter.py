@@ -1,46 +1,35 @@
-"""All that a model has learnt about adapting to a person, and its stored form."""
+"""What a model has learnt about adapting to a person, and its choice of method for one."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from autobayes.files import read_arrays, read_json, readable, with_prefix
-from autobayes.model.person.calibration import Calibration, stored_rehearsal
-from autobayes.model.person.features import Observed, PersonFeatures
+from autobayes.errors import UserError, unknown
+from autobayes.model.person.calibration import Calibration, Tuning
 from autobayes.model.person.guard import Guard
 from autobayes.model.person.hierarchy import Hierarchy
-from autobayes.model.person.inference import UNLABELLED, Inferred
-from autobayes.model.person.methods import GAUSSIAN
+from autobayes.model.person.methods import DESCRIPTIONS, Method
+from autobayes.model.person.observed import (
+    UNLABELLED,
+    Observed,
+    Observer,
+    take,
+)
 from autobayes.model.person.picks import pick
-from autobayes.model.person.population import Population
-from autobayes.model.person.recentring import Covariances, Recentring
-from autobayes.model.person.rehearsal import Rehearsal
-from autobayes.model.person.tracking import Tracking
 
-FORMAT_VERSION = 2
-
-
-@dataclass(frozen=True)
-class MeasuredGain:
-    """What ``calibrate`` gained on test people with ``budget`` labels per class: the verdict's."""
-
-    budget: int
-    gain: float
-    low: float
-    high: float
-    n_people: int
-
-    def __str__(self) -> str:
-        labels = f"{self.budget} label{'s' * (self.budget > 1)} per class"
-        return (
-            f"With {labels if self.budget else 'no labels'}, calibrating changed the balanced "
-            f"accuracy of {self.n_people} held-out people by {100 * self.gain:+.1f} "
-            f"[{100 * self.low:+.1f}, {100 * self.high:+.1f}] points on their later bouts"
-            f"{'' if self.low > 0 else ', which is no clear gain'}."
-        )
+# People differ, so labels refute a method only below this share of its accuracy, at this level.
+_MARGIN, _LEVEL = 0.9, 0.03
+_OVERRIDE = "To adapt all the same, name a method, as in `--method person`."
+DRIFT = (
+    "The study has one bout of each class per person, and its signals drift. Adapting would learn "
+    "that drift, and do harm on a later recording. Record each class at least twice per person, in "
+    "a changing order, and fit again."
+)
+_NEEDS = {
+    "labels": "a label of every class",
+    "recentring": "signals of two or more channels, and a model of format 3 or later",
+}
 
 
 @dataclass(frozen=True)
@@ -48,99 +37,96 @@ class Adapter:
     """What calibration needs besides the ensemble.
 
     Attributes:
-        rehearsals: Each method's, at each budget. Empty if there were no people to rehearse on.
-        usual_logs: The mean of the blend's scores in a typical person's recording.
-        covariances, recentring: The map and the classifier of recentring, for signals.
-        drift: What showed a drift in a study with one bout per class, in words. It then holds back.
-        measured: The gains that the study's adaptation experiment found, if it was run.
-        no_promise: Why the study allows no such figure, as a sentence.
+        observer: Gives what the methods read of a trial.
+        methods: Each way of adapting that suits the data, by name.
+        tunings: Each method's, at each budget. Empty if there were too few people to hold out.
+        usual_logs: The mean of the ensemble's scores in a typical person's recording.
+        untrackable: Why a stream may not follow a drift, or "" if it may.
+        drift: Why no recording may be adapted to, in a study that drifts. Otherwise "".
+        gains: By labels per class, a sentence with the gain that the study's test people had.
+        no_gain: What is said in its place where none was measured.
     """
 
-    features: PersonFeatures
-    population: Population
-    guard: Guard
-    rehearsals: Sequence[Rehearsal] = ()
-    usual_logs: np.ndarray = field(default_factory=lambda: np.zeros(1))
-    covariances: Covariances | None = None
-    recentring: Recentring | None = None
-    tracking: Tracking | None = None
+    observer: Observer
+    hierarchy: Hierarchy
+    methods: Mapping[str, Method]
+    usual_logs: np.ndarray
+    guard: Guard = field(default_factory=Guard)
+    tunings: Sequence[Tuning] = ()
+    untrackable: str = "the study had too few people to try it on"
     drift: str = ""
-    measured: Sequence[MeasuredGain] = ()
-    no_promise: str = ""
+    gains: Mapping[int, str] = field(default_factory=dict)
+    no_gain: str = "The gain was not measured on held-out people."
 
-    def rehearsals_for(self, labels_per_class: float) -> list[Rehearsal]:
-        """Return those of the largest budget that the labels reach, the best first."""
-        budgets = (each.budget for each in self.rehearsals if each.budget <= labels_per_class)
-        budget = max(budgets, default=0)
-        offered = (each for each in self.rehearsals if each.budget == budget)
-        return sorted(offered, key=lambda each: (-each.score, each.method != "none"))
-
-    def rehearsed_recentring(self) -> Rehearsal | None:
-        """Return the settings of recentring, if it gained in the rehearsal."""
-        gained = (each for each in self.rehearsals_for(0) if each.score > 0)
-        return next((each for each in gained if each.method == "recentring"), None)
-
-    def fit_person(
-        self, rehearsal: Rehearsal, observed: Observed, y: np.ndarray, inferred: Inferred
+    def calibrate(
+        self,
+        given: Observed,
+        y: np.ndarray,
+        method: str | None = None,
+        covers_classes: bool = False,
+        no_promise: str = "",
     ) -> Calibration:
-        """Carry out a method on one person's recording. The regression is fitted elsewhere."""
-        calibration = Calibration(rehearsal, anchors=observed.features[y != UNLABELLED])
-        if rehearsal.method in GAUSSIAN:
-            person = self.population.adapt(rehearsal.method, observed, y, inferred)
-            return replace(calibration, person=person)
-        if rehearsal.method == "recentring" and self.recentring:
-            recentred = self.recentring.fitted_to(observed.covariances)
-            offset = observed.logs.mean(axis=0) - self.usual_logs
-            return replace(calibration, recentred=recentred, offset=offset)
-        return calibration
+        """Adapt to one person's recording by the best safe method, or else by ``method``.
 
-    def suggest(
-        self, observed: Observed, posterior: np.ndarray, anchors: np.ndarray, count: int
-    ) -> np.ndarray:
-        """Return the rows most worth labelling, given the features of those that have labels."""
-        embed, features = self.population.plain.embed, observed.features
-        inferred = self.population.infer(features, np.full(len(features), UNLABELLED))
-        known = embed(anchors.reshape(-1, features.shape[1]))
-        return pick(embed(features), inferred.responsibilities, posterior, known, count)
+        ``y`` may be ``UNLABELLED``. ``no_promise`` says why no gain may be quoted, if it may not.
+        """
+        labelled = np.flatnonzero(y != UNLABELLED)
+        per_class = np.bincount(y[labelled], minlength=len(self.hierarchy.class_means)).min()
+        # A label of every class outweighs any doubt that all are there.
+        doubt = "" if per_class else self.guard.objection(given, y, self.hierarchy, covers_classes)
+        budget = max((t.budget for t in self.tunings if t.budget <= per_class), default=0)
+        ranked = sorted((t for t in self.tunings if t.budget == budget), key=lambda t: -t.score)
 
-    @classmethod
-    def load(cls, folder: Path) -> "Adapter":
-        """Open what ``save`` wrote, in any release."""
-        about = read_json(folder / "population.json", FORMAT_VERSION)
-        arrays = read_arrays(folder / "population.npz", FORMAT_VERSION)
+        def by(tuning: Tuning, remarks: str) -> Calibration:
+            way = self.methods.get(tuning.method)
+            adapted = way.fit(given, y) if way else None
+            return Calibration(tuning, adapted, remarks, anchors=given["features"][labelled])
 
-        def part(name: str, build: Any) -> Any:
-            stored = with_prefix(arrays, f"{name}:")
-            return build(**stored) if stored else None
+        if method is not None:
+            if method not in DESCRIPTIONS:
+                raise unknown("method", str(method), DESCRIPTIONS)
+            tuning = next((t for t in ranked if t.method == method), Tuning(method))
+            against = method != "none" and (self.drift or doubt)
+            said = "The method was your choice, so no gain is promised."
+            chosen = by(tuning, f"{said} Against it: {against}" if against else said)
+            if not chosen.adapted and method in _NEEDS:
+                raise UserError(f"The method {method} needs {_NEEDS[method]}.")
+            return chosen
+        if self.drift or doubt:
+            return Calibration(remarks=f"{self.drift or doubt} {_OVERRIDE}", objection=doubt)
+        if not ranked:
+            few = "No method could be tried on held-out people"
+            if len(labelled):
+                return by(Tuning("person"), f"{few}, so the gain could not be checked.")
+            return Calibration(remarks=f"{few}, so it takes labels to adapt. {_OVERRIDE}")
+        promise = no_promise or self._promise(per_class, len(labelled))
+        for tuning in ranked:
+            chosen = by(tuning, "No method gained on the training people.")
+            if not _refuted(chosen, take(given, labelled), y[labelled]):
+                return replace(chosen, remarks=promise) if chosen.adapted else chosen
+            promise = "The labels contradict the usual method, so no gain is promised."
+        return by(Tuning("labels" if per_class else "person", weight=_MARGIN), promise)
 
-        with readable(folder / "population.json"):
-            plain, centred = part("plain", Hierarchy), part("centred", Hierarchy)
-            if "plans" in about:
-                about = _from_version_1(about, len(plain.class_means))
-            from autobayes.model import legacy
+    def suggest(self, given: Observed, calibration: Calibration, count: int) -> np.ndarray:
+        """Return the rows most worth labelling next, after ``calibration``."""
+        z, anchors = self.hierarchy.embed(given["features"]), calibration.anchors
+        clusters = self.hierarchy.infer(given, np.full(len(z), UNLABELLED))[1]
+        known = z[:0] if anchors is None else self.hierarchy.embed(anchors)
+        return pick(z, clusters, calibration.probabilities(given), known, count)
 
-            reduction = part("reduction", lambda **stored: legacy.reduction(stored))
-            return cls(
-                PersonFeatures(tuple(about["scored"]), reduction),
-                Population(plain, centred, arrays["scale"], about["stickiness"]),
-                Guard(**about["guard"]),
-                [stored_rehearsal(each) for each in about["rehearsals"]],
-                arrays.get("usual_logs", np.zeros(1)),
-                part("covariances", Covariances),
-                part("recentring", Recentring),
-                about["tracking"] and Tracking(**about["tracking"]),
-                about["drift"],
-                [MeasuredGain(**each) for each in about["measured"]],
-                about["no_promise"],
-            )
+    def _promise(self, per_class: int, n_labels: int) -> str:
+        """Quote the gain of the largest measured budget that every class's labels reach."""
+        if n_labels and not per_class:
+            return "Some classes have no label. That case was not measured, so no gain is promised."
+        reached = [budget for budget in self.gains if bool(per_class) <= budget <= per_class]
+        return self.gains[max(reached)] if reached else self.no_gain
 
 
-def _from_version_1(about: Mapping[str, Any], n_classes: int) -> dict[str, Any]:
-    """It had no row for doing nothing, and kept a whole recording's median share and variance."""
-    plans, usual = about["plans"], about["usual"] or {"share": 1 / n_classes, "spread": 0}
-    before = {plan["budget"]: plan["accuracy"] - plan["gain"] for plan in reversed(plans)}
-    nothing = [asdict(Rehearsal("none", budget, accuracy=a)) for budget, a in before.items()]
-    # The limits that it set for centring.
-    guard = {"share": 0.6 * usual["share"], "spread": (0.5 * usual["spread"]) ** 0.5}
-    unknown: dict[str, Any] = {"tracking": None, "drift": "", "measured": [], "no_promise": ""}
-    return {**about, **unknown, "guard": guard, "rehearsals": nothing + plans}
+def _refuted(calibration: Calibration, labelled: Observed, y: np.ndarray) -> bool:
+    """Tell whether far more of the person's own labels are missed than is usual for the method."""
+    if not len(y):
+        return False
+    from scipy.special import bdtr
+
+    hits = np.count_nonzero(calibration.probabilities(labelled).argmax(axis=1) == y)
+    return bool(bdtr(hits, len(y), _MARGIN * calibration.tuning.accuracy) < _LEVEL)

@@ -11,7 +11,7 @@ import numpy as np
 from autobayes.data.bouts import bouts_of
 from autobayes.data.splits import near
 from autobayes.data.trials import Trials
-from autobayes.model.person.inference import UNLABELLED
+from autobayes.model.person.observed import UNLABELLED
 
 Halves = tuple[np.ndarray, np.ndarray]
 # The least share of the trials on either side of a cut in time.

@@ -1,30 +1,35 @@
-"""Recentring: a person's signals are whitened by their own mean covariance before they are read.
+"""The method ``recentring``: signals are whitened by the person's own mean covariance.
 
 It is Euclidean alignment (He and Wu 2020), followed by shrinkage LDA in the tangent space. The
 ensemble was not trained on aligned signals, so this has a classifier of its own. That learns from
-the training people, each recentred on themselves, and can be fitted again without any one of them.
+the training people, each recentred on themselves.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
-from autobayes.data.covariance import band_covariances, band_gains, upper_triangles, whitening
+from autobayes.config.profile import Profile
+from autobayes.data import covariance
 from autobayes.data.mirror import mirrored_channels
-from autobayes.data.profile import find_profile
-from autobayes.data.scaling import chunks, sample_rows
+from autobayes.data.scaling import chunks, groups_of, sample_rows
+from autobayes.data.selection import class_balance
 from autobayes.data.trials import Trials
+from autobayes.learners.linear.lda import Linear, Moments
+from autobayes.model.person.guard import spread_of
+from autobayes.model.person.observed import Observed
 
 _MOST_COMPONENTS = 24
 _MOST_TRIALS_EACH = 100
 _RHYTHMS_HZ = (8.0, 30.0)
-_FEWEST_SAMPLES = 16
 _SHRINKAGE = 0.003
 # Added to the eigenvalues of a recentred covariance, whose mean is 1.
 _FLOOR = 0.01
 # The penalty, in mean variances, is this times the features per trial.
 _PENALTY = 100.0
+_TINY = float(np.finfo(np.float32).tiny)
 
 
 @dataclass(frozen=True)
@@ -35,126 +40,97 @@ class Covariances:
     gains: np.ndarray
 
     @classmethod
-    def fit(cls, trials: Trials) -> "Covariances | None":
-        """Choose the band and the leading components. A table or a single channel has none."""
-        if trials.kind != "signal" or trials.x.shape[1] < 2 or trials.x.shape[2] < _FEWEST_SAMPLES:
-            return None
-        sample = trials.take(sample_rows(np.arange(len(trials)), _MOST_TRIALS_EACH))
-        gains = _band(sample)
-        mean = band_covariances(sample.x, gains)[:, 0].mean(axis=0)
-        if find_profile(trials, np.arange(len(trials))).mirror:
-            twins = mirrored_channels(trials.channels)
-            mean = (mean + mean[np.ix_(twins, twins)]) / 2
+    def fit(cls, trials: Trials, profile: Profile) -> "Covariances":
+        """Take the leading components, in the mu and beta rhythms if the trials resolve those."""
+        x = trials.x[sample_rows(np.arange(len(trials)), _MOST_TRIALS_EACH)]
+        gains = (np.fft.rfftfreq(x.shape[2])[None] > 0).astype(np.float32)
+        if profile.rhythms and trials.sfreq:
+            gains = covariance.band_gains(x.shape[2], trials.sfreq, [_RHYTHMS_HZ])
+        if profile.mirror:
+            x = np.r_[x, x[:, mirrored_channels(trials.channels)]]
+        mean = covariance.band_covariances(x, gains)[:, 0].mean(axis=0)
         scale = np.sqrt(np.where(mean.diagonal() > 0, mean.diagonal(), 1))
-        components = np.linalg.eigh(mean / np.outer(scale, scale))[1][:, -_MOST_COMPONENTS:]
-        return cls((components.T / scale).astype(np.float32), gains)
+        axes = covariance.principal_axes(mean / np.outer(scale, scale), _MOST_COMPONENTS)[1]
+        return cls((axes.T / scale).astype(np.float32), gains)
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         """Return (trials, components, components)."""
+        pieces = (x[rows] for rows in chunks(np.arange(len(x)), x[0].size))
         # An offset that dwarfs the signal would be rounded into it by the mixing.
-        pieces = (x[rows] - x[rows, :, :1] for rows in chunks(np.arange(len(x)), x[0].size, 2**18))
-        matrices = [band_covariances(self.mixing @ piece, self.gains)[:, 0] for piece in pieces]
-        return np.concatenate(matrices, dtype=np.float32)
+        mixed = (self.mixing @ (piece - piece[..., :1]) for piece in pieces)
+        return np.concatenate(
+            [covariance.band_covariances(each, self.gains)[:, 0] for each in mixed]
+        )
 
 
 @dataclass(frozen=True)
 class Recentred:
-    """One person's classifier: their ``whitener``, and a linear map of the tangent space."""
+    """One person's ``whitener``, classifier of tangent vectors, and ``offset`` of the scores."""
 
     whitener: np.ndarray
-    coef: np.ndarray
-    intercept: np.ndarray
+    linear: Linear
+    offset: np.ndarray
 
-    def __call__(self, covariances: np.ndarray) -> np.ndarray:
-        """Return (trials, classes) scores that sum to 0."""
-        return upper_triangles(_logarithms(covariances, self.whitener)) @ self.coef + self.intercept
+    reads: ClassVar[str] = "covariances"
+
+    def __call__(self, observed: Observed) -> tuple[np.ndarray, np.ndarray]:
+        """Return the ensemble's scores less the offset, and the discriminants."""
+        logarithms = _logarithms(observed["covariances"], self.whitener)
+        return observed["logs"] - self.offset, self.linear(covariance.upper_triangles(logarithms))
 
 
 @dataclass(frozen=True)
 class Recentring:
-    """Shrinkage LDA on the tangent vectors of people who were each recentred on themselves."""
+    """LDA on recentred tangent vectors, and the mean of a typical person's ensemble scores."""
 
-    coef: np.ndarray
-    intercept: np.ndarray
+    linear: Linear
+    usual_logs: np.ndarray
 
-    def fitted_to(self, covariances: np.ndarray) -> Recentred:
-        """Return the classifier for the person whose recording has these covariances."""
-        whitener, logarithms = _recentre(covariances)
-        centre = upper_triangles(logarithms).mean(axis=0)
-        return Recentred(whitener, self.coef, self.intercept - centre @ self.coef)
-
-    def of_shape(self, covariance: np.ndarray, reference: np.ndarray) -> np.ndarray:
-        """Return one trial's (classes,) scores at a ``reference``, whatever the size of either."""
-        (logarithm,) = _logarithms(covariance[None], whitening(reference, _SHRINKAGE))
-        logarithm -= logarithm.trace() / len(logarithm) * np.eye(len(logarithm))
-        return upper_triangles(logarithm) @ self.coef + self.intercept
+    def fit(self, given: Observed, y: np.ndarray) -> Recentred:
+        """Recentre on a recording, which must hold the classes in their usual shares."""
+        whitener, logarithms = _recentre(given["covariances"])
+        intercept = self.linear(-covariance.upper_triangles(logarithms).mean(axis=0))
+        offset = given["logs"].mean(axis=0) - self.usual_logs
+        return Recentred(whitener, replace(self.linear, intercept=intercept), offset)
 
 
-def fit_recentring(
-    trials: Trials,
-    covariances: np.ndarray,
-    mapping: Covariances,
-    spread: float,
-    held_out: Mapping[str, np.ndarray],
-) -> tuple[Recentring, dict[str, Recentring]]:
-    """Return the classifier of all ``trials``, and one without each mask in ``held_out``.
-
-    Where the classes and the electrodes have a left and a right, mirror images count too. The
-    scores get the blend's ``spread``, so that a weighted mean of the two weighs them as it says.
-    """
-    people = (np.flatnonzero(trials.subject == name) for name in np.unique(trials.subject))
-    sampled = [sample_rows(rows, _MOST_TRIALS_EACH) for rows in people]
-    own = (_recentre(covariances[rows])[1] for rows in sampled)
+def recentring_learner(
+    trials: Trials, observed: Observed, mapping: Covariances, profile: Profile
+) -> Callable[[np.ndarray], Recentring]:
+    """Return a function that fits on a mask of the ``trials``. Any mirror images count too."""
+    people = [sample_rows(rows, _MOST_TRIALS_EACH) for rows in groups_of(trials.subject)]
+    own = (_recentre(observed["covariances"][rows])[1] for rows in people)
     logarithms = np.concatenate([each - each.mean(axis=0) for each in own])
-    y = trials.y[rows := np.concatenate(sampled)]
-    if (profile := find_profile(trials, np.arange(len(trials)))).mirror:
+    y = trials.y[rows := np.concatenate(people)]
+    if profile.mirror:
         twins = mapping.mixing[:, mirrored_channels(trials.channels)]
         mirror = twins @ np.linalg.pinv(mapping.mixing)
-        logarithms = np.concatenate([logarithms, mirror @ logarithms @ mirror.T])
-        y, rows = np.r_[y, profile.twins(trials.classes)[y]], np.tile(rows, 2)
-    z, targets = upper_triangles(logarithms), np.eye(len(trials.classes), dtype=np.float32)[y]
+        logarithms = np.r_[logarithms, mirror @ logarithms @ mirror.T]
+        y, rows = np.r_[y, profile.twins(trials.classes)[y]], np.r_[rows, rows]
+    vectors, logs = covariance.upper_triangles(logarithms), observed["logs"]
+    spread = np.mean([spread_of(logs[each]) for each in people])
 
-    def sums(kept: np.ndarray | slice) -> list[np.ndarray]:
-        features, marks = z[kept], targets[kept]
-        return [marks.sum(axis=0), marks.T @ features, features.T @ features]
+    def fit(mask: np.ndarray) -> Recentring:
+        z, labels = vectors[mask[rows]], y[mask[rows]]
+        targets = np.eye(len(trials.classes))[labels]
+        scatter = Moments.of(z, targets, class_balance(labels)).scatter()
+        penalty = _PENALTY * scatter.variances.sum() / len(z) + _TINY
+        (lda,) = scatter.discriminants(np.ones(z.shape[1]), [penalty])
+        # With the ensemble's spread, a weighted mean of the two weighs them as it says.
+        scale = spread / (spread_of(lda(z)) + _TINY)
+        return Recentring(Linear(scale * lda.coef, scale * lda.intercept), logs[mask].mean(axis=0))
 
-    total = sums(slice(None))
-    others = {name: map(np.subtract, total, sums(mask[rows])) for name, mask in held_out.items()}
-    return _lda(spread, *total), {name: _lda(spread, *rest) for name, rest in others.items()}
-
-
-def _lda(spread: float, counts: np.ndarray, first: np.ndarray, second: np.ndarray) -> Recentring:
-    """Return the discriminants at equal priors, from each class's count and sum, and z'z."""
-    n, means = counts.sum(), first / counts.clip(min=1)[:, None]
-    within = (second - means.T @ first) / n
-    within.flat[:: len(within) + 1] += _PENALTY * within.trace() / n + 1e-9
-    coef = np.linalg.solve(within, means.T).astype(np.float64)
-    intercept = -(means.T * coef).sum(axis=0) / 2
-    coef, intercept = coef - coef.mean(axis=1, keepdims=True), intercept - intercept.mean()
-    scale = spread / np.sqrt(abs((coef * (second @ coef)).sum()) / n + 1e-30)
-    return Recentring(scale * coef, scale * intercept)
-
-
-def _band(sample: Trials) -> np.ndarray:
-    """Return gains that pass the mu and beta rhythms of signals as slow as EEG, and else all."""
-    x, sfreq = sample.x, sample.sfreq or 1
-    power = np.square(np.abs(np.fft.rfft(x - x.mean(axis=2, keepdims=True)))).sum(axis=0)
-    frequencies = np.fft.rfftfreq(x.shape[2], 1 / sfreq)
-    is_slow = power[:, frequencies <= _RHYTHMS_HZ[1]].sum(axis=1) > power.sum(axis=1) / 2
-    if find_profile(sample, np.arange(len(sample))).rhythms and is_slow.mean() > 0.5:
-        return band_gains(x.shape[2], sfreq, [_RHYTHMS_HZ])
-    return (frequencies[None] > 0).astype(np.float32)
+    return fit
 
 
 def _recentre(covariances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return a recording's whitener, and the logarithms of its whitened covariances."""
-    # At one trace each, a few trials with an artefact cannot set the reference.
-    sizes = np.einsum("nii->n", covariances, dtype=np.float64) + 1e-30
+    # At one size each, a few trials with an artefact cannot set the reference.
+    sizes = covariance.mean_variance(covariances) + _TINY
     mean = np.tensordot(np.median(sizes) / sizes, covariances, 1) / len(sizes)
-    whitener = whitening(mean, _SHRINKAGE).astype(np.float32)
+    whitener = covariance.whitening(mean, _SHRINKAGE)
     return whitener, _logarithms(covariances, whitener)
 
 
 def _logarithms(covariances: np.ndarray, whitener: np.ndarray) -> np.ndarray:
-    values, vectors = np.linalg.eigh(whitener @ covariances @ whitener)
-    return (vectors * np.log(values.clip(min=0) + _FLOOR)[:, None]) @ vectors.mT
+    return covariance.logarithm(np.float32(whitener @ covariances @ whitener), _FLOOR)
