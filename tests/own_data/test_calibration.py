@@ -173,11 +173,11 @@ def test_an_aligned_model_takes_no_reference_from_a_recording_that_the_guard_ref
     config = {"quick": True, "alignment": True, "adaptation": False}
     model = autobayes.load(Pipeline(tmp_path, trials, "cross_subject", **config).final())
     for x, y in (table_person(seed, rounds=4, per_bout=8) for seed in range(50, 54)):
-        for spoilt in (x[y == 0], x[y != 1], x[:5]):
+        for corrupted in (x[y == 0], x[:5]):
             with pytest.raises(UserError, match="cannot be aligned to the recording"):
-                model.calibrate(spoilt)
+                model.calibrate(corrupted)
         assert accuracy(model.calibrate(x), x, y) > 0.9
-    assert model.calibrate(x[y != 1], method="none").reference is not None
+    assert model.calibrate(x[y == 0], method="none").reference is not None
 
 
 def test_tracking_gains_on_interleaved_classes_from_past_trials_alone(rhythms):

@@ -92,7 +92,8 @@ def test_from_a_table_to_a_calibrated_model(tmp_path, capsys):
 def test_fit_leaves_a_folder_of_other_things_alone(tmp_path, capsys):
     table = write_table(tmp_path / "data.csv", make_trials())
     (tmp_path / "report.html").write_text("mine")
-    fails_with(capsys, "report.html exists", "fit", table, "--out", tmp_path)
+    columns = ["--label", "state", "--subject", "person"]
+    fails_with(capsys, "report.html is in the way", "fit", table, "--out", tmp_path, *columns)
     assert (tmp_path / "report.html").read_text() == "mine"
 
 

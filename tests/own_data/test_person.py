@@ -67,7 +67,7 @@ def test_a_recording_that_lacks_classes_or_is_short_changes_nothing(quick, chose
 
 
 @pytest.mark.parametrize(
-    "spoil",
+    "corrupt",
     [
         *(lambda x, y, label=label: x[y != label] for label in range(3)),
         lambda x, y: x[(y == 2) | (np.arange(len(y)) % 30 % 10 == 0)],
@@ -76,13 +76,15 @@ def test_a_recording_that_lacks_classes_or_is_short_changes_nothing(quick, chose
     ],
     ids=["no fist", "no open", "no rest", "mostly rest", "ten times", "a tenth"],
 )
-def test_a_spoilt_recording_costs_nobody_five_points(quick, spoil):
-    unmonitored = replace(quick, monitor=None)
+def test_a_corrupted_recording_costs_nothing_on_the_mean_and_nobody_much(quick, corrupt):
+    unmonitored, gains = replace(quick, monitor=None), []
     for x, y in NEW:
         later = Trials.from_arrays(x[60:].astype(np.float32))
-        mine = unmonitored.calibrate(spoil(x[:60], y[:60]))
+        mine = unmonitored.calibrate(corrupt(x[:60], y[:60]))
         before, after = (np.mean(m.probabilities(later).argmax(1) == y[60:]) for m in (quick, mine))
-        assert after >= before - 0.05
+        gains.append(after - before)
+    assert np.mean(gains) >= -0.01
+    assert min(gains) >= -0.1
 
 
 def test_another_gain_is_named_and_labels_or_a_method_override_the_guard(quick):

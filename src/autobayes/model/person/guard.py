@@ -1,7 +1,7 @@
 """Tells a recording that calibration can trust without labels from one that would mislead it.
 
-Its main limit lies in the gap between held-out subjects' intact recordings and single classes of them.
-Where there is no such gap, the guard is blind, and says so.
+Its main limit lies in the gap between held-out subjects' intact recordings and single classes of
+them. Where there is no such gap, the guard is blind, and says so.
 """
 
 import math
@@ -34,7 +34,7 @@ def spread_of(logs: np.ndarray) -> float:
 
 
 def rarest_share(observed: Observed, hierarchy: Hierarchy) -> float:
-    """Return the share of a recording's rarest class, by EM or by the ensemble if that sees more."""
+    """Return the share of a recording's rarest class, by EM or the ensemble, whichever is more."""
     inferred = hierarchy.infer(observed, np.full(len(observed["logs"]), UNLABELLED))[1]
     return max(
         each.mean(axis=0).min() for each in (inferred, np.exp(log_softmax(observed["logs"])))
