@@ -12,8 +12,9 @@ from autobayes.cli import main
 SMALL = {"training": {"epochs": 1}, "baselines": [], "adaptation": False, "split": {"folds": 3}}
 TWO_FOLDS = {"split": {"folds": 2}}
 # Each is a change to all those before it. `data` seeds the trials.
-IN_THIS_PROCESS = [{"seed": 1}, {"data": 1}, TWO_FOLDS]
-BY_SNAKEMAKE = [{"seed": 1, "data": 1, **TWO_FOLDS}, {"models": ["B"]}, {"quick": True}]
+IN_THIS_PROCESS = [{"seed": 1}, {"data": 1, **TWO_FOLDS}]
+BY_SNAKEMAKE = [{"data": 1, "models": ["B"], **TWO_FOLDS}, {"quick": True}]
+MINE = "results/data/cross_subject/repeat0/fold2/heads.R"
 
 
 def fit(out, data=0, **config):
@@ -28,22 +29,22 @@ def fit(out, data=0, **config):
 @pytest.mark.parametrize(
     ("first", "changes"),
     [
-        ({"quick": True}, [*IN_THIS_PROCESS, {"quick": False, "models": ["A"]}]),
+        ({"quick": True}, IN_THIS_PROCESS),
+        pytest.param({"quick": True}, [{"quick": False, "models": ["A"]}], marks=pytest.mark.slow),
         pytest.param({"models": ["A"]}, BY_SNAKEMAKE, marks=pytest.mark.slow),
     ],
-    ids=["from quick", "from graphs"],
+    ids=["quick", "from quick to graphs", "from graphs"],
 )
-def test_each_change_gives_a_fresh_runs_folder_with_and_without_snakemakes(
-    tmp_path, first, changes
-):
-    kept, copied, config = tmp_path / "kept", tmp_path / "copied", dict(first)
+def test_each_change_gives_a_fresh_runs_folder_and_keeps_the_users_file(tmp_path, first, changes):
+    kept, config = tmp_path / "kept", dict(first)
     before = fit(kept, **config)
+    (kept / MINE).write_text("mine")
     for number, change in enumerate(changes):
         config |= change
-        if stripped := (kept / ".snakemake").exists():
-            shutil.rmtree(copied, ignore_errors=True)
-            shutil.copytree(kept, copied, ignore=shutil.ignore_patterns(".snakemake"))
+        # The results themselves say what made them.
+        shutil.rmtree(kept / ".snakemake", ignore_errors=True)
         fresh = fit(tmp_path / f"fresh{number}", **config)
         assert fresh["model/model.json"] != before["model/model.json"]
-        assert (before := fit(kept, **config)) == fresh
-        assert not stripped or fit(copied, **config) == fresh
+        before = fit(kept, **config)
+        assert before.pop(MINE)
+        assert before == fresh

@@ -4,6 +4,7 @@ import resource
 import subprocess
 import sys
 import time
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import psutil
@@ -21,14 +22,33 @@ def fit(tmp_path):
     return [*command, "fit", "data.npz", "--quick", "--out", "out", "--cores", "2"]
 
 
-def test_sigterm_stops_the_jobs_too(tmp_path, fit):
-    (tmp_path / "slow.py").write_text(SLOW)
-    (tmp_path / "slow.yaml").write_text("learners: {slow: 'slow:make'}")
+@contextmanager
+def while_a_job_runs(folder, fit):
+    (folder / "slow.py").write_text(SLOW)
+    (folder / "slow.yaml").write_text("{learners: {slow: 'slow:make'}, baselines: []}")
     command = [*fit, "--config", "slow.yaml"]
-    with psutil.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
-        while process.poll() is None and not (tmp_path / "out/begun").exists():
+    with psutil.Popen(command, cwd=folder, stderr=subprocess.PIPE, text=True) as process:
+        while process.poll() is None and not (folder / "out/begun").exists():
             time.sleep(0.1)
-        children = process.children(recursive=True)
+        yield process, process.children(recursive=True)
+
+
+@pytest.mark.slow
+def test_the_snakemake_of_a_killed_fit_keeps_the_next_fit_out(tmp_path, fit):
+    with while_a_job_runs(tmp_path, fit) as (process, children):
+        process.kill()
+        process.wait()
+        try:
+            done = subprocess.run([*fit, "--overwrite"], cwd=tmp_path, capture_output=True)
+        finally:
+            for child in {*children, *children[0].children(recursive=True)}:
+                with suppress(psutil.NoSuchProcess):
+                    child.kill()
+    assert (done.returncode, b"Another run is writing" in done.stderr) == (1, True)
+
+
+def test_sigterm_stops_the_jobs_too(tmp_path, fit):
+    with while_a_job_runs(tmp_path, fit) as (process, children):
         process.terminate()
         assert "stopped. Run the same command" in process.communicate(timeout=60)[1]
         assert process.returncode == 143

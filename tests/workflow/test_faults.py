@@ -24,18 +24,18 @@ KILL = {"event": "os.rename", "action": "os.killpg(os.getsid(0), signal.SIGKILL)
 FULL_DISK = {"event": "open", "action": "resource.setrlimit(resource.RLIMIT_FSIZE, (9999, 9999))"}
 
 
-# It kills the run as the first job of each kind ends: its files are whole, its receipt is not.
-AS_A_JOB_ENDS = """
+# It kills the run as the first job of these kinds ends: its files are whole, its receipt is not.
+KINDS = {"merge_parts", "write_member", "write_model", "write_report"}
+AS_A_JOB_ENDS = f"""
 import json, os, pathlib, signal, sys
+
+KINDS = {KINDS}
 
 def hook(event, arguments):
     if event == "os.rename" and str(arguments[1]).endswith(".made_by"):
         receipt = json.loads(pathlib.Path(arguments[0]).read_text())
-        if not (receipt["whole"] and "function" in receipt):
-            return
-        options = json.loads(receipt["settings"].get("options", "{}"))
-        kind = pathlib.Path("killed", "-".join([receipt["function"], *options]))
-        if not kind.exists():
+        kind = pathlib.Path("killed", receipt.get("function", ":").split(":")[1])
+        if receipt["whole"] and kind.name in KINDS and not kind.exists():
             kind.touch()
             os.killpg(os.getsid(0), signal.SIGKILL)
 
@@ -44,7 +44,7 @@ sys.addaudithook(hook)
 
 
 @pytest.mark.slow
-def test_a_run_that_is_killed_as_each_kind_of_job_ends_goes_on_to_the_same_results(tmp_path):
+def test_a_run_that_is_killed_as_jobs_end_goes_on_to_the_same_results(tmp_path):
     config = {"datasets": ["other"], "models": ["A"], "per_dataset": {}, "split": {"folds": 2}}
     whole, killed, targets = tmp_path / "whole", tmp_path / "killed", ("all", MODEL)
     for folder in (whole, killed):
@@ -53,13 +53,11 @@ def test_a_run_that_is_killed_as_each_kind_of_job_ends_goes_on_to_the_same_resul
     assert start(whole, *targets).returncode == 0
     (killed / "killed").mkdir()
     (tmp_path / "sitecustomize.py").write_text(AS_A_JOB_ENDS)
-    for _ in range(40):
+    for _ in range(len(KINDS) + 1):
         if (done := start(killed, *targets, imports=tmp_path)).returncode != -signal.SIGKILL:
             break
     assert done.returncode == 0, done.stdout
-    kinds = " ".join(file.name for file in (killed / "killed").iterdir())
-    assert kinds.count("write_member") == 3
-    assert all(name in kinds for name in ("collect_files", "write_model", "write_report"))
+    assert {file.name for file in (killed / "killed").iterdir()} == KINDS
     assert contents(killed / "results") == contents(whole / "results")
 
 

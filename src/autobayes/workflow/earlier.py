@@ -48,7 +48,10 @@ def adopt_earlier(results: Path, dataset: str) -> bool:
     ours = (
         file
         for file, name in names.items()
-        if name in figures or pattern.fullmatch(_RECEIPT.sub(r"\1", name))
+        if name in figures
+        or pattern.fullmatch(_RECEIPT.sub(r"\1", name))
+        # Its logs are known by their first line.
+        or (name.startswith(f"logs/{dataset}/") and is_ours(file))
     )
     adopt(results / f"earlier_{dataset}", ours, {})
     adopt_model(results / dataset / "final/model")
