@@ -28,6 +28,7 @@ RECEIPTS = ".*.made_by"
 _HEAD_BYTES = 1_000_000
 # A log grows as its job runs, so it is known by its first line.
 _LOG = re.compile(rb"\S+ \S+ INFO [\w.]+:\w+ --|$")
+_OUR_TABLE = re.compile(rb"trial,file,|subject,trials,|$")
 
 
 @contextmanager
@@ -195,6 +196,9 @@ def check_output(out: Path, read: Iterable[Path], overwrite: bool) -> None:
             raise UserError(f"{out} is the input or a part of it ({source}). Choose another --out.")
     if is_ours(out):
         raise UserError(f"{out} belongs to a study or a model. Choose another --out.")
+    # A recording has companions that no sheet names, such as BrainVision's markers.
+    if out.suffix != ".csv" and out.is_file() and not _OUR_TABLE.match(_head(out)):
+        raise UserError(f"{out} is no table that autobayes wrote. Choose another --out.")
     if not overwrite:
         raise UserError(f"{out} exists. Choose another --out, or add --overwrite.")
 

@@ -178,6 +178,28 @@ def test_predictions_replace_no_part_of_the_input_or_the_model(home, study, caps
     assert snapshot(study.parent) == before
 
 
+def test_predictions_replace_no_file_of_a_sheet_or_a_folder(fit, tmp_path, capsys):
+    rng, rows = np.random.default_rng(0), ["file,subject,events"]
+    for n in range(6):
+        np.savetxt(put(tmp_path / f"in/{n}.csv"), rng.normal(size=(900, 2)), delimiter=",")
+        events = [f"{second},{'ab'[second % 2]}" for second in range(1, 17)]
+        put(tmp_path / f"events/{n}.csv", "\n".join(["onset,label", *events]))
+        rows.append(f"in/{n}.csv,p{n},events/{n}.csv")
+    sheet, study = put(tmp_path / "all.csv", "\n".join(rows)), tmp_path / "study"
+    assert run(*fit(sheet, study, "--window", 0, 1, "--recorded-sfreq", 50)) == 0
+    one = put(tmp_path / "one.csv", "\n".join(rows[:2]))
+    put(tmp_path / "in/0.vmrk")
+    before = snapshot(tmp_path)
+    cases = [(one, "in/0.csv"), (one, "events/0.csv"), (one, "in/0.vmrk"), ("in", "in/5.csv")]
+    for source, out in cases:
+        for command in (["predict"], ["suggest", "-n", 2]):
+            words = [study, tmp_path / source, "--out", tmp_path / out, "--step", 1, "--overwrite"]
+            refused(capsys, "Choose another --out", *command, *words)
+    assert snapshot(tmp_path) == before
+    for flags in ([], ["--overwrite"]):
+        assert run("predict", study, one, "--out", tmp_path / "in/0.txt", *flags) == 0
+
+
 @pytest.mark.parametrize("place", ["", "results"])
 def test_one_writer_at_a_time(home, fit, study, capsys, place):
     """The Snakemake of a killed fit holds `results`."""
