@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from typing import Any
 
 _MOST_CHOICES_LISTED = 24
-_FIXES: dict[int | None, str] = dict.fromkeys(
+_FIXES: dict[Any, str] = dict.fromkeys(
     (errno.EACCES, errno.EPERM, errno.EROFS),
     " Check its permissions, or choose a folder that you may write to.",
 ) | {errno.ENOSPC: " Check the free space there."}

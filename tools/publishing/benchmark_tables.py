@@ -49,11 +49,11 @@ _NETWORKS = {
 
 def _name(row: Row) -> str:
     key = row.get("side") or row["work"]
-    return _SIDES.get(key, key)
+    return str(_SIDES.get(key, key))
 
 
 def _name_of(column: str) -> _Cell:
-    return lambda row: _SIDES.get(row[column], row[column])
+    return lambda row: str(_SIDES.get(row[column], row[column]))
 
 
 def _ratio(column: str, row: Row) -> str:

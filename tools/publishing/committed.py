@@ -49,7 +49,7 @@ class Result:
     def rows(self, file: str = "scores.csv") -> list[Row]:
         """Return the rows of one of its files."""
         path = self.committed.root / self.name / file
-        return read_csv(path) if path.exists() else []
+        return [*read_csv(path)] if path.exists() else []
 
     @cached_property
     def scores(self) -> dict[str, Row]:

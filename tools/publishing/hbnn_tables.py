@@ -32,7 +32,7 @@ def by_budget(rows: list[Row]) -> dict[tuple[str, str], Row]:
 def reference() -> dict[tuple[str, str], Row]:
     """Return the paper's figures."""
     folder = Path(str(files("autobayes.reporting")))
-    return by_budget(read_csv(folder / "reference/hbnn_figure1.csv"))
+    return by_budget([*read_csv(folder / "reference/hbnn_figure1.csv")])
 
 
 def _theirs(method: str, budget: str = "") -> str:

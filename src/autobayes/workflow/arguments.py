@@ -3,7 +3,7 @@
 import inspect
 import json
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -21,7 +21,8 @@ _FOR_ANY_FUNCTION = ("log", "threads", "receipt", "views", "code")
 
 def call(function: Callable[..., Any], flags: dict[str, str], opener: Opener | None) -> None:
     """Call ``function``, and record its files in any receipt. ``opener`` opens the trials."""
-    parameters, recording = inspect.signature(function).parameters, nullcontext()
+    parameters = inspect.signature(function).parameters
+    recording: AbstractContextManager[None] = nullcontext()
     for name in flags.keys() - {*parameters, *_FOR_ANY_FUNCTION}:
         raise unknown("flag", name, parameters)
     if "receipt" in flags:

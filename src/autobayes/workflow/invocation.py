@@ -138,8 +138,8 @@ class Invocation:
                 ownership.adopt(call.result, present, call.receipt)
             return
         jobs = [call.job for call in pending.values() if "dataset" in call.job.wildcards]
-        for root, dataset in {(job.run.root, job.dataset) for job in jobs}:
-            adopt_earlier(Path(root), dataset)
+        for results, dataset in {(job.run.root, job.dataset) for job in jobs}:
+            adopt_earlier(Path(results), dataset)
         # Snakemake deletes a job's outputs and its log, whoever made them.
         doomed = [Path(file) for job, call in pending.items() for file in (*call.outputs, job.log)]
         ownership.refuse_foreign(doomed)

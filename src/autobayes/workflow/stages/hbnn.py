@@ -42,7 +42,7 @@ def hbnn_reparameterization(job: Job) -> Given:
 )
 def hbnn_personalization(job: Job) -> Given:
     """Adapt to each subject of one fold."""
-    adaptation, budgets = map(job.study.hbnn.only, (Adaptation, Budgets))
+    adaptation, budgets = job.study.hbnn.only(Adaptation), job.study.hbnn.only(Budgets)
     n_folds = _n_folds(job)
     return _experiment(job, fold=job.fold, n_folds=n_folds, adaptation=adaptation, budgets=budgets)
 
