@@ -95,14 +95,14 @@ def test_matching_for_the_site_as_advised_leaves_chance():
 
 
 def test_equal_shares_as_advised_leave_chance_where_only_the_person_showed():
-    rng, half = np.random.default_rng(0), np.repeat(np.arange(12) % 2, 60)
-    y = (rng.permuted(np.tile(np.arange(60) < 10, (12, 1)), axis=1).ravel()) ^ half
-    trials = study(rng.normal(size=(720, 6)) + 3 * half[:, None], y, 12)
+    rng, half = np.random.default_rng(0), np.repeat(np.arange(30) % 2, 60)
+    y = (rng.permuted(np.tile(np.arange(60) < 10, (30, 1)), axis=1).ravel()) ^ half
+    trials = study(rng.normal(size=(1800, 6)) + 3 * half[:, None], y, 30)
     found, words = in_words(trials)
     assert found.confounds == ("subject",)
     assert "Next: fit again on equally many trials" in words
-    cell = 2 * np.repeat(np.arange(12), 60) + y
-    equal = np.concatenate([np.flatnonzero(cell == n)[:10] for n in range(24)])
+    cell = 2 * np.repeat(np.arange(30), 60) + y
+    equal = np.concatenate([np.flatnonzero(cell == n)[:10] for n in range(60)])
     assert judged(trials.take(np.sort(equal)))[0].status == "chance"
 
 

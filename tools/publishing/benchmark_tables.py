@@ -85,7 +85,8 @@ def _example(results: Committed) -> str:
     """Quote the README's verdict."""
     for row in results[_FOLDER].rows("example.csv"):
         link = results.link("`fit --quick`", f"{_FOLDER}/example.csv")
-        return f"> {row['verdict']}\n\nBy {link}, on {row['data']}, under `cross_subject`."
+        source = f"By {link}, on {row['data']}, under `cross_subject`."
+        return f"```text\n{row['verdict']}\n```\n\n{source}"
     return NOT_RUN
 
 
