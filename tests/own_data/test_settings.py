@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from support import make_trials
 
-from autobayes.cli import fit
-from autobayes.cli.launch import snakemake_command
-from autobayes.cli.settings import fit_settings
+from autobayes.api import fitting as fit
+from autobayes.api.settings import fit_settings
 from autobayes.config.schema import Config
 from autobayes.config.search import SearchSettings
 from autobayes.errors import UserError
+from autobayes.workflow.launch import snakemake_command
 
 MINE = "graphs: {mine: {edges: Y->Z->X S->X, order: Z S Y}}"
 

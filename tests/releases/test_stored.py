@@ -14,7 +14,8 @@ import numpy as np
 import pytest
 
 from autobayes import load
-from autobayes.cli import fit, main
+from autobayes.api import fitting as fit
+from autobayes.cli import main
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.splits import read_split
 from autobayes.data.trials import Trials

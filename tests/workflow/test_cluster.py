@@ -12,10 +12,10 @@ from snakemake.cli import parse_args
 from support import REPOSITORY, snakemake
 from tiny_run import CONFIG, FOLD, SCORES, jobs_in, start, write_config
 
-from autobayes.cli import launch
 from autobayes.errors import UserError
 from autobayes.files import read_arrays
 from autobayes.store import FORMAT_VERSION
+from autobayes.workflow import launch
 
 # Notes each request and runs it. It fails model A's first attempt. It also spoils the config file,
 # which jobs must not read again.

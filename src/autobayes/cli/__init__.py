@@ -25,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         # All that follows `run` is Snakemake's, even `--help`.
         if words[:1] == ["run"]:
-            from autobayes.cli.launch import run
+            from autobayes.workflow.launch import run
 
             return run(words[1:])
         arguments = _parsed(words)
@@ -180,7 +180,7 @@ def _graphs(arguments: argparse.Namespace) -> None:
 
 
 def _fit(arguments: argparse.Namespace) -> None:
-    from autobayes.cli.fit import fit
+    from autobayes.api.fitting import fit
 
     def given(names: Sequence[str]) -> dict[str, Any]:
         return {name: value for name in names if (value := getattr(arguments, name)) is not None}

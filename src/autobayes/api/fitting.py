@@ -10,8 +10,7 @@ from typing import Any
 import numpy as np
 
 from autobayes import ownership
-from autobayes.cli.launch import run_workflow, with_profiles
-from autobayes.cli.settings import fit_settings
+from autobayes.api.settings import fit_settings
 from autobayes.config.schema import Config
 from autobayes.data.profile import find_profile
 from autobayes.data.recorded import Recorded
@@ -28,6 +27,7 @@ from autobayes.reporting.summary import Summary
 from autobayes.reporting.verdict import verdict
 from autobayes.seeds import derive_seed
 from autobayes.workflow import study_folder
+from autobayes.workflow.launch import run_workflow, with_profiles
 from autobayes.workflow.local import run_here
 from autobayes.workflow.stage import outputs_of
 from autobayes.workflow.stages.report import results_of
