@@ -10,16 +10,16 @@ import numpy as np
 from autobayes.config.base import Protocol
 from autobayes.config.profile import UNSTATED, Profile
 from autobayes.config.split import SplitSettings
-from autobayes.data.bouts import in_time_order
+from autobayes.data.bouts import bouts_of, in_time_order
 from autobayes.data.copies import Copies, find_copies
 from autobayes.data.design import is_between_people
 from autobayes.data.profile import find_profile
 from autobayes.data.trials import MISSING, Trials, encode, levels_of
-from autobayes.errors import UserError, some
+from autobayes.errors import UserError, naming, some
 from autobayes.files import read_arrays, write_arrays
 from autobayes.store import FORMAT_VERSION
 
-_COPY, _UNUSED, _TRAIN, _VALIDATION, _TEST = range(-1, 4)
+_COPY, _UNUSED, _TRAIN, _VALIDATION, _TEST, _REFIT_ONLY = range(-1, 5)
 _SIDES = {_TRAIN: "training", _VALIDATION: "validation", _TEST: "test"}
 # Windows that merely touch must not count as overlapping through rounding.
 _TOLERANCE = 1e-6
@@ -31,7 +31,8 @@ INNER_FOLDS = 2
 class Split:
     """Row numbers of the three sides. A trial may be on none.
 
-    A final model has no test side, so its refit also learns from those ``unassigned`` trials.
+    A refit also learns from the ``unassigned`` trials, which lay in a gap that it no longer needs.
+    If people are kept ``separate``, each has a model of their own, fitted on their rows alone.
     ``person`` is empty, unless some subjects have copies of each other's trials: see ``people``.
     ``profile`` says what kind of signal the training side holds, and so which methods apply.
     ``roles`` has every trial's side as ``splits.npz`` numbers it.
@@ -44,11 +45,18 @@ class Split:
     person: np.ndarray = field(default_factory=lambda: np.arange(0))
     profile: Profile = UNSTATED
     roles: np.ndarray | None = None
+    separate: bool = False
 
     @property
     def known(self) -> np.ndarray:
         """The training and validation rows, which a refit learns from."""
         return np.unique(np.r_[self.train, self.validation, self.unassigned])
+
+    def among(self, rows: np.ndarray) -> "Split":
+        """Return the split of ``trials.take(rows)``, which are one person's."""
+        sides = self.train, self.validation, self.test, self.unassigned
+        train, validation, test, unassigned = (np.flatnonzero(np.isin(rows, s)) for s in sides)
+        return Split(train, validation, test, unassigned, profile=self.profile, separate=True)
 
     def people(self, trials: Trials) -> np.ndarray:
         """Return each trial's subject. Subjects who share copies of trials have one name."""
@@ -58,15 +66,19 @@ class Split:
         """Deal the training people into folds, so that each can be predicted as a new person.
 
         There are none unless the validation people are new too, nor one that alone has a class.
+        A person's own model has few validation trials, so its folds are runs of their bouts.
         """
-        if not self.is_unseen(trials, self.validation):
-            return []
-        person = self.people(trials)
-        subject = person[self.train]
-        if not (names := levels_of(subject)):
-            return []
-        people = np.concatenate(_by_class(trials, person, np.array(names)))
-        folds = (self.train[np.isin(subject, people[n::n_folds])] for n in range(n_folds))
+        if self.separate:
+            unit = bouts_of(trials)[self.train]
+            parts = np.array_split(np.unique(unit), n_folds)
+        else:
+            person = self.people(trials)
+            names = levels_of(unit := person[self.train])
+            if not (names and self.is_unseen(trials, self.validation)):
+                return []
+            people = np.concatenate(_by_class(trials, person, np.array(names)))
+            parts = [people[n::n_folds] for n in range(n_folds)]
+        folds = (self.train[np.isin(unit, part)] for part in parts)
         return [
             rows
             for rows in folds
@@ -108,7 +120,7 @@ def make_splits(
     folds, person = _roles(trials, protocol, settings, seed)
     if final:
         folds = [np.where(folds[0] == _TEST, _TRAIN, folds[0])]
-    splits = (_as_split(roles, person) for roles in folds)
+    splits = (_as_split(roles, person, protocol == "within_subject") for roles in folds)
     return [replace(s, profile=find_profile(trials, s.known, stated)) for s in splits]
 
 
@@ -142,13 +154,14 @@ def write_splits(
         )
     profiles = [split.profile.model_dump_json() for split in splits]
     stored = {"roles": [s.roles for s in splits], "person": splits[0].person, "profiles": profiles}
-    write_arrays(out, stored, FORMAT_VERSION)
+    write_arrays(out, stored | {"separate": splits[0].separate}, FORMAT_VERSION)
 
 
 def read_split(path: Path, fold: int) -> Split:
     """Open one stored fold."""
     arrays = read_arrays(path, FORMAT_VERSION)
-    split = _as_split(arrays["roles"][fold], arrays.get("person", np.arange(0)))
+    person, separate = arrays.get("person", np.arange(0)), bool(arrays.get("separate"))
+    split = _as_split(arrays["roles"][fold], person, separate)
     profile = arrays["profiles"][fold] if "profiles" in arrays else "{}"
     return replace(split, profile=Profile.model_validate_json(profile))
 
@@ -177,10 +190,10 @@ def later_sessions(trials: Trials) -> np.ndarray:
     return later
 
 
-def _as_split(roles: np.ndarray, person: np.ndarray) -> Split:
+def _as_split(roles: np.ndarray, person: np.ndarray, separate: bool) -> Split:
     train, validation, test = (np.flatnonzero(roles == side) for side in _SIDES)
-    unassigned = np.flatnonzero((roles == _UNUSED) & (not len(test)))
-    return Split(train, validation, test, unassigned, person, roles=roles)
+    unassigned = np.flatnonzero((roles == _REFIT_ONLY) | ((roles == _UNUSED) & (not len(test))))
+    return Split(train, validation, test, unassigned, person, roles=roles, separate=separate)
 
 
 def _roles(
@@ -197,6 +210,8 @@ def _roles(
         folds = [_blocked(trials, settings)]
     elif protocol == "cross_session":
         folds = [_cross_session(trials, settings)]
+    elif protocol == "within_subject":
+        folds = [_within_subject(trials, settings)]
     else:
         folds = [_paper(trials, copies, settings, rng)]
     folds = [_without_crossing(roles, copies) for roles in folds]
@@ -244,6 +259,26 @@ def _blocked(trials: Trials, settings: SplitSettings) -> np.ndarray:
     return _with_latest_validating(trials, roles, settings)
 
 
+def _within_subject(trials: Trials, settings: SplitSettings) -> np.ndarray:
+    """Test each person on the last bouts of each class, and validate on the bouts before those."""
+    roles = np.full(len(trials), _UNUSED, dtype=np.int8)
+    for name in levels_of(trials.subject):
+        person = trials.take(rows := np.flatnonzero(trials.subject == name))
+        own, bouts = np.full(len(rows), _TRAIN), bouts_of(person)
+        own[_latest(person, own == _TRAIN, settings.test_fraction, bouts)] = _TEST
+        own = _with_latest_validating(person, own, settings, bouts)
+        own[(own == _UNUSED) & ~near(person, own == _TEST, settings.gap)] = _REFIT_ONLY
+        with naming(f"Subject {name}"):
+            if not np.ptp(person.y):
+                raise UserError(
+                    "All trials have one class, so a model of their own has nothing to learn. "
+                    "Leave them out with `subjects`, or use the protocol `cross_subject`."
+                )
+            _check(person, "within_subject", own)
+        roles[rows] = own
+    return roles
+
+
 def _cross_session(trials: Trials, settings: SplitSettings) -> np.ndarray:
     later = later_sessions(trials)
     if not later.any():
@@ -258,14 +293,14 @@ def _cross_session(trials: Trials, settings: SplitSettings) -> np.ndarray:
 
 
 def _with_latest_validating(
-    trials: Trials, roles: np.ndarray, settings: SplitSettings
+    trials: Trials, roles: np.ndarray, settings: SplitSettings, bouts: np.ndarray | None = None
 ) -> np.ndarray:
     free = roles == _TRAIN
     clear = free & ~near(trials, roles == _TEST, settings.gap)
-    latest = _latest(trials, free, settings.validation_fraction)
+    latest = _latest(trials, free, settings.validation_fraction, bouts)
     if not (latest & clear).any():
         # In short recordings, the gap before the test trials takes all of those.
-        latest = _latest(trials, clear, settings.validation_fraction)
+        latest = _latest(trials, clear, settings.validation_fraction, bouts)
     roles[latest] = _VALIDATION
     for later in (_TEST, _VALIDATION):
         too_close = near(trials, roles == later, settings.gap)
@@ -273,14 +308,21 @@ def _with_latest_validating(
     return roles
 
 
-def _latest(trials: Trials, free: np.ndarray, fraction: float) -> np.ndarray:
-    """Mask the last ``fraction`` of each subject's free trials of each class."""
+def _latest(
+    trials: Trials, free: np.ndarray, fraction: float, bouts: np.ndarray | None = None
+) -> np.ndarray:
+    """Mask the last ``fraction`` of each subject's free trials of each class.
+
+    Given each trial's bout, it is that fraction of a class's ``bouts``, unless it has just one.
+    """
     in_time, latest = in_time_order(trials), np.zeros(len(trials), dtype=bool)
     in_time = in_time[free[in_time]]
     for subject in np.unique(trials.subject[free]):
         person = in_time[trials.subject[in_time] == subject]
         for rows in (person[trials.y[person] == label] for label in np.unique(trials.y[person])):
-            latest[rows[len(rows) - _share(len(rows), fraction) :]] = True
+            units = bouts[rows] if bouts is not None and np.ptp(bouts[rows]) else range(len(rows))
+            distinct, unit = np.unique(units, return_inverse=True)
+            latest[rows] = unit >= len(distinct) - _share(len(distinct), fraction)
     return latest
 
 
@@ -386,6 +428,7 @@ def _check(trials: Trials, protocol: Protocol, roles: np.ndarray) -> None:
         "paper": "Add trials. Overlapping windows stay together, so for those use `blocked`.",
         "blocked": "Add trials, or lower `split.gap`.",
         "cross_session": "Add trials to the first sessions, or lower `split.gap`.",
+        "within_subject": "Add trials, lower `split.gap`, or leave them out with `subjects`.",
         "cross_subject": "Record each class from more subjects, or raise `split.folds`.",
     }[protocol]
     if n_copies := (roles == _COPY).sum():

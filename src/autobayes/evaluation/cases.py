@@ -55,6 +55,11 @@ class Cases:
         """Whether the cases are of people who were not in training."""
         return not self.share_seen(self.person)
 
+    @property
+    def separate(self) -> bool:
+        """Whether each person has a model of their own, as each control then has."""
+        return any(split.separate for split in self.splits)
+
     @cached_property
     def by_person(self) -> bool:
         """Whether a case is a person."""

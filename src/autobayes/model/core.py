@@ -19,6 +19,7 @@ from autobayes.data.trials import Trials, levels_of
 from autobayes.errors import UserError
 from autobayes.features.alignment import Reference
 from autobayes.files import user_path
+from autobayes.learners.personal import Personal
 from autobayes.model.ensemble import Ensemble
 from autobayes.model.folder import read_model, write_model
 from autobayes.model.inputs import check_filtered, fingerprints
@@ -232,6 +233,34 @@ class Model:
         kept, trials = self._usable(X, mostly=True)
         return np.flatnonzero(kept)[self.picks(trials, n)]
 
+    def for_subject(self, subject: str) -> "Model":
+        """Return one person's model, of those that the protocol ``within_subject`` has fitted.
+
+        Parameters
+        ----------
+        subject : str
+            Their name in the study.
+
+        Returns
+        -------
+        Model
+
+        Examples
+        --------
+        >>> study = {"x": X, "y": y, "subject": subject}
+        >>> result = autobayes.fit(study, folder, quick=True, protocol="within_subject")
+        >>> result.model.for_subject("0").predict(X[20:22]).tolist()
+        ['rest', 'rest']
+        """
+        if not self.personal:
+            raise UserError(
+                "This is one model for everyone, so there is no person to choose. The protocol "
+                "within_subject fits one for each."
+            )
+        members = {name: each.of(str(subject)) for name, each in self.personal.items()}
+        ensemble = replace(self.ensemble, members=members)
+        return replace(self, ensemble=ensemble, subjects=(str(subject),))
+
     def stream(
         self,
         step: float,
@@ -328,6 +357,11 @@ class Model:
     # The methods below are the library's own, and take `Trials` that have been checked.
 
     @property
+    def personal(self) -> dict[str, Personal]:
+        """The members, if they were fitted for each person, and otherwise none."""
+        return {name: m for name, m in self.ensemble.members.items() if isinstance(m, Personal)}
+
+    @property
     def doubt(self) -> str:
         """A sentence if the verdict speaks against this model, and otherwise nothing."""
         return _DOUBTS.get(self.status, "")
@@ -399,6 +433,11 @@ class Model:
         """Return what the model has learnt of how people differ, or say why there is nothing."""
         if self.adapter:
             return self.adapter
+        if self.personal:
+            raise UserError(
+                "There is nothing to calibrate: each person has a model of their own. To let it "
+                "learn from a new recording, add that to the study and fit again."
+            )
         if "hbnn" in self.ensemble.members:
             raise UserError("This model cannot be calibrated. Fit an AutoBayesClassifier for that.")
         raise UserError(

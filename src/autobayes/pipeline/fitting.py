@@ -11,6 +11,7 @@ import numpy as np
 from autobayes.data.splits import Split, read_split
 from autobayes.data.trials import Trials
 from autobayes.files import write_json
+from autobayes.learners.personal import fit_as_split
 from autobayes.learners.protocol import Fit
 from autobayes.pipeline.member import Runtime
 from autobayes.store import FORMAT_VERSION
@@ -30,11 +31,17 @@ def fit_member(
     Probabilities are rounded as they are stored, so that later stages get the same numbers from
     memory as from files.
     """
-    fits = import_module(module).fit(name, trials, split, seed, runtime, **options)
+    # One person's fit must not go on from another's checkpoint.
+    runtime = replace(runtime, folder=None) if split.separate else runtime
+
+    def fit_rows(own: Trials, sides: Split) -> Mapping[str, Fit]:
+        return import_module(module).fit(name, own, sides, seed, runtime, **options)
+
+    fits = fit_as_split(fit_rows, trials, split)
     for row, fit in fits.items():
         task = fit.posteriors.task.astype(np.float32)
         fits[row] = replace(fit, posteriors=replace(fit.posteriors, task=task))
-    return dict(fits)
+    return fits
 
 
 def write_member(

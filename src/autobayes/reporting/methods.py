@@ -37,6 +37,8 @@ _TESTED = {
     "paper": "held-out trials of subjects who were also in training",
     "blocked": "the later trials of subjects who were also in training",
     "cross_session": "the later sessions of subjects whose first was in training",
+    "within_subject": "the later bouts or trials of each subject, with members that were fitted on "
+    "that subject alone and weights that all subjects shared",
 }
 _SHAPES = {"table": "{} features", "signal": "{} channels × {} samples", "image": "{} × {} pixels"}
 

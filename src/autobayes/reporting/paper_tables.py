@@ -26,6 +26,8 @@ PROTOCOL_NOTES = {
     "blocked": "Protocol blocked tests on the later trials of subjects who are also in training.",
     "cross_session": "Protocol cross_session tests on later sessions of subjects whose first is in "
     "training.",
+    "within_subject": "Protocol within_subject fits a model for each subject, and tests it on "
+    "their later bouts or trials. It does not show how a new person would fare.",
     "cross_subject": "Protocol cross_subject tests on subjects who were never in training.",
 }
 # Heading, our column, and the paper's column.

@@ -226,6 +226,7 @@ def _protocols(results: DatasetResults) -> Section:
         "paper": "Random trials of people who were in training",
         "blocked": "Later trials of people who were in training",
         "cross_session": "Later sessions of people who were in training",
+        "within_subject": "Later bouts, with a model for each person",
     }
     figures = []
     for protocol, found in results.verdicts.items():

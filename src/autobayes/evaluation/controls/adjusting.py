@@ -78,7 +78,9 @@ class Audit:
         It is a confound if it takes half of the lead, or if it does about as well as the decoder
         and what is left cannot be told from chance. For ``propensity``, see ``nuisance``.
         """
-        strata = codes_of(_strata_of_answers(control) if strata is None else strata)
+        # With a model for each person, a value may stand for another class in each.
+        by_answers = strata is None or self.cases.separate
+        strata = codes_of(_strata_of_answers(control) if by_answers else strata)
         alone, left = self.cases.score(control), self.adjusted(self.answers, strata)
         stands = left is not None and left.above_chance
         # Small strata lose some of any lead by luck, so a control that knows little is no cause.

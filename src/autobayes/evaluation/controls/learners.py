@@ -11,6 +11,7 @@ from autobayes.evaluation.statistics import Proportion
 from autobayes.features.views.catalogue import FIXED_VIEWS
 from autobayes.learners.linear.heads import fit_heads
 from autobayes.learners.linear.lda import fit_lda
+from autobayes.learners.personal import fit_as_split
 
 # From the training features, targets and weights, and the features to classify, to a posterior.
 Learner = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -47,7 +48,21 @@ def out_of_fold(cases: Cases, features: np.ndarray, learner: Learner = discrimin
 def fitted(
     cases: Cases, features: np.ndarray, learner: Learner, learned: np.ndarray, rows: np.ndarray
 ) -> np.ndarray:
-    """Return the posterior on ``rows`` of a learner that is fitted on the rows ``learned``."""
+    """Return the posterior on ``rows`` of a learner that is fitted on the rows ``learned``.
+
+    Where the decoder is fitted on each person by themselves, so is this learner.
+    """
+    group, n_classes = cases.person * cases.separate, len(cases.trials.classes)
+    posterior = np.full((len(rows), n_classes), 1 / n_classes)
+    for number in np.intersect1d(group[learned], group[rows]):
+        own, asked = learned[group[learned] == number], group[rows] == number
+        posterior[asked] = _fitted(cases, features, learner, own, rows[asked])
+    return posterior
+
+
+def _fitted(
+    cases: Cases, features: np.ndarray, learner: Learner, learned: np.ndarray, rows: np.ndarray
+) -> np.ndarray:
     y = cases.trials.y[learned]
     weights = trial_weights(y, cases.trials.subject[learned])
     return learner(features[learned], cases.target.encode(y), weights, features[rows])
@@ -57,7 +72,8 @@ def best_head(cases: Cases) -> Proportion | None:
     """Fit a linear model on each fixed view in each fold, and return the best one's score."""
     # Inner folds share one split, whose linear models predict them all out of fold.
     distinct = {id(split): split for split in cases.splits}
-    fits = {key: fit_heads(cases.trials, each, FIXED_VIEWS, True) for key, each in distinct.items()}
+    heads = partial(fit_heads, views=FIXED_VIEWS, refit=True)
+    fits = {key: fit_as_split(heads, cases.trials, each) for key, each in distinct.items()}
     folds = [fits[id(split)] for split in cases.splits]
     working = (name for name, fit in folds[0].items() if fit.predictor)
     answers = (cases.pick(fold[name].posteriors.task for fold in folds) for name in working)

@@ -32,8 +32,9 @@ def time_control(
     ``clock`` that reads the time off them.
     """
     cases, trials = audit.cases, audit.cases.trials
-    if design.one_bout and drift.shows and not cases.unseen:
-        # Training and test trials are then from one bout, which the drift marks.
+    if design.one_bout and (cases.separate or (drift.shows and not cases.unseen)):
+        # Training and test trials are then from one bout, which a drift marks. A person's own model
+        # can learn a drift that is too faint, or too much their own, to show across people.
         yield audit.nuisance("time", bouts_of(trials))
         return
     time = progress = progress_of(trials, cases.person)

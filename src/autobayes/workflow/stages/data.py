@@ -19,6 +19,7 @@ _SPLIT_SETTINGS = {
     "paper": {"test_fraction", "validation_fraction"},
     "blocked": {"test_fraction", "validation_fraction", "gap"},
     "cross_session": {"validation_fraction", "gap"},
+    "within_subject": {"test_fraction", "validation_fraction", "gap"},
     "cross_subject": {"folds", "validation_fraction"},
 }
 

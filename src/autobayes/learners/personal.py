@@ -1,0 +1,81 @@
+"""Subject-specific learners: one for each person, fitted on that person's trials alone."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from autobayes.data.posteriors import Posteriors
+from autobayes.data.splits import Split
+from autobayes.data.trials import Trials
+from autobayes.errors import UserError, some
+from autobayes.learners.protocol import Classifier, Fit
+
+# From trials and their split, to a fit for each row of the scores.
+FitRows = Callable[[Trials, Split], Mapping[str, Fit]]
+
+
+@dataclass(frozen=True)
+class Personal:
+    """A fitted classifier for each subject, by their name."""
+
+    people: Mapping[str, Classifier]
+
+    def predict_proba(self, trials: Trials) -> np.ndarray:
+        """Classify each trial by its own subject's classifier, or else by the only one."""
+        first, *others = self.people.values()
+        if not others:
+            return first.predict_proba(trials)
+        return by_subject(trials, lambda name, own: self.of(name).people[name].predict_proba(own))
+
+    def of(self, subject: str) -> "Personal":
+        """Keep one subject's classifier."""
+        if subject not in self.people:
+            cause = f"has none for '{subject}'" if subject else "the trials name no subject"
+            raise UserError(
+                f"This study has a model for each of {some(self.people)}, and {cause}. If it is "
+                "one of them, say which with --person, or in Python with `model.for_subject`. For "
+                "a new person, fit with the protocol cross_subject."
+            )
+        return Personal({subject: self.people[subject]})
+
+
+def by_subject(trials: Trials, predict: Callable[[str, Trials], np.ndarray]) -> np.ndarray:
+    """Call ``predict`` with each subject's name and trials, and return its rows in their order."""
+    rows = {name: np.flatnonzero(trials.subject == name) for name in np.unique(trials.subject)}
+    results = [predict(str(name), trials.take(own)) for name, own in rows.items()]
+    return np.concatenate(results)[np.concatenate([*rows.values()]).argsort()]
+
+
+def fit_as_split(fit: FitRows, trials: Trials, split: Split) -> dict[str, Fit]:
+    """Fit on everyone together or, if the split keeps people ``separate``, on each by themselves.
+
+    A learner that fails for one person fails as a whole: the others would flatter it.
+    """
+    if not split.separate:
+        return dict(fit(trials, split))
+    rows = {str(n): np.flatnonzero(trials.subject == n) for n in np.unique(trials.subject)}
+    rows = {name: own for name, own in rows.items() if np.isin(own, split.train).any()}
+    fits = {name: fit(trials.take(own), split.among(own)) for name, own in rows.items()}
+
+    def joined(row: str) -> Fit:
+        people = {name: each[row] for name, each in fits.items()}
+        first = next(iter(people.values()))
+        task = np.full((len(trials), len(trials.classes)), 1 / len(trials.classes))
+        for name, own in people.items():
+            if failure := own.posteriors.failure:
+                why = f"{failure} (subject {name})"
+                return Fit(None, Posteriors.of_failure(trials, why, own.posteriors.not_applicable))
+            task[rows[name]] = own.posteriors.task
+        predictors = {name: own.predictor for name, own in people.items() if own.predictor}
+        held_out = [rows[name][own.posteriors.cross_fitted] for name, own in people.items()]
+        posteriors = Posteriors(
+            task,
+            choice="for each person",
+            cross_fitted=np.sort(np.concatenate(held_out)),
+            inputs=first.posteriors.inputs,
+        )
+        predictor = Personal(predictors) if predictors else None
+        return replace(first, predictor=predictor, posteriors=posteriors)
+
+    return {row: joined(row) for row in next(iter(fits.values()))}
