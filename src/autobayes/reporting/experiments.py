@@ -89,6 +89,7 @@ def search_edges(rows: Sequence[Row]) -> Table:
     """Rank the edges of ``search_edges.csv`` by the validation accuracy that went with them."""
     varied = [
         {**row, "gain": row["val_accuracy_with"] - row["val_accuracy_without"]}
+        | {"edge": row["edge"].replace("->", "→")}
         for row in rows
         if row["runs_with"] and row["runs_without"]
     ]
