@@ -119,7 +119,7 @@ def test_a_target_decodes_what_it_encodes_and_an_error_leads_downwards():
     trials = noise_within(0, n_classes=3)
     target = Target.of(trials)
     assert target.merits(trials.y, target.encode(trials.y)).all()
-    assert target.metric.lead(1, target.chance(trials.y)) == 1
+    assert target.metric.lead(1, 1 / 3) == 1
     error = Metric("mae", "Mean absolute error", perfect=0)
     assert (error.lead(5, chance=20), error.lead(30, chance=20)) == (0.75, -0.5)
 

@@ -51,7 +51,7 @@ class Design:
         first = np.unique(bouts_of(trials), return_index=True)[1]
         n_bouts = np.zeros((person.max() + 1, len(trials.classes)), dtype=np.int64)
         np.add.at(n_bouts, (person[first], trials.y[first]), 1)
-        between, had = is_between_people(trials.y, trials.subject), n_bouts[n_bouts > 0]
+        between, had = is_between_people(trials.labels, trials.subject), n_bouts[n_bouts > 0]
         counts = np.bincount(trials.y, minlength=len(trials.classes))
         counts = (n_bouts > 0).sum(axis=0) if between else counts
         rows = in_recorded_order(trials)
@@ -84,9 +84,9 @@ class Design:
         return not in_bouts and self.stickiness < _MOST_STICKINESS
 
 
-def is_between_people(y: np.ndarray, subject: np.ndarray) -> bool:
-    """Tell whether there are several people, and nearly all of them have a single class."""
-    known = subject != MISSING
+def is_between_people(labels: np.ndarray, subject: np.ndarray) -> bool:
+    """Tell whether there are several people, and nearly all of them have a single label."""
+    y, known = codes_of(labels), subject != MISSING
     person = codes_of(subject)[known]
     if not len(person) or person.min() == person.max():
         return False

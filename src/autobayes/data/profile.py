@@ -24,6 +24,7 @@ _TINY = 1e-30
 def find_profile(trials: Trials, rows: np.ndarray, stated: Profile = UNSTATED) -> Profile:
     """Return the profile of the trials ``rows``. What the config has ``stated`` stands."""
     stated.twins(trials.classes)
+    trials = trials.unranged()
     if trials.kind != "signal":
         return UNSTATED
     rows, n_times, sfreq = sample_rows(rows, _MOST_TRIALS), trials.x.shape[2], trials.sfreq or 0

@@ -68,6 +68,7 @@ class Split:
         There are none unless the validation people are new too, nor one that alone has a class.
         A person's own model has few validation trials, so its folds are runs of their bouts.
         """
+        trials = trials.unranged()
         if self.separate:
             unit = bouts_of(trials)[self.train]
             parts = np.array_split(np.unique(unit), n_folds)
@@ -200,9 +201,9 @@ def _roles(
     trials: Trials, protocol: Protocol, settings: SplitSettings, seed: int
 ) -> tuple[list[np.ndarray], np.ndarray]:
     """Return each fold's role for every trial, and the field ``person`` of their splits."""
-    present = np.unique(trials.y)
-    if len(present) < 2:
-        raise UserError(f"Every trial is '{trials.classes[present[0]]}'. Two classes are needed.")
+    if not np.ptp(trials.labels):
+        raise UserError(f"Every trial is '{trials.classes[trials.y[0]]}'. Two classes are needed.")
+    trials = trials.unranged()
     rng, copies = np.random.default_rng(seed), find_copies(trials)
     if protocol == "cross_subject":
         folds = _cross_subject(trials, copies, settings, rng)
@@ -269,7 +270,7 @@ def _within_subject(trials: Trials, settings: SplitSettings) -> np.ndarray:
         own = _with_latest_validating(person, own, settings, bouts)
         own[(own == _UNUSED) & ~near(person, own == _TEST, settings.gap)] = _REFIT_ONLY
         with naming(f"Subject {name}"):
-            if not np.ptp(person.y):
+            if not np.ptp(person.labels):
                 raise UserError(
                     "All trials have one class, so a model of their own has nothing to learn. "
                     "Leave them out with `subjects`, or use the protocol `cross_subject`."
@@ -436,6 +437,8 @@ def _check(trials: Trials, protocol: Protocol, roles: np.ndarray) -> None:
     for side, name in _SIDES.items():
         if not (roles == side).any():
             raise UserError(f"The protocol {protocol} leaves no {name} trials. {fix}")
+    if trials.values is not None and not np.ptp(trials.values[roles == _TRAIN]):
+        raise UserError(f"The protocol {protocol} leaves just one value to train on. {fix}")
     untrained = np.setdiff1d(trials.y, trials.y[roles == _TRAIN])
     if len(untrained):
         names = some(f"'{trials.classes[label]}'" for label in untrained)

@@ -1,16 +1,26 @@
 """What is predicted: how a label becomes a distribution, and a posterior an answer and a score.
 
 Learners see only distributions over a few outcomes, and scores are only means of one number per
-case. So another kind of target, such as a measurement cut into ordered bins, overrides the methods
-here and names other metrics. Classes are the only kind so far.
+case. The outcomes are classes, or the ordered bins of a measurement (Imani and White, ICML 2018).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
 
+from autobayes.data.bouts import codes_of
+from autobayes.data.design import is_between_people
 from autobayes.data.trials import Trials
+
+# The share of labels that a prediction interval holds, unless another is asked for.
+LEVEL = 0.9
+_MOST_BINS = 32
+# Labels beyond these quantiles do not stretch the bins.
+_BULK = (0.01, 0.99)
+_LEVELS = np.linspace(0, 1, 101)
+_TINY = 1e-12
+_BLUR_PER_ERROR = 0.5
 
 
 @dataclass(frozen=True)
@@ -41,27 +51,157 @@ class Target:
     classes: tuple[str, ...]
 
     kind: ClassVar[str] = "classes"
-    # The verdict, the paired tests and the controls all judge by this one.
+    # The verdict and the paired tests judge by this one.
     metric: ClassVar[Metric] = Metric("balanced_accuracy", "Balanced accuracy", balanced=True)
     metrics: ClassVar[tuple[Metric, ...]] = (Metric("accuracy", "Accuracy"), metric)
 
-    @classmethod
-    def of(cls, trials: Trials) -> "Target":
-        """Return the target of these trials."""
-        return cls(trials.classes)
+    @staticmethod
+    def of(trials: Trials, rows: np.ndarray | slice = np.s_[:]) -> "Target":
+        """Return the target of these trials. A measurement's bins come from ``rows`` alone."""
+        if trials.values is None:
+            return Target(trials.classes)
+        return trials.binned_by or Measurement.fit(trials.values[rows], trials.subject[rows])
 
-    def encode(self, y: np.ndarray) -> np.ndarray:
+    def binned(self, trials: Trials) -> Trials:
+        """Return the trials with the outcomes as their classes, which is how learners get them."""
+        return trials
+
+    def encode(self, labels: np.ndarray) -> np.ndarray:
         """Return each label as a distribution over the outcomes: (labels, outcomes)."""
-        return np.eye(len(self.classes))[y]
+        return np.eye(len(self.classes))[labels]
 
     def decode(self, posterior: np.ndarray) -> np.ndarray:
-        """Return the label that each row of a posterior stands for."""
+        """Return the label that each row of a posterior at equal priors stands for."""
         return np.asarray(posterior.argmax(axis=-1))
 
-    def merits(self, y: np.ndarray, posterior: np.ndarray) -> np.ndarray:
-        """Return what each case adds to a metric: 1 if its answer is right, and otherwise 0."""
-        return np.asarray(self.decode(posterior) == y, dtype=float)
+    def answer(self, posterior: np.ndarray) -> np.ndarray:
+        """Return what is scored of a fold's posterior. It means the same in every fold."""
+        return posterior
 
-    def chance(self, y: np.ndarray) -> float:
-        """Return the ``metric`` of answers that ignore the data, on cases with these labels."""
-        return 1 / len(np.unique(y))
+    def merits(self, labels: np.ndarray, answers: np.ndarray) -> np.ndarray:
+        """Return what each case adds to a metric: 1 if its answer is right, and otherwise 0."""
+        return np.asarray(self.decode(answers) == labels, dtype=float)
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement(Target):
+    """A number, as a distribution over ordered bins. ``classes`` names the bins.
+
+    Attributes:
+        edges: Where the bins meet, after the lowest label of training and before the highest.
+        spans: Each bin's lowest and highest value. A value that many trials share exactly, such as
+            no force at rest, has a bin of its own that spans nothing.
+        shares: Each bin's share of the training labels, which is the prior.
+        median: That of the training labels, which is the best guess without any signal.
+        blur: The deviation, in bins, with which a label is shared out among its neighbours.
+        levels: For each percent, the central interval of a posterior that holds that share of
+            held-out labels. See ``conformal``.
+    """
+
+    edges: np.ndarray
+    spans: np.ndarray
+    shares: np.ndarray
+    median: float
+    blur: float = 0.7
+    levels: np.ndarray = field(default_factory=_LEVELS.copy)
+
+    kind: ClassVar[str] = "continuous"
+    metric: ClassVar[Metric] = Metric("mae", "Mean absolute error", perfect=0.0)
+    metrics: ClassVar[tuple[Metric, ...]] = (metric,)
+
+    @classmethod
+    def fit(cls, values: np.ndarray, subject: np.ndarray) -> "Measurement":
+        """Cut halfway between equal shares and equal widths, into as many bins as Rice's rule says.
+
+        What a person repeats counts once in that rule. With one value per person, so it does in
+        the shares.
+        """
+        own = np.unique(np.c_[codes_of(subject), values], axis=0)[:, 1]
+        values = own if is_between_people(values, subject) else values
+        n_bins = min(round(2 * np.cbrt(len(own))), _MOST_BINS)
+        distinct, counts = np.unique(values, return_counts=True)
+        rank = (counts.cumsum() - counts / 2) / len(values)
+        place = (rank + np.interp(distinct, np.quantile(values, _BULK), (0, 1))) / 2
+        shared = counts * n_bins > len(values)
+        starts = np.r_[True, (np.diff(np.floor(n_bins * place)) > 0) | shared[1:] | shared[:-1]]
+        first = np.flatnonzero(starts)
+        edges = np.r_[
+            distinct[0], (distinct[first[1:] - 1] + distinct[first[1:]]) / 2, distinct[-1]
+        ]
+        spans = np.where(shared[first, None], distinct[first, None], np.c_[edges[:-1], edges[1:]])
+        names = tuple(f"{low:.9g} to {high:.9g}" for low, high in spans)
+        shares = np.add.reduceat(counts, first) / len(values)
+        return cls(names, edges, spans, shares, float(np.median(values)))
+
+    def bins(self, values: np.ndarray | float) -> np.ndarray:
+        """Return each value's bin. One outside the range of training gets the nearest."""
+        return np.searchsorted(self.edges[1:-1], values)
+
+    def place(self, values: np.ndarray) -> np.ndarray:
+        """Return where values lie among the bins. The middle of a bin is at its number."""
+        return np.interp(values, self.edges, np.arange(len(self.edges)) - 0.5)
+
+    def binned(self, trials: Trials) -> Trials:
+        """Return the trials with the bins as their classes."""
+        binned = replace(trials, y=self.bins(trials.labels), classes=self.classes, binned_by=self)
+        return binned.with_views(trials.views)
+
+    def encode(self, labels: np.ndarray) -> np.ndarray:
+        """Return soft labels: a Gaussian over the bins, around each value."""
+        distance = (np.arange(len(self.classes)) - self.place(labels)[:, None]) / self.blur
+        return _normalised(np.exp(-np.square(distance) / 2))
+
+    def around(self, values: np.ndarray) -> np.ndarray:
+        """Return posteriors at equal priors that ``decode`` turns back into about these values."""
+        return _normalised(self.encode(values) / self.shares)
+
+    def decode(self, posterior: np.ndarray) -> np.ndarray:
+        """Return the median, which has the least expected absolute error."""
+        return self.quantile(posterior, 0.5)
+
+    def answer(self, posterior: np.ndarray) -> np.ndarray:
+        """Return the predicted values, since each fold has bins of its own."""
+        return self.decode(posterior)
+
+    def merits(self, labels: np.ndarray, answers: np.ndarray) -> np.ndarray:
+        """Return the absolute errors."""
+        return np.abs(answers - labels)
+
+    def error(self, values: np.ndarray, posterior: np.ndarray) -> float:
+        """Return the mean absolute error of a posterior over these bins."""
+        return float(self.merits(values, self.decode(posterior)).mean())
+
+    def fitting(self, values: np.ndarray, posterior: np.ndarray) -> "Measurement":
+        """Return the target with labels as soft as suits the errors of this held-out posterior."""
+        missed = np.abs(self.place(values) - self.place(self.decode(posterior)))
+        return replace(self, blur=_BLUR_PER_ERROR * float(missed.mean()))
+
+    def quantile(self, posterior: np.ndarray, share: float) -> np.ndarray:
+        """Return the value below which this ``share`` of each row lies. NaN stays NaN."""
+        mass = _normalised(posterior * self.shares)
+        through = (share - mass.cumsum(axis=1) + mass) / (mass + _TINY)
+        at = np.count_nonzero(through[:, :-1] > 1, axis=1)
+        low, high = self.spans[at].T
+        return low + (high - low) * through[np.arange(len(at)), at].clip(0, 1)
+
+    def interval(self, posterior: np.ndarray, level: float = LEVEL) -> np.ndarray:
+        """Return (trials, 2): the ends of an interval that holds the share ``level`` of labels."""
+        central = np.interp(level, _LEVELS, self.levels) + _TINY
+        return np.stack([self.quantile(posterior, (1 + side * central) / 2) for side in (-1, 1)], 1)
+
+    def conformal(self, posterior: np.ndarray, values: np.ndarray) -> "Measurement":
+        """Return the target with intervals that hold what they promise of these held-out labels.
+
+        It is distributional conformal prediction (Chernozhukov et al., PNAS 2021): each label is
+        scored by the narrowest central interval that reaches it.
+        """
+        mass, (low, high) = _normalised(posterior * self.shares), self.spans.T
+        passed = ((values[:, None] - low) / np.where(high > low, high - low, _TINY)).clip(0, 1)
+        below = np.vecdot(mass, passed)
+        up_to = np.vecdot(mass, np.maximum(passed, values[:, None] >= high))
+        needed = np.maximum(2 * below - 1, 1 - 2 * up_to).clip(0, 1)
+        return replace(self, levels=np.quantile(needed, _LEVELS, method="weibull"))
+
+
+def _normalised(rows: np.ndarray) -> np.ndarray:
+    return rows / rows.sum(axis=1, keepdims=True)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from itertools import repeat
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from autobayes.data.sensors import UNKNOWN_TYPE, Sensor, channel_types, standard
 from autobayes.errors import UserError, some, unknown
 from autobayes.files import read_arrays, read_json, readable, write_arrays, write_json, write_npy
 from autobayes.store import FORMAT_VERSION
+
+if TYPE_CHECKING:
+    from autobayes.data.target import Measurement
 
 MISSING = ""
 # The verdict repeats the notes that start so.
@@ -52,6 +55,9 @@ class Trials:
     ``recording``. ``reserved`` marks a test set that the publisher chose. ``sensors`` holds what
     the files said of each channel, by its name. ``views`` keeps those of ``x`` that are at hand,
     and ``replace`` forgets them.
+
+    If the label is a measurement, ``values`` holds it. The classes are then its low, middle and
+    high range or, as learners get them, the bins of the target that they were ``binned_by``.
     """
 
     kind: Kind
@@ -67,6 +73,8 @@ class Trials:
     sfreq: float | None = None
     provenance: Provenance = field(default_factory=Provenance)
     sensors: Mapping[str, Sensor] = field(default_factory=dict)
+    values: np.ndarray | None = None
+    binned_by: "Measurement | None" = None
     views: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -74,7 +82,7 @@ class Trials:
             raise ValueError(f"x of a {self.kind} is float32 with {_RANK[self.kind]} axes")
         if next(iter(self.nuisances), None) != "subject":
             raise ValueError("the first nuisance is 'subject'")
-        columns = [*(getattr(self, name) for name in _PER_TRIAL), *self.nuisances.values()]
+        columns = [*self.columns.values(), *self.nuisances.values()]
         if any(column.shape != (len(self.x),) for column in columns):
             raise ValueError("every column has one value per trial")
 
@@ -111,6 +119,21 @@ class Trials:
         return self.nuisances["subject"]
 
     @property
+    def labels(self) -> np.ndarray:
+        """What is to be predicted of each trial: its value, or else the number of its class."""
+        return self.y if self.values is None else self.values
+
+    @property
+    def columns(self) -> dict[str, np.ndarray]:
+        """The fields that have a number or a name for each trial, but for the nuisances."""
+        named = {name: getattr(self, name) for name in (*_PER_TRIAL, "values")}
+        return {name: column for name, column in named.items() if column is not None}
+
+    def unranged(self) -> "Trials":
+        """Return a measurement's trials as one class, so that no label steers a split."""
+        return self if self.values is None else replace(self, y=0 * self.y, classes=("any",))
+
+    @property
     def channel_types(self) -> tuple[str, ...]:
         """Each channel's type in MNE's terms, as its file gave it or else as its name implies."""
         if self.kind != "signal":
@@ -133,7 +156,7 @@ class Trials:
             self,
             x=self.x[rows],
             nuisances={name: values[rows] for name, values in self.nuisances.items()},
-            **{name: getattr(self, name)[rows] for name in _PER_TRIAL},
+            **{name: column[rows] for name, column in self.columns.items()},
         )
         return taken.with_views({name: view[rows] for name, view in self.views.items()})
 
@@ -163,7 +186,7 @@ class Trials:
 
     def save_index(self, folder: Path) -> None:
         """Write all but ``x.npy``."""
-        index = {name: getattr(self, name) for name in _PER_TRIAL}
+        index = self.columns
         index["nuisances"] = np.stack(list(self.nuisances.values())).astype(str)
         write_arrays(folder / "index.npz", index, FORMAT_VERSION)
         description = {
@@ -199,6 +222,7 @@ class Trials:
                 name: Sensor(sensor["type"], sensor["place"] and tuple(sensor["place"]))
                 for name, sensor in about.get("sensors", {}).items()
             },
+            values=index.get("values"),
             **{name: index[name] for name in _PER_TRIAL},
         )
 
@@ -225,7 +249,7 @@ def concatenate(parts: Sequence[Trials], into: Path | None = None) -> Trials:
         _check_alike(first, part)
     classes = tuple(dict.fromkeys(name for part in filled for name in part.classes))
     columns: dict[str, Any] = {
-        name: np.concatenate([getattr(part, name) for part in filled]) for name in _PER_TRIAL
+        name: np.concatenate([getattr(part, name) for part in filled]) for name in first.columns
     }
     columns["y"] = np.concatenate([encode(np.array(p.classes), classes)[p.y] for p in filled])
     dropped: Counter[str] = Counter()

@@ -4,7 +4,7 @@ Everything here works on predictions in memory: ``Cases.answers`` gathers the fo
 ``Cases.score`` gives them a score with its interval.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,9 +14,9 @@ from autobayes.data.bouts import bouts_of, codes_of, progress_of
 from autobayes.data.design import is_between_people, pool_by_person
 from autobayes.data.selection import class_balance
 from autobayes.data.splits import Split
-from autobayes.data.target import Metric, Target
+from autobayes.data.target import Measurement, Metric, Target
 from autobayes.data.trials import Trials
-from autobayes.evaluation.statistics import Estimate, Proportion, mean_of_groups, tabulate
+from autobayes.evaluation.statistics import Error, Estimate, Proportion, mean_of_groups, tabulate
 
 _FEWEST_PEOPLE = 3
 _STRETCHES = 8
@@ -40,9 +40,9 @@ class Cases:
         """Return the cases on the splits' ``test`` or ``validation`` sides."""
         return cls(trials, splits, [getattr(split, side) for split in splits])
 
-    @property
+    @cached_property
     def target(self) -> Target:
-        """What is predicted."""
+        """What is predicted. Each fold has a target of its own, which ``answers`` applies."""
         return Target.of(self.trials)
 
     @cached_property
@@ -63,7 +63,7 @@ class Cases:
     @cached_property
     def by_person(self) -> bool:
         """Whether a case is a person."""
-        y, subject = self.trials.y, self.trials.subject
+        y, subject = self.trials.labels, self.trials.subject
         return not self.single_trials and is_between_people(y, subject) and self.unseen
 
     @cached_property
@@ -84,12 +84,14 @@ class Cases:
     @cached_property
     def y(self) -> np.ndarray:
         """Each case's label."""
-        return self.trials.y[self.row]
+        return self.trials.labels[self.row]
 
-    @property
+    @cached_property
     def chance(self) -> float:
-        """The score of guessing."""
-        return self.target.chance(self.y)
+        """The score of guessing: a class at random, or a measurement's training median."""
+        if self._medians is None:
+            return 1 / len(np.unique(self.y))
+        return self.score(self._medians).value
 
     @cached_property
     def repeats(self) -> float:
@@ -113,10 +115,12 @@ class Cases:
         return float(np.concatenate([np.isin(values[a], values[b]) for a, b in folds]).mean())
 
     def answers(self, posteriors: Iterable[np.ndarray]) -> np.ndarray:
-        """Map each fold's posterior on its ``rows`` to one (cases, outcomes) posterior."""
-        pairs = zip(posteriors, self.rows, strict=True)
+        """Map each fold's posterior on its ``rows`` to a ``Target.answer`` for each case."""
         return np.concatenate(
-            [pool_by_person(p, self._who[rows])[1] if self.by_person else p for p, rows in pairs]
+            [
+                target.answer(pool_by_person(p, self._who[rows])[1] if self.by_person else p)
+                for p, rows, target in zip(posteriors, self.rows, self._targets, strict=True)
+            ]
         )
 
     def pick(self, posteriors: Iterable[np.ndarray]) -> np.ndarray:
@@ -127,16 +131,22 @@ class Cases:
         self, answers: np.ndarray, metric: Metric | None = None, kept: np.ndarray | slice = np.s_[:]
     ) -> Proportion:
         """Return a metric, by default the target's main one, on all cases or on those ``kept``."""
-        merits, groups = self._merits(answers, metric)
-        estimate = Estimate.of(
-            mean_of_groups, tabulate(merits[kept], self.units[kept], groups[kept])
-        )
+        groups = self.groups(metric)[kept]
+
+        def estimate(given: np.ndarray) -> Estimate:
+            merits = self.target.merits(self.y, given)[kept]
+            return Estimate.of(mean_of_groups, tabulate(merits, self.units[kept], groups))
+
         # Kish's effective number of cases, given their weights.
-        return self.proportion(estimate, 1 / np.square(class_balance(groups[kept])).sum())
+        return self._against_chance(estimate, answers, 1 / np.square(class_balance(groups)).sum())
+
+    def groups(self, metric: Metric | None = None) -> np.ndarray:
+        """Number the cases by the groups that count alike in a metric."""
+        return self.trials.y[self.row] * (metric or self.target.metric).balanced
 
     def by_subject(self, answers: np.ndarray, metric: Metric | None = None) -> np.ndarray:
         """Return each subject's own score, in the order of their names."""
-        merits, groups = self._merits(answers, metric)
+        merits, groups = self.target.merits(self.y, answers), self.groups(metric)
         return np.array([*map(mean_of_groups, tabulate(merits, self.person[self.row], groups))])
 
     def per_person(self, answers: np.ndarray) -> Proportion:
@@ -145,21 +155,38 @@ class Cases:
             return self.score(answers)
         sizes = np.unique(self.person[self.row], return_counts=True)[1]
         n_cases = len(sizes) / np.mean(1 / sizes)
-        return self.proportion(Estimate.mean(self.by_subject(answers)), n_cases)
+        return self._against_chance(lambda a: Estimate.mean(self.by_subject(a)), answers, n_cases)
 
     def proportion(self, estimate: Estimate, n_cases: float) -> Proportion:
         """Give the interval of these folds to a score that is as sure as ``n_cases`` would be."""
         folded = len(self.rows) > 1
         return Proportion(estimate, n_cases / self.repeats, self.chance, folded, self.target.metric)
 
-    def _merits(self, answers: np.ndarray, metric: Metric | None) -> tuple[np.ndarray, np.ndarray]:
-        """Return what each case adds to a metric, and the groups that count alike in it."""
-        return self.target.merits(self.y, answers), self.y * (metric or self.target.metric).balanced
+    def _against_chance(
+        self, estimate: Callable[[np.ndarray], Estimate], answers: np.ndarray, n_cases: float
+    ) -> Proportion:
+        if self._medians is None:
+            return self.proportion(estimate(answers), n_cases)
+        guess, folded = estimate(self._medians), len(self.rows) > 1
+        metric = self.target.metric
+        return Error(estimate(answers), n_cases, guess.value, folded, metric, guess=guess)
+
+    @cached_property
+    def _targets(self) -> list[Target]:
+        own = [Target.of(self.trials, split.known) for split in self.splits]
+        return own or [self.target] * len(self.rows)
+
+    @cached_property
+    def _medians(self) -> np.ndarray | None:
+        """Each case's guess, for a measurement."""
+        medians = [target.median for target in self._targets if isinstance(target, Measurement)]
+        return np.array(medians)[self.fold] if medians else None
 
     @cached_property
     def _who(self) -> np.ndarray:
         """The rare person who has two labels is a case of each."""
-        return self.person * len(self.trials.classes) + self.trials.y
+        labels = self.trials.labels if self.by_person else self.trials.unranged().y
+        return self.person * len(labels) + codes_of(labels)
 
     @cached_property
     def _rows_by_fold(self) -> list[np.ndarray]:

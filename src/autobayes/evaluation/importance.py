@@ -13,6 +13,7 @@ from autobayes.data.trials import Trials
 from autobayes.evaluation.cases import Cases
 from autobayes.evaluation.metrics import reliability
 from autobayes.evaluation.physiology import FEWEST_SAMPLES, bands
+from autobayes.evaluation.ranges import in_ranges
 from autobayes.evaluation.records import write_table
 from autobayes.model.ensemble import Ensemble
 from autobayes.model.fold import Fold
@@ -32,6 +33,7 @@ def write_importance(
     trials: Trials, folds: list[Fold], permute: bool, seed: int, out: Path
 ) -> None:
     """Write ``reliability.csv`` and ``importance.csv``. Nothing is chosen by either."""
+    trials, folds = in_ranges(trials, folds)
     cases = Cases(trials, (), [fold.split.test for fold in folds], single_trials=True)
     bins = reliability(cases.y, cases.pick(fold.posteriors("ensemble").task for fold in folds))
     write_table(

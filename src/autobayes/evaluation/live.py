@@ -112,7 +112,7 @@ def _timing(trials: Trials) -> tuple[float, float] | None:
     Arrays tell no times. If their classes last, their rows are taken to follow each other.
     """
     design = Design.of(trials)
-    if design.between_people or design.interleaved:
+    if design.between_people or design.interleaved or trials.values is not None:
         return None
     if not (length := float(np.median(trials.end - trials.start))):
         length = trials.x.shape[2] / trials.sfreq if trials.x.ndim == 3 and trials.sfreq else 0

@@ -28,7 +28,7 @@ def figures(cases: Cases, folds: Sequence[Posteriors]) -> dict[str, float]:
             truth = encode(cases.trials.nuisances[name][rows], fold.nuisances[name].levels)
             # A value that training lacked, such as a new subject, has no right answer.
             hits[name].extend((fold.nuisances[name].index[rows, 0] == truth)[truth >= 0])
-    scores |= class_scores(cases.y, answers)
+    scores |= (class_scores if cases.trials.values is None else value_scores)(cases.y, answers)
     scores |= {f"nuisance_accuracy{_suffix(name)}": _mean(each) for name, each in hits.items()}
     return scores | (reconstruction_scores(np.concatenate(errors)) if errors else {})
 
@@ -45,6 +45,12 @@ def class_scores(y: np.ndarray, posterior: np.ndarray) -> dict[str, float]:
         "log_loss": -np.log(kept[np.arange(len(y)), y] / kept.sum(axis=1)).mean(),
         "calibration_error": np.average(abs(confidence - accuracy), weights=counts),
     }
+
+
+def value_scores(y: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
+    """Return the further scores of a measurement."""
+    squares = np.square(predicted - y).mean()
+    return {"rmse": np.sqrt(squares), "r2": 1 - squares / (y.var() or math.nan)}
 
 
 def reliability(y: np.ndarray, posterior: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -17,6 +17,7 @@ from autobayes.data.scaling import chunks, sample_rows
 from autobayes.data.trials import Trials
 from autobayes.evaluation.cases import Cases
 from autobayes.evaluation.metrics import decibels
+from autobayes.evaluation.ranges import in_ranges
 from autobayes.evaluation.records import Record, write_table
 from autobayes.evaluation.statistics import TINY
 from autobayes.features.views.spectral import band_edges
@@ -40,7 +41,7 @@ _SHOWN_DECIBELS = 35
 
 def write_physiology(trials: Trials, folds: list[Fold], out: Path) -> None:
     """Write ``patterns.csv`` and ``class_means.csv``, from test trials. Only signals have rows."""
-    patterns, means = list[Record](), list[Record]()
+    (trials, folds), patterns, means = in_ranges(trials, folds), list[Record](), list[Record]()
     if trials.kind == "signal" and trials.x.shape[2] >= FEWEST_SAMPLES:
         cases = Cases(trials, (), [fold.split.test for fold in folds], single_trials=True)
         answers = cases.pick(fold.posteriors("ensemble").task for fold in folds)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar, Self
 
 from autobayes import store
 from autobayes.data.trials import Trials
@@ -25,20 +25,23 @@ _ENDS = ("", "_low", "_high")
 
 @dataclass(frozen=True)
 class Score:
-    """A fraction, with its 95% interval if it has one."""
+    """A fraction, with its 95% interval if it has one. It is shown times ``scale``, in ``unit``."""
 
     value: float
     low: float | None = None
     high: float | None = None
 
+    scale: ClassVar[float] = 100
+    unit: ClassVar[str] = "%"
+
     @classmethod
-    def of(cls, row: Mapping[str, Any], name: str) -> "Score | None":
+    def of(cls, row: Mapping[str, Any], name: str) -> Self | None:
         """Return the score whose ``columns`` a record holds, or None if it is blank."""
         cells = [*takewhile(math.isfinite, (number(row, name + end) for end in _ENDS))]
         return cls(*cells) if cells else None
 
     @classmethod
-    def within(cls, value: float, low: float, high: float) -> "Score":
+    def within(cls, value: float, low: float, high: float) -> Self:
         """Return a score. Ends that are NaN, or that coincide, make no interval."""
         ends = (low, high) if high - low > _ROUNDING else ()
         return cls(*map(float, (value, *ends)))
@@ -57,6 +60,20 @@ class Score:
         """Return it in percent, as in ``82.9 [76.8, 89.0]``."""
         value, *ends = self.percents(digits, sign)
         return f"{value} [{', '.join(ends)}]" if ends else value
+
+
+@dataclass(frozen=True)
+class Amount(Score):
+    """A score that is no fraction, such as an error in the unit of a measurement."""
+
+    scale: ClassVar[float] = 1
+    unit: ClassVar[str] = ""
+
+    def percents(self, digits: int = 1, sign: str = "") -> list[str]:
+        """Return the value and any ends as they are, the largest to two more than ``digits``."""
+        cells = [cell for cell in (self.value, self.low, self.high) if cell is not None]
+        decimals = digits + 1 - math.floor(math.log10(max(map(abs, cells)) or 1))
+        return [f"{cell:{sign}z.{max(0, decimals)}f}" for cell in cells]
 
 
 def columns_of(score: Score | None, name: str) -> Record:

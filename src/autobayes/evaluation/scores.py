@@ -18,10 +18,11 @@ from autobayes.data.posteriors import Posteriors
 from autobayes.data.target import Target
 from autobayes.data.trials import Trials
 from autobayes.evaluation import metrics
+from autobayes.evaluation.agreement import agreement
 from autobayes.evaluation.cases import Cases
 from autobayes.evaluation.records import SIGNIFICANT, Record, Score, columns_of, labelled
 from autobayes.evaluation.statistics import Estimate, holm
-from autobayes.evaluation.verdict import SCORES_FILE, ClassResult
+from autobayes.evaluation.verdict import SCORES_FILE, Agreement, ClassResult
 from autobayes.files import write_csv
 from autobayes.model.fold import Fold
 
@@ -52,7 +53,10 @@ _PLAIN = ("role", "status", "choice", "weight", "inputs", "vs_chance_p", "ahead_
 
 @dataclass(frozen=True)
 class Difference:
-    """A paired difference in the main metric, with its p value before and after Holm's method."""
+    """A paired lead in the main metric, with its p value before and after Holm's method.
+
+    It is positive where the model is the better, so for an error it is how much lower that is.
+    """
 
     score: Score
     p: float
@@ -116,6 +120,8 @@ class Scores:
         test_subjects: ``seen`` or ``unseen`` in training.
         scored: ``people`` where each person's trials give one answer, and otherwise ``trials``.
         interval_over: ``people``, or ``time`` for one or two people who were in training.
+        agreement: Of a measurement, what else was found of the ensemble.
+        pairs: Of a measurement, each case's label and the ensemble's prediction.
     """
 
     target: Target
@@ -128,6 +134,8 @@ class Scores:
     test_subjects: str
     scored: str
     interval_over: str
+    agreement: Agreement | None = None
+    pairs: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -144,6 +152,7 @@ class Scores:
         """
         singly, found, answers, held_out = replace(cases, single_trials=True), {}, {}, {}
         validated = Cases.of(cases.trials, cases.splits, "validation")
+        agreed = None
         for name, role, folds in models:
             found[name] = described(name, role, folds, (weights or {}).get(name))
             if found[name].status == "ok":
@@ -153,13 +162,18 @@ class Scores:
                 )
                 if role == "baseline":
                     held_out[name] = _held_out_lead(cases, folds)
-        estimates = {name: cases.score(each).estimate for name, each in answers.items()}
+                if name == ENSEMBLE and cases.trials.values is not None:
+                    agreed, coverage = agreement(cases, folds)
+                    subjects = {**found[name].subjects, "coverage": coverage}
+                    found[name] = replace(found[name], subjects=subjects)
+        whole = cases.score(answers[ENSEMBLE])
+        estimates = {name: cases.score(each).merit for name, each in answers.items()}
         best = max(held_out, key=held_out.__getitem__, default=None)
         users = {n: e for n, e in estimates.items() if found[n].role == "user" or n == ENSEMBLE}
         leads = {
-            "a": compare(estimates, "A"),
-            "baseline": compare(estimates, best or ""),
-            ENSEMBLE: compare(users, ENSEMBLE),
+            "a": compare(estimates, "A", whole.shown_as),
+            "baseline": compare(estimates, best or "", whole.shown_as),
+            ENSEMBLE: compare(users, ENSEMBLE, whole.shown_as),
         }
         for name, estimate in estimates.items():
             against = {other: each[name] for other, each in leads.items() if name in each}
@@ -171,12 +185,14 @@ class Scores:
             found,
             best,
             dict(sorted(Counter(cases.trials.subject[singly.row].tolist()).items())),
-            tuple(_classes(cases, answers[ENSEMBLE])),
+            () if agreed else tuple(_classes(cases, answers[ENSEMBLE])),
             cases.chance,
-            cases.score(answers[ENSEMBLE]).above_chance,
+            whole.above_chance,
             test_subjects="unseen" if cases.unseen else "seen",
             scored="people" if cases.by_person else "trials",
             interval_over="people" if cases.over_people else "time",
+            agreement=agreed,
+            pairs=np.c_[cases.y, answers[ENSEMBLE]] if agreed else None,
         )
 
     @property
@@ -214,7 +230,7 @@ def write_scores(
     baseline = {"best_baseline": scores.best_baseline} if scores.best_baseline else {}
     labels = {"test_subjects": scores.test_subjects, **baseline, **labels}
     for stem, table in _tables(scores).items():
-        write_csv(out / f"{stem}.csv", labelled(table, trials, labels))
+        write_csv(out / f"{stem}.csv", labelled(table or [{}], trials, labels))
     how = {"scored": scores.scored, "interval_over": scores.interval_over}
     table = labelled([model.columns() | how for model in scores.models.values()], trials, labels)
     fullest_first = [column for row in sorted(table, key=len, reverse=True) for column in row]
@@ -233,14 +249,16 @@ def described(
     return ModelScores(name, role, status, choice, inputs, weight)
 
 
-def compare(estimates: Mapping[str, Estimate], reference: str) -> dict[str, Difference]:
+def compare(
+    estimates: Mapping[str, Estimate], reference: str, kind: type[Score] = Score
+) -> dict[str, Difference]:
     """Return each other estimate less the ``reference``, paired by subject."""
     if reference not in estimates:
         return {}
     leads = {name: e - estimates[reference] for name, e in estimates.items() if name != reference}
     corrected = holm([lead.p_value() for lead in leads.values()])
     return {
-        name: Difference(Score.within(lead.value, *lead.interval()), lead.p_value(), p_holm)
+        name: Difference(kind.within(lead.value, *lead.interval()), lead.p_value(), p_holm)
         for (name, lead), p_holm in zip(leads.items(), corrected, strict=True)
     }
 
@@ -268,9 +286,14 @@ def _measured(
         scores=scores | {"per_person": cases.per_person(answers).score},
         figures=figures | metrics.probes(cases, folds),
         subjects={metric.name: singly.by_subject(single, metric) for metric in target.metrics},
-        confusion=(target.encode(singly.y).T @ target.encode(target.decode(single))).astype(int),
+        confusion=_confusion(singly, single) if cases.trials.values is None else None,
         vs_chance_p=cases.score(answers).p_value(),
     )
+
+
+def _confusion(cases: Cases, answers: np.ndarray) -> np.ndarray:
+    target = cases.target
+    return (target.encode(cases.y).T @ target.encode(target.decode(answers))).astype(int)
 
 
 def _held_out_lead(cases: Cases, folds: Sequence[Posteriors]) -> float:
@@ -278,7 +301,7 @@ def _held_out_lead(cases: Cases, folds: Sequence[Posteriors]) -> float:
     rows = [fold.held_out(split) for fold, split in zip(folds, cases.splits, strict=True)]
     known = Cases(cases.trials, cases.splits, rows, single_trials=True)
     merits = cases.target.merits(known.y, known.pick(fold.task for fold in folds))
-    score = trial_weights(known.y, cases.trials.subject[known.row]) @ merits
+    score = trial_weights(known.groups(), cases.trials.subject[known.row]) @ merits
     return cases.target.metric.lead(score, cases.chance)
 
 
@@ -305,7 +328,8 @@ def _tables(scores: Scores) -> dict[str, list[Record]]:
         "confusion": [
             {"model": model.name, "true": names[true], "predicted": names[said], "trials": count}
             for model in models
-            for (true, said), count in np.ndenumerate(np.asarray(model.confusion))
+            if model.confusion is not None
+            for (true, said), count in np.ndenumerate(model.confusion)
         ],
         "classes": [
             {"class": each.name, "cases": each.cases}

@@ -7,13 +7,14 @@ exactly Student's t interval and the paired t test.
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
 from autobayes.data.target import Metric, Target
-from autobayes.evaluation.records import SIGNIFICANT, Record, Score
+from autobayes.evaluation.records import SIGNIFICANT, Amount, Record, Score
 
 # Each fold trains on what the others test. On noise, a linear classifier's folds then covary by
 # this share of their variance. The more the folds' classifiers agree, the less they do.
@@ -106,6 +107,13 @@ class Proportion:
     cross_validated: bool
     metric: Metric = Target.metric
 
+    shown_as: ClassVar[type[Score]] = Score
+
+    @property
+    def merit(self) -> Estimate:
+        """The estimate with the sign by which higher is better, for paired differences."""
+        return self.estimate
+
     @property
     def value(self) -> float:
         """The share."""
@@ -124,7 +132,7 @@ class Proportion:
     @property
     def score(self) -> Score:
         """The share with its interval."""
-        return Score.within(self.value, *self.interval())
+        return self.shown_as.within(self.value, *self.interval())
 
     def interval(self) -> tuple[float, float]:
         """Return the 95% interval."""
@@ -154,6 +162,38 @@ class Proportion:
             half = math.sqrt(spread * value * (1 - value) + (spread / 2) ** 2)
             end = (value + spread / 2 + side * half) / (1 + spread)
         return end
+
+
+@dataclass(frozen=True)
+class Error(Proportion):
+    """A mean error. ``guess`` is that of the training median, which is ``chance``.
+
+    Some people are far from any prediction, so the test against chance is paired.
+    """
+
+    guess: Estimate = field(kw_only=True)
+
+    shown_as: ClassVar[type[Score]] = Amount
+
+    @property
+    def merit(self) -> Estimate:
+        """By how much the error is under that of guessing."""
+        return self.guess - self.estimate
+
+    @property
+    def above_chance(self) -> bool:
+        """Whether the error is clearly under that of guessing."""
+        return self.lead > 0 and self.p_value() < SIGNIFICANT
+
+    def interval(self) -> tuple[float, float]:
+        """Return the 95% interval."""
+        low, high = self._widened(0).interval()
+        return np.maximum(0, low), high
+
+    def p_value(self) -> float:
+        """Return the two-sided p value against chance."""
+        merit, factor = self.merit, math.sqrt(self._inflation(self.chance))
+        return Estimate(merit.value, merit.without_each * factor).p_value()
 
 
 def holm(p_values: Sequence[float]) -> np.ndarray:

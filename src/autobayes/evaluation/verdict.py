@@ -4,7 +4,7 @@ Every job parses the workflow, which imports this, so it imports nothing heavy.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -13,7 +13,14 @@ from pydantic import TypeAdapter
 from autobayes import store
 from autobayes.data.design import Design, DesignKind
 from autobayes.data.trials import WARNING, Trials
-from autobayes.evaluation.records import FORMAT_VERSION, Record, Score, columns_of, read_table
+from autobayes.evaluation.records import (
+    FORMAT_VERSION,
+    Amount,
+    Record,
+    Score,
+    columns_of,
+    read_table,
+)
 from autobayes.features.drift import Drift
 from autobayes.files import read_json, readable, write_json
 
@@ -52,12 +59,35 @@ class Checks:
         unchecked: For each control that should have run and could not, the reason.
         notes: What else a reader must know about how the checks were made.
         drift: The signs of drift, in a design in which they matter.
+        score: The balanced accuracy that the controls were held against, beside its ``chance``.
     """
 
     controls: tuple[ControlResult, ...] = ()
     unchecked: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     drift: Drift = field(default_factory=Drift)
+    score: Score | None = None
+    chance: float = 0.0
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """What is found of a measurement's predictions, on single test trials.
+
+    Attributes:
+        coverage: The share of labels inside their 90% intervals, whose mean ``width`` follows.
+        outside_range: The share of labels beyond the range of training, which no interval reaches.
+        within_people: The correlation of prediction and label, less each person's means.
+        between_people: The correlation of those means.
+        time_alone: The error of knowing just the time since the start, if that beats chance.
+    """
+
+    coverage: float
+    width: float
+    outside_range: float
+    within_people: Amount | None
+    between_people: Amount | None
+    time_alone: Amount | None
 
 
 @dataclass(frozen=True)
@@ -86,16 +116,20 @@ class Verdict:
         per_person: The mean of the people's own scores, where ``balanced_accuracy`` pools trials.
         partial_confounds: The controls that are above chance and take a part of the lead.
         unchecked: The controls that should have run and could not. ``why_unchecked`` says why.
+        target: ``classes`` or ``continuous``. A measurement has ``mae`` and its kind in the place
+            of ``balanced_accuracy``, and is above chance by a paired test.
+        ranges: A measurement's balanced accuracy as low, middle or high, beside ``ranges_chance``.
+            Its controls are in those terms.
     """
 
     status: Status
     design: DesignKind
     confounds: tuple[str, ...]
     caveats: tuple[str, ...]
-    balanced_accuracy: float
+    balanced_accuracy: float | None
     low: float | None
     high: float | None
-    chance: float
+    chance: float | None
     p_value: float | None
     auc: float | None
     beats_baseline: bool
@@ -119,6 +153,16 @@ class Verdict:
     unchecked: tuple[str, ...] = ()
     why_unchecked: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    target: str = "classes"
+    mae: float | None = None
+    mae_low: float | None = None
+    mae_high: float | None = None
+    mae_chance: float | None = None
+    r2: float | None = None
+    coverage: float | None = None
+    agreement: Agreement | None = None
+    ranges: Score | None = None
+    ranges_chance: float | None = None
 
     @classmethod
     def of(
@@ -133,7 +177,7 @@ class Verdict:
         design, ensemble, above = Design.of(trials), scores.ensemble, scores.above_chance
         score, auc = ensemble.scores[scores.target.metric.name], Score.of(ensemble.figures, "auc")
         worst_first = sorted(checks.controls, key=lambda c: c.balanced.value if c.balanced else 0)
-        confounds = tuple(control.name for control in worst_first if control.confound)
+        confounds = tuple(control.name for control in worst_first if control.confound and above)
         caveats = {
             "fixed_order": design.fixed_order,
             "one_bout": design.one_bout,
@@ -144,7 +188,7 @@ class Verdict:
         unlabelled = by_budget(adaptation, "later_half").get(("calibrated", 0), {})
         gain = Score.of(unlabelled, "gain") if above else None
         lead = ensemble.against.get("baseline")
-        return cls(
+        found = cls(
             status="confounded" if confounds else "above_chance" if above else "chance",
             design=design.kind,
             confounds=confounds,
@@ -172,10 +216,35 @@ class Verdict:
             why_unchecked=checks.unchecked,
             notes=checks.notes,
         )
+        if not (agreement := scores.agreement):
+            return found
+        within = agreement.within_people
+        caveats = {
+            "protocol": bool(agreement.time_alone),
+            "no_changes": bool(above and within and (within.low or 0) <= 0),
+            "own_value": design.between_people,
+            "known_people": caveats["known_people"],
+        }
+        return replace(
+            found,
+            **dict.fromkeys(("balanced_accuracy", "low", "high", "chance")),
+            **score.columns("mae"),
+            target=scores.target.kind,
+            mae_chance=scores.chance,
+            r2=ensemble.figures["r2"],
+            coverage=agreement.coverage,
+            agreement=agreement,
+            ranges=checks.score,
+            ranges_chance=checks.chance,
+            caveats=tuple(name for name, holds in caveats.items() if holds),
+            order=(),
+        )
 
     @property
     def score(self) -> Score:
         """The ensemble's score, on the pooled cases."""
+        if self.balanced_accuracy is None:
+            return Amount(self.mae or 0, self.mae_low, self.mae_high)
         return Score(self.balanced_accuracy, self.low, self.high)
 
     def save(self, folder: Path) -> None:

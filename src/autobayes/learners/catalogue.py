@@ -43,6 +43,9 @@ BASELINES = {
     "xdawn": BaselineEntry(),
     "cca": BaselineEntry(),
 }
+# A measurement has these in their place. The classifiers can be named too, and learn its bins.
+REGRESSORS = ("median", "ridge", "boosted_trees")
+BASELINES |= dict.fromkeys(REGRESSORS, BaselineEntry("autobayes.learners.baselines.regressors", ()))
 
 
 def baselines_for(kind: Kind, has_frequencies: bool = False) -> tuple[str, ...]:
@@ -51,7 +54,9 @@ def baselines_for(kind: Kind, has_frequencies: bool = False) -> tuple[str, ...]:
     return tuple(name for name in suited if name != "cca" or has_frequencies)
 
 
-def chosen_baselines(keys: StudyKeys, kind: Kind, has_frequencies: bool) -> tuple[str, ...]:
+def chosen_baselines(
+    keys: StudyKeys, kind: Kind, has_frequencies: bool, continuous: bool = False
+) -> tuple[str, ...]:
     """Return those of the key ``baselines`` that suit the data."""
     for name in keys.baselines or ():
         if name not in BASELINES:
@@ -59,8 +64,9 @@ def chosen_baselines(keys: StudyKeys, kind: Kind, has_frequencies: bool) -> tupl
     if "cca" in (keys.baselines or ()) and kind == "signal" and not has_frequencies:
         raise UserError("The baseline cca needs the stimuli's `frequencies`, in Hz. Set them.")
     usual = [name for name, each in BASELINES.items() if kind in each.quick or not keys.quick]
-    wanted = usual if keys.baselines is None else keys.baselines
-    return tuple(name for name in baselines_for(kind, has_frequencies) if name in wanted)
+    regressors = REGRESSORS if continuous else ()
+    wanted = (regressors or usual) if keys.baselines is None else keys.baselines
+    return tuple(n for n in (*regressors, *baselines_for(kind, has_frequencies)) if n in wanted)
 
 
 def views_for(kind: Kind, preset: Preset, wanted: Sequence[str] | None = None) -> tuple[str, ...]:

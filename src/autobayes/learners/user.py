@@ -23,8 +23,10 @@ class FittedEstimator:
     n_classes: int
 
     def predict_proba(self, trials: Trials) -> np.ndarray:
-        """Return (trials, classes). An estimator without probabilities is sure of its class."""
+        """Return (trials, classes). An estimator without probabilities is sure of its answer."""
         x, one_hot = np.array(trials.x, dtype=np.float64), np.eye(self.n_classes)
+        if trials.binned_by:
+            return trials.binned_by.around(np.asarray_chkfinite(self.estimator.predict(x)).ravel())
         if not hasattr(self.estimator, "predict_proba"):
             return one_hot[np.asarray(self.estimator.predict(x)).astype(int).reshape(len(x))]
         own = np.asarray(self.estimator.predict_proba(x)).reshape(len(x), -1)
@@ -36,7 +38,10 @@ class FittedEstimator:
 
 @dataclass(frozen=True)
 class UserLearner:
-    """Fits what ``make`` returns. It predicts the validation and test trials alone."""
+    """Fits what ``make`` returns: a classifier or, for a measurement, a regressor.
+
+    It predicts the validation and test trials alone.
+    """
 
     make: Callable[[], Any]
     refit: bool = False
@@ -47,7 +52,7 @@ class UserLearner:
         def train(rows: np.ndarray) -> FittedEstimator:
             random.seed(seed)
             np.random.seed(seed)  # noqa: NPY002 (scikit-learn draws from it without a random_state)
-            estimator, y = self.make(), trials.y[rows]
+            estimator, y = self.make(), trials.labels[rows]
             takes_groups = "groups" in inspect.signature(estimator.fit).parameters
             groups = {"groups": trials.subject[rows]} if takes_groups else {}
             estimator.fit(np.array(trials.x[rows], dtype=np.float64), y, **groups)

@@ -5,7 +5,7 @@ It is a weighted mean of the members' calibrated log probabilities.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from autobayes.data.scaling import sample_rows
 from autobayes.data.selection import held_out_units, out_of_fold
 from autobayes.data.splits import Split
 from autobayes.data.trials import Trials
+from autobayes.model.ordered import fit_ordered_pool
 
 _MOST_ROWS = 4096
 # The prior on the weights counts as this many independent units, such as new people.
@@ -55,11 +56,12 @@ def fit_blend(
     rows = reduce(np.intersect1d, (member.held_out(split) for member in members.values()))
     tasks = {name: member.task for name, member in members.items()}
     units, prior = held_out_units(trials, split, rows), _prior(members)
+    pool = partial(fit_ordered_pool, trials.binned_by) if trials.binned_by else _fit_pool
 
     def fit(kept: np.ndarray) -> Blend:
         at = sample_rows(kept, _MOST_ROWS)
         logs = centred_logs(np.array([task[rows[at]] for task in tasks.values()], np.float32))
-        fitted = _fit_pool(logs, trials.y[rows[at]], units[at], prior)
+        fitted = pool(logs, trials.y[rows[at]], units[at], prior)
         return Blend(*(dict(zip(tasks, each.tolist(), strict=True)) for each in fitted))
 
     def predict(kept: np.ndarray, others: np.ndarray) -> np.ndarray:

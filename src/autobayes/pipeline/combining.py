@@ -13,6 +13,7 @@ from autobayes.config.stacking import StackingSettings
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.selection import selection_key
 from autobayes.data.splits import Split
+from autobayes.data.target import Target
 from autobayes.data.trials import Trials
 from autobayes.errors import UserError, naming, some
 from autobayes.learners.protocol import WEIGHTS
@@ -50,7 +51,7 @@ def combine(
 
     Return the combination's predictions, rounded as they are stored, and the blend if it is one.
     """
-    blend = None
+    blend, trials = None, Target.of(trials, split.known).binned(trials)
     if stacking:
         from autobayes.model.stacking import Stacker, stack
 
@@ -59,7 +60,7 @@ def combine(
     elif inner_folds:
         blend, posteriors = fit_blend(members, trials, split, inner_folds, seed)
     else:
-        posteriors = _best(members, trials.y, split.validation)
+        posteriors = _best(members, trials, split.validation)
     return replace(posteriors, task=posteriors.task.astype(np.float32)), blend
 
 
@@ -82,7 +83,13 @@ def write_combination(
     posteriors.save(out)
 
 
-def _best(members: Mapping[str, Posteriors], y: np.ndarray, rows: np.ndarray) -> Posteriors:
+def _best(members: Mapping[str, Posteriors], trials: Trials, rows: np.ndarray) -> Posteriors:
     """Pick the graph model with the best validation score: line 20 of Algorithm 1."""
-    name = max(members, key=lambda name: selection_key(y[rows], members[name].task[rows]))
+
+    def key(name: str) -> tuple[float, ...]:
+        if target := trials.binned_by:
+            return (-target.error(trials.labels[rows], members[name].task[rows]),)
+        return selection_key(trials.y[rows], members[name].task[rows])
+
+    name = max(members, key=key)
     return replace(members[name], choice=name)

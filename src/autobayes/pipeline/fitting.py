@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from autobayes.data.splits import Split, read_split
+from autobayes.data.target import Target
 from autobayes.data.trials import Trials
 from autobayes.files import write_json
 from autobayes.learners.personal import fit_as_split
@@ -37,7 +38,7 @@ def fit_member(
     def fit_rows(own: Trials, sides: Split) -> Mapping[str, Fit]:
         return import_module(module).fit(name, own, sides, seed, runtime, **options)
 
-    fits = fit_as_split(fit_rows, trials, split)
+    fits = fit_as_split(fit_rows, Target.of(trials, split.known).binned(trials), split)
     for row, fit in fits.items():
         task = fit.posteriors.task.astype(np.float32)
         fits[row] = replace(fit, posteriors=replace(fit.posteriors, task=task))

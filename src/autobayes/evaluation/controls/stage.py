@@ -16,6 +16,7 @@ from autobayes.evaluation.controls.channels import channel_controls
 from autobayes.evaluation.controls.identity import recording_control, subject_control
 from autobayes.evaluation.controls.nuisances import nuisance_controls
 from autobayes.evaluation.controls.time import time_control
+from autobayes.evaluation.ranges import in_ranges
 from autobayes.evaluation.records import FORMAT_VERSION, columns_of
 from autobayes.evaluation.verdict import CONTROLS_FILE, Checks
 from autobayes.features.drift import Drift, drift_and_clock
@@ -37,7 +38,8 @@ def run_controls(cases: Cases, answers: np.ndarray, recorded: Recorded | None = 
         controls += [*time_control(audit, design, drift, clock), *subject_control(audit)]
     # A marker that was left out is no concern, so these see just what the decoder saw.
     controls += [*recording_control(audit), *channel_controls(audit)]
-    return Checks(tuple(controls), audit.unchecked, tuple(audit.notes), drift)
+    notes, score = tuple(audit.notes), audit.score.score
+    return Checks(tuple(controls), audit.unchecked, notes, drift, score, cases.chance)
 
 
 def write_controls(
@@ -51,6 +53,7 @@ def write_controls(
 
     ``labels`` stand in every row. ``recorded`` is the file of a stored ``Recorded``.
     """
+    trials, folds = in_ranges(trials, folds)
     cases = Cases.of(trials, [fold.split for fold in folds])
     answers = cases.pick(fold.posteriors("ensemble").task for fold in folds)
     checks = run_controls(cases, answers, store.load(recorded) if recorded else None)
