@@ -13,6 +13,7 @@ from autobayes.learners.protocol import Classifier, Fit
 
 # From trials and their split, to a fit for each row of the scores.
 FitRows = Callable[[Trials, Split], Mapping[str, Fit]]
+_OUTER_FOLDS = 3
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def fit_as_split(fit: FitRows, trials: Trials, split: Split) -> dict[str, Fit]:
         return dict(fit(trials, split))
     rows = {str(n): np.flatnonzero(trials.subject == n) for n in np.unique(trials.subject)}
     rows = {name: own for name, own in rows.items() if np.isin(own, split.train).any()}
-    fits = {name: fit(trials.take(own), split.among(own)) for name, own in rows.items()}
+    fits = {name: _nested(fit, trials.take(own), split.among(own)) for name, own in rows.items()}
 
     def joined(row: str) -> Fit:
         people = {name: each[row] for name, each in fits.items()}
@@ -79,3 +80,22 @@ def fit_as_split(fit: FitRows, trials: Trials, split: Split) -> dict[str, Fit]:
         return replace(first, predictor=predictor, posteriors=posteriors)
 
     return {row: joined(row) for row in next(iter(fits.values()))}
+
+
+def _nested(fit: FitRows, person: Trials, split: Split) -> dict[str, Fit]:
+    """Fit one person's learners, and predict their training trials by nested cross-validation.
+
+    On so few trials, a learner of noise scores well on those that chose its settings. The ensemble
+    would then give it weight.
+    """
+    fits, parts = dict(fit(person, split)), split.inner_folds(person, _OUTER_FOLDS)
+    folds = [*parts, split.validation] if len(parts) > 1 else []
+    for number, test in enumerate(folds):
+        validation = split.validation if number < len(parts) else parts[-1]
+        train = np.setdiff1d(split.train, np.r_[test, validation])
+        inner = fit(person, replace(split, train=train, validation=validation, test=test))
+        for row, each in fits.items():
+            if not inner[row].posteriors.failure:
+                task = inner[row].posteriors.task[test]
+                fits[row] = replace(each, posteriors=each.posteriors.with_task(test, task, split))
+    return fits
