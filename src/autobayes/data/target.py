@@ -16,11 +16,12 @@ from autobayes.data.trials import Trials
 # The share of labels that a prediction interval holds, unless another is asked for.
 LEVEL = 0.9
 _MOST_BINS = 32
+# The deviation, in bins, with which a label is shared out among its neighbours.
+_BLUR = 1.3
 # Labels beyond these quantiles do not stretch the bins.
 _BULK = (0.01, 0.99)
 _LEVELS = np.linspace(0, 1, 101)
 _TINY = 1e-12
-_BLUR_PER_ERROR = 0.5
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,6 @@ class Measurement(Target):
             no force at rest, has a bin of its own that spans nothing.
         shares: Each bin's share of the training labels, which is the prior.
         median: That of the training labels, which is the best guess without any signal.
-        blur: The deviation, in bins, with which a label is shared out among its neighbours.
         levels: For each percent, the central interval of a posterior that holds that share of
             held-out labels. See ``conformal``.
     """
@@ -102,7 +102,6 @@ class Measurement(Target):
     spans: np.ndarray
     shares: np.ndarray
     median: float
-    blur: float = 0.7
     levels: np.ndarray = field(default_factory=_LEVELS.copy)
 
     kind: ClassVar[str] = "continuous"
@@ -146,14 +145,14 @@ class Measurement(Target):
         binned = replace(trials, y=self.bins(trials.labels), classes=self.classes, binned_by=self)
         return binned.with_views(trials.views)
 
-    def encode(self, labels: np.ndarray) -> np.ndarray:
+    def encode(self, labels: np.ndarray, blur: float = _BLUR) -> np.ndarray:
         """Return soft labels: a Gaussian over the bins, around each value."""
-        distance = (np.arange(len(self.classes)) - self.place(labels)[:, None]) / self.blur
+        distance = (np.arange(len(self.classes)) - self.place(labels)[:, None]) / blur
         return _normalised(np.exp(-np.square(distance) / 2))
 
     def around(self, values: np.ndarray) -> np.ndarray:
         """Return posteriors at equal priors that ``decode`` turns back into about these values."""
-        return _normalised(self.encode(values) / self.shares)
+        return _normalised(self.encode(values, _BLUR / 2) / self.shares)
 
     def decode(self, posterior: np.ndarray) -> np.ndarray:
         """Return the median, which has the least expected absolute error."""
@@ -170,11 +169,6 @@ class Measurement(Target):
     def error(self, values: np.ndarray, posterior: np.ndarray) -> float:
         """Return the mean absolute error of a posterior over these bins."""
         return float(self.merits(values, self.decode(posterior)).mean())
-
-    def fitting(self, values: np.ndarray, posterior: np.ndarray) -> "Measurement":
-        """Return the target with labels as soft as suits the errors of this held-out posterior."""
-        missed = np.abs(self.place(values) - self.place(self.decode(posterior)))
-        return replace(self, blur=_BLUR_PER_ERROR * float(missed.mean()))
 
     def quantile(self, posterior: np.ndarray, share: float) -> np.ndarray:
         """Return the value below which this ``share`` of each row lies. NaN stays NaN."""

@@ -6,7 +6,7 @@ from autobayes.data.logits import log_softmax
 from autobayes.data.target import Measurement
 
 # The ridge on the members' factors, divided by the number of independent units such as people.
-_PENALTY = 0.3
+_PENALTY = 0.1
 _PERFECT = 1e-6
 
 

@@ -21,26 +21,9 @@ from autobayes.learners.protocol import Decoder, Fit
 
 
 def fit_heads(trials: Trials, split: Split, views: Sequence[str], refit: bool) -> dict[str, Fit]:
-    """Return each head by the name of its row. One whose view does not apply says why.
-
-    Where even the best head misses a measurement by several bins, all learn again from softer
-    labels, since such fine bins would only be fitted to noise.
-    """
-    fits = _fit_heads(trials, split, views, refit, Target.of(trials))
-    working = [fit.posteriors for fit in fits.values() if fit.predictor]
-    if (target := trials.binned_by) and working:
-        rows = working[0].held_out(split)
-        suited = (target.fitting(trials.labels[rows], each.task[rows]) for each in working)
-        if (softer := min(suited, key=lambda each: each.blur)).blur > 2 * target.blur:
-            return _fit_heads(trials, split, views, refit, softer)
-    return fits
-
-
-def _fit_heads(
-    trials: Trials, split: Split, views: Sequence[str], refit: bool, target: Target
-) -> dict[str, Fit]:
+    """Return each head by the name of its row. One whose view does not apply says why."""
     folds, weights = _inner_folds(trials, split, refit), np.zeros(len(trials))
-    targets = target.encode(trials.labels).astype(np.float32)
+    targets = Target.of(trials).encode(trials.labels).astype(np.float32)
     weights[split.known] = trial_weights(trials.y[split.known], trials.subject[split.known])
     cross_fitted = np.intersect1d(np.flatnonzero(folds >= 0), split.train)
     fits = {}
