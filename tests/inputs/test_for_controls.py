@@ -36,7 +36,7 @@ def test_arrays_keep_their_rows_and_other_columns(tmp_path):
     found = read(tmp_path / "a.npz", ignore="b", window=[0.2, 0.8])
     np.testing.assert_array_equal(found.as_read.x, np.delete(x, 3, axis=0)[:, :, 10:40])
     assert list(found.columns) == ["age"]
-    assert found.columns["age"][2:4].tolist() == ["22", "24"]
+    assert found.columns["age"][2:4].tolist() == [22, 24]
 
 
 def test_a_table_gives_the_columns_that_it_left_out(tmp_path):

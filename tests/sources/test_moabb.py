@@ -201,3 +201,30 @@ def test_physionet_from_moabbs_cache_gives_the_trials_of_our_own_loader(tmp_path
     np.testing.assert_allclose(trials.x, own.x, atol=1e-4 * own.x.std())
     np.testing.assert_allclose(trials.start, own.start)
     assert trials.provenance.scope == "subset: 2 of 109 subjects"
+
+
+def test_channels_marks_and_subjects_are_those_of_moabb(monkeypatch):
+    from moabb.datasets import FakeDataset
+    from moabb.paradigms import MotorImagery
+
+    class Marked(FakeDataset):
+        def _generate_raw(self, *arguments, **keywords):
+            raw = super()._generate_raw(*arguments, **keywords)
+            raw.set_channel_types({"C4": "eog"}).info["bads"] = ["Fz"]
+            raw.annotations.append(4, 1, "bnci_artifact")
+            return raw
+
+    fake = Marked(**SMALL | {"n_subjects": 3}, channels=("C3", "Cz", "C4", "Fz"))
+    fake.subject_list = [1, 2]
+    monkeypatch.setattr(source._library(), "open_dataset", lambda *_: fake)
+    for fake.return_all_modalities in (False, {"eeg": True, "eog": True}):
+        epochs, classes, _ = MotorImagery().get_data(fake, return_epochs=True)
+        trials = source.read_moabb("moabb:Marked", InputOptions()).trials
+        assert (list(trials.channels), set(trials.classes)) == (epochs.ch_names, set(classes))
+        assert trials.provenance.scope == "subset: 2 of 3 subjects"
+    assert trials.channels == ("C3", "Cz", "C4")
+
+
+def test_windows_with_a_step_start_with_the_task():
+    assert BNCI.completed(InputOptions(window=(0, 1), step=0.5)).window == (2, 3)
+    assert BNCI.completed(InputOptions(window=(0, 1))).window == (0, 1)

@@ -9,6 +9,7 @@ from autobayes.config.data import AVERAGE, SheetSettings
 from autobayes.data.trials import Trials
 from autobayes.datasets.source import Part, Source
 from autobayes.errors import UserError
+from autobayes.files import user_path
 from autobayes.reading.cutting import with_dropped
 from autobayes.reading.formats.bids import sidecars
 from autobayes.reading.joining import UNSHARED, join
@@ -22,7 +23,7 @@ DEFAULT_SHEET = "samples.csv"
 
 def locate(folder: Path, settings: SheetSettings) -> list[Part]:
     """Return a part per subject. Its first file is the sheet."""
-    sheet = settings.sheet.expanduser() if settings.sheet else folder / DEFAULT_SHEET
+    sheet = user_path(settings.sheet) if settings.sheet else folder / DEFAULT_SHEET
     if not sheet.is_file():
         raise UserError(
             f"The sample sheet {sheet} does not exist. Its path starts at the folder that you run "
@@ -53,7 +54,7 @@ def read(part: Part, settings: SheetSettings, span: tuple[float, float] | None =
     if span:
         rows = [
             replace(row, start=span[0], end=span[1])
-            if row.label and row.start is row.end is None
+            if row.label and row.is_whole
             else row
             for row in rows
         ]

@@ -20,7 +20,7 @@ from autobayes.reading.filtering import (
     missing_note,
     notch_frequencies,
 )
-from autobayes.reading.order import starts_of
+from autobayes.reading.order import times_of
 from autobayes.reading.preparation import (
     REJECTED,
     TOO_LARGE,
@@ -30,7 +30,7 @@ from autobayes.reading.preparation import (
     prepare,
     with_channels,
 )
-from autobayes.reading.recording import Events, Recording
+from autobayes.reading.recording import Events, Recording, counted
 
 _Window = tuple[float, float]
 
@@ -76,8 +76,6 @@ def cut(recording: Recording, window: _Window | None, settings: SignalSettings) 
     if recording.continuous:
         return _cut_at_events(recording, window or (0.0, recording.duration), settings)
     recording = filter_trials(recording, settings)
-    lengths = np.full(len(recording.events), recording.duration)
-    recording = replace(recording, events=replace(recording.events, duration=lengths))
     if window:
         return _crop(recording, window, settings)
     return prepare(recording, recording.tmin or 0.0, 0, settings)
@@ -90,18 +88,16 @@ def sliding_windows(recording: Recording, window: _Window, step: float | None) -
     if step < slack:
         raise UserError(f"{recording.path}: a `step` of {step:g} is under one sample. Lengthen it.")
     # A last label may run far past the end.
-    events = replace(
-        events, duration=events.duration.clip(max=(recording.duration - events.onset).clip(0))
-    )
-    counts = np.maximum(1, (events.duration - window[1] + slack) // step + 1).astype(int)
-    windows = events.take(np.repeat(np.arange(len(events)), counts))
-    offset = step * (np.arange(len(windows)) - np.repeat(counts.cumsum() - counts, counts))
+    durations = np.minimum(events.duration, recording.duration - events.onset).clip(0)
+    counts = ((durations - window[1] + slack) // step + 1).clip(1).astype(int)
+    windows = replace(events, duration=durations).take(np.arange(len(events)).repeat(counts))
+    offset = step * counted(counts)
     outside = (offset + window[0] < -slack) | (offset + window[1] > windows.duration + slack)
     # An event with no duration marks one trial, as ever.
-    windows = windows.flagged(
-        outside & (windows.duration > 3 * slack), "windows that reach past their label"
+    outside &= windows.duration > 3 * slack
+    return replace(windows, onset=windows.onset + offset).flagged(
+        outside, "windows that reach past their label"
     )
-    return replace(windows, onset=windows.onset + offset)
 
 
 def overlapping(
@@ -114,7 +110,7 @@ def overlapping(
 def as_trials(recording: Recording, name: str, classes: Sequence[str] = ()) -> Trials:
     """Keep the usable trials of a cut recording, and count the others."""
     events, usable = recording.events, recording.events.usable
-    kept, start = events.take(usable), starts_of(recording)[usable]
+    kept, (start, end) = events.take(usable), times_of(recording)[:, usable]
     classes = tuple(classes or np.unique(kept.name).tolist())
     limit = describe_limit(recording.peak_to_peak_limit)
     return Trials(
@@ -125,9 +121,7 @@ def as_trials(recording: Recording, name: str, classes: Sequence[str] = ()) -> T
         nuisances=kept.nuisances,
         recording=np.full(len(kept), name),
         start=start,
-        end=(np.rint(start * recording.rate) + recording.x.shape[2]) / recording.rate
-        if np.isfinite(kept.onset).any()
-        else start + recording.duration,
+        end=end,
         reserved=np.zeros(len(kept), dtype=bool),
         channels=recording.channels,
         sfreq=recording.sfreq,
@@ -171,42 +165,39 @@ def nothing_left(trials: Trials, whose: str) -> UserError:
 
 def _cut_at_events(recording: Recording, window: _Window, settings: SignalSettings) -> Recording:
     """The whole signal is filtered first. Each ``onset`` becomes that of the trial's window."""
-    events, slack = recording.events, recording.slack
+    events, rate, borders = recording.events, settings.sfreq or recording.rate, recording.segments()
+    lead, n_times = baseline_lead(window[0], rate, settings), round((window[1] - window[0]) * rate)
+    if not n_times:
+        raise UserError(f"{recording.path}: `window` holds no sample at {rate:g} Hz. Lengthen it.")
     signal, gaps = bridge_gaps(recording)
-    lead = baseline_lead(window[0], settings.sfreq or recording.rate, settings)
-    first = window[0] - lead / (settings.sfreq or recording.rate)
-    start, end = events.onset + first + slack, events.onset + window[1] - slack
-    borders = recording.segments()
+    onsets = events.onset + window[0]
+    start, end = onsets - lead / rate + recording.slack, events.onset + window[1] - recording.slack
     spoilt = {
-        "trials in a stretch that is annotated as bad": np.reshape(recording.bad, (-1, 2)),
-        "trials that span a break": np.repeat(borders[1:-1], 2).reshape(-1, 2) / recording.rate,
+        "trials in a stretch that is annotated as bad": recording.bad,
+        "trials that span a break": borders[1:-1].repeat(2) / recording.rate,
         MISSING_VALUES: gaps,
     }
     for flaw, spans in spoilt.items():
-        events = events.flagged(overlapping(start, end, *spans.T), flaw)
+        events = events.flagged(overlapping(start, end, *np.reshape(spans, (-1, 2)).T), flaw)
     if len(gaps) and not events.usable.any():
-        recording = recording.noting(
-            missing_note(recording, np.isnan(recording.x).sum(axis=(0, 2)))
-        )
+        recording = recording.noting(missing_note(recording, np.isnan(recording.x[0]).T))
     signal = filter_stretches(signal, borders, recording, settings)
-    recording = replace(recording, sfreq=settings.sfreq or recording.sfreq, continuous=False)
-    n_times = round((window[1] - window[0]) * recording.rate)
-    if not n_times:
-        raise UserError(
-            f"{recording.path}: `window` holds no sample at {recording.rate:g} Hz. Lengthen it."
-        )
-    events = replace(events, onset=events.onset + window[0])
-    firsts, n_times = np.round(events.onset * recording.rate).astype(int) - lead, lead + n_times
+    firsts, n_times = np.rint(onsets * rate).astype(int) - lead, lead + n_times
     outside = (firsts < 0) | (firsts + n_times > signal.shape[1])
-    events = events.flagged(outside, "trials that reach past their recording")
+    events = replace(events, onset=onsets).flagged(
+        outside, "trials that reach past their recording"
+    )
     rows = np.flatnonzero(events.usable)
     limits.TRIALS.check(
-        f"{recording.path}, cut into trials,", 4 * len(rows) * len(signal) * n_times
+        f"{recording.path}, cut into trials,", len(rows) * n_times * signal[:, 0].nbytes
     )
-    x = np.zeros((len(events), len(signal), n_times), dtype=np.float32)
+    x = np.zeros((len(events), len(signal), n_times), np.float32)
     for row in rows:
-        x[row] = signal[:, firsts[row] : firsts[row] + n_times]
-    return prepare(replace(recording, x=x, events=events), window[0], lead, settings)
+        x[row] = signal[:, firsts[row] :][:, :n_times]
+    recording = replace(
+        recording, x=x, events=events, sfreq=settings.sfreq or recording.sfreq, continuous=False
+    )
+    return prepare(recording, window[0], lead, settings)
 
 
 def _crop(recording: Recording, window: _Window, settings: SignalSettings) -> Recording:

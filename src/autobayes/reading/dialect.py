@@ -7,9 +7,8 @@ comments and metadata stand at the top of a file, so the shape of a row is found
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 
 from autobayes.config.data import Dialect
 from autobayes.data.sensors import on_scalp
@@ -24,7 +23,7 @@ SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": 
 MARKS = {"point": ".", "comma": ","}
 COMMENT = re.compile(r"(#+|%+|//|!)(?![A-Z/0]+[!?]$|N/A$)\s*(?=\S)")
 KEY_AND_VALUE = re.compile(r".*[:=]\s*([-+\d.]+\s?\w{0,3})?|[\w ]+(=|:(?! )).+")
-_DATE_OR_TIME = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}\b|\d\d?:\d\d\b")
+_NO_NAME = re.compile(r"(?i)sep=|\d{1,4}[-/.]\d\d?[-/.]\d{2,4}\b|\d\d?:\d\d\b")
 # What a spreadsheet or a bad line leaves in place of a number.
 _DAMAGED = re.compile(r"#[A-Z/0]+[!?]|Err:\d+|#{3,}$|[-+]?\d*[.,]\d+[.,-][\d.,-]*$")
 _UNIT = re.compile(
@@ -32,6 +31,7 @@ _UNIT = re.compile(
     r"|(m|mm|cm|deg|rad|°|g|n|nm)([/*^·²].*)?|dps|bpm|%|°?c|a\.?u\.?|no[ _]?units?|unitless|counts?"
     r"|bits?|degrees?|ticks|(un)?cal|raw|local.*|.*yyyy.*|hh:mm.*|[\d.,]+ ?(k?hz|[umµ]?v)|-|n/?a"
 )
+_SPACED = re.compile(r"(?=.*\d\s+[-+.]?\d)([^;|,]|(?<=\d),(?=\d))*")
 OPENING_SIZE = 2**18
 _LINES_PROBED = 200
 
@@ -109,21 +109,14 @@ class Layout:
         }
 
 
-def find_layout(text: str, place: str, given: Dialect, wanted: Collection[str] | None) -> Layout:
+def find_layout(text: str, place: object, given: Dialect, wanted: Collection[str] | None) -> Layout:
     """Find what ``given`` leaves open. The text ends with a line end.
 
     A table's header is the line that best names the ``wanted`` columns, and its rows follow at
     once. Without ``wanted`` the rows are samples, which may follow units, or no header at all.
     """
-    end = text.find("\n", len(text.rstrip(',;|\t \n"'))) + 1
-    probe = [
-        line
-        for stop in (end // 2, end)
-        for line in text[max(0, stop - OPENING_SIZE) : stop].split("\n")[-_LINES_PROBED:-1]
-    ]
-    layout = _shape(probe, given, re.match(r'(?i)"?sep=(.)', text))
-    rows: list[list[str]] = []
-    n_left = _LINES_PROBED
+    layout, rows = _shape(text, given), []
+    n_left = _LINES_PROBED + (given.first_row or given.header or 0)
     for cells in map(layout.cells, lines_of(text)):
         rows.append(cells)
         if not (n_left := n_left - (layout.is_full(cells) or not layout.numeric)):
@@ -131,16 +124,14 @@ def find_layout(text: str, place: str, given: Dialect, wanted: Collection[str] |
     header = given.header
     if header is None:
         header = _header_by_names(rows, wanted) or _header_by_shape(rows, layout)
-    names = next(map(layout.cells, islice(lines_of(text), header - 1, None)), []) if header else []
-    layout = replace(layout, header=header, names=_uncommented(names, layout))
+    names = _uncommented(dict(enumerate(rows, start=1)).get(header, []), layout)
+    layout = replace(layout, header=header, names=names, width=max(layout.width, len(names)))
     first = header
     if given.first_row:
         first = given.first_row - 1
     elif wanted is None and layout.numeric:
         first = _first_sample(rows, layout, place)
-    above = list(map(layout.cells, islice(lines_of(text), first)))
-    width = max(layout.width, len(layout.names))
-    return replace(layout, width=width, above=above)
+    return replace(layout, above=rows[:first])
 
 
 def lines_of(text: str) -> Iterator[str]:
@@ -150,12 +141,11 @@ def lines_of(text: str) -> Iterator[str]:
 
 def is_units(cells: Sequence[str]) -> bool:
     """Tell a line that mostly holds units or rates."""
-    return _mostly(_UNIT, cells)
+    return 2 * _count(_UNIT.fullmatch, cells) > _count(bool, cells)
 
 
-def _mostly(pattern: re.Pattern[str], cells: Sequence[str], slack: int = 0) -> bool:
-    filled = list(filter(None, cells))
-    return 2 * len(list(filter(pattern.fullmatch, filled))) + slack > len(filled)
+def _count(test: Callable[[str], object], cells: Iterable[str]) -> int:
+    return len(list(filter(test, cells)))
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -168,17 +158,20 @@ def _split(line: str, separator: str) -> list[str]:
     return list(map(tidy_text, cells))
 
 
-def _shape(probe: Sequence[str], given: Dialect, declared: re.Match[str] | None) -> Layout:
+def _shape(text: str, given: Dialect) -> Layout:
     """Return the separator that gives the most numbers, and the commonest shape of a row."""
+    end = text.find("\n", len(text.rstrip(',;|\t \n"'))) + 1
+    chunks = (text[max(0, stop - OPENING_SIZE) : stop] for stop in (end // 2, end))
+    probe = [line for chunk in chunks for line in chunk.split("\n")[-_LINES_PROBED:-1]]
+    declared = re.match(r'(?i)"?sep=(.)', text)
 
     def merit(separator: str) -> tuple[int, ...]:
-        rows = [_split(line, separator) for line in probe if separator in line]
-        counts = [len(list(filter(is_like_number, row))) for row in rows]
+        lines = [line for line in probe if separator in line]
         if separator == " ":
             # Names hold spaces too. These part only numbers, on lines with no other separator.
-            unclear = (re.search(r"[;|]|(?<!\d),|,(?!\d)", " ".join(row)) for row in rows)
-            return (sum(n for n, bad in zip(counts, unclear, strict=True) if n > 1 and not bad),)
-        return sum(counts), len(rows), sum(map(len, rows)), separator == ","
+            lines = list(filter(_SPACED.fullmatch, lines))
+        cells = [cell for line in lines for cell in _split(line, separator)]
+        return _count(is_like_number, cells), len(lines), len(cells), separator == ","
 
     separator = max(SEPARATORS.values(), key=merit)
     # No whole number starts with a zero, so 5,057 is one number. Not so in a padded 005,057.
@@ -210,16 +203,14 @@ def _header_by_names(rows: Sequence[list[str]], wanted: Collection[str] | None) 
 
 def _header_by_shape(rows: Sequence[list[str]], layout: Layout) -> int:
     """Return the line that looks most like the names of the numeric columns, or 0."""
-    header, best, n_samples = 0, (-1, False), 0
+    ranks, n_samples = [], 0
     for number, cells in enumerate(rows, start=1):
-        rank: tuple | None = _rank(cells, layout, rows[-1])
+        rank = _rank(cells, layout, rows[-1])
         # Lines of numbers above a header were metadata. It takes good signs to believe that.
-        overrules = rank and rank[0] > best[0] and rank[1] and (n_samples <= 2 or rank[0] > 1)
-        if rank and (overrules or (not n_samples and rank >= best)):
-            header, best, n_samples = number, rank, 0
-        else:
-            n_samples += layout.is_full(cells)
-    return header
+        if rank and (not n_samples or (rank[1] and (n_samples <= 2 or rank[0] > 1))):
+            ranks.append((rank[0], not n_samples, rank, number))
+        n_samples += layout.is_full(cells)
+    return max(ranks)[-1] if ranks else 0
 
 
 def _rank(row: list[str], layout: Layout, sample: list[str]) -> tuple[int, ...] | None:
@@ -246,14 +237,13 @@ def _rank(row: list[str], layout: Layout, sample: list[str]) -> tuple[int, ...] 
         return None
     units = is_units(cells)
     known = sum(on_scalp(name) or bool(kind_by_name(name)) for name in cells if name and not units)
-    n_filled = sum(map(bool, cells[: last + 1]))
+    n_filled = _count(bool, cells[: last + 1])
     return min(known, 2), is_plain, not units, n_filled, len(set(names)) == len(names), known
 
 
 def _is_metadata(cells: Sequence[str]) -> bool:
-    is_declaration = cells[0].lower().startswith("sep=")
-    return (
-        is_declaration or _mostly(KEY_AND_VALUE, cells, 1) or any(map(_DATE_OR_TIME.match, cells))
+    return 2 * _count(KEY_AND_VALUE.fullmatch, cells) >= _count(bool, cells) or any(
+        map(_NO_NAME.match, cells)
     )
 
 
@@ -265,7 +255,7 @@ def _uncommented(cells: list[str], layout: Layout) -> list[str]:
     return [cells[0][mark.end() :], *cells[1:]] if mark else cells
 
 
-def _first_sample(rows: Sequence[list[str]], layout: Layout, place: str) -> int:
+def _first_sample(rows: Sequence[list[str]], layout: Layout, place: object) -> int:
     """Return how many lines precede the samples, the first of which may lack values."""
     if layout.header:
         for n, cells in enumerate(rows[layout.header :], layout.header):

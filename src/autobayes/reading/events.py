@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection
 from dataclasses import replace
-from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +38,7 @@ def read_events(
         return read_wfdb_annotations(path, recording, classes)
     is_mnes = suffix == ".txt" and read_text(path, OPENING_SIZE).startswith("# MNE-Annotations")
     if is_timed and (is_mnes or suffix in _ANNOTATION_SUFFIXES):
-        return placed(recording, read_annotations(path, recording), path)
+        return placed(recording, read_annotations(path, recording))
     table = read_table(path, expected=("onset", "duration", options.label, *_LABELS))
     columns = [name for name in (options.label, *_LABELS) if column_named(table.names, name)]
     onset, duration = (_timing(table, name) for name in ("onset", "duration"))
@@ -52,12 +51,12 @@ def read_events(
         return Events.of(names)
     onsets, unit = _onsets(table, onset, recording)
     durations = np.nan_to_num(table.numbers(duration)) * SECONDS[unit_of(duration or "") or unit]
-    return placed(recording, Events.of(names, onsets, durations), path)
+    return placed(recording, Events.of(names, onsets, durations))
 
 
 def event_names(table: Table, column: str | None, *usual: str) -> np.ndarray:
     """Return a column or, without one, the first of the ``usual`` ones that names any event."""
-    columns = [as_names(table.texts(name).tolist()) for name in ([column] if column else usual)]
+    columns = [table.texts(name) for name in ([column] if column else usual)]
     return next((names for names in columns if set(names) - {"", NA}), columns[0])
 
 
@@ -69,41 +68,34 @@ def with_own_events(
     That is a label on every sample, else the annotations or a stream of markers, else a marker
     channel. The channel wins where the annotations lack the ``classes``.
     """
-    source = _named_source(recording, options)
-    if source and source not in recording.streams:
+    if source := _named_source(recording, options):
         recording = replace(recording, label_column=source)
         if source in recording.of_kind(TRIGGER):
-            return recording.annotated(steps_of(recording, source, classes), classes)
+            return replace(recording, events=steps_of(recording, source, classes))
+        if source in recording.streams:
+            return replace(recording, events=recording.streams[source])
         return _with_runs(recording, source, classes)
-    if streams := {n: e for n, e in recording.streams.items() if source in (None, n)}:
-        names, events = one_source(recording, streams, classes)
-        if len(recording.streams) > 1 == len(names):
-            recording = replace(recording, label_column=names[0])
-        recording = recording.annotated(events, classes)
-    sources = {} if source else marker_sources(recording, classes)
-    if not sources:
+    if recording.streams:
+        names, events = one_source(recording, recording.streams, classes)
+        label = names[0] if len(recording.streams) > 1 == len(names) else None
+        recording = replace(recording, events=events, label_column=label)
+    if not (sources := marker_sources(recording, classes)):
         return recording
-    annotations, codes = recording.events, joined(sources.values())
-    annotated, coded = (
-        {name for name in classes if e.among([name]).any()} for e in (annotations, codes)
-    )
-    if not annotated and (coded or len(annotations) < min(2, len(codes))):
-        channels, codes = one_source(recording, sources, classes)
-        recording = recording.noting(f"The events are the codes of {some(channels)}.").noting(
-            f"The annotations {some(np.unique(annotations.name))} are not used.", when=annotations
+    marks, codes = recording.events, joined(sources.values())
+    lacked = [name for name in classes if codes.among([name]).any() > marks.among([name]).any()]
+    marks = marks.take(marks.among(classes))
+    if not (lacked or (not marks and len(recording.events) < min(2, len(codes)))):
+        return recording.noting(
+            f"The events are the annotations. To use the codes of {some(sources)} "
+            f"({some(np.unique(codes.name))}), list them in --classes.",
+            when=sources.keys() & recording.excluded,
         )
-        excluded = {**dict.fromkeys(channels, MARKER), **recording.excluded}
-        return replace(recording, excluded=excluded).annotated(codes, classes)
-    if extra := coded - annotated:
-        codes = one_source(recording, sources, extra)[1]
-        # A code at an annotation's time is that event again.
-        distances = abs(codes.onset[:, None] - annotations.onset[annotations.among(classes)])
-        codes = codes.take(codes.among(extra) & (distances.min(axis=1) > 2 / recording.rate))
-        return recording.annotated(joined([annotations, codes]), classes)
-    return recording.noting(
-        f"The events are the annotations. To use the codes of {some(sources)} "
-        f"({some(np.unique(codes.name))}), list them in --classes.",
-        when=sources.keys() & recording.excluded.keys(),
+    channels, codes = one_source(recording, sources, lacked or classes)
+    # A code at the time of a listed annotation is that event again.
+    codes = codes.take(~(abs(codes.onset[:, None] - marks.onset) <= 2 / recording.rate).any(axis=1))
+    excluded = {**dict.fromkeys(channels, MARKER), **recording.excluded}
+    return replace(recording, events=joined([marks, codes]), excluded=excluded).noting(
+        f"The events are the codes of {some(channels)}, and no annotations but those in `classes`."
     )
 
 
@@ -113,9 +105,10 @@ def no_events(recording: Recording, place: str) -> UserError:
     kinds = {**recording.evidence, **recording.excluded}
     if offered := [*recording.vectors, *(name for name in kinds if kinds[name] == MARKER)]:
         hint = f"If one of these labels its samples, name it with --label: {some(offered)}."
-    hypnograms = [f.name for f in path.parent.glob("*") if "hypno" in f.name.lower() and f != path]
-    for nearest in get_close_matches(path.name, hypnograms, 1, 0):
-        hint = f"If {nearest} holds them, name it in the sheet's column `events`."
+    if hypnograms := sorted(each.name for each in path.parent.glob("*[Hh]ypno*")):
+        hint = (
+            f"If a file such as {hypnograms[0]} holds them, name it in the sheet's column `events`."
+        )
     return UserError(f"{': '.join(dict.fromkeys((place, str(path))))} has no events. {hint}")
 
 
@@ -144,7 +137,7 @@ def _onsets(table: Table, column: str, recording: Recording) -> tuple[np.ndarray
         # Where either side has only the time of day, an afternoon may be written as a morning.
         if dates is not None and min(start, values[0]) < UNIX_TIME:
             readings.append((own - own[0] + own[0] % HALF_DAY, unit))
-    end = recording.duration if recording.times is None else recording.times[-1]
+    end = recording.seconds[-1] + 2 * recording.slack
     inside = [((onsets >= -recording.slack) & (onsets <= end)).sum() for onsets, _ in readings]
     if max(inside) < _FEWEST_INSIDE * len(values):
         raise UserError(
@@ -192,25 +185,21 @@ def _named_source(recording: Recording, options: InputOptions) -> str | None:
 
 def _with_runs(recording: Recording, column: str, classes: Collection[str]) -> Recording:
     """Make an event of each run of one label. A run also ends at a break."""
-    if column in recording.vectors:
-        values = recording.vectors[column]
-    else:
+    if (values := recording.vectors.get(column)) is None:
         values = codes_of(recording, column)
         recording = replace(recording, excluded={**recording.excluded, column: "the label"})
+    values = as_names(values) if values.dtype.kind == "f" else values
     borders, rate = recording.segments(), recording.rate
-    stamps = recording.clock.stamps if recording.clock else np.zeros(1)
-    zeros = np.flatnonzero((stamps[:-1] < 0) & (stamps[1:] >= 0)) + 1
-    # Where the clock passes zero in every stretch, those are epochs, and zero is their event.
+    is_before = recording.clock.stamps < 0 if recording.clock else borders < 0
+    zeros = np.flatnonzero(is_before[:-1] > is_before[1:]) + 1
+    # Where the clock passes zero inside every stretch, those are epochs, and zero is their event.
     if len(zeros) == len(borders) - 1 > 1:
-        lengths = (borders[1:] - zeros) / rate
-        return recording.annotated(
-            Events.of(as_names(values[zeros]), zeros / rate, lengths), classes
+        return replace(
+            recording, events=Events.of(values[zeros], zeros / rate, (borders[1:] - zeros) / rate)
         )
-    values = np.where(np.isnan(values), np.inf, values) if values.dtype.kind == "f" else values
     runs = Events.of_runs(values, rate, borders[:-1])
-    names = as_names(values[np.rint(runs.onset * rate).astype(int)])
-    runs = replace(runs, name=np.where(names == "inf", "", names))
-    idle = np.isin(runs.name, ("", "0", NA)) & ~(runs.among(classes) & (runs.name == NA))
-    lasting = bool(runs.duration[~idle].sum() > _PULSES * recording.duration)
-    runs = runs.take(runs.name != "" if lasting else ~idle)
-    return replace(recording.annotated(runs, classes), per_sample=lasting)
+    idle = np.isin(runs.name, ("", "0", NA * (NA not in classes)))
+    lasting = runs.duration[~idle].sum() > _PULSES * recording.duration
+    return replace(
+        recording, events=runs.take(runs.name != "" if lasting else ~idle), per_sample=lasting
+    )

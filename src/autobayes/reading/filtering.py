@@ -1,7 +1,6 @@
 """Filters and resamples signals, never across a break."""
 
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -43,33 +42,32 @@ def filter_stretches(
     signal: np.ndarray, borders: np.ndarray, recording: Recording, settings: SignalSettings
 ) -> np.ndarray:
     """Filter and resample each stretch between breaks on its own."""
-    ratio = (settings.sfreq or recording.rate) / recording.rate
-    new_borders = np.round(borders * ratio).astype(int)
-    prepared = np.empty((len(signal), new_borders[-1]), dtype=np.float32)
-    for old, (first, last) in zip(pairwise(borders), pairwise(new_borders), strict=True):
-        if last > first:
-            piece = _filtered(signal[:, slice(*old)], recording, settings)
+    ends = np.rint(borders[1:] * ((settings.sfreq or recording.rate) / recording.rate)).astype(int)
+    prepared = np.empty((len(signal), ends[-1]), np.float32)
+    for old, new in zip(
+        np.hsplit(signal, borders[1:-1]), np.hsplit(prepared, ends[:-1]), strict=True
+    ):
+        if new.size:
+            piece = _filtered(old, recording, settings)[:, : new.shape[1]]
             # Rounding may leave a piece one sample short or long.
-            prepared[:, first:last] = piece[:, -1:]
-            prepared[:, first:last][:, : piece.shape[1]] = piece[:, : last - first]
+            new[:, -1], new[:, : piece.shape[1]] = piece[:, -1], piece
     return prepared
 
 
 def bridge_gaps(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
     """Interpolate missing values, which a filter would spread, and return where they were."""
-    signal = np.asarray(recording.x, np.float64)[0]
+    signal = np.asarray(recording.x, float)[0]
     missing = ~np.isfinite(signal)
     signal = signal.copy() if missing.any() else signal
-    for channel in np.flatnonzero(missing.any(axis=1)):
-        known = np.flatnonzero(~missing[channel])
-        if not len(known):
+    for name, values, gaps in zip(recording.channels, signal, missing, strict=True):
+        if gaps.all():
             raise UserError(
-                f"{recording.path}: channel {recording.channels[channel]} has no values. Repair "
-                "it, or fit without it: list the others under `channels`."
+                f"{recording.path}: channel {name} has no values. Repair it, or fit without it: "
+                "list the others under `channels`."
             )
-        signal[channel] = np.interp(np.arange(signal.shape[1]), known, signal[channel, known])
-    borders = np.flatnonzero(np.diff(missing.any(axis=0), prepend=False, append=False))
-    return signal, borders.reshape(-1, 2) / recording.rate
+        if gaps.any():
+            values[gaps] = np.interp(np.flatnonzero(gaps), np.flatnonzero(~gaps), values[~gaps])
+    return signal, np.flatnonzero(np.diff(np.r_[0, missing.any(axis=0), 0])) / recording.rate
 
 
 def filter_trials(recording: Recording, settings: SignalSettings) -> Recording:
@@ -80,9 +78,7 @@ def filter_trials(recording: Recording, settings: SignalSettings) -> Recording:
     gaps = ~((highest <= largest) & (lowest >= -largest))
     missing = gaps.any(axis=1)
     if missing.any():
-        recording = recording.flagged(missing, MISSING_VALUES).noting(
-            missing_note(recording, gaps.sum(axis=0))
-        )
+        recording = recording.flagged(missing, MISSING_VALUES).noting(missing_note(recording, gaps))
     if not (settings.band or settings.notch) and settings.sfreq in (None, recording.sfreq):
         return recording
     seconds = len(filter_taps(recording.rate, SignalSettings(band=settings.band))) / recording.rate
@@ -92,17 +88,18 @@ def filter_trials(recording: Recording, settings: SignalSettings) -> Recording:
         "before cutting and leave out --band, or raise the band's lower edge.",
         when=seconds > recording.duration,
     )
-    x = np.where(missing[:, None, None], 0, x) if missing.any() else x
     chunks = [
-        _filtered(chunk.astype(float), recording, settings).astype(np.float32)
+        _filtered(
+            np.nan_to_num(chunk, posinf=0, neginf=0).astype(float), recording, settings
+        ).astype(np.float32)
         for chunk in np.array_split(x, min(len(x), 1 + x.size // AT_ONCE))
     ]
     return replace(recording, x=np.concatenate(chunks), sfreq=settings.sfreq or recording.sfreq)
 
 
-def missing_note(recording: Recording, counts: np.ndarray) -> str:
-    """Name the channels that lack values, and say how often."""
-    pairs = zip(recording.channels, counts, strict=True)
+def missing_note(recording: Recording, gaps: np.ndarray) -> str:
+    """Name the channels that lack values, by a mask with a column for each."""
+    pairs = zip(recording.channels, gaps.sum(axis=0), strict=True)
     return f"{GAPS} in {recording.path.name}: {some(f'{name} ({n})' for name, n in pairs if n)}."
 
 

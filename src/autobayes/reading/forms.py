@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from autobayes.errors import UserError, some
-from autobayes.files import walk
+from autobayes.files import user_path, walk
 from autobayes.reading.channels import lacking
 from autobayes.reading.columns import is_obvious
 from autobayes.reading.limits import AS_NPZ
@@ -35,7 +35,7 @@ _ROWS_SHOWN = 3
 
 def checked(path: Path) -> Path:
     """Return the path of input that exists, and is of no kind that is known to be unreadable."""
-    path = path.expanduser()
+    path = user_path(path)
     if not path.exists():
         raise UserError(f"{path} does not exist. Check its spelling, and the folder you run from.")
     for suffixes, cause in _UNREADABLE.items():
@@ -52,7 +52,7 @@ def is_bids_root(folder: Path) -> bool:
 def files_in(folder: Path, suffixes: Sequence[str]) -> list[Path]:
     """Return the files with these suffixes, at any depth, but for our own lists of trials."""
     files = (path for path in walk(folder) if suffix_of(path) in suffixes)
-    return [path for path in files if not _is_lock(path) and not _lists_trials(path)]
+    return [path for path in files if path.name[0] != "~" and not _lists_trials(path)]
 
 
 def is_maintenance(path: Path) -> bool:
@@ -60,10 +60,12 @@ def is_maintenance(path: Path) -> bool:
     return bool(re.search(r"_acq-(crosstalk|calibration)_meg\.", path.name))
 
 
-def recordings_in(folder: Path) -> list[Path]:
-    """Return the recordings and epochs files that MNE reads, at any depth."""
+def recordings_in(given: Path) -> list[Path]:
+    """Return the recordings and epochs files that MNE reads at any depth, or a file itself."""
+    if given.is_file():
+        return [given]
     files = [
-        path for path in walk(folder) if _RECORDING.search(path.name) and not is_maintenance(path)
+        path for path in walk(given) if _RECORDING.search(path.name) and not is_maintenance(path)
     ]
     # MNE continues a large raw.fif in raw-1.fif, and reads both from the first.
     later = r"(?i)-\d+(?=\.fif(\.gz)?$)"
@@ -78,15 +80,16 @@ def names_files(path: Path) -> bool:
 
 def sheet_in(folder: Path) -> Path | None:
     """Return the sample sheet at the top of a folder. One named ``samples`` wins over others."""
-    tables = sorted(path for path in folder.glob("[!.]*") if path.is_file() and not _is_lock(path))
-    named = [p for p in tables if plain(p.stem) == "samples" and p.suffix.lower() in TABLE_SUFFIXES]
-    sheets = named or [path for path in tables if names_files(path)]
+    # A spreadsheet program marks an open file with one that starts with a tilde.
+    tables = sorted(path for path in folder.glob("[!.~]*") if suffix_of(path) in TABLE_SUFFIXES)
+    sheets = [path for path in tables if plain(path.stem) == "samples"] or [
+        *filter(names_files, tables)
+    ]
     if len(sheets) > 1:
         raise UserError(
-            f"{folder} holds several sample sheets: {some(path.name for path in sheets)}. Give "
-            "the path of the one to use."
+            f"There are several sample sheets: {some(sheets)}. Give the path of the one to use."
         )
-    return sheets[0] if sheets else None
+    return next(iter(sheets), None)
 
 
 def may_be_sheet(header: set[str], options: InputOptions) -> bool:
@@ -96,12 +99,6 @@ def may_be_sheet(header: set[str], options: InputOptions) -> bool:
     return len(header) < 5 and any(
         re.fullmatch("file[_ ]?name|path|files|recording", n) for n in header
     )
-
-
-def is_plain_sheet(header: set[str], options: InputOptions) -> bool:
-    """Tell a table that names files, and has no room for features."""
-    others = [name for name in header - set(COLUMNS) if not is_obvious(name, "subject")]
-    return may_be_sheet(header, options) and len(others) < 2
 
 
 def is_sheet(table: Table, options: InputOptions) -> bool:
@@ -134,25 +131,25 @@ def is_sheet(table: Table, options: InputOptions) -> bool:
     return are_notes
 
 
-def not_enough(path: Path, folder: Path, files: list[Path]) -> UserError:
+def not_enough(path: Path) -> UserError:
     """Build the error for a file or folder that does not say whose recordings it holds."""
-    files = files or files_in(folder, ARRAY_SUFFIXES)
-    tables = files_in(folder, (*TABLE_SUFFIXES, ".npz")) if path.is_dir() else []
-    if not files or (tables and len(files) == 1):
-        hint = f" To read {tables[0]}, give its own path." if tables else ""
-        return UserError(
-            f"{path} holds no sample sheet, recordings, MNE epochs (*-epo.fif) or BIDS data "
-            f"set.{hint}"
+    if path.is_file():
+        cause = f"{path} is no table, .npz or epochs file, and a recording needs a sample sheet."
+        return sheet_needed(path, [path], cause)
+    arrays = files_in(path, (*ARRAY_SUFFIXES, ".npz", ".xlsx"))
+    if files := recordings_in(path) or arrays * (len(arrays) > 1):
+        return sheet_needed(
+            path, files, f"{path} has no sample sheet to say whose recordings these are."
         )
-    cause = "is no table, .npz or epochs file, and a recording needs a sample sheet."
-    if path.is_dir():
-        cause = "has no sample sheet to say whose recordings these are."
-    return sheet_needed(folder, files, f"{path} {cause}")
+    hint = f" To read {some(arrays)}, give its own path." * len(arrays)
+    return UserError(
+        f"{path} holds no sample sheet, recordings, MNE epochs (*-epo.fif) or BIDS data set.{hint}"
+    )
 
 
-def sheet_needed(folder: Path, files: Sequence[Path], cause: str) -> UserError:
+def sheet_needed(given: Path, files: Sequence[Path], cause: str) -> UserError:
     """Build the error that shows which sample sheet to write."""
-    text = io.StringIO()
+    text, folder = io.StringIO(), given if given.is_dir() else given.parent
     rows = [(file.relative_to(folder).as_posix(), "...") for file in files[:_ROWS_SHOWN]]
     csv.writer(text, lineterminator="\n").writerows([("file", "subject"), *rows])
     return UserError(
@@ -169,7 +166,3 @@ def _lists_files(table: Table, column: str) -> bool:
 
 def _lists_trials(path: Path) -> bool:
     return {"trial", "file", "onset"} <= read_header(path, COLUMNS)
-
-
-def _is_lock(path: Path) -> bool:
-    return path.name.startswith("~$")

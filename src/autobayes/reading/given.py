@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from autobayes.data.trials import Trials
-from autobayes.errors import UserError, unknown
-from autobayes.reading.channels import check_present, find_channels, numbered
+from autobayes.errors import UserError, some, unknown
+from autobayes.reading.channels import check_present, find_channels
+from autobayes.reading.columns import column_named
 from autobayes.reading.options import InputOptions, InputSpec
 from autobayes.reading.preparation import REJECTED, prepare_as_trained
 from autobayes.reading.recording import Events, Recording
@@ -56,43 +57,31 @@ def given_trials(
     other is taken to be filtered and cut already. With ``keep_bad``, a trial with missing values
     or over ``max_peak_to_peak`` is all NaN.
     """
-    flaws = None
+    if spec.channels and (columns := _names(X)):
+        check_present(spec.channels, columns, _PATH, "columns")
+        X = X.iloc[:, find_channels(spec.channels, columns, "X")]
     if sfreq or hasattr(X, "ch_names"):
         from autobayes.reading.new import as_in_training
 
-        recording = as_in_training(_recording(X, sfreq=sfreq), spec)
-        X, flaws = recording.x, recording.events.flaw
-    elif hasattr(X, "columns") and spec.channels and any(isinstance(c, str) for c in X.columns):
-        columns = list(map(str, X.columns))
-        check_present(spec.channels, columns, _PATH, "columns")
-        X = X.iloc[:, find_channels(spec.channels, columns, "X")]
-    x = _as_floats(X, "X")
-    if spec.array_channels and x.shape[1:] == (len(spec.array_channels), *spec.shape[1:]):
-        x = x[:, find_channels(spec.recorded_channels, spec.array_channels, "X")]
-    if x.shape[1:] not in (spec.shape, (spec.n_recorded, *spec.shape[1:])) or not len(x):
-        axes = "trials, features" if spec.kind == "table" else "trials, channels, times"
-        hint = " For one trial, pass X[None]." * (x.shape == spec.shape)
-        raise UserError(
-            f"X has shape {x.shape}, and the model takes (n, {', '.join(map(str, spec.shape))}): "
-            f"{axes}.{hint}"
-        )
-    offsets = [spec.offsets.get(name, 0) for name in spec.recorded_channels]
-    if spec.offsets:
-        # Values that are nearer to zero than to their offset have lost it already.
-        x = np.where(abs(x - offsets) < abs(x), x - offsets, x)
-    x = as_float32(x, "X")
-    missing = ~np.isfinite(x).reshape(len(x), -1).all(axis=1)
-    if flaws is None:
-        x, flaws = prepare_as_trained(x, spec)
-    bad = missing | (flaws != "")
+        prepared = as_in_training(_recording(X, sfreq=sfreq), spec)
+    else:
+        x = _as_floats(X, "X")
+        if spec.array_channels and x.shape[1:] == (len(spec.array_channels), *spec.shape[1:]):
+            x = x[:, find_channels(spec.recorded_channels, spec.array_channels, "X")]
+        if x.shape[1:] not in (spec.shape, (spec.n_recorded, *spec.shape[1:])) or not len(x):
+            axes = "trials, features" if spec.kind == "table" else "trials, channels, times"
+            hint = " For one trial, pass X[None]." * (x.shape == spec.shape)
+            raise UserError(
+                f"X has shape {x.shape}, and the model takes (n, {some(spec.shape)}): {axes}.{hint}"
+            )
+        largest = abs(x).reshape(len(x), -1).max(axis=1)
+        prepared = prepare_as_trained(x, spec)
+        prepared.events.flaw[~(largest <= np.finfo(np.float32).max)] = "NaN"
+    x, bad = as_float32(prepared.x, "X"), ~prepared.events.usable
     if bad.any() and not keep_bad:
-        first = int(bad.argmax())
-        what = (
-            "is over `max_peak_to_peak`"
-            if flaws[first] == REJECTED
-            else "holds NaN or an infinite value"
-        )
-        raise UserError(f"X[{first}] {what}. Leave such trials out.")
+        is_large = prepared.events.flaw[bad][0] == REJECTED
+        what = "is over `max_peak_to_peak`" if is_large else "holds NaN or an infinite value"
+        raise UserError(f"X[{bad.argmax()}] {what}. Leave such trials out.")
     x[bad] = np.nan
     return x
 
@@ -106,11 +95,8 @@ def _recording(
         if not hasattr(X, "event_id"):
             raise UserError("X is a continuous recording. Cut it into epochs, or use `stream`.")
         return from_epochs(X, _PATH)
-    x = _as_floats(X, "X")
-    if channels is None and any(isinstance(name, str) for name in getattr(X, "columns", ())):
-        channels = X.columns
-    names = numbered(x.shape[1]) if channels is None else tuple(map(str, channels))
-    if not len(set(map(plain, names))) == len(names) == x.shape[1]:
+    x, names = _as_floats(X, "X"), _names(X) if channels is None else [*map(str, channels)]
+    if names and not len(set(map(plain, names))) == len(names) == x.shape[1]:
         raise UserError(f"`channels` must give each of the {x.shape[1]} in X a name of its own.")
     return Recording.of_trials(_PATH, x, names, sfreq=sfreq if x.ndim > 2 else None)
 
@@ -151,14 +137,17 @@ def class_codes(y: Any, n_trials: int, classes: Sequence[str]) -> np.ndarray:
 
 def class_code(label: str, classes: Sequence[str], place: str) -> int:
     """Return the number of the class that a person's label means, or -1 if it is blank."""
-    if not label:
-        return -1
-    for spelling in (label, label.removeprefix("'")):
-        if spelling in classes:
-            return classes.index(spelling)
-        alike = [code for code, name in enumerate(classes) if plain(name) == plain(spelling)]
-        if len(alike) == 1:
-            return alike[0]
-    if not name_or_blank(label):
-        return -1
-    raise UserError(f"{place}: {unknown('class', label, classes)}")
+    # An apostrophe keeps a spreadsheet from taking a label for a formula.
+    if label and (
+        name := column_named(classes, label) or column_named(classes, label.removeprefix("'"))
+    ):
+        return classes.index(name)
+    if name_or_blank(label):
+        raise UserError(f"{place}: {unknown('class', label, classes)}")
+    return -1
+
+
+def _names(X: Any) -> list[str]:
+    """Return the columns of a data frame, unless they are only numbered."""
+    columns = getattr(X, "columns", ())
+    return [*map(str, columns)] * any(isinstance(name, str) for name in columns)

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any
+from itertools import groupby
 
 import numpy as np
 
 from autobayes.data.trials import WARNING, Trials
 from autobayes.errors import UserError
 from autobayes.reading.channels import find_channels, lacking, left_out_notes
-from autobayes.reading.clocks import TOLERANCE, RateConflict
+from autobayes.reading.clocks import TOLERANCE
 from autobayes.reading.cutting import (
     as_trials,
     cut,
@@ -25,7 +24,7 @@ from autobayes.reading.loading import load, span_of, within_row
 from autobayes.reading.notation import SAMPLED
 from autobayes.reading.options import InputOptions
 from autobayes.reading.order import recording_names
-from autobayes.reading.preparation import with_channels
+from autobayes.reading.preparation import less, with_channels
 from autobayes.reading.recording import Recording, matching
 from autobayes.reading.roles import of_study
 from autobayes.reading.sheet import Row
@@ -93,21 +92,16 @@ def read_alike(
 def read_rows(rows: Sequence[Row], options: InputOptions) -> list[FileTrials]:
     """Read rows of a sheet. Every subject must have a trial."""
     # These name columns of the sheet, not of its files.
-    label = None if rows[0].label_column else options.label
-    options = options.but(label=label, subject=None, nuisances=())
-    files, conflicts = [], dict[Path, float]()
-    for row in rows:
-        try:
-            files.append(labelled_trials(load(row, options), row, options))
-        except RateConflict as conflict:
-            conflicts |= conflict.rates
-    if conflicts:
-        raise RateConflict(options.recorded_sfreq, conflicts)
-    for subject, first in {row.subject: row for row in reversed(rows)}.items():
-        parts = [f.trials for f, row in zip(files, rows, strict=True) if row.subject == subject]
+    options = options.but(
+        label=None if rows[0].label_column else options.label, subject=None, nuisances=()
+    )
+    files = []
+    for subject, own in groupby(rows, lambda row: row.subject):
+        read = [labelled_trials(load(row, options), row, options) for row in own]
         # Then the subject is named as absent, since artefacts are no slip in the options.
-        if not any(part or part.provenance.rejected for part in parts):
-            raise nothing_left(join(parts), f"subject {subject} ({first.place})")
+        if not any(file.trials or file.trials.provenance.rejected for file in read):
+            raise nothing_left(join([file.trials for file in read]), f"subject {subject}")
+        files += read
     return files
 
 
@@ -135,7 +129,7 @@ def labelled_trials(recording: Recording, row: Row, options: InputOptions) -> Fi
         recording = within_row(recording, row, window)
     # A sheet's files are read one by one, and would each get other offsets.
     offsets = {} if recording.is_signal or row.subject else _offsets(recording)
-    recording = cut(recording.less(offsets), window, options)
+    recording = cut(less(recording, offsets), window, options)
     kept = recording.events.take(recording.events.usable)
     trials = as_trials(recording, row.name)
     trials = trials.with_provenance(left_out=() if options.channels else tuple(whole.excluded))
@@ -234,11 +228,12 @@ def _windowed(
 
 def _offsets(recording: Recording) -> dict[str, float]:
     """Return the median of each feature whose spread float32 would lose beside it."""
-    x: Any = np.ma.masked_invalid(recording.x[:: len(recording.x) // SAMPLED + 1])
-    medians = np.ma.median(x, axis=0)
-    spreads = np.ma.median(abs(x - medians), axis=0)
-    is_large = ((spreads > 0) & (abs(medians) > _LARGEST_OFFSET * spreads)).filled(False)
-    return {recording.channels[n]: float(medians[n]) for n in np.flatnonzero(is_large)}
+    x = np.nan_to_num(recording.x[:: len(recording.x) // SAMPLED + 1], posinf=0, neginf=0)
+    medians = np.median(x, axis=0)
+    columns = zip(
+        recording.channels, medians.tolist(), np.median(abs(x - medians), axis=0), strict=True
+    )
+    return {name: at for name, at, spread in columns if abs(at) > _LARGEST_OFFSET * spread > 0}
 
 
 def _as_read(

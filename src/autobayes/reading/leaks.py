@@ -4,7 +4,6 @@ import numpy as np
 
 from autobayes.data.copies import find_copies
 from autobayes.data.scaling import sample_rows
-from autobayes.data.selection import class_balance
 from autobayes.data.trials import WARNING, Trials
 from autobayes.errors import some
 from autobayes.reading.channels import numbered
@@ -55,18 +54,11 @@ def _giving_away(trials: Trials) -> list[str]:
 def _tells(values: np.ndarray, y: np.ndarray, half: np.ndarray) -> bool:
     guess = np.empty_like(y)
     for known in (half, ~half):
-        order = np.argsort(values[known], kind="stable")
-        ranked = values[known][order].astype(np.float64)
-        guess[~known] = y[known][order][
-            np.searchsorted((ranked[1:] + ranked[:-1]) / 2, values[~known])
-        ]
-    if class_balance(y) @ (guess == y) >= _GIVES_AWAY:
-        return True
+        ranked = np.sort(values[known]).astype(float)
+        nearest = ((ranked[1:] + ranked[:-1]) / 2).searchsorted(values[~known])
+        guess[~known] = y[known][values[known].argsort(kind="stable")][nearest]
+    hits, sizes = (np.bincount(y, weights) for weights in (guess == y, None))
     # A code may mark just one class of several. So may a posture, but not with a few exact values.
-    codes, at = np.unique(values, return_inverse=True)
-    if len(codes) > min(_MOST_CODES, len(y) // 4) or len(y) < 10 * (y.max() + 1):
-        return False
-    counts = np.zeros((len(codes), y.max() + 1))
-    np.add.at(counts, (at, y), 1)
-    pure = counts >= _GIVES_AWAY * counts.sum(axis=1, keepdims=True)
-    return bool(((counts * pure).sum(axis=0) >= _GIVES_AWAY * counts.sum(axis=0)).any())
+    is_code = len(set(values)) <= min(_MOST_CODES, len(y) / 4) and sizes.mean() >= 10
+    is_marked = hits >= _GIVES_AWAY * np.maximum(sizes, np.bincount(guess, minlength=len(sizes)))
+    return (hits / sizes).mean() >= _GIVES_AWAY or (is_code and is_marked.any())

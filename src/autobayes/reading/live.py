@@ -69,8 +69,11 @@ class LiveWindows:
             return None
         if self._reach:
             past = self._prepared(past)
-        x, flaws = prepare_as_trained(past[None], self._spec, self._lead)
-        return None if flaws[0] else x.astype(np.float32, "C").reshape(1, *self._spec.shape)
+        trial = prepare_as_trained(
+            past[None] if self._spec.kind == "signal" else past.T, self._spec, self._lead
+        )
+        x = trial.x.astype(np.float32, "C").reshape(1, *self._spec.shape)
+        return x if trial.events.usable.all() else None
 
     def _prepared(self, past: np.ndarray) -> np.ndarray:
         from scipy.signal import fftconvolve, resample_poly

@@ -28,6 +28,7 @@ from autobayes.reading.formats.mne_files import (
 from autobayes.reading.formats.wfdb_files import is_wfdb, read_wfdb
 from autobayes.reading.formats.xdf import read_xdf
 from autobayes.reading.options import InputOptions
+from autobayes.reading.order import with_order
 from autobayes.reading.recording import Events, Recording
 from autobayes.reading.roles import with_roles
 from autobayes.reading.sheet import Row
@@ -55,10 +56,12 @@ def load(row: Row, options: InputOptions, lazily: bool = False) -> Recording:
         start, end = span_of(recording, row)
         recording = replace(recording, events=Events.of([row.label], start, end - start))
     elif row.events:
-        events = read_events(row.events, recording, options, classes)
-        recording = recording.annotated(events, classes)
+        recording = recording.annotated(
+            read_events(row.events, recording, options, classes), classes
+        )
     else:
         recording = with_own_events(recording, options, classes)
+        recording = recording.annotated(recording.events, classes)
     return described(with_markers(recording), row, options)
 
 
@@ -91,6 +94,9 @@ def described(recording: Recording, row: Row, options: InputOptions) -> Recordin
         first = np.rint(events.onset * recording.rate).astype(int).clip(0, recording.x.shape[2] - 1)
         columns = {n: v[first] for n, v in recording.vectors.items() if n != recording.label_column}
         events = events.with_columns(columns, None, recording.nuisance_columns)
+    elif options.required:
+        recording = with_order(recording, options.ignore)
+        events = recording.events
     roles = {
         name: column for name, column in row.nuisances.items() if row.subject or name != "subject"
     }
@@ -106,7 +112,7 @@ def described(recording: Recording, row: Row, options: InputOptions) -> Recordin
 
 def span_of(recording: Recording, row: Row) -> tuple[float, float]:
     """Return the seconds of its recording that a row covers."""
-    start, end = row.start or 0.0, row.end or recording.duration
+    start, end = row.start, row.end if row.end < np.inf else recording.duration
     if not start < end <= recording.duration + recording.slack:
         raise UserError(
             f"{row.place}: {row.name} ends at {recording.duration:g} s, before the row's start or "
@@ -118,7 +124,7 @@ def span_of(recording: Recording, row: Row) -> tuple[float, float]:
 def within_row(recording: Recording, row: Row, window: tuple[float, float]) -> Recording:
     """Flag the trials that reach past a row's start or end. The cutter minds the file's own."""
     early = recording.events.onset + window[0] + recording.slack < (row.start or -np.inf)
-    late = recording.events.onset + window[1] - recording.slack > (row.end or np.inf)
+    late = recording.events.onset + window[1] - recording.slack > row.end
     return recording.flagged(early | late, "events outside their row's start and end")
 
 
@@ -127,7 +133,8 @@ def _opened(row: Row, options: InputOptions, lazily: bool) -> Recording:
     recording = _reader(row.file)(row, options)
     recording = recording if lazily else replace(recording, x=np.asarray(recording.x))
     if recording.continuous:
-        recording = with_sidecars(recording, options, row.wanted(options))
+        recording = with_sidecars(recording, options)
+        recording = recording.annotated(recording.events, row.wanted(options))
     return identified(recording, options)
 
 
@@ -145,7 +152,7 @@ def _reader(path: Path) -> Callable[[Row, InputOptions], Recording]:
 
 def _trial_events(recording: Recording, row: Row, options: InputOptions) -> Events:
     events = recording.events
-    if row.start is not None or row.end is not None:
+    if not row.is_whole:
         raise UserError(f"{row.place}: {row.name} is cut into trials. Remove start and end.")
     if row.events is None:
         return replace(events, name=np.full(len(events), row.label)) if row.label else events

@@ -15,8 +15,9 @@ from autobayes.reading import forms, limits
 from autobayes.reading.channels import check_present, lacking, numbered
 from autobayes.reading.cutting import cut, sliding_windows, why_none_left
 from autobayes.reading.formats.arrays import load_npy
-from autobayes.reading.formats.bids import bids_rows
+from autobayes.reading.formats.bids import bids_rows, sidecars
 from autobayes.reading.formats.features import read_known_features
+from autobayes.reading.given import as_float32
 from autobayes.reading.labelled import class_of, select_channels
 from autobayes.reading.loading import described, identified, load, span_of, within_row
 from autobayes.reading.options import InputOptions, InputSpec
@@ -38,7 +39,8 @@ class NewInput:
     ``x`` is zero where a trial is not ``usable``. ``file`` is relative to the folder or sheet
     that was given. ``onset`` is the time of the event, or of a sliding window's start, and NaN
     for trials that came ready cut. ``label`` is one of the model's classes, or blank, or else a
-    label that the model does not know, as the file spells it.
+    label that the model does not know, as the file spells it. ``sources`` are all the files that
+    were read.
     """
 
     x: np.ndarray
@@ -70,108 +72,91 @@ def read_new(
             f"The step is the time from one window to the next, so it cannot be {step}."
         )
     path = forms.checked(path)
-    rows = _rows(path, spec)
-    pieces, files, amplitudes = [], [], []
-    for row, piece in ((each, part) for each in rows for part in _read(each, spec, step)):
-        with np.errstate(over="ignore"):
-            x, kept = piece.x.astype(np.float32), piece.events.usable
-        x[~kept] = 0
-        if kept.any() and spec.amplitude:
-            amplitudes.append(amplitude_of(x[kept]) or 0)
-        if reduce:
-            results = np.zeros((len(x), len(spec.classes)))
-            results[kept] = reduce(Trials.from_arrays(x[kept])) if kept.any() else 0
-        pieces.append(_labelled(replace(piece, x=results if reduce else x), row, spec))
-        files += [row.name] * len(x)
-    events = [piece.events for piece in pieces]
-    flaws = np.concatenate([each.flaw for each in events])
-    usable = flaws == ""
-    unusable = sum((piece.dropped for piece in pieces), Counter(flaws[~usable].tolist()))
-    notes = [note for piece in pieces for note in piece.notes]
+    rows, parts, notes, unusable, amplitude = _rows(path, spec), [], [], Counter[str](), None
+    for row in rows:
+        for piece in _read(row, spec, step):
+            piece = _labelled(piece, row, spec)
+            x, events, kept = as_float32(piece.x, row.name), piece.events, piece.events.usable
+            x[~kept] = 0
+            if spec.amplitude and kept.any():
+                amplitude = amplitude or amplitude_of(x[kept])
+            if reduce:
+                trials, x = Trials.from_arrays(x[kept]), np.zeros((len(x), len(spec.classes)))
+                x[kept] = reduce(trials) if trials else 0
+            parts.append(
+                (
+                    x,
+                    [row.name] * len(x),
+                    events.onset,
+                    events.name,
+                    events.nuisances["subject"],
+                    kept,
+                )
+            )
+            unusable += Counter(events.flaw[~kept]) + piece.dropped
+            notes += piece.notes
+    x, files, onsets, labels, subjects, usable = map(np.concatenate, zip(*parts, strict=True))
     if not usable.any():
         raise UserError(
             f"{path} has no usable trial, only {why_none_left(unusable, notes)} The model needs "
             f"whole trials of {trial_shape(spec)}."
         )
-    labels = np.concatenate([each.name for each in events])
-    n_files = len({row.name for row in rows})
-    source = f"{n_files} files by way of {path}" if n_files > 1 else str(path)
-    amplitude = float(np.median(amplitudes or [0]))
-    return NewInput(
-        x=np.concatenate([piece.x for piece in pieces]),
-        file=np.array(files),
-        onset=np.concatenate([each.onset for each in events]),
-        label=labels,
-        subject=np.concatenate([each.nuisances["subject"] for each in events]),
-        usable=usable,
-        sources=tuple(file for row in rows for file in (row.file, row.events) if file),
-        summary=describe_new(source, amplitude, labels, spec, unusable, notes),
+    source = f"{n_files} files by way of {path}" if (n_files := len(set(files))) > 1 else path
+    summary = describe_new(source, amplitude, labels, spec, unusable, notes)
+    sources = tuple(
+        file for row in rows for file in (*row.raw_files(), *sidecars(row.file).values())
     )
+    return NewInput(x, files, onsets, labels, subjects, usable, summary, sources)
 
 
 def as_in_training(recording: Recording, spec: InputSpec) -> Recording:
     """Pick, filter, resample and crop trials that came ready cut."""
     if spec.kind != "signal":
         raise UserError(f"{recording.path} holds signals, and the model takes {trial_shape(spec)}.")
-    recording, settings = _preparation(_matched(identified(recording, spec.options), spec), spec)
-    return _cut_trials(recording, spec, settings)
+    return _cut_trials(identified(recording, spec.options), spec)
 
 
 def _rows(path: Path, spec: InputSpec) -> list[Row]:
-    if spec.kind == "signal":
-        sheet = forms.sheet_in(path) if path.is_dir() else path if forms.names_files(path) else None
-        if sheet is not None:
-            return read_sheet(sheet, spec.options)
-        if forms.is_bids_root(path):
-            return bids_rows(path, spec.options)
-    if not path.is_dir() or path.suffix.lower() in (".ds", ".mff"):
-        return [Row.of(path, path)]
-    if spec.kind == "table":
-        files = forms.files_in(path, (*TABLE_SUFFIXES, ".npz"))
-    else:
+    is_signal = spec.kind == "signal"
+    if is_signal and (
+        sheet := forms.sheet_in(path) if path.is_dir() else forms.names_files(path) and path
+    ):
+        return read_sheet(sheet, spec.options)
+    if is_signal and forms.is_bids_root(path):
+        return bids_rows(path, spec.options)
+    files = [path]
+    if path.is_dir() and path.suffix.lower() not in (".ds", ".mff"):
+        suffixes = forms.ARRAY_SUFFIXES if is_signal else TABLE_SUFFIXES
         # Beside recordings, tables and arrays are likely to be notes on them.
-        files = forms.recordings_in(path) or forms.files_in(path, (*forms.ARRAY_SUFFIXES, ".npz"))
+        files = forms.recordings_in(path) * is_signal or forms.files_in(path, (*suffixes, ".npz"))
     if not files:
-        what = "tables" if spec.kind == "table" else "recordings"
+        what = "recordings" if is_signal else "tables"
         raise UserError(f"{path} holds no {what} of a known kind. Give the path of a file.")
     return [Row.of(file, path) for file in files]
 
 
-def _read(row: Row, spec: InputSpec, step: float | None) -> Iterator[Recording]:
-    """Yield a file's trials, in the shape that the model was fitted on, in one piece or several."""
-    path, suffix = row.file, suffix_of(row.file)
-    if spec.kind == "table" and suffix in TABLE_SUFFIXES:
+def _read(row: Row, spec: InputSpec, step: float | None) -> Iterable[Recording]:
+    """Return a file's trials, in the model's shape, in one piece or several."""
+    path, suffix, is_table = row.file, suffix_of(row.file), spec.kind == "table"
+    if is_table and suffix in TABLE_SUFFIXES:
         table = read_table(
             path, (), [spec.label, spec.subject], limits.TABLE, spec.channels or (), spec.dialect
         )
         recording = described(read_known_features(table, spec), row, spec.options)
-    elif spec.kind == "table" and suffix == ".npy":
-        recording = Recording.of_trials(path, np.atleast_2d(load_npy(path).astype(float)))
-    elif suffix in (".npz", ".npy") or (spec.kind == "signal" and suffix != ".xlsx"):
+    elif is_table and suffix == ".npy":
+        recording = Recording.of_trials(path, np.atleast_2d(load_npy(path)))
+    elif suffix == ".npz" or not (is_table or suffix == ".xlsx"):
         recording = load(row, spec.options, lazily=True)
     else:
-        form = "a table or an .npz file" if spec.kind == "table" else "recordings or a sample sheet"
+        form = "a table or an .npz file" if is_table else "recordings or a sample sheet"
         raise UserError(
             f"{path} does not suit a model that takes {trial_shape(spec)}. Give it {form}."
         )
-    if step is not None and not recording.continuous:
+    if recording.continuous:
+        return _cut_signal(recording, row, spec, step)
+    if step:
         raise UserError(f"{path} is cut into trials already, so a step does not apply.")
-    pieces: Iterable[Recording] = [recording]
-    if recording.x.ndim == len(spec.shape) + 1:
-        recording, settings = _preparation(_matched(recording, spec).less(spec.offsets), spec)
-        if recording.continuous:
-            recording, window = _with_trials(recording, row, spec, step)
-            pieces = cut_in_sections(recording, window, _shifted(settings, window[0], spec))
-        else:
-            pieces = [_cut_trials(recording, spec, settings)]
-    for piece in pieces:
-        if piece.x.shape[1:] != spec.shape:
-            raise UserError(
-                f"{path} gives trials of {' × '.join(map(str, piece.x.shape[1:]))} values, and the "
-                f"model takes {trial_shape(spec)}. Cut them as for training, with trials on the "
-                "first axis."
-            )
-        yield piece
+    return [_cut_trials(recording, spec)]
 
 
 def _matched(recording: Recording, spec: InputSpec) -> Recording:
@@ -198,18 +183,9 @@ def _matched(recording: Recording, spec: InputSpec) -> Recording:
     return typed(recording.named(wanted), spec).noting(note, when=spec.channels or not unnamed)
 
 
-def _shifted(settings: SignalSettings, start: float, spec: InputSpec) -> SignalSettings:
-    """A sliding window starts at zero, and its baseline lies as it did beside a trial's start."""
-    if settings.baseline is None or spec.window is None:
-        return settings
-    shift = start - spec.window[0]
-    baseline = tuple(None if time is None else time + shift for time in settings.baseline)
-    return settings.but(baseline=baseline)
-
-
 def _preparation(recording: Recording, spec: InputSpec) -> tuple[Recording, SignalSettings]:
-    """Return how to filter and resample a recording, and note that in it."""
-    sfreq, settings = recording.sfreq, spec.options
+    """Return the model's channels, with notes on how they are to be prepared, and the settings."""
+    recording, sfreq, settings = _matched(recording, spec), recording.sfreq, spec.options
     if sfreq and spec.sfreq:
         told = describe_preparation(settings.but(sfreq=None), recording.continuous)
         notes = {
@@ -234,77 +210,39 @@ def _preparation(recording: Recording, spec: InputSpec) -> tuple[Recording, Sign
     )
 
 
-def _cut_trials(recording: Recording, spec: InputSpec, settings: SignalSettings) -> Recording:
+def _cut_trials(recording: Recording, spec: InputSpec) -> Recording:
     """Prepare trials that came ready cut, and crop those that are longer than the model's."""
-    if spec.sfreq is None:
-        recording = replace(recording, sfreq=None, tmin=None)
-    if recording.tmin is not None or spec.window is None:
-        return cut(replace(recording, sfreq=recording.sfreq or spec.sfreq), spec.window, settings)
-    length = round(recording.duration * (spec.sfreq or 1.0))
-    if length <= spec.shape[1] or (spec.sfreq and not recording.sfreq):
-        recording = replace(recording, tmin=spec.window[0], sfreq=recording.sfreq or spec.sfreq)
-        return cut(recording, None, settings)
-    note = "The arrays were taken to start at their events, and cropped as in training."
-    return cut(recording.noting(note), spec.window, settings)
-
-
-def _with_trials(
-    recording: Recording, row: Row, spec: InputSpec, step: float | None
-) -> tuple[Recording, tuple[float, float]]:
-    """Return a window, at the events that marked trials in training, or else sliding."""
-    # A model without a rate counts samples.
-    unit, units = (1.0, "s") if spec.sfreq else (1 / recording.rate, "samples")
-    length = spec.shape[1] / (spec.sfreq or 1.0)
-    first = spec.window[0] if spec.window else 0.0
-    events, how = Events.of(), ""
-    if step is None and row.label is None:
-        how = "The model was fitted on windows. "
-        lasting = recording.events.duration.max(initial=0) >= length * unit
-        if spec.step is None or ((row.events or row.classes) and not lasting):
-            events = _known_events(recording, row, spec)
-            how = f"{row.name} has none of the events {some(row.classes or spec.events)}. "
-    if len(events):
-        window = (first * unit, (first + length) * unit)
-        names = sorted(set(events.name.tolist()) - {""})
-        how = f"Cut at the events {some(names)}." if names else "Cut at the listed onsets."
-    else:
-        # Windows of labelled files began this far into each.
-        lead = max(first, 0.0) * unit if spec.step else 0.0
-        window, step = (0.0, length * unit), step or length
-        borders = np.unique((recording.segments() / recording.rate).clip(*span_of(recording, row)))
-        stretches = Events.of(
-            [row.label or ""] * (len(borders) - 1), borders[:-1], np.diff(borders)
+    if recording.is_signal == (spec.kind == "signal"):
+        recording, settings = _preparation(recording, spec)
+        window, tmin = spec.window, recording.tmin if spec.sfreq else None
+        may_crop = recording.sfreq or not spec.sfreq
+        recording = replace(
+            recording, sfreq=spec.sfreq and (recording.sfreq or spec.sfreq), tmin=tmin
         )
-        whole = described(replace(recording, events=stretches), row, spec.options)
-        events = sliding_windows(whole, (lead, lead + window[1]), step * unit)
-        events = replace(events, onset=lead + events.onset)
-        if row.label is None:
-            events = replace(events, name=_covering(recording, events.onset, window[1], row, spec))
-        how += f"Cut into sliding windows of {length:g} {units}, one every {step:g} {units}."
-    return within_row(replace(recording, events=events).noting(how), row, window), window
-
-
-def _covering(
-    recording: Recording, onsets: np.ndarray, length: float, row: Row, spec: InputSpec
-) -> np.ndarray:
-    """Return the label that lasts through each window, or blank. Windows are in time order."""
-    names, slack = np.full(len(onsets), "", dtype=object), recording.slack
-    known = _known_events(recording, replace(row, events=None, start=None, end=None), spec)
-    for name, start, duration in zip(known.name, known.onset, known.duration, strict=True):
-        first, last = np.searchsorted(onsets, [start - slack, start + duration - length + slack])
-        names[first:last] = name
-    return names.astype(str)
+        if window and tmin is None:
+            if may_crop and round(recording.duration * (spec.sfreq or 1)) > spec.shape[1]:
+                recording = recording.noting(
+                    "The arrays were taken to start at their events, and cropped as in training."
+                )
+            else:
+                recording, window = replace(recording, tmin=window[0]), None
+        recording = cut(recording, window, settings)
+    if recording.x.shape[1:] != spec.shape:
+        raise UserError(
+            f"{recording.path} gives trials of {' × '.join(map(str, recording.x.shape[1:]))} "
+            f"values, and the model takes {trial_shape(spec)}. Cut them as for training, with "
+            "trials on the first axis."
+        )
+    return recording
 
 
 def _known_events(recording: Recording, row: Row, spec: InputSpec) -> Events:
     events = recording.events
     wanted = events.among(row.classes or [*spec.events, *spec.classes])
     if row.events or not any(events.name):
-        wanted |= events.name == ""  # A trial that nobody has labelled yet.
-    if row.events and not wanted.any():
-        wanted[:] = True
-    within = (events.onset >= (row.start or -np.inf)) & (events.onset < (row.end or np.inf))
-    return events.take(wanted & within)
+        # A trial that nobody has labelled yet. If none is known, a table still lists the trials.
+        wanted |= (events.name == "") | ~wanted.any()
+    return events.take(wanted)
 
 
 def _labelled(recording: Recording, row: Row, spec: InputSpec) -> Recording:
@@ -321,3 +259,41 @@ def _labelled(recording: Recording, row: Row, spec: InputSpec) -> Recording:
         "which is meant.",
         when=unclear,
     )
+
+
+def _cut_signal(
+    recording: Recording, row: Row, spec: InputSpec, step: float | None
+) -> Iterator[Recording]:
+    """Cut at the events that marked trials in training, or else into sliding windows."""
+    recording, settings = _preparation(recording, spec)
+    # A model without a rate counts samples.
+    unit, units = (1, "s") if spec.sfreq else (1 / recording.rate, "samples")
+    length = spec.shape[1] / (spec.sfreq or 1)
+    first, span = unit * (spec.window or (0,))[0], unit * length
+    known, (start, end), shift = _known_events(recording, row, spec), span_of(recording, row), 0.0
+    events = known.take((known.onset >= (row.start or -np.inf)) & (known.onset < row.end))
+    has_moments = (row.events or row.classes) and known.duration.max(initial=0) < span
+    how = f"Cut at the events {some(filter(None, np.unique(events.name))) or 'that are listed'}."
+    if step or row.label or not events or (spec.step and not has_moments):
+        how = (
+            f"Cut into sliding windows of {length:g} {units}, one every {step or length:g} {units}."
+        )
+        if not (step or row.label or spec.step):
+            how = f"{row.name} has none of the events {some(row.classes or spec.events)}. {how}"
+        borders = np.unique((recording.segments() / recording.rate).clip(start, end))
+        stretches = Events.of([""] * (len(borders) - 1), borders[:-1], np.diff(borders))
+        # Windows of labelled files began this far into each.
+        lead = max(first, 0) if spec.step else 0
+        whole = described(replace(recording, events=stretches), row, settings)
+        events = sliding_windows(whole, (lead, lead + span), (step or length) * unit)
+        starts, names = events.onset + lead, events.name.astype(object)
+        # A window gets the label that lasts through it.
+        for name, onset, duration in zip(known.name, known.onset, known.duration, strict=True):
+            ends = [onset - recording.slack, onset + duration - span + recording.slack]
+            names[slice(*starts.searchsorted(ends))] = name
+        # Each lies beside its event as a trial did, and so does its baseline.
+        events, shift = replace(events, name=names.astype(str), onset=starts - first), first
+    window = (first, first + span)
+    recording = within_row(replace(recording, events=events).noting(how), row, window)
+    for piece in cut_in_sections(recording, window, settings):
+        yield replace(piece, events=replace(piece.events, onset=piece.events.onset + shift))

@@ -1,33 +1,37 @@
 """When ready-cut trials were recorded: as the user says, or else in the order of their rows."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from autobayes.errors import UserError
+from autobayes.reading.channels import lacking
+from autobayes.reading.columns import column_named
 from autobayes.reading.recording import Events, Recording
 from autobayes.reading.text import as_names
 
-ORDER_COLUMNS = ("recording", "order", "onset")
 PLACED = "Trials were placed in time by"
 
 
-def with_order(recording: Recording, columns: Mapping[str, np.ndarray]) -> Recording:
-    """Keep those of ``ORDER_COLUMNS`` that say something, each with a value per trial."""
-    order = {}
-    for name, values in columns.items():
-        is_complete = values.dtype.kind in "iuf" and np.isfinite(values).all()
-        if name == "order" and not is_complete:
+def with_order(recording: Recording, ignore: Sequence[str]) -> Recording:
+    """Take the trials' place in time from those of their columns that say something of it."""
+    columns, order = {**recording.events.nuisances, **recording.events.columns}, {}
+    for name in lacking(("recording", "onset", "order"), ignore):
+        if not (column := column_named(columns, name)):
+            continue
+        values = columns[column]
+        if name == "recording":
+            # A name for every row is an id, and groups nothing.
+            if 2 * len(set(names := as_names(values))) <= len(values):
+                order[name] = names
+        elif values.dtype == float and np.ptp(values) > 0:
+            order[name] = values
+        elif name == "order":
             raise UserError(
                 f"{recording.path}: `order` must give every trial a number that says when it was "
                 "recorded. Fill it in, or put it under `ignore`."
             )
-        # A name for every row is an id, and groups nothing.
-        if name == "recording" and 2 * len(set(as_names(values))) <= len(values):
-            order[name] = as_names(values)
-        elif name != "recording" and is_complete and np.ptp(values):
-            order[name] = values.astype(float)
     recording = recording.noting(f"{PLACED} `{'` and `'.join(order)}`.", when=order)
     return replace(recording, events=replace(recording.events, order=order))
 
@@ -38,13 +42,15 @@ def recording_names(events: Events, name: str) -> np.ndarray:
     return names + ": " + events.order["recording"] if "recording" in events.order else names
 
 
-def starts_of(recording: Recording) -> np.ndarray:
-    """Return each trial's start. Without onsets, a recording's trials lie end to end."""
-    events, order = recording.events, recording.events.order
-    if not np.isnan(events.onset).all():
-        return np.round(events.onset * recording.rate) / recording.rate
+def times_of(recording: Recording) -> np.ndarray:
+    """Return each trial's start and end. Without onsets, a recording's trials lie end to end."""
+    events, order, ends = recording.events, recording.events.order, np.c_[[0, 1]]
+    if np.isfinite(events.onset).any():
+        return (
+            np.rint(events.onset * recording.rate) + ends * recording.x.shape[2]
+        ) / recording.rate
     if "onset" in order and recording.sfreq:
-        return order["onset"]
+        return order["onset"] + ends * recording.duration
     groups = np.unique(recording_names(events, ""), return_inverse=True)[1]
     rows = np.lexsort((order.get("order", order.get("onset", groups)), groups))
-    return (rows.argsort() - np.searchsorted(groups[rows], groups)) * events.duration
+    return (rows.argsort() - groups[rows].searchsorted(groups) + ends) * recording.duration

@@ -5,13 +5,13 @@ Training data, new data and streams all come through ``prepare``. Its numbers ar
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from autobayes.config.data import AVERAGE, SignalSettings
+from autobayes.config.data import AVERAGE, BaselineSpan, SignalSettings
 from autobayes.data.sensors import Sensor
 from autobayes.errors import UserError, some
 from autobayes.reading.channels import find_channels
@@ -47,6 +47,15 @@ def with_channels(
     return replace(recording.pick([*channels, *extra]), n_reference_only=len(extra))
 
 
+def less(recording: Recording, offsets: Mapping[str, float]) -> Recording:
+    """Take their offsets off features. A row that this takes no nearer to zero has lost them."""
+    if not offsets:
+        return recording
+    shifted = recording.x - [offsets.get(name, 0) for name in recording.channels]
+    has_it = (abs(shifted) < abs(recording.x)).any(axis=1, keepdims=True)
+    return replace(recording, x=np.where(has_it, shifted, recording.x))
+
+
 def baseline_lead(start: float, rate: float, settings: SignalSettings) -> int:
     """Return how many samples of the baseline lie before a trial that begins at ``start``."""
     if settings.baseline is None or settings.baseline[0] is None:
@@ -73,14 +82,14 @@ def prepare(recording: Recording, start: float, lead: int, settings: SignalSetti
     references = find_channels(reference_channels(settings), recording.channels, "reference")
     if settings.reference and not references and len(picks) < 2:
         raise UserError(f"{recording.path}: an average `reference` needs two channels or more.")
-    baseline = _baseline_samples(recording, start, lead, settings)
     prepared = np.empty((len(x), n_kept, x.shape[2] - lead), dtype=np.float32)
     count = 1 + AT_ONCE // math.prod(x.shape[1:])
     for first in range(0, len(x), count):
         chunk = np.nan_to_num(x[first : first + count].astype(np.float64), posinf=0, neginf=0)
         if settings.reference:
             _rereference(chunk, picks, references)
-        if baseline.any():
+        if settings.baseline:
+            baseline = _baseline_samples(recording, start, lead, settings.baseline)
             chunk -= chunk[:, :, baseline].mean(axis=2, keepdims=True)
         prepared[first : first + count] = chunk[:, :n_kept, lead:]
     recording = replace(
@@ -89,10 +98,8 @@ def prepare(recording: Recording, start: float, lead: int, settings: SignalSetti
     return _without_large(recording, picks, settings.max_peak_to_peak)
 
 
-def prepare_as_trained(
-    x: np.ndarray, spec: InputSpec, lead: int = 0
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return filtered trials as a model takes them, and the flaw of each, which is blank or not.
+def prepare_as_trained(x: np.ndarray, spec: InputSpec, lead: int = 0) -> Recording:
+    """Return filtered trials as a model takes them, with a flaw on those that are too large.
 
     A step that needs channels or samples which ``x`` lacks is taken to be done already. The others
     change nothing when they are repeated.
@@ -104,19 +111,19 @@ def prepare_as_trained(
         options = options.but(reference=None)
     if lead < baseline_lead(start, recording.rate, options):
         options = options.but(baseline=None)
-    recording = prepare(recording, start, lead, options)
-    return recording.x, recording.events.flaw
+    return prepare(recording, start, lead, options)
 
 
 def typed(recording: Recording, spec: InputSpec) -> Recording:
-    """Give a model's ``recorded_channels`` the types and roles that they had in training."""
+    """Give a model's ``recorded_channels`` the types, roles and offsets of training."""
     types = spec.channel_types or ()
     if not spec.as_mne:
         recording = replace(recording, bad_channels=())
         types = types if "eeg" in types else ("eeg",) * spec.shape[0]
-    sensors = dict(zip(recording.channels, map(Sensor, types), strict=False))
     return replace(
-        recording, sensors=sensors, n_reference_only=len(recording.channels) - spec.shape[0]
+        less(recording, spec.offsets),
+        sensors=dict(zip(recording.channels, map(Sensor, types), strict=False)),
+        n_reference_only=len(recording.channels) - spec.shape[0],
     )
 
 
@@ -178,22 +185,19 @@ def _listed(words: Sequence[str]) -> str:
 
 
 def _baseline_samples(
-    recording: Recording, start: float, lead: int, settings: SignalSettings
+    recording: Recording, start: float, lead: int, span: BaselineSpan
 ) -> np.ndarray:
     """Return a mask over a trial's samples. As in MNE, both ends of the baseline count."""
     samples = round(start * recording.rate) - lead + np.arange(recording.x.shape[2])
-    if settings.baseline is None:
-        return np.zeros(len(samples), dtype=bool)
     first, last = (
         end if time is None else time * recording.rate
-        for time, end in zip(settings.baseline, samples[[0, -1]], strict=True)
+        for time, end in zip(span, samples[[0, -1]], strict=True)
     )
     mask = (samples >= first - ROUNDING) & (samples <= last + ROUNDING)
-    if not mask.any() or first < samples[0] - 1.5 or last > samples[-1] + 1.5:
+    if not mask.any() or max(samples[0] - first, last - samples[-1]) > 1.5:
         raise UserError(
-            f"The trials in {recording.path} span {samples[0] / recording.rate:g} to "
-            f"{(samples[-1] + 1) / recording.rate:g} s, which does not hold the `baseline`. Cut "
-            "them to cover it, or fit with a baseline that ends by the end of the window."
+            f"The span of the trials in {recording.path} does not hold the `baseline`. Cut them to "
+            "cover it, or fit with a baseline that ends by the end of the window."
         )
     return mask
 
@@ -202,12 +206,10 @@ def _rereference(x: np.ndarray, picks: np.ndarray, references: Sequence[int]) ->
     """A dead channel stays flat, so that it is still seen to be dead, and is not in the average."""
     spans = np.ptp(x[:, picks], axis=2, keepdims=True)
     alive = spans > _DEAD * np.median(spans, axis=1, keepdims=True)
-    if references:
-        common = x[:, references].mean(axis=1, keepdims=True)
-    else:
-        count = np.maximum(1, alive.sum(axis=1, keepdims=True))
-        common = (x[:, picks] * alive).sum(axis=1, keepdims=True) / count
-    x[:, picks] -= common * alive
+    weights = (
+        1 / len(references) if references else alive / alive.sum(axis=1, keepdims=True).clip(1)
+    )
+    x[:, picks] -= (x[:, references or picks] * weights).sum(axis=1, keepdims=True) * alive
 
 
 def _without_large(recording: Recording, picks: np.ndarray, limit: float | None) -> Recording:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -18,18 +18,22 @@ EVENTS_OUTSIDE = "events outside their recording"
 # The most values that are worked on in one piece, which bounds the memory.
 AT_ONCE = 2**22
 # MNE's joins and skips, EEGLAB's boundaries, and BrainVision's segments.
-_BREAK = re.compile(r"(?i)(EDGE|BAD)[ _]boundary|BAD_ACQ_SKIP|boundary|-99(\.0)?|New Segment.*")
+_is_break = re.compile(
+    r"(?i)((EDGE|BAD)[ _])?boundary|BAD_ACQ_SKIP|-99(\.0)?|New Segment.*"
+).fullmatch
+_is_bad = re.compile("(?i)bad").match
 
 
-def matching(event: str, listed: Iterable[str]) -> list[str]:
+def matching(event: str, listed: Collection[str]) -> list[str]:
     """Return the listed names that mean an event. As in MNE, ``left`` also means ``aud/left``."""
     tags = set(map(name_key, event.split("/")))
-    found = [name for name in listed if set(map(name_key, name.split("/"))) <= tags]
-    return (
-        [n for n in found if n == event]
-        or [n for n in found if name_key(n) == name_key(event)]
-        or found
-    )
+    found = [name for name in listed if tags.issuperset(map(name_key, name.split("/")))]
+    return [event] if event in listed else found
+
+
+def counted(counts: np.ndarray) -> np.ndarray:
+    """Count up from zero to each of ``counts`` in turn: 2, 3 gives 0, 1, 0, 1, 2."""
+    return np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
 
 
 @dataclass(frozen=True)
@@ -109,9 +113,10 @@ class Events:
 
     def _for_each(self, values: Mapping[str, Any]) -> dict[str, np.ndarray]:
         columns = {name: np.full(len(self), value) for name, value in values.items()}
-        return {
-            n: np.where(v == NA, "", v) if v.dtype.kind == "U" else v for n, v in columns.items()
-        }
+        for column in columns.values():
+            if column.dtype.kind == "U":
+                column[column == NA] = ""
+        return columns
 
 
 @dataclass(frozen=True)
@@ -142,7 +147,7 @@ class Recording:
         evidence: The kind that a channel's values suggest, where its name suggests none.
         bad_channels: Those that the file marks as bad.
         bad: The start and end of each corrupted stretch.
-        breaks: The times that no filter or trial may span.
+        breaks: The samples that follow a break, which no filter or trial may span.
         vectors: Columns with a value per sample, beside the signal.
         nuisance_columns: The column that holds each nuisance, the subject first.
         per_sample: The events are runs of a label that every sample has.
@@ -168,7 +173,7 @@ class Recording:
     evidence: Mapping[str, str] = field(default_factory=dict)
     sensors: Mapping[str, Sensor] = field(default_factory=dict)
     bad_channels: tuple[str, ...] = ()
-    bad: tuple[tuple[float, float], ...] = ()
+    bad: tuple[np.ndarray, ...] = ()
     breaks: tuple[float, ...] = ()
     vectors: Mapping[str, np.ndarray] = field(default_factory=dict)
     label_column: str | None = None
@@ -229,6 +234,11 @@ class Recording:
         return self.x.shape[2] / self.rate if self.is_signal else 1.0
 
     @property
+    def seconds(self) -> np.ndarray:
+        """The time from the first sample to each, by the clock or else by the rate."""
+        return np.arange(self.x.shape[2]) / self.rate if self.times is None else self.times
+
+    @property
     def types(self) -> tuple[str, ...]:
         """Each channel's type in MNE's terms."""
         return channel_types(self.channels, self.sensors)
@@ -239,11 +249,9 @@ class Recording:
 
     def pick(self, channels: Sequence[str]) -> "Recording":
         """Return these channels, in this order and spelling."""
-        if tuple(channels) == self.channels:
-            return self
         picks = find_channels(channels, self.channels, self.path)
-        chosen = tuple(self.channels[n] for n in picks)
-        return replace(self, x=self.x[:, picks], channels=chosen).named(channels)
+        x = self.x if tuple(channels) == self.channels else self.x[:, picks]
+        return replace(self, x=x, channels=tuple(self.channels[n] for n in picks)).named(channels)
 
     def named(self, channels: Sequence[str]) -> "Recording":
         """Return the same channels under these names."""
@@ -254,12 +262,6 @@ class Recording:
         }
         bad = tuple(new[name] for name in self.bad_channels if name in new)
         return replace(self, channels=tuple(channels), bad_channels=bad, **by_channel)
-
-    def less(self, offsets: Mapping[str, float]) -> "Recording":
-        """Take an offset off some features."""
-        if not offsets:
-            return self
-        return replace(self, x=self.x - [offsets.get(name, 0) for name in self.channels])
 
     def noting(self, *notes: str, when: object = True) -> "Recording":
         """Add sentences for the summary."""
@@ -282,27 +284,30 @@ class Recording:
         As in MNE, all that starts with "bad" is bad, unless it is among ``classes``. Events with no
         time are counted and dropped.
         """
-        names, end, outside = events.name, events.onset + events.duration, np.isnan(events.onset)
-        wanted = set(map(name_key, classes))
-        marks = {name for name in names[~outside].tolist() if name_key(name) not in wanted}
-        bad = sorted(name for name in marks if name.lower().startswith("bad"))
+        outside = np.isnan(events.onset)
+        events = events.take(events.onset.argsort(kind="stable")[: sum(~outside)])
+        marks = sorted(set(events.name[~events.among(classes)].tolist()))
         is_break, is_bad = (
-            np.isin(names, each) & ~outside for each in (list(filter(_BREAK.fullmatch, marks)), bad)
+            np.isin(events.name, [*filter(test, marks)]) for test in (_is_break, _is_bad)
         )
-        kept = events.take(~(is_bad | is_break | outside))
-        unsure = [name for name in bad if re.match("[Bb]ad[a-z]", name)]
-        note = f"{some(unsure)} marks a bad stretch. If it is a class, list it in --classes."
+        spans = np.c_[events.onset, events.onset + events.duration]
+        # The duration of EEGLAB's boundary is that of what was cut out.
+        breaks = np.r_[spans[is_break, 0], spans[is_break & is_bad, 1]]
+        unsure = [name for name in marks if re.match("[Bb]ad[a-z]", name)]
         return replace(
-            self.noting(note, when=unsure),
-            events=kept.take(np.argsort(kept.onset, kind="stable")),
-            bad=(*self.bad, *zip(events.onset[is_bad], end[is_bad], strict=True)),
-            # The duration of EEGLAB's boundary is that of what was cut out.
-            breaks=(*self.breaks, *events.onset[is_break], *end[is_break & is_bad]),
-            dropped=self.dropped + Counter({EVENTS_OUTSIDE: int(outside.sum())}),
+            self,
+            events=events.take(~is_bad & ~is_break),
+            bad=(*self.bad, *spans[is_bad]),
+            breaks=(*self.breaks, *breaks * self.rate),
+            dropped=self.dropped + Counter({EVENTS_OUTSIDE: int(sum(outside))}),
+        ).noting(
+            f"{some(unsure)} marks a bad stretch. If it is a class, list it in --classes.",
+            when=unsure,
         )
 
     def segments(self) -> np.ndarray:
         """Return the first sample of each stretch between breaks, and the end of the last."""
         # EEGLAB puts a boundary halfway between two samples.
-        borders = np.floor(np.array(self.breaks) * self.rate + 0.501).clip(0, self.x.shape[2])
-        return np.unique([0, *borders, self.x.shape[2]]).astype(int)
+        return np.unique(
+            np.add([0, *self.breaks, np.inf], 0.501).clip(0, self.x.shape[2]).astype(int)
+        )

@@ -27,25 +27,26 @@ def cut_in_sections(
     """
     events, (_, n_chans, n_times), rate = recording.events, recording.x.shape, recording.rate
     margin = len(filter_taps(rate, settings)) + baseline_lead(window[0], rate, settings) + _RINGING
+    margin += n_times * (n_chans * n_times <= AT_ONCE)
     # A section must start at a time that has a sample at both rates.
     period = Fraction((settings.sfreq or rate) / rate).limit_denominator(10_000).denominator
-    starts, length = (events.onset + window[0]) * rate, round((window[1] - window[0]) * rate)
-    is_short = n_chans * n_times <= AT_ONCE
-    by_time = np.zeros(len(events)) if is_short else starts // max(AT_ONCE // 4 // n_chans, margin)
-    by_count = np.arange(len(events)) // max(1, AT_ONCE // (n_chans * max(length, 1)))
-    changes = np.flatnonzero((np.diff(by_time) != 0) | (np.diff(by_count) != 0)) + 1
-    for number, rows in enumerate(np.split(np.arange(len(events)), changes)):
+    starts, ends = ((events.onset + time) * rate for time in window)
+    # Neither a section's signal nor its trials may be large.
+    sizes = np.c_[
+        starts / max(AT_ONCE / n_chans / 4, margin), (ends - starts).cumsum() * n_chans / AT_ONCE
+    ]
+    changes = np.flatnonzero(np.diff(sizes // 1, axis=0).any(axis=1)) + 1
+    for rows in np.split(np.arange(len(events)), changes):
         first = int(np.clip(starts[rows].min() - margin, 0, n_times - 1)) // period * period
-        last = int(np.clip(starts[rows].max() + length + margin, first + 1, n_times))
-        first, last = (0, n_times) if is_short else (first, last)
-        own, shift = events.take(rows), first / rate
+        last = int(np.clip(ends[rows].max() + margin, first + 1, n_times))
+        own = events.take(rows)
         section = replace(
             recording,
             x=recording.x[:, :, first:last],
-            events=replace(own, onset=own.onset - shift),
-            bad=tuple(np.subtract(recording.bad, shift)),
-            breaks=tuple(np.subtract(recording.breaks, shift)),
-            dropped=Counter() if number else recording.dropped,
+            events=replace(own, onset=own.onset - first / rate),
+            bad=tuple(np.subtract(recording.bad, first / rate)),
+            breaks=tuple(np.subtract(recording.breaks, first)),
         )
         piece = cut(section, window, settings)
         yield replace(piece, events=replace(piece.events, onset=own.onset))
+        recording = replace(recording, dropped=Counter())

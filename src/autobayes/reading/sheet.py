@@ -6,8 +6,10 @@ from difflib import get_close_matches
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
+
 from autobayes.errors import UserError, some
-from autobayes.files import walk
+from autobayes.files import user_path, walk
 from autobayes.reading import limits
 from autobayes.reading.channels import lacking
 from autobayes.reading.columns import column_named, likely_column, nuisance_columns, role_column
@@ -43,8 +45,8 @@ class Row:
     label_column: str | None = None
     events: Path | None = None
     classes: dict[str, str] | None = None
-    start: float | None = None
-    end: float | None = None
+    start: float = 0.0
+    end: float = np.inf
     others: Sequence[Path] = ()
 
     @classmethod
@@ -62,6 +64,11 @@ class Row:
     def wanted(self, options: InputOptions) -> dict[str, str]:
         """Return the events that are asked for by name, if any are, each with its class."""
         return self.classes or options.classes or {}
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the row covers all of its file."""
+        return (self.start, self.end) == (0, np.inf)
 
     def raw_files(self) -> list[Path]:
         """Return every file that the row's trials depend on."""
@@ -83,23 +90,20 @@ def read_sheet(path: Path, options: InputOptions) -> list[Row]:
         label = role_column(names, "label", options, path)
     elif not any([*table.texts("events"), *table.texts("classes"), must_label]):
         label = likely_column(lacking(names, options.nuisances), "label", "label")
+    label = label if set(table.texts(label)) - {"", NA} else None
     roles = nuisance_columns(names, options, label, path, "column")
     _check_columns(table, {"label": label, **roles}, options.nuisances)
-    cells = {name: table.texts(name).tolist() for name in (*COLUMNS, *names)}
-    for name in filter(None, ["file", options.required and roles["subject"]]):
-        if "" in cells[name]:
-            place = table.place(cells[name].index(""))
-            raise UserError(f"{place} has no {name}. Fill it in, or remove the row.")
-    keeps_na = NA in (options.classes or ())
-    labels = [n if keeps_na and n == NA else name_or_blank(n) for n in table.texts(label).tolist()]
     others = [n for n in names if n in roles.values() or (n != label and plain(n) not in COLUMNS)]
-    rows = []
-    for n, (start, end) in enumerate(
-        zip(table.numbers("start"), table.numbers("end"), strict=True)
-    ):
-        place, file = table.place(n), cells["file"][n].replace("\\", "/")
-        events, classes = (name_or_blank(cells[key][n]) for key in ("events", "classes"))
-        if labels[n] and (events or classes):
+    spans, rows = np.c_[table.numbers("start"), table.numbers("end")].tolist(), []
+    for n, cells in enumerate(table.records([*COLUMNS, *names])):
+        place, file, (start, end) = table.place(n), cells["file"].replace("\\", "/"), spans[n]
+        for name in filter(None, ["file", options.required and roles["subject"]]):
+            if not cells[name]:
+                raise UserError(f"{place} has no {name}. Fill it in, or remove the row.")
+        own, events, classes = (cells.get(key or "", "") for key in (label, "events", "classes"))
+        own = own if NA in (options.classes or ()) else name_or_blank(own)
+        events, classes = map(name_or_blank, (events, classes))
+        if own and (events or classes):
             raise UserError(f"{place} has a label for the whole file, and events too. Keep one.")
         # A blank cell is NaN, which fails every comparison.
         if start < 0 or end <= 0 or end <= start:
@@ -112,24 +116,18 @@ def read_sheet(path: Path, options: InputOptions) -> list[Row]:
             place,
             file,
             first,
-            {
-                name: name_or_blank(cells[name][n]) or cells[name][n] * (name == roles["subject"])
-                for name in others
-            },
+            {name: cells[name] for name in others},
             roles,
-            label=labels[n] or None,
-            label_column=label if any(labels) else None,
+            label=own or None,
+            label_column=label,
             events=_existing(path.parent, events, place) if events else None,
-            classes=parse_classes(classes, f"{place}: classes") or None,
-            start=start if start >= 0 else None,
-            end=end if end > 0 else None,
+            classes=parse_classes(classes, f"{place}: classes"),
+            start=start if start >= 0 else 0,
+            end=end if end > 0 else np.inf,
             others=more,
         )
         rows.append(row)
-    for name, column in roles.items():
-        check_distinct(
-            [row.cells.get(column or "", "") for row in rows], f"{path}: the values of {name}"
-        )
+    check_distinct(table.texts(roles["subject"]), f"{path}: the values of subject")
     _check_overlaps(rows)
     return rows
 
@@ -154,7 +152,7 @@ def _check_columns(table: Table, roles: dict[str, str | None], nuisances: Sequen
 
 def _existing(folder: Path, name: str, place: str) -> Path:
     path = folder
-    for part in Path(name.replace("\\", "/")).expanduser().parts:
+    for part in user_path(name.replace("\\", "/")).parts:
         # Cells are tidied, and names on disk are not: macOS stores an accent apart from its letter.
         same = (other for other in path.glob("*") if tidy_text(other.name) == part)
         path = path / part if (path / part).exists() else next(same, path / part)
@@ -168,9 +166,9 @@ def _existing(folder: Path, name: str, place: str) -> Path:
 def _check_overlaps(rows: Sequence[Row]) -> None:
     """Refuse samples that are listed twice, which could land in training and in test data."""
     listed = [(file.resolve(), row) for row in rows for file in (row.file, *row.others)]
-    listed.sort(key=lambda pair: (pair[0], pair[1].start or 0))
+    listed.sort(key=lambda pair: (pair[0], pair[1].start))
     for (one, earlier), (other, later) in pairwise(listed):
-        if one == other and (earlier.end is None or earlier.end > (later.start or 0)):
+        if one == other and earlier.end > later.start:
             raise UserError(
                 f"{later.place} lists {later.name} again. Keep one row, or give each a start and "
                 "an end that do not overlap."

@@ -18,9 +18,8 @@ def spec_of(trials: Trials, files: Sequence[FileTrials], options: InputOptions) 
     events: dict[str, str] = {}
     for name, label in (pair for file in files for pair in file.classes.items() if pair[1]):
         events[name] = label if events.get(name, label) == label else ""
-    named = trials.channels != numbered(trials.x.shape[1]) or options.channels or options.ignore
-    named = named or trials.provenance.left_out
     first = files[0].source
+    named = trials.channels != numbered(len(first.channels)) or options.channels
     spec: dict[str, Any] = {
         "kind": trials.kind,
         "shape": trials.x.shape[1:],

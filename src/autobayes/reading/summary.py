@@ -30,14 +30,23 @@ def describe_training(
 ) -> list[str]:
     """Return the trials, classes, nuisances and channels, and all that was left out."""
     dropped = Counter(trials.provenance.dropped)
-    unlabelled = sum(dropped.pop(f"{what} without a label", 0) for what in ("events", "trials"))
+    counts = {
+        "with missing values": dropped.pop(MISSING_VALUES, 0),
+        "without a label": sum(
+            dropped.pop(f"{n} without a label", 0) for n in ("events", "trials")
+        ),
+    }
     flat, notes = _flat_and_other(trials.provenance.notes, trials.channels)
-    is_prepared = spec.reference or spec.notch or spec.baseline or spec.max_peak_to_peak
+    unit = "s" if spec.sfreq else "samples"
+    cutting = (
+        ", from {:g} to {:g} {} around its event".format(*spec.window, unit) if spec.window else ""
+    )
+    cutting = f", one every {spec.step:g} {unit}" if spec.step else cutting
     dialects = dict.fromkeys(_dialect(source) for source in sources if source.dialect)
     lines = [
         opening,
         f"Text was read as by --dialect {' or '.join(list(dialects)[:3])}." * bool(dialects),
-        f"Trials: {len(trials):,}, each of {trial_shape(spec)}{_cutting(spec)}.",
+        f"Trials: {len(trials):,}, each of {trial_shape(spec)}{cutting}.",
         _levels("Classes", np.take(trials.classes, trials.y), spec.label),
         _levels("Subjects", trials.subject, spec.subject),
         *design_lines(trials),
@@ -45,9 +54,8 @@ def describe_training(
         f"{'Columns' if spec.kind == 'table' else 'Channels'} ({spec.shape[0]}): "
         f"{some(spec.channels or ['no names'], _NAMES_SHOWN)}.",
         _beside_the_eeg(trials),
-        f"Trials with missing values: {_dropped(dropped.pop(MISSING_VALUES, 0))}.",
-        f"Trials without a label: {_dropped(unlabelled)}.",
-        trials.provenance.preparation * bool(is_prepared),
+        *(f"Trials {what}: {f'{n:,}, dropped' if n else 'none'}." for what, n in counts.items()),
+        trials.provenance.preparation,
         flat or "Flat channels: none." * (spec.kind == "signal"),
         *(f"Dropped {count:,} {reason}." for reason, count in dropped.items()),
         *notes,
@@ -89,8 +97,8 @@ def design_lines(trials: Trials) -> list[str]:
 
 
 def describe_new(
-    source: str,
-    amplitude: float,
+    source: object,
+    amplitude: float | None,
     labels: np.ndarray,
     spec: InputSpec,
     unusable: Mapping[str, int],
@@ -135,14 +143,6 @@ def trial_shape(spec: InputSpec) -> str:
     return f"{spec.shape[0]} channels × {spec.shape[1]} samples {rate}"
 
 
-def _band_text(band: tuple[float | None, float | None]) -> str:
-    """Say what a filter lets through."""
-    low, high = band
-    if low and high:
-        return f"{low:g}-{high:g} Hz"
-    return f"above {low:g} Hz" if low else f"below {high:g} Hz"
-
-
 def _dialect(source: Recording) -> str:
     """Return the value of the option ``dialect`` that reads a text file as it was read."""
     values = {**(source.dialect or {}), "clock_unit": source.clock and source.clock.unit}
@@ -178,17 +178,3 @@ def _levels(title: str, values: np.ndarray, column: str | None = None) -> str:
     missing = f" Missing for {n_missing:,} trials, which are kept." * bool(n_missing)
     source = f", from '{column}'" * bool(column)
     return f"{title} ({len(counts)}){source}: {_counts(counts)}.{missing}"
-
-
-def _cutting(spec: InputSpec) -> str:
-    unit = "s" if spec.sfreq else "samples"
-    parts = [f"filtered to {_band_text(spec.band)}"] if spec.band else []
-    if spec.window and spec.step:
-        parts.append(f"one every {spec.step:g} {unit}")
-    elif spec.window:
-        parts.append(f"from {spec.window[0]:g} to {spec.window[1]:g} {unit} around its event")
-    return "".join(f", {part}" for part in parts)
-
-
-def _dropped(count: int) -> str:
-    return f"{count:,}, dropped" if count else "none"

@@ -27,7 +27,7 @@ from autobayes.reading.notation import (
     is_plain_number,
     may_be_grouped,
 )
-from autobayes.reading.text import parsing, plain, read_text, suffix_of, tidy_text
+from autobayes.reading.text import as_names, parsing, plain, read_text, suffix_of, tidy_text
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 TABLE_SUFFIXES = (*TEXT_SUFFIXES, ".xlsx")
@@ -78,21 +78,30 @@ class Table:
         return [*(tidy_text(str(cell)) for cell in cells), ""], codes
 
     def texts(self, column: Column) -> np.ndarray:
-        """Return a column's cells."""
+        """Return a column of names, which is blank where one is missing."""
         cells, codes = self.distinct(column)
-        return np.array(cells)[codes]
+        return as_names(cells)[codes]
+
+    def records(self, columns: Collection[str]) -> list[dict[str, str]]:
+        """Return each row's ``texts`` in these columns."""
+        rows = zip(*(self.texts(name).tolist() for name in columns), strict=True)
+        return [dict(zip(columns, row, strict=True)) for row in rows]
+
+    def is_parsed(self, column: Column) -> bool:
+        """Tell whether pandas has read a column as numbers."""
+        return self.series(column).dtype.kind in "iuf"
 
     def is_numeric(self, column: Column) -> bool:
         """Tell a column of numbers, which may hold slips, from one of names or remarks."""
-        if self.series(column).dtype.kind in "iuf":
+        if self.is_parsed(column):
             return True
         cells, codes = self.distinct(column)
-        return bool(2 * np.array([bool(is_like_number(c)) for c in cells])[codes].mean() >= 1)
+        return 2 * np.array([*map(is_like_number, cells)], bool)[codes].mean() >= 1
 
     def numbers(self, column: Column) -> np.ndarray:
         """Return a column with NaN for missing values. Any other text gets a message."""
-        if (series := self.series(column)).dtype.kind in "iuf":
-            return series.to_numpy(float)
+        if self.is_parsed(column):
+            return self.series(column).to_numpy(float)
         cells, codes = self.distinct(column)
         cells = ["" if is_missing(cell) else cell.replace("−", "-") for cell in cells]
         name = f"column {column + 1}" if isinstance(column, int) else column
@@ -143,13 +152,11 @@ def read_table(
         )
     if twice := [name for name, n in Counter(map(plain, table.names)).items() if n > 1]:
         raise UserError(f"{path} has two columns named '{twice[0]}'. Keep one.")
-    for column in table.frame.columns[
-        max(table.columns.values(), default=np.inf) < table.frame.columns
-    ]:
+    for column in table.frame.columns[len(table.layout.names) or table.layout.width :]:
         if (surplus := table.texts(column) != "").any():
             raise UserError(
                 f"{table.place(surplus.argmax())} has more cells than the header has names. Name "
-                f"the column, or put quotes around a cell that holds '{table.layout.separator}'."
+                "the column, or put quotes around a cell that holds the separator."
             )
     return table
 
@@ -176,14 +183,14 @@ def read_rows(
     # A compressed file counts as it is unpacked.
     text = _text(path, -1 if path.suffix.lower() == suffix_of(path) else int(limit.size) + 2)
     limit.check(path, len(text) - 1)
-    layout = find_layout(text, str(path), dialect or Dialect(), wanted)
+    layout = find_layout(text, path, dialect or Dialect(), wanted)
     texts = [n for n in range(layout.width) if is_text("".join(layout.names[n : n + 1]))]
     layout = replace(layout, numeric=[n for n in layout.numeric if n not in texts])
     first, restarts = len(layout.above) + 1, []
     start = sum(len(line) + 1 for line in islice(lines_of(text), first - 1))
     # Most files are regular, and pandas reads those as they stand.
     with suppress(ValueError, IndexError):
-        frame = _frame(text, start, layout, layout.width, texts, low_memory=True)
+        frame = _frame(text, start, layout, layout.width, texts)
         numeric = frame[layout.numeric]
         if all(kind.kind in "iuf" for kind in numeric.dtypes) and numeric.iloc[:, -1].notna().all():
             return Table(path, layout, frame.set_axis(frame.index + first))
@@ -195,7 +202,7 @@ def read_rows(
     split_at = None if layout.separator == " " else layout.separator
     width = max([layout.width, *(len(line.split(split_at)) for line in lines.values())])
     with parsing(path, "a table", "Check its quotes."):
-        frame = _frame("\n".join(lines.values()), 0, layout, width, texts, low_memory=False)
+        frame = _frame("\n".join(lines.values()), 0, layout, width, texts)
         return Table(path, layout, frame.set_axis(list(lines)), restarts)
 
 
@@ -213,7 +220,7 @@ def _text(path: Path, most_bytes: int) -> str:
     return text
 
 
-def _frame(text: str, start: int, layout: Layout, width: int, texts: list[int], **how: Any) -> Any:
+def _frame(text: str, start: int, layout: Layout, width: int, texts: list[int]) -> Any:
     import pandas as pd
 
     stream = io.BytesIO(text.encode())
@@ -229,7 +236,8 @@ def _frame(text: str, start: int, layout: Layout, width: int, texts: list[int], 
             na_values={n: [""] if n in texts else MISSING_SPELLINGS for n in range(width)},
             skipinitialspace=True,
             skip_blank_lines=False,
-            **how,
+            # Unless all rows are parsed at once, a column with a slip is of mixed type.
+            low_memory=bool(start),
         )
     # pandas makes an index of the cells by which a first row is too long.
     if not isinstance(frame.index, pd.RangeIndex) or frame.index.start:

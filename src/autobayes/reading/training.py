@@ -21,18 +21,22 @@ from autobayes.reading.joining import join
 from autobayes.reading.labelled import FileTrials, labelled_trials, read_alike, read_rows
 from autobayes.reading.loading import described, load
 from autobayes.reading.options import InputOptions, InputSpec
-from autobayes.reading.recording import Recording
 from autobayes.reading.review import review_classes, review_nuisances
 from autobayes.reading.sheet import COLUMNS, Row, read_sheet
 from autobayes.reading.spec import spec_of
 from autobayes.reading.summary import describe_training
-from autobayes.reading.tables import TABLE_SUFFIXES, TEXT_SUFFIXES, read_header, read_table
-from autobayes.reading.text import plain, suffix_of, tidy_text
+from autobayes.reading.tables import TABLE_SUFFIXES, TEXT_SUFFIXES, Table, read_header, read_table
+from autobayes.reading.text import suffix_of, tidy_text
 
-_FOR_SIGNALS = (
-    "band sfreq window step recorded_sfreq variable axes rename reference notch baseline "
-    "max_peak_to_peak"
-)
+# The options that mean nothing to a form of input.
+_OF_NO_USE = {
+    "a table with a row per trial": "band sfreq window step recorded_sfreq variable axes rename "
+    "reference notch baseline max_peak_to_peak",
+    "a table with a row per sample": "variable",
+    "arrays": "step variable",
+    "MNE epochs": "step variable axes recorded_sfreq",
+    "a BIDS data set": "subject",
+}
 # One word and at most one number. Anything more may be a run or a class of the same person.
 _ONE_PERSON = re.compile(r"(?i)(?!run|ses|day|block|train|test)[^\W\d_]*([-_ ]?\d+)?")
 
@@ -58,31 +62,28 @@ def read_training(path: Path, options: InputOptions) -> TrainingInput:
     """Read a table, an ``.npz`` file, a sample sheet, MNE epochs or a BIDS folder."""
     path = forms.checked(path)
     path = (path.is_dir() and forms.sheet_in(path)) or path
-    suffix = suffix_of(path) if path.is_file() else ""
-    form, read = "MNE epochs", _epochs
+    suffix, form, read = suffix_of(path) * path.is_file(), "MNE epochs", _epochs
     if suffix == ".npz":
-        form, read = "arrays", _arrays
+        form, read = "arrays", _one_file
     elif suffix in TABLE_SUFFIXES:
-        expected = [name for name in (*COLUMNS, options.label, options.subject) if name]
-        header = read_header(path, [*map(plain, expected)])
-        form, read = "a table with a row per sample", _per_sample
-        if not (options.window and suffix in TEXT_SUFFIXES) or forms.may_be_sheet(header, options):
-            limit = limits.SHEET if forms.is_plain_sheet(header, options) else limits.TABLE
+        expected = [*COLUMNS, options.label, options.subject, *options.nuisances]
+        may_be_sheet = forms.may_be_sheet(read_header(path, COLUMNS), options)
+        form, read = "a table with a row per sample", _one_file
+        if may_be_sheet or not (options.window and suffix in TEXT_SUFFIXES):
             # A dialect is that of the data, and not that of a sheet.
-            dialect = None if forms.may_be_sheet(header, options) else options.dialect
-            table = read_table(path, (), [*expected, *options.nuisances], limit, (), dialect)
-            if not forms.is_sheet(table, options):
-                recording = described(read_features(table, options), Row.of(path, path), options)
-                # Its reader has chosen the columns.
-                options = options.but(channels=None, ignore=())
-                files = _ready_cut(recording, options)
-                return training_input(files, path, "a table with a row per trial", options)
+            dialect = None if may_be_sheet else options.dialect
+            table = read_table(path, (), expected, limits.TABLE, (), dialect)
             form, read = "a sample sheet", sheet_files
+            if not forms.is_sheet(table, options):
+                form, read = "a table with a row per trial", partial(_features, table)
     elif forms.is_bids_root(path):
         form, read = "a BIDS data set", _bids
         options = options.but(
-            subjects=options.subjects and tuple(n.removeprefix("sub-") for n in options.subjects)
+            subjects=tuple(n.removeprefix("sub-") for n in options.subjects or ()) or None
         )
+    elif not any(EPOCHS_ENDING.search(file.name) for file in forms.recordings_in(path)):
+        raise forms.not_enough(path)
+    _refuse(options, path, form)
     files, options = read_alike(partial(read, path), options)
     return training_input(files, path, form, options)
 
@@ -92,7 +93,11 @@ def training_input(
 ) -> TrainingInput:
     """Join and check the files that were read from ``path``, which a summary calls ``form``."""
     sources = [file.source for file in files]
-    offered = [name for source in sources for name in (*source.channels, *source.vectors)]
+    offered = [
+        name
+        for source in sources
+        for name in (*source.channels, *source.vectors, *source.events.columns)
+    ]
     offered = [*dict.fromkeys(offered + [s.clock.name for s in sources if s.clock])]
     renamed = [name for source in sources for name in source.renamed]
     # The channel that a misspelt name meant would stay.
@@ -149,31 +154,7 @@ def _as_read(files: Sequence[FileTrials], trials: Trials) -> Trials | None:
     )
 
 
-def _per_sample(path: Path, options: InputOptions) -> list[FileTrials]:
-    _refuse(options, "variable", f"{path} is a table")
-    row = Row(str(path), "samples", path)
-    return [labelled_trials(load(row, options), row, options)]
-
-
-def _arrays(path: Path, options: InputOptions) -> list[FileTrials]:
-    return _ready_cut(load(Row.of(path, path), options), options)
-
-
-def _ready_cut(recording: Recording, options: InputOptions) -> list[FileTrials]:
-    path = recording.path
-    if not recording.is_signal:
-        _refuse(options, _FOR_SIGNALS, f"{path} has a row of features per trial")
-    _refuse(options, "step variable", f"{path} is cut into trials already")
-    if options.recorded_sfreq not in (None, recording.sfreq):
-        raise UserError(
-            f"{path} says that it is sampled at {recording.sfreq:g} Hz, and `recorded_sfreq` says "
-            f"{options.recorded_sfreq:g}. Remove the one that is wrong."
-        )
-    return [labelled_trials(recording, Row(str(path), "trials", path), options)]
-
-
 def _bids(root: Path, options: InputOptions) -> list[FileTrials]:
-    _refuse(options, "subject", f"{root} is a BIDS data set")
     files = []
     for row in _by_subject(bids_rows(root, options), options):
         own = options.but(label=None) if row.label_column else options
@@ -186,11 +167,7 @@ def _bids(root: Path, options: InputOptions) -> list[FileTrials]:
 
 
 def _epochs(path: Path, options: InputOptions) -> list[FileTrials]:
-    folder, paths = (path, forms.recordings_in(path)) if path.is_dir() else (path.parent, [path])
-    epochs = [file for file in paths if EPOCHS_ENDING.search(file.name)]
-    if not epochs:
-        raise forms.not_enough(path, folder, paths)
-    _refuse(options, "step variable axes recorded_sfreq", f"{path} holds MNE epochs")
+    epochs = [file for file in forms.recordings_in(path) if EPOCHS_ENDING.search(file.name)]
     files = []
     for row in (Row.of(file, path) for file in epochs):
         recording = load(row, options)
@@ -199,7 +176,7 @@ def _epochs(path: Path, options: InputOptions) -> list[FileTrials]:
             entity = re.search(r"(?:^|[/_])sub-([^\W_]+)", stem)
             if not (entity or (stem and _ONE_PERSON.fullmatch(stem))):
                 cause = "has no metadata column `subject`, and its name may not be a person's."
-                raise forms.sheet_needed(folder, epochs, f"{row.file} {cause}")
+                raise forms.sheet_needed(path, epochs, f"{row.file} {cause}")
             events = recording.events.with_nuisances({"subject": entity[1] if entity else stem})
             recording = replace(recording, events=events).noting(
                 "Subjects are named after their files: check that no person has two names."
@@ -217,7 +194,26 @@ def _by_subject(rows: Sequence[Row], options: InputOptions) -> list[Row]:
     return [row for subject in subjects for row in rows if row.subject == subject]
 
 
-def _refuse(options: InputOptions, keys: str, cause: str) -> None:
-    for key in keys.split():
+def _features(table: Table, path: Path, options: InputOptions) -> list[FileTrials]:
+    row = Row(str(path), "trials", path)
+    recording = described(read_features(table, options), row, options)
+    # Its reader has chosen the columns.
+    return [labelled_trials(recording, row, options.but(channels=None, ignore=()))]
+
+
+def _one_file(path: Path, options: InputOptions) -> list[FileTrials]:
+    recording = load(Row.of(path, path), options)
+    if not recording.is_signal:
+        _refuse(options, path, "a table with a row per trial")
+    if not recording.continuous and options.recorded_sfreq not in (None, recording.sfreq):
+        raise UserError(
+            f"{path} and `recorded_sfreq` give two rates. Remove the one that is wrong."
+        )
+    row = Row(str(path), "samples" if recording.continuous else "trials", path)
+    return [labelled_trials(recording, row, options)]
+
+
+def _refuse(options: InputOptions, path: Path, form: str) -> None:
+    for key in _OF_NO_USE.get(form, "").split():
         if getattr(options, key):
-            raise UserError(f"{cause}, so `{key}` does not apply. Remove it.")
+            raise UserError(f"{path} is read as {form}, so `{key}` does not apply. Remove it.")

@@ -8,9 +8,9 @@ import numpy as np
 
 from autobayes.config.data import Axes
 from autobayes.errors import UserError, some
+from autobayes.reading.channels import lacking
 from autobayes.reading.columns import column_named, nuisance_columns, role_column
 from autobayes.reading.options import InputOptions
-from autobayes.reading.order import ORDER_COLUMNS, with_order
 from autobayes.reading.recording import Recording
 from autobayes.reading.sheet import Row
 from autobayes.reading.text import as_names, parsing, plain
@@ -92,22 +92,18 @@ def _from_arrays(row: Row, arrays: Mapping[str, np.ndarray], options: InputOptio
             )
         return np.broadcast_to(values, count)
 
-    columns = {}
-    for key in arrays.keys() - {trials, channels, rate}:
+    columns, roles = {}, (label, *nuisances.values())
+    for key in lacking(list(arrays), ["x", "channels", "sfreq"]):
         # An array of another shape, or of Python objects, is no fault unless it is needed.
-        is_needed = key in (label, *nuisances.values()) or plain(key) == "order"
-        with suppress(*[] if is_needed else [ValueError]):
-            columns[key] = vector(key)
+        with suppress(*[] if key in (*roles, "order") else [ValueError]):
+            is_number = (values := vector(key)).dtype.kind in "iuf" and key not in roles
+            columns[key] = values.astype(float) if is_number else as_names(values)
     names = as_names(vector(channels, "channel")).tolist() if channels else []
     if "" in names or len(set(map(plain, names))) < len(names):
         raise UserError(f"{path}: {channels} has a blank or repeated name. Give each its own.")
-    sfreq = arrays[rate] if rate and x.ndim > 2 else None
-    if sfreq is not None and not (sfreq.size == 1 and 0 < sfreq.item() < np.inf):
+    sfreq = float(arrays[rate].item()) if rate and x.ndim > 2 else None
+    if sfreq is not None and not 0 < sfreq < np.inf:
         raise UserError(f"{path}: {rate} must be one positive number, the sampling rate in Hz.")
     # Floats pass as they are, and whole numbers get a type that holds them.
     x = x.astype(np.promote_types(x.dtype, np.float32), copy=False)
-    recording = Recording.of_trials(path, x, names, sfreq=sfreq and float(sfreq.item()))
-    texts = {key: as_names(columns[key]) for key in sorted(columns)}
-    order = {plain(k): v for k, v in columns.items() if plain(k) in ORDER_COLUMNS and k != label}
-    recording = recording.with_columns(texts, label, nuisances)
-    return with_order(recording, dict(sorted(order.items()))) if options.required else recording
+    return Recording.of_trials(path, x, names, sfreq=sfreq).with_columns(columns, label, nuisances)

@@ -3,7 +3,6 @@
 import re
 import warnings
 from collections import Counter
-from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,7 +18,7 @@ from autobayes.reading.recording import Events, Recording
 from autobayes.reading.roles import NO_DATA, TRIGGER
 from autobayes.reading.sheet import Row
 from autobayes.reading.tables import read_table
-from autobayes.reading.text import name_or_blank, parsing, plain
+from autobayes.reading.text import parsing, plain
 
 _DATATYPES = ["eeg", "ieeg", "meg", "emg", "nirs"]
 _EXTENSIONS = [".edf", ".bdf", ".vhdr", ".set", ".fif", ".snirf", ".con", ".sqd", ".ds"]
@@ -106,9 +105,7 @@ def sidecars(file: Path) -> dict[str, Path]:
     }
 
 
-def with_sidecars(
-    recording: Recording, options: InputOptions, classes: Collection[str]
-) -> Recording:
+def with_sidecars(recording: Recording, options: InputOptions) -> Recording:
     """Take events, and which channels are signals, from the sidecars: in BIDS, those decide."""
     tables = sidecars(recording.path)
     if "channels" in tables:
@@ -124,8 +121,11 @@ def with_sidecars(
     # An onset may be negative, and a stretch that began before the recording still lasts.
     onsets = np.where(table.numbers("onset") < recording.duration, table.numbers("onset"), np.nan)
     events = Events.of(names, onsets, np.nan_to_num(table.numbers("duration")))
-    recording = replace(recording, bad=(), dropped=Counter(), label_column=options.label)
-    return recording.annotated(events, classes)
+    # The file's own marks of breaks still hold.
+    breaks = recording.annotated(recording.events).breaks
+    return replace(
+        recording, events=events, breaks=breaks, dropped=Counter(), label_column=options.label
+    )
 
 
 def _entities(file: Path) -> dict[str, str]:
@@ -135,14 +135,13 @@ def _entities(file: Path) -> dict[str, str]:
 
 def _by_key(path: Path, key: str) -> dict[str, dict[str, str]]:
     """Return the rows of a table that may be absent, by their value in one column."""
-    rows: dict[str, dict[str, str]] = {}
-    if path.is_file():
-        table = read_table(path, [key])
-        columns = {name: table.texts(name).tolist() for name in table.columns if name != key}
-        for n, name in enumerate(table.texts(key).tolist()):
-            if name.removeprefix("sub-") in rows:
-                raise UserError(f"{table.place(n)} lists {name} again. Keep one row.")
-            rows[name.removeprefix("sub-")] = {c: name_or_blank(v[n]) for c, v in columns.items()}
+    if not path.is_file():
+        return {}
+    table, rows = read_table(path, [key]), {}
+    for n, cells in enumerate(table.records(table.columns)):
+        if (name := cells.pop(key).removeprefix("sub-")) in rows:
+            raise UserError(f"{table.place(n)} lists sub-{name} again. Keep one row.")
+        rows[name] = cells
     return rows
 
 
@@ -160,13 +159,12 @@ def _in_time(files: list[Path]) -> list[Path]:
 
 
 def _with_channels(recording: Recording, path: Path) -> Recording:
-    table = read_table(path, ["name"])
     excluded, sensors, bad = dict(recording.excluded), dict(recording.sensors), []
-    for name, kind, status in zip(*map(table.texts, ("name", "type", "status")), strict=True):
-        if name := column_named(recording.channels, str(name)):
-            if plain(kind) in _NO_SIGNALS:
-                excluded[name] = _NO_SIGNALS[plain(kind)]
-            elif known := _TYPES.fullmatch(plain(kind)):
+    for row in read_table(path, ["name"]).records(["name", "type", "status"]):
+        if name := column_named(recording.channels, row["name"]):
+            if kind := _NO_SIGNALS.get(plain(row["type"])):
+                excluded[name] = kind
+            elif known := _TYPES.fullmatch(plain(row["type"])):
                 sensors[name] = replace(sensors.get(name, Sensor()), type=known[1])
-            bad += [name] * (plain(status) == "bad")
+            bad += [name] * (plain(row["status"]) == "bad")
     return replace(recording, excluded=excluded, sensors=sensors, bad_channels=tuple(bad))

@@ -12,7 +12,7 @@ import numpy as np
 from autobayes.errors import UserError
 from autobayes.reading import limits
 from autobayes.reading.recording import Recording
-from autobayes.reading.text import decode
+from autobayes.reading.text import decode, parsing
 
 SUFFIXES = (".edf", ".bdf")
 _ANNOTATIONS = ("EDF Annotations", "BDF Annotations")
@@ -21,7 +21,7 @@ _CONVERTED = ("uV", "\xb5V", "\x83\xcaV", "mV")
 _PREFIXES = {"[uµμ]|micro": 1e-6, "m|milli": 1e-3, "n": 1e-9}
 # The size in bytes of a file's own fields, and of each signal's.
 _BLOCK = 256
-_OPENING = re.compile(r"(?s).{168}(?P<start>.{16}).{8}(?P<kind>.{5}).{55}\s*(?P<count>\d+)")
+_OPENING = re.compile(r"(?s).{168}(?P<start>.{16}).{9}(?P<kind>.{4}).{55}\s*(?P<count>\d+)")
 _WIDTHS = {"label": 16, "transducer": 80, "unit": 8, "ranges": 32, "filters": 80, "samples": 8}
 
 
@@ -73,43 +73,37 @@ class Header:
             [1 if u in _CONVERTED else volts(decode(u.encode("latin-1"))) for u in units]
         )
 
-    def record_starts(self) -> np.ndarray | None:
-        """Return the seconds at which the records of a discontinuous file begin."""
-        labels = self.fields["label"]
-        at = next((n for n, label in enumerate(labels) if label in _ANNOTATIONS), None)
-        if not self.opening["kind"].endswith("DF+D") or at is None:
-            return None
-        # BDF has three bytes to a sample.
+    @property
+    def has_gaps(self) -> bool:
+        """Whether the file is discontinuous, and says when each of its records begins."""
+        return self.opening["kind"] == "DF+D" and self.signals("label") != self.fields["label"]
+
+    def with_gaps(self, recording: Recording) -> Recording:
+        """Put each record at its own time, so that every onset keeps its meaning."""
+        labels, signal = self.fields["label"], np.asarray(recording.x)
+        at = np.isin(labels, _ANNOTATIONS).argmax()
+        # BDF starts with this byte, and has three to a sample.
         ends = np.cumsum([0, *map(int, self.fields["samples"])]) * (
-            2 + (self.opening[0][0] == "\xff")
+            2 + self.opening[0].startswith("\xff")
         )
-        data = np.memmap(self.path, np.uint8, "r", _BLOCK * (1 + len(labels)))
-        records = data[: len(data) // ends[-1] * ends[-1]].reshape(-1, ends[-1])
-        lists = records[:, ends[at] : ends[at + 1]]
-        starts = np.array([float(re.findall(rb"[+-]\d+\.?\d*", bytes(each))[0]) for each in lists])
-        return starts - starts[0]
-
-
-def with_gaps(recording: Recording, starts: np.ndarray) -> Recording:
-    """Put each record at its own time, so that every onset keeps its meaning."""
-    _, n_chans, n_times = recording.x.shape
-    length = n_times // len(starts)
-    gaps = np.diff(np.rint(starts * recording.rate).astype(int)) - length
-    if (gaps < -1).any():
-        raise UserError(f"{recording.path} has records that overlap in time. Export it again.")
-    # One sample more or less is rounding.
-    shifts = np.r_[0, gaps * (gaps > 1)].cumsum()
-    limits.RECORDING.check(
-        f"{recording.path}, with its gaps,", 8 * n_chans * (n_times + shifts[-1])
-    )
-    rows = np.arange(n_times) + shifts.repeat(length)
-    x = np.full((1, n_chans, rows[-1] + 1), np.nan)
-    x[..., rows] = recording.x
-    last = np.flatnonzero(np.diff(rows) > 1)
-    breaks = tuple(np.r_[rows[last] + 1, rows[last + 1]] / recording.rate)
-    return replace(recording, x=x, breaks=breaks).noting(
-        f"{recording.path.name} has gaps in time ({len(last):,}). No trial spans one.", when=breaks
-    )
+        with parsing(self.path, "EDF+D", "Export it again."):
+            data = np.memmap(self.path, np.uint8, "r", _BLOCK * (1 + len(labels)))
+            lists = data[: len(data) // ends[-1] * ends[-1]].reshape(-1, ends[-1])[
+                :, ends[at] : ends[at + 1]
+            ]
+            starts = [float(bytes(each).partition(b"\x14")[0]) for each in lists]
+        length = signal.shape[2] // len(starts)
+        gaps = np.rint(np.diff(starts) * recording.rate).astype(int) - length
+        if (gaps < -1).any():
+            raise UserError(f"{self.path} has records that overlap in time. Export it again.")
+        # One sample more or less is rounding.
+        rows = np.arange(signal.shape[2]) + np.r_[0, gaps * (gaps > 1)].cumsum().repeat(length)
+        limits.RECORDING.check(f"{self.path}, with its gaps,", signal[..., 0].nbytes * rows[-1])
+        x = np.full((*signal.shape[:2], rows[-1] + 1), np.nan)
+        x[..., rows] = signal
+        breaks = tuple(np.flatnonzero(np.diff(np.isnan(x[0, 0]))) + 1)
+        note = f"{self.path.name} has gaps in time. No trial spans one."
+        return replace(recording, x=x, breaks=breaks).noting(note, when=breaks)
 
 
 def volts(unit: str) -> float:

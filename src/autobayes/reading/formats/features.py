@@ -7,15 +7,20 @@ from dataclasses import replace
 import numpy as np
 
 from autobayes.errors import UserError
-from autobayes.reading.channels import check_present, find_channels, lacking, left_out_notes
+from autobayes.reading.channels import (
+    check_present,
+    find_channels,
+    lacking,
+    left_out_notes,
+    sharing,
+)
 from autobayes.reading.columns import find_column, is_obvious, nuisance_columns, role_column
 from autobayes.reading.notation import NEARLY_ALL, SAMPLED, is_like_number
 from autobayes.reading.options import InputOptions, InputSpec
-from autobayes.reading.order import ORDER_COLUMNS, with_order
 from autobayes.reading.recording import Recording
 from autobayes.reading.roles import CLOCK, MARKER, kind_by_name
 from autobayes.reading.tables import Table
-from autobayes.reading.text import as_names, plain
+from autobayes.reading.text import plain
 
 _BOOKKEEPING = re.compile(
     r"unnamed: \d+(\.\d+)?|(.*[ _.-])?(id|idx|time[ _]?stamp)|date([ _]?time)?|(start|end)[ _]time"
@@ -30,78 +35,48 @@ _LONG_RUN = 20
 
 def read_features(table: Table, options: InputOptions) -> Recording:
     """Read training trials: find the labels, the subjects and the measurements."""
-    path = table.path
-    ignored = [find_column(table.names, name, path, "ignore") for name in options.ignore]
+    ignored = [find_column(table.names, name, table.path, "ignore") for name in options.ignore]
     recording, others = _with_roles(table, options, ignored)
-    picks = find_channels(options.channels or (), others, path)
-    features = {others[n]: table.numbers(others[n]) for n in picks}
-    labels, subjects = recording.events.name, recording.events.nuisances["subject"]
-    people = np.unique(subjects, return_inverse=True)[1]
-    reasons = dict.fromkeys(ignored, "under `ignore`")
-    unused = list(ignored)
-    for name in [name for name in others if name not in features]:
-        reason = _why_no_feature(table, name, labels, people)
-        unused += [name] * bool(reason)
-        if reason or options.channels:
-            reasons[name] = reason or "not under `channels`"
-        else:
-            features[name] = table.numbers(name)
-    reasons |= {
-        f"column {n}": "no name"
-        for n, name in enumerate(table.layout.names[: max(table.columns.values())], 1)
-        if not name
+    chosen = [others[n] for n in find_channels(options.channels or (), others, table.path)]
+    labels = recording.events.name
+    people = np.unique(recording.events.nuisances["subject"], return_inverse=True)[1]
+    reasons = {n: _why_no_feature(table, n, labels, people) for n in others if n not in chosen}
+    features = chosen or [name for name in reasons if not reasons[name]]
+    reasons |= dict.fromkeys(ignored, "under `ignore`")
+    columns = {
+        name: table.numbers(name) if table.is_parsed(name) else table.texts(name)
+        for name in reasons
+        if reasons[name]
     }
-    notes = left_out_notes("Columns", reasons)
+    reasons = {n: reasons[n] or "not under `channels`" for n in reasons if n not in features}
+    notes = left_out_notes(
+        "Columns", reasons | {"": "no name"} if not table.layout.names[0] else reasons
+    )
     if not features:
         raise UserError(
-            f"{path} has no column of measurements. {' '.join(notes)} Name those to use under "
-            "`channels`."
+            f"{table.path} has no column of measurements. {' '.join(notes)} Name those to use "
+            "under `channels`."
         )
-    columns = {
-        name: table.numbers(name) if table.series(name).dtype.kind in "iuf" else _names(table, name)
-        for name in unused
-    }
-    order = {
-        name: table.texts(name) if name == "recording" else table.numbers(name)
-        for name in ORDER_COLUMNS
-        if name
-        in map(
-            plain,
-            lacking(
-                table.names,
-                [
-                    *ignored,
-                    *features,
-                    recording.label_column or "",
-                    recording.nuisance_columns["subject"] or "",
-                ],
-            ),
-        )
-        if name == "recording" or (table.is_numeric(name) and table.series(name).count())
-    }
     is_runs = len(labels) >= _LONG_RUN * (1 + (labels[1:] != labels[:-1]).sum())
     recording = replace(recording, events=recording.events.with_columns(columns, None, {}))
-    recording = recording.noting(*notes).noting(
+    return _with_features(recording.noting(*notes), table, features).noting(
         "Each row was taken for a trial. If the rows are the samples of a signal, cut them into "
         "windows with --window and --recorded-sfreq.",
         when=is_runs and CLOCK in map(kind_by_name, table.names),
     )
-    return with_order(_with_features(recording, features), order)
 
 
 def read_known_features(table: Table, spec: InputSpec) -> Recording:
     """Read new trials: the columns that a model was fitted on, and labels if there are any."""
     path = table.path
-    if spec.channels:
-        check_present(spec.channels, table.names, path, "columns")
+    check_present(spec.channels or (), table.names, path, "columns")
     recording, others = _with_roles(table, spec.options, spec.channels or ())
+    names = [table.names[n] for n in find_channels(spec.channels or (), table.names, path)]
     # A model that knows no names takes all the other columns.
-    names = lacking(others, spec.nuisances)
-    if spec.channels:
-        names = [table.names[n] for n in find_channels(spec.channels, table.names, path)]
+    names = names or lacking(others, spec.nuisances)
     if not names:
         raise UserError(f"{path} has no column of measurements. Add the model's {spec.shape[0]}.")
-    recording = _with_features(recording, {name: table.numbers(name) for name in names})
+    recording = _with_features(recording, table, names)
     above, last = np.nan_to_num(recording.x[:-1], posinf=0, neginf=0), recording.x[-1]
     # In one column, or among rows of zeros, a real trial could be the others' sum by chance.
     telling = len(last) > 1 and above.any(axis=1).sum() > 2 and last.any()
@@ -109,11 +84,6 @@ def read_known_features(table: Table, spec: InputSpec) -> Recording:
     if telling and not events.name[-1] and np.allclose(above.sum(axis=0), last, 1e-4, 0):
         events.flaw[-1], events.nuisances["subject"][-1] = "row of totals", ""
     return recording
-
-
-def _names(table: Table, column: str) -> np.ndarray:
-    cells, codes = table.distinct(column)
-    return as_names(cells)[codes]
 
 
 def _with_roles(
@@ -126,18 +96,18 @@ def _with_roles(
     if not len(table):
         raise UserError(f"{path} has no rows under its header. Add one per trial.")
     label = role_column(offered, "label", options, path, "column")
-    named = lacking(table.names, lacking(table.names, [*offered, *options.nuisances]))
-    nuisances = nuisance_columns(named, options, label, path, "column")
-    columns = {name: _names(table, name) for name in (label, *nuisances.values()) if name}
-    recording = Recording.of_trials(path, np.empty((len(table), 0)))
-    recording = replace(recording, dialect=table.layout.spelt())
+    nuisances = nuisance_columns(
+        sharing(table.names, [*offered, *options.nuisances]), options, label, path, "column"
+    )
+    columns = {name: table.texts(name) for name in (label, *nuisances.values()) if name}
+    recording = Recording.of_trials(path, np.empty((len(table), 0)), dialect=table.layout.spelt())
     return recording.with_columns(columns, label, nuisances), [
         n for n in offered if n not in columns
     ]
 
 
-def _with_features(recording: Recording, features: dict[str, np.ndarray]) -> Recording:
-    return replace(recording, x=np.array(list(features.values())).T, channels=tuple(features))
+def _with_features(recording: Recording, table: Table, names: Sequence[str]) -> Recording:
+    return replace(recording, x=np.array([*map(table.numbers, names)]).T, channels=tuple(names))
 
 
 def _why_no_feature(table: Table, name: str, labels: np.ndarray, people: np.ndarray) -> str:

@@ -6,7 +6,7 @@ import math
 import re
 import warnings
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -43,16 +43,12 @@ class OnDisk:
     raw: Any
     picks: np.ndarray
     factors: np.ndarray
+    ndim = 3
 
     @property
     def shape(self) -> tuple[int, int, int]:
         """That of the whole array."""
         return 1, len(self.picks), self.raw.n_times
-
-    @property
-    def ndim(self) -> int:
-        """That of the whole array."""
-        return len(self.shape)
 
     def __getitem__(self, index: tuple) -> Any:
         if len(index) == 2:
@@ -66,24 +62,28 @@ class OnDisk:
 
 
 def read_continuous(row: Row, options: InputOptions) -> Recording:
-    """Read a row's file, which stays on disk if it is long."""
-    return read_raw(row.file, row.wanted(options), options)
+    """Read a recording, with its annotations as events and its projectors applied.
 
-
-def read_raw(
-    path: Path, classes: Collection[str] = (), options: InputOptions | None = None
-) -> Recording:
-    """Read a continuous recording, with its annotations as events and its projectors applied."""
+    A long one stays on disk.
+    """
     import mne
 
-    lazily, options = bool(options), options or InputOptions()
-    given, known = options.reader_options or {}, _reader_options(path)
+    path, known, is_edf = (
+        row.file,
+        _reader_options(row.file),
+        row.file.suffix.lower() in edf.SUFFIXES,
+    )
     # New data may be in another format than the training data.
-    given = {k: v for k, v in given.items() if options.required or not known or k in known}
-    is_edf = path.suffix.lower() in edf.SUFFIXES
-    # MNE takes these in any case, so they can stay on disk.
-    shown = nullcontext(path) if is_edf else in_lower_case(path)
-    with read_by_mne(path, is_raw=True) as caught, shown as spelt:
+    given = {
+        k: v
+        for k, v in (options.reader_options or {}).items()
+        if options.required or not known or k in known
+    }
+    # MNE takes EDF's suffix in any case, so that those files can stay on disk.
+    with (
+        read_by_mne(path, known) as told,
+        (nullcontext if is_edf else in_lower_case)(path) as spelt,
+    ):
         # With options, say what the format's own reader finds wrong, where MNE tries several.
         read = (given and _reader(path)) or mne.io.read_raw
         raw = _decoded(read, spelt, verbose="warning", **given)
@@ -91,38 +91,36 @@ def read_raw(
             raw.apply_proj(verbose="warning")
         header = edf.Header.read(path) if is_edf else None
         factors = header.factors(raw.ch_names) if header else np.ones(len(raw.ch_names))
-        starts, slower = (header.record_starts(), header.slower) if header else (None, [])
         x: Any = OnDisk(raw, np.arange(len(factors)), factors)
+        slower = header.slower if header else []
         # MNE resamples a slower channel of an EDF file, which it does well only in one piece.
-        if (
-            starts is not None
-            or slower
-            or spelt != path
-            or not lazily
-            or math.prod(x.shape) <= AT_ONCE
-        ):
+        if slower or spelt != path or math.prod(x.shape) <= AT_ONCE:
             x = raw.load_data(verbose="warning").get_data()[None] * factors[:, None]
-        for name in set(slower) & set(raw.ch_names if options.as_mne else ()):
-            # Resampling makes codes ring, so they are read at their own rate, and held.
-            own = read(path, include=[name], encoding="latin1", verbose="error").get_data()[0]
-            held, at = (
-                own[np.arange(raw.n_times) * len(own) // raw.n_times],
-                raw.ch_names.index(name),
-            )
-            if kind_by_name(name) == MARKER or holds_codes(held):
-                x[0, at] = held * factors[at]
-    date, omitted = raw.info["meas_date"], re.findall(r"Omitted (\d+) ann", " ".join(caught))
+        for at, name in enumerate(raw.ch_names):
+            if name in slower and options.as_mne:
+                # Resampling makes codes ring, so they are read at their own rate, and held.
+                own = read(path, include=[name], encoding="latin1", verbose="error").get_data()[0]
+                held = own[np.arange(raw.n_times) * len(own) // raw.n_times]
+                if kind_by_name(name) == MARKER or holds_codes(held):
+                    x[0, at] = held * factors[at]
+    date, omitted = raw.info["meas_date"], re.findall(r"Omitted (\d+) ann", " ".join(told))
     recording = replace(
         _described(raw, path, x, stores_types=".fif" in path.name.lower()),
         continuous=True,
-        start=date.timestamp() + raw.first_time if date else None,
+        start=date and date.timestamp() + raw.first_time,
     ).noting(blank_unit_note(path.name), when=header and not any(header.signals("unit")))
-    if starts is not None:
-        return edf.with_gaps(recording, starts).annotated(
-            read_annotations(path, recording), classes
-        )
-    recording = replace(recording, dropped=Counter({EVENTS_OUTSIDE: sum(map(int, omitted))}))
-    return recording.annotated(_as_events(raw.annotations, -raw.first_time, path), classes)
+    if header and header.has_gaps:
+        return replace(header.with_gaps(recording), events=read_annotations(path, recording))
+    events = _as_events(raw.annotations, -raw.first_time, path)
+    return replace(
+        recording, events=events, dropped=Counter({EVENTS_OUTSIDE: sum(map(int, omitted))})
+    )
+
+
+def read_raw(path: Path) -> Recording:
+    """Read a whole recording of a published data set."""
+    recording = read_continuous(Row.of(path, path), InputOptions())
+    return replace(recording.annotated(recording.events), x=np.asarray(recording.x))
 
 
 def read_annotations(path: Path, recording: Recording) -> Events:
@@ -195,18 +193,19 @@ def read_event_file(path: Path, recording: Recording) -> Events:
 
 
 @contextmanager
-def read_by_mne(path: Path, is_raw: bool = False) -> Iterator[list[str]]:
-    """Turn MNE's errors into a message. Its warnings are logged, and added to the yielded list."""
-    fix = "Check that it is whole, and that its suffix names its format."
-    if is_raw and (options := _reader_options(path)):
-        example = "data_format=int16" if path.suffix.lower() == ".cnt" else "KEY=VALUE"
-        fix += (
-            f" If MNE's reader needs an option, pass it on with --reader-options {example} "
-            f"(`reader_options`). It takes: {some(options)}."
+def read_by_mne(path: Path, options: Sequence[str] = ()) -> Iterator[list[str]]:
+    """Turn MNE's errors into a message. Its warnings are logged, and added to the yielded list.
+
+    ``options`` are those that its reader of this format takes.
+    """
+    fix = f"Is the format one that is not read? {AS_NPZ}"
+    if options:
+        fix = (
+            "If MNE's reader needs an option, pass it on with --reader-options, as in "
+            f"data_format=int16 for CNT. It takes: {some(options)}."
         )
-    elif is_raw:
-        fix += f" Is the format one that is not read? {AS_NPZ}"
     told: list[str] = []
+    fix = f"Check that it is whole, and that its suffix names its format. {fix}"
     with parsing(path, "a recording", fix), warnings.catch_warnings(action="always"):
         warnings.showwarning = lambda message, *_, **__: told.append(str(message))
         yield told
@@ -241,10 +240,8 @@ def _described(signal: Any, path: Path, x: Any, stores_types: bool) -> Recording
     for channel, kind, implied in zip(signal.info["chs"], kinds, types_by_name(names), strict=True):
         name, at = channel["ch_name"], channel["loc"][:3]
         place = tuple(at.tolist()) if kind in _ON_THE_HEAD and np.linalg.norm(at) > 0 else None
-        if kind == "eeg" and (implied != UNKNOWN_TYPE or not (stores_types or place)):
-            sensors[name] = Sensor(implied, place)
-        else:
-            sensors[name] = Sensor(kind, place)
+        is_guess = kind == "eeg" and (implied != UNKNOWN_TYPE or not (stores_types or place))
+        sensors[name] = Sensor(implied if is_guess else kind, place)
         if kind == "stim" or (has_data and kind in _NO_DATA):
             excluded[name] = TRIGGER if kind == "stim" else kind_by_name(name) or NO_DATA
     return Recording(

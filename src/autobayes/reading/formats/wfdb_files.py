@@ -1,6 +1,7 @@
 """WFDB records, as PhysioNet publishes them."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +31,7 @@ def read_wfdb(row: Row, options: InputOptions) -> Recording:
 
     fix = "Check that its header and its signal file are whole, and side by side."
     with parsing(row.file, "a WFDB record", fix), in_lower_case(row.file) as path:
-        stem, classes = str(path.absolute().with_suffix("")), row.wanted(options)
+        stem = _stem(path)
         header = wfdb.rdheader(stem)
         limits.RECORDING.check(row.file, 8 * (header.sig_len or 0) * header.n_sig)
         record = wfdb.rdrecord(stem, smooth_frames=not options.as_mne)
@@ -46,7 +47,7 @@ def read_wfdb(row: Row, options: InputOptions) -> Recording:
         recording = Recording.of_signal(row.file, np.array(x), names, rate)
         if not (atr := path.with_suffix(".atr")).is_file():
             return recording
-        return recording.annotated(read_wfdb_annotations(atr, recording, classes), classes)
+        return replace(recording, events=read_wfdb_annotations(atr, recording, row.wanted(options)))
 
 
 def read_wfdb_annotations(path: Path, recording: Recording, classes: Collection[str]) -> Events:
@@ -61,13 +62,15 @@ def read_wfdb_annotations(path: Path, recording: Recording, classes: Collection[
         parsing(path, "WFDB annotations", "Check that it is whole."),
         in_lower_case(recording.path) as record,
     ):
-        marks = wfdb.rdann(str(path.absolute().with_suffix("")), path.suffix[1:])
-        onsets = marks.sample / (
-            marks.fs or wfdb.rdheader(str(record.absolute().with_suffix(""))).fs
-        )
+        marks = wfdb.rdann(_stem(path), path.suffix[1:])
+        onsets = marks.sample / (marks.fs or wfdb.rdheader(_stem(record)).fs)
     texts = np.array([text.strip("\0 ") for text in marks.aux_note], str)
     is_rhythm, is_note = (np.isin(marks.symbol, symbol) & (texts != "") for symbol in '+"')
     events = Events.of(as_names(np.where(is_rhythm | is_note, texts, marks.symbol)), onsets)
     lasts = is_rhythm if is_rhythm.any() else is_note
     events.duration[lasts] = np.diff(onsets[lasts], append=recording.duration).clip(0)
     return events.take(lasts | ~is_note | events.among(classes))
+
+
+def _stem(path: Path) -> str:
+    return str(path.absolute().with_suffix(""))

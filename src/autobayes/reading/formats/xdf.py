@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from autobayes.data.sensors import Sensor
-from autobayes.errors import UserError, some, unknown
-from autobayes.reading.clocks import timed
+from autobayes.errors import UserError, some
+from autobayes.reading.clocks import interpolated, timed
 from autobayes.reading.formats.edf import volts
 from autobayes.reading.notation import NEARLY_ALL
 from autobayes.reading.options import InputOptions
@@ -29,7 +29,7 @@ def read_xdf(row: Row, options: InputOptions) -> Recording:
         found, _ = pyxdf.load_xdf(row.file, **_SHORTEST_GAP)
     # Names need not be unique, and the streams' order changes from file to file.
     found = [stream for stream in found if len(stream["time_stamps"])]
-    found.sort(key=lambda stream: (_info(stream, "type"), _info(stream, "source_id")))
+    found.sort(key=lambda stream: _info(stream, "type") + _info(stream, "source_id"))
     names = numbered_apart([_info(stream, "name") or "markers" for stream in found])
     streams = dict(zip(names, found, strict=True))
     numeric = [
@@ -42,37 +42,33 @@ def read_xdf(row: Row, options: InputOptions) -> Recording:
     signals = [
         name for name in numeric if _rate(streams[name]) or name == options.variable
     ] or numeric
-    if options.variable and options.variable not in signals:
+    chosen = [name for name in signals if options.variable in (None, name)]
+    if len(chosen) != 1:
         raise UserError(
-            f"{row.file}, for `variable`: {unknown('stream', options.variable, signals)}"
+            f"{row.file} must hold one stream with a sampling rate, or one that --variable names. "
+            f"It has: {some(signals) or 'none'}."
         )
-    if not options.variable and len(signals) != 1:
-        raise UserError(
-            f"{row.file} must hold one stream with a sampling rate, but has: "
-            f"{some(signals) or 'none'}. Name the signal with --variable."
-        )
-    recording = timed(_signal(row, streams[options.variable or signals[0]]), options)
+    recording = timed(_signal(row, streams[chosen[0]]), options)
     if not (recording.sfreq and recording.clock):
         raise UserError(f"{row.file} does not tell its sampling rate. Set `recorded_sfreq`.")
-    times, sources = recording.clock.stamps, []
-    for title in [name for name in streams if name not in signals]:
-        marker, stamps = streams[title], streams[title]["time_stamps"]
+    times, sources = recording.clock.stamps, {}
+    for title, marker in ((name, each) for name, each in streams.items() if name not in signals):
         # An event in a gap, or before or after the signal, has no sample.
-        after = np.searchsorted(times, stamps - recording.slack).clip(max=len(times) - 1)
-        onsets = np.where(
-            abs(times[after] - stamps) <= 2 / recording.rate, after / recording.rate, np.nan
+        onsets = (
+            interpolated(marker["time_stamps"], times, np.arange(len(times))).round()
+            / recording.rate
         )
         for n, label in enumerate(labels := _described(marker, "label")):
             codes = as_names(sample[n] for sample in marker["time_series"])
             steps = np.r_[True, codes[1:] != codes[:-1]]
             # A stream that is sampled steadily holds its code, or zero, between events.
-            is_held = _rate(marker) and (~steps).sum() > NEARLY_ALL * max(len(codes), 100)
-            events = Events.of(codes, onsets).take(
-                steps & (codes != "0") if is_held else slice(None)
+            is_held = _rate(marker) and sum(~steps) > NEARLY_ALL * max(len(codes), 100)
+            name = label if label and label not in sources else f"{title} {n + 1}"
+            events = Events.of(codes, onsets)
+            sources[name if labels[1:] else title] = (
+                events.take(steps & (codes != "0")) if is_held else events
             )
-            sources.append((label or f"{title} {n + 1}" if len(labels) > 1 else title, events))
-    names = numbered_apart([name for name, _ in sources])
-    return replace(recording, streams={n: each[1] for n, each in zip(names, sources, strict=True)})
+    return replace(recording, streams=sources)
 
 
 def _signal(row: Row, stream: Any) -> Recording:
