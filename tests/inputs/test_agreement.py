@@ -43,9 +43,9 @@ def fit(folder, raw, **options):
 def test_our_trials_are_mnes_with_bad_channels_a_projector_and_mixed_types(tmp_path, brain):
     raw = session([brain] * 5 + ["ecg", "misc"])
     fitted = fit(tmp_path, raw, classes="left,right", **PREPARED)
-    theirs = raw.copy().apply_proj(verbose="error").set_eeg_reference(verbose="error")
     cutting = {"tmin": 0, "tmax": 0.49, "baseline": None, "preload": True, "verbose": "error"}
-    epochs = mne.Epochs(theirs, reject={brain: 150e-6}, **cutting)
+    epochs = mne.Epochs(raw, **cutting).set_eeg_reference(verbose="error")
+    epochs.drop_bad({brain: 150e-6}, verbose="error")
     assert len(epochs) == 19
     assert fitted.trials.channels == tuple(raw.ch_names[:6])
     wanted = epochs.get_data()[:, :6]

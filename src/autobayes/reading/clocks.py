@@ -1,6 +1,5 @@
 """A file's own time stamps: they order its samples, set its rate, and place its events."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -10,10 +9,10 @@ import numpy as np
 from autobayes.data.trials import WARNING
 from autobayes.errors import UserError
 from autobayes.reading.channels import lacking
-from autobayes.reading.notation import HALF_DAY, HOUR, NEARLY_ALL
+from autobayes.reading.notation import HALF_DAY, HOUR, NEARLY_ALL, SAMPLED
 from autobayes.reading.options import InputOptions
 from autobayes.reading.recording import EVENTS_OUTSIDE, Clock, Events, Recording, counted
-from autobayes.reading.roles import CLOCK, SPAN, UNIX_TIME, unit_of
+from autobayes.reading.roles import CLOCK, SPAN, UNIX_TIME, may_be_time, unit_of
 
 _MINUTE = 60
 SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": _MINUTE, "days": 2.0 * HALF_DAY}
@@ -149,9 +148,8 @@ def _clock(recording: Recording, options: InputOptions) -> Clock | None:
 
 def _tells_time(clock: Clock) -> bool:
     """Whole numbers under another name may count anything, such as the ticks of a quartz."""
-    opening, name = clock.stamps[: SPAN**2], clock.name.lower()
-    has_name = re.search(r"time|clock|elapsed|stamp|^ts?\b", name)
-    return bool(clock.unit or has_name or ((opening % 1 > 0) | (opening > UNIX_TIME)).any())
+    opening, has_name = clock.stamps[:SAMPLED], may_be_time(clock.name) and clock.name != "1"
+    return bool(clock.unit or has_name or any((opening % 1 > 0) | (opening > UNIX_TIME)))
 
 
 def _by_clock(recording: Recording, clock: Clock, options: InputOptions) -> Recording:

@@ -174,9 +174,9 @@ def _shape(text: str, given: Dialect) -> Layout:
         return _count(is_like_number, cells), len(lines), len(cells), separator == ","
 
     separator = max(SEPARATORS.values(), key=merit)
-    # No whole number starts with a zero, so 5,057 is one number. Not so in a padded 005,057.
-    pairs = [line for line in probe if re.fullmatch(r"-?([1-9]\d*|0),\d+", line)]
-    if 2 * len(pairs) > len(probe) and any(re.search(r",0\d", line) for line in pairs):
+    # As two whole numbers, 5,057 and -0,5 have a zero too many, and 12 lacks its partner.
+    signs = _count(re.compile(r"-?([1-9]\d*|0)(,0\d+)?|-0,\d+").fullmatch, probe)
+    if signs > 2 and 2 * _count(re.compile(r"-?\d+,\d+").fullmatch, probe) > len(probe):
         separator = ";"
     separator = SEPARATORS.get(given.separator or "", declared[1] if declared else separator)
     rows = [_split(line, separator) for line in probe]

@@ -37,6 +37,8 @@ _UNITS = {
     "min": r"mins?|minutes?",
     "days": r"days",
 }
+# A first column without a name is often the time.
+may_be_time = re.compile(r"(?i)time|clock|elapsed|stamp|^ts?\b|^1$").search
 # The year 2001, in seconds since 1970.
 UNIX_TIME = 1e9
 # Packets and jitter even out over this many samples. Fewer show nothing.
@@ -89,7 +91,7 @@ def with_roles(recording: Recording, decided: Mapping[str, str]) -> Recording:
             excluded[name] = kind
         elif name in decided:
             excluded[name] = decided[name]
-        elif (found := _evidence(name, x[:, at], at == 0)) is not None:
+        elif (found := _evidence(name, x[:, at])) is not None:
             evidence[name] = found
     firm = {name: kind for name, kind in evidence.items() if kind != MARKER}
     # If none were left, they are what was recorded.
@@ -109,7 +111,7 @@ def of_study(recordings: Sequence[Recording]) -> dict[str, str]:
     return roles
 
 
-def _evidence(name: str, values: np.ndarray, is_first: bool) -> str | None:
+def _evidence(name: str, values: np.ndarray) -> str | None:
     """Return what a channel of (trials, times) looks like, or None if it is too still to tell."""
     # A signal falls about as often as it rises, and an opening shows that quickly.
     if (np.diff(values[:, : SPAN**2]) < 0).mean() > 2 * (1 - NEARLY_ALL):
@@ -129,8 +131,8 @@ def _evidence(name: str, values: np.ndarray, is_first: bool) -> str | None:
         for each in (known[lag:] - known[:-lag] for lag in (1, SPAN))
         if len(each)
     )
-    # A temperature may rise evenly too, but not from zero, or in whole numbers.
-    counts = is_first or abs(known[0]) <= np.nanmax(steps) or not (known % 1).any()
+    # A temperature may rise evenly too, but not from zero, in whole numbers, or under such a name.
+    counts = may_be_time(name) or abs(known[0]) <= np.nanmax(steps) or not (known % 1).any()
     if is_date or (is_even and counts):
         return CLOCK if len(values) == 1 and (is_date or not (steps < 0).any()) else COUNTER
     return SIGNAL
