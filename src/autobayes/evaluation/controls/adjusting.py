@@ -79,8 +79,9 @@ class Audit:
         and what is left cannot be told from chance. For ``propensity``, see ``nuisance``.
         """
         # With a model for each person, a value may stand for another class in each.
-        by_answers = strata is None or self.cases.separate
-        strata = codes_of(_strata_of_answers(control) if by_answers else strata)
+        if strata is None or self.cases.separate:
+            strata = _strata_of_answers(control)
+        strata = codes_of(strata)
         alone, left = self.cases.score(control), self.adjusted(self.answers, strata)
         stands = left is not None and left.above_chance
         # Small strata lose some of any lead by luck, so a control that knows little is no cause.

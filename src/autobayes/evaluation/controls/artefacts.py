@@ -74,7 +74,7 @@ def eye_derivations(trials: Trials) -> np.ndarray:
     ]
     left, right, above, behind = map(mean_of, (_LEFT, _RIGHT, _ABOVE, _BEHIND))
     derivations = np.vstack([np.eye(len(names)), left - right, above - behind])
-    return np.compress([*ready, left.any() and right.any(), above.any()], derivations, axis=0)
+    return np.compress(np.r_[ready, left.any() & right.any(), above.any()], derivations, axis=0)
 
 
 def _tamed(means: np.ndarray) -> np.ndarray:
