@@ -33,7 +33,7 @@ _UNIT = re.compile(
 )
 _SPACED = re.compile(r"(?=.*\d\s+[-+.]?\d)([^;|,]|(?<=\d),(?=\d))*")
 OPENING_SIZE = 2**18
-_LINES_PROBED = 200
+_LINES_PROBED = 80
 
 
 @dataclass(frozen=True)

@@ -69,11 +69,12 @@ class LiveWindows:
             return None
         if self._reach:
             past = self._prepared(past)
-        trial = prepare_as_trained(
-            past[None] if self._spec.kind == "signal" else past.T, self._spec, self._lead
-        )
-        x = trial.x.astype(np.float32, "C").reshape(1, *self._spec.shape)
-        return x if trial.events.usable.all() else None
+        x, spec = past[None] if self._spec.kind == "signal" else past.T, self._spec
+        if spec.reference or spec.baseline or spec.max_peak_to_peak or spec.offsets:
+            if not (trial := prepare_as_trained(x, spec, self._lead)).events.usable.all():
+                return None
+            x = trial.x
+        return x.astype(np.float32, "C")
 
     def _prepared(self, past: np.ndarray) -> np.ndarray:
         from scipy.signal import fftconvolve, resample_poly
