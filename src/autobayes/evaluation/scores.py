@@ -20,7 +20,7 @@ from autobayes.data.trials import Trials
 from autobayes.evaluation import metrics
 from autobayes.evaluation.agreement import agreement
 from autobayes.evaluation.cases import Cases
-from autobayes.evaluation.records import SIGNIFICANT, Record, Score, columns_of, labelled
+from autobayes.evaluation.records import SIGNIFICANT, Amount, Record, Score, columns_of, labelled
 from autobayes.evaluation.statistics import Estimate, holm
 from autobayes.evaluation.verdict import SCORES_FILE, Agreement, ClassResult
 from autobayes.files import write_csv
@@ -199,6 +199,15 @@ class Scores:
     def ensemble(self) -> ModelScores:
         """The row that the verdict is about."""
         return self.models[ENSEMBLE]
+
+    @property
+    def kind(self) -> type[Score]:
+        """How the target's scores are shown: in percent, or in the unit of a measurement."""
+        return Amount if self.agreement else Score
+
+    def axis(self, title: str = "") -> str:
+        """Return a title, by default that of the main metric, with any unit."""
+        return ", ".join(filter(None, (title or self.target.metric.title, self.kind.unit)))
 
     def main(self, model: str | None = ENSEMBLE) -> Score | None:
         """Return a model's score by the target's main metric, if it has one."""

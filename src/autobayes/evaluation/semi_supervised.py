@@ -9,8 +9,6 @@ from autobayes.evaluation.records import Record, labelled, write_table
 from autobayes.evaluation.scores import Difference, compare, described
 from autobayes.model.fold import Fold
 
-_SCORES = ("accuracy", "balanced_accuracy", "nuisance_accuracy")
-
 
 def write_shares(
     trials: Trials,
@@ -22,6 +20,8 @@ def write_shares(
     """Score each model's ``runs``, which are (share, folder's name), against the first of them."""
     splits = [fold.split for fold in folds]
     tested, validated = Cases.of(trials, splits), Cases.of(trials, splits, "validation")
+    metrics = tested.target.metrics
+    columns = (*(metric.name for metric in metrics), "nuisance_accuracy")
     rows: dict[str, Record] = {}
     leads: dict[str, Difference] = {}
     for model, shares in runs.items():
@@ -32,11 +32,11 @@ def write_shares(
             if (status := described(name, "graph", posteriors).status) == "ok":
                 for prefix, cases in (("", tested), ("val_", validated)):
                     scores = figures(cases, posteriors)
-                    row |= {prefix + column: scores[column] for column in _SCORES}
+                    row |= {prefix + column: scores[column] for column in columns}
                 answers = tested.pick(each.task for each in posteriors)
-                accuracy = tested.score(answers, tested.target.metrics[0])
-                estimates[name] = accuracy.estimate
-                row |= accuracy.score.columns("accuracy")
+                score = tested.score(answers, metrics[0])
+                estimates[name] = score.merit
+                row |= score.score.columns(metrics[0].name)
             row["status"] = status
         leads |= compare(estimates, shares[0][1])
     rows = dict(zip(rows, labelled([*rows.values()], trials, labels), strict=True))

@@ -247,6 +247,11 @@ class Verdict:
             return Amount(self.mae or 0, self.mae_low, self.mae_high)
         return Score(self.balanced_accuracy, self.low, self.high)
 
+    @property
+    def controls_chance(self) -> float:
+        """The balanced accuracy of guessing, beside which the controls' scores stand."""
+        return self.ranges_chance or self.chance or 0
+
     def save(self, folder: Path) -> None:
         """Write ``verdict.json``."""
         write_json(folder / VERDICT_FILE, asdict(self), FORMAT_VERSION)

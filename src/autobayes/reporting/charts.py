@@ -21,7 +21,7 @@ _FIGURE_2 = {
     "ensemble": "Our ensemble",
 }
 _MOST_PARTS = 16
-_INTERVAL = "%, with 95% interval"
+_INTERVAL = "with 95% interval"
 
 
 def across_datasets(datasets: Sequence[DatasetResults]) -> Chart | None:
@@ -35,27 +35,29 @@ def across_datasets(datasets: Sequence[DatasetResults]) -> Chart | None:
         for results in datasets
         for protocol in results.protocols
     }
-    return dot_chart(panels, f"Test accuracy, {_INTERVAL}")
+    return dot_chart(panels, f"Test accuracy, %, {_INTERVAL}")
 
 
 def across_models(results: DatasetResults, protocol: str) -> Chart | None:
     """Draw the paper's Figure 8: every model on one data set."""
-    target = results.scores[protocol].target
+    scores = results.scores[protocol]
     # The paper gives plain accuracy.
-    metric = target.metrics[0] if _papers_accuracy(results, protocol) else target.metric
-    return dot_chart({"": _models(results, protocol, metric.name)}, f"{metric.title}, {_INTERVAL}")
+    metric = scores.target.metrics[0 if _papers_accuracy(results, protocol) else -1]
+    label = f"{scores.axis(metric.title)}, {_INTERVAL}"
+    return dot_chart({"": _models(results, protocol, metric.name)}, label)
 
 
 def controls(results: DatasetResults, protocol: str) -> Chart | None:
     """Draw what each control scores alone, and what the ensemble keeps when adjusted for it."""
-    found, metric = results.verdicts[protocol], results.scores[protocol].target.metric
-    dots = [("the ensemble", "the ensemble", found.score)] * bool(found.controls)
+    found = results.verdicts[protocol]
+    title = "Balanced accuracy" + " on its ranges" * bool(found.ranges)
+    dots = [("the ensemble", "the ensemble", found.ranges or found.score)] * bool(found.controls)
     for control in found.controls:
         seen = what_it_sees(control.name, results.trials.kind)
         dots.append((f"{seen} alone", "a control", control.alone))
         if control.balanced:
             dots.append((f"adjusted for {seen}", "the ensemble", control.balanced))
-    return dot_chart({"": dots}, f"{metric.title}, {_INTERVAL}", ("chance", found.chance))
+    return dot_chart({"": dots}, f"{title}, %, {_INTERVAL}", ("chance", found.controls_chance))
 
 
 def by_subject(results: DatasetResults, protocol: str) -> Chart | None:
@@ -63,14 +65,12 @@ def by_subject(results: DatasetResults, protocol: str) -> Chart | None:
     scores = results.scores[protocol]
     metric, names = scores.target.metric, [*scores.subjects]
     dots = [
-        (names[n], model, Score(scores.models[model].subjects[metric.name][n]))
+        (names[n], model, scores.kind(scores.models[model].subjects[metric.name][n]))
         for model in filter(None, ("ensemble", scores.best_baseline))
-        for n in np.argsort(-scores.ensemble.subjects[metric.name])
+        for n in np.argsort(scores.ensemble.subjects[metric.name] * (-1 if metric.perfect else 1))
     ]
-    one_class_each = results.verdicts[protocol].design == "between_people"
-    return dot_chart(
-        {"": dots}, f"{'Trials that are right' if one_class_each else metric.title}, %"
-    )
+    one_class_each = results.verdicts[protocol].design == "between_people" and metric.balanced
+    return dot_chart({"": dots}, scores.axis("Trials that are right" * one_class_each))
 
 
 def weights(results: DatasetResults, protocol: str) -> Chart | None:
@@ -89,8 +89,10 @@ def importance(results: DatasetResults, protocol: str, kind: str) -> Chart | Non
     return _largest_parts(lost, "Points of probability lost")
 
 
-def reliability(results: DatasetResults, protocol: str) -> Chart:
+def reliability(results: DatasetResults, protocol: str) -> Chart | None:
     """Draw how often the ensemble is right against how sure it is."""
+    if results.scores[protocol].agreement:
+        return None
     rows = results.rows(protocol, "reliability")
     sure, right, counts = np.transpose([[*row.values()] for row in rows])
     error = np.sqrt(right * (1 - right) / counts)
@@ -115,7 +117,7 @@ def learning_curves(results: DatasetResults, protocol: str) -> Chart | None:
         return None
     figure = line_chart(panels, "Epoch", "Task loss")
     # One diverging model would flatten all the others.
-    figure.axes[0].set_ylim(0, 2 * np.log(len(results.trials.classes)))
+    figure.axes[0].set_ylim(0, 2 * np.log(len(results.scores[protocol].target.classes)))
     return Chart(figure, rows)
 
 
@@ -145,12 +147,12 @@ def _largest_parts(values: Mapping[str, float], label: str) -> Chart | None:
 
 
 def _models(results: DatasetResults, protocol: str, metric: str) -> list[Dot]:
-    """Return the models' scores, and the paper's. The majority class would squeeze them aside."""
+    """Return the models' scores, and the paper's. Guessing would squeeze them aside."""
     models, theirs = results.scores[protocol].models, _papers_accuracy(results, protocol)
     dots = [
         (name, model.role, model.scores[metric])
         for name, model in models.items()
-        if model.scores and name != "majority"
+        if metric in model.scores and name not in ("majority", "median")
     ]
     return dots + [(name, "the paper", score) for name, score in theirs.items() if name in models]
 

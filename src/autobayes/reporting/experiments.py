@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from autobayes.evaluation.records import Amount, Score
 from autobayes.evaluation.scores import Scores
 from autobayes.reporting.results import DatasetResults, Row, number
 from autobayes.reporting.table import Table
@@ -19,13 +20,14 @@ def every_model(scores: Scores) -> Table:
     metric, rows = scores.target.metric, [model.columns() for model in scores.models.values()]
     columns = {
         "Model": "model",
-        f"{metric.title}, %": f"{metric.name}:ci",
-        "On validation": f"val_{metric.name}:.1%",
+        scores.axis(): f"{metric.name}:ci",
+        "On validation": f"val_{metric.name}:ci",
         "Against A": "vs_a:+ci",
         "p against A": "vs_a_p_holm:.2g",
         f"Against {scores.best_baseline}": "vs_baseline:+ci",
         "p against that": "vs_baseline_p_holm:.2g",
         "Against ensemble": "vs_ensemble:+ci",
+        "R²": "r2:.2f",
         "AUC": "auc:.3f",
         "Calibration error": "calibration_error:.1%",
         "Weight": "weight:.0%",
@@ -35,11 +37,11 @@ def every_model(scores: Scores) -> Table:
         "Status": "status",
     }
     note = (
-        "Intervals are 95%, as in the verdict. Differences are paired, in points, and their p "
+        "Intervals are 95%, as in the verdict. Leads are paired, in the score's unit, and their p "
         "values are corrected by Holm's method. A probe is a fresh linear or kernel classifier "
         "that names the subject, or another nuisance, from a latent z of the test trials."
     )
-    return Table.of("Every model", rows, columns, note)
+    return Table.of("Every model", rows, columns, note, kind=scores.kind)
 
 
 def confusions(scores: Scores) -> list[Table]:
@@ -117,11 +119,13 @@ def known_shares(rows: Sequence[Row]) -> Table:
         "Model": "model",
         "Subjects known": "known_share:.1%",
         "Accuracy, %": "accuracy:ci",
+        "Mean absolute error": "mae:ci",
         "Against all known": "vs_all_known:+ci",
         "Nuisance accuracy": "nuisance_accuracy:.1%",
         "Status": "status",
     }
-    return Table.of("With the subjects of only some training trials known", rows, columns)
+    title = "With the subjects of only some training trials known"
+    return Table.of(title, rows, columns, kind=Amount if any("mae" in r for r in rows) else Score)
 
 
 def calibration_gains(results: DatasetResults) -> Table:

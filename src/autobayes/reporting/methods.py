@@ -17,6 +17,10 @@ _REFERENCES = {
     "space data alignment approach. IEEE Transactions on Biomedical Engineering 67(2).",
     "strata": "Mantel and Haenszel (1959). Statistical aspects of the analysis of data from "
     "retrospective studies of disease. Journal of the National Cancer Institute 22(4).",
+    "bins": "Imani and White (2018). Improving regression performance with distributional losses. "
+    "ICML.",
+    "conformal": "Chernozhukov, Wüthrich and Zhu (2021). Distributional conformal prediction. PNAS "
+    "118(48).",
     "kernels": "Dempster, Schmidt and Webb (2021). MiniRocket: a very fast (almost) deterministic "
     "transform for time series classification. KDD.",
     "extra_trees": "Geurts, Ernst and Wehenkel (2006). Extremely randomized trees. Machine "
@@ -40,6 +44,11 @@ _TESTED = {
     "within_subject": "the later bouts or trials of each subject, with members that were fitted on "
     "that subject alone and weights that all subjects shared",
 }
+_MEASUREMENT = (
+    "Its classes were ordered bins of the training labels{}, and its prediction the posterior's "
+    "median. Prediction intervals were set on held-out training data{}. Chance was the error of "
+    "the training median, and any controls saw the label as three ranges."
+)
 _SHAPES = {"table": "{} features", "signal": "{} channels × {} samples", "image": "{} × {} pixels"}
 
 
@@ -51,13 +60,15 @@ def methods(results: DatasetResults, versions: Mapping[str, str]) -> tuple[str, 
         return f" [{cited.setdefault(key, len(cited) + 1)}]" if key in _REFERENCES else ""
 
     trials, found = results.trials, results.verdicts[results.main_protocol]
+    labels = "of a measurement" if found.agreement else f"of {len(trials.classes)} classes"
     sentences = [
-        f"The data ({results.label}) comprised {len(trials):,} trials of {len(trials.classes)} "
-        f"classes from {results.n_subjects} subjects. A trial had "
+        f"The data ({results.label}) comprised {len(trials):,} trials {labels} from "
+        f"{results.n_subjects} subjects. A trial had "
         + _SHAPES[trials.kind].format(*trials.x.shape[1:])
         + (f" at {trials.sfreq:g} Hz." if trials.sfreq else "."),
         results.preparation or trials.provenance.preparation,
-        "Each subject had one class." * (found.design == "between_people"),
+        f"Each subject had one {'value' if found.agreement else 'class'}."
+        * (found.design == "between_people"),
         "Each class was recorded in a single bout." * ("one_bout" in found.caveats),
         f"The classes came in a fixed order ({', '.join(found.order)})." * bool(found.order),
     ]
@@ -69,6 +80,7 @@ def methods(results: DatasetResults, versions: Mapping[str, str]) -> tuple[str, 
         )
     sentences += [
         _learners(results.scores[found.protocol], results.preset, cite),
+        _MEASUREMENT.format(cite("bins"), cite("conformal")) if found.agreement else "",
         _evaluation(results, found),
         _controls(found, trials.kind, cite) if found.controls else "",
     ]
@@ -111,17 +123,20 @@ def _evaluation(results: DatasetResults, found: Verdict) -> str:
     refit = " Members were then refitted with the validation data."
     pooling = {
         "trials": "The score pools all test trials.",
-        "people": "Folds were stratified by class. Each subject's log probabilities were averaged "
-        "into one answer, and the scores count subjects.",
+        "people": "Folds were stratified by class. "
+        * (not found.agreement)
+        + "Each subject's log probabilities were averaged into one answer, and the scores count "
+        "subjects.",
     }
     units = "subjects" if found.interval_over == "people" else "stretches of time"
+    interval = "symmetric" if found.agreement else "at least Wilson's"
     widened = ", and widened for the covariance of the folds" * (n_folds > 1)
     return (
         f"It was tested on {tested}, in {n_folds} split{'s' * (n_folds > 1)}. Every setting was "
         f"chosen without the test data.{refit * results.refit.get(found.protocol, 0)} "
         f"{pooling[found.scored]} The 95% intervals, and the paired tests, come from the jackknife "
         f"over {units} and Student's t, with Holm's correction of p values. A score's interval is "
-        f"at least Wilson's{widened}."
+        f"{interval}{widened}."
     )
 
 

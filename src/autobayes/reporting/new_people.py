@@ -24,6 +24,9 @@ def write_table(datasets: list[DatasetResults], not_run: dict[str, str], out: Pa
         *run_notes(datasets, not_run),
     ]
     title = "Balanced accuracy on new people, %"
+    title += ", or a measurement's mean absolute error" * any(
+        d.verdicts[_PROTOCOL].mae for d in datasets
+    )
     table = Table(title, list(rows[0]), [list(row.values()) for row in rows], notes)
     table.write(out / "new_people")
 

@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from autobayes.datasets.manifest import FORMAT_VERSION as MANIFEST_VERSION
 from autobayes.files import read_json, write_text
 from autobayes.graphs.plan import Plan
-from autobayes.reporting import charts, live, physiology
+from autobayes.reporting import charts, live, measurement, physiology
 from autobayes.reporting import experiments as tables
 from autobayes.reporting.drawings import draw_plan
 from autobayes.reporting.gallery import Gallery
@@ -30,6 +30,9 @@ _CHARTS: dict[str, Callable[[DatasetResults, str], Chart | None]] = {
     "live": live.decisions,
     "models": charts.across_models,
     "subjects": charts.by_subject,
+    "agreement": measurement.scatter,
+    "bland_altman": partial(measurement.scatter, bland_altman=True),
+    "coverage": measurement.coverage,
     "curves": charts.learning_curves,
     "reliability": charts.reliability,
     "weights": charts.weights,

@@ -68,7 +68,7 @@ def table1(datasets: Sequence[DatasetResults], notes: Sequence[str]) -> Table:
         ours = {
             "dimension": " × ".join(map(str, (*trials.x.shape[1:], 1)[:2])),
             "subjects": dataset.n_subjects,
-            "classes": len(trials.classes),
+            "classes": len(trials.classes) if trials.values is None else "continuous",
             "samples": len(trials),
         }
         sizes = [Beside(str(value), theirs.get(key, "")) for key, value in ours.items()]
@@ -91,10 +91,13 @@ def table2(datasets: Sequence[DatasetResults], notes: Sequence[str]) -> Table:
     }
     header, legend = ["Method"], ["In square brackets: the 95% interval over subjects."]
     for dataset, protocol, scores in studies:
-        header += [f"{dataset.label}, {protocol}: {score}" for score in ("accuracy", "balanced")]
+        plain, main = (
+            ("r2", "mean absolute error") if scores.agreement else ("accuracy", "balanced")
+        )
+        header += [f"{dataset.label}, {protocol}: {score}" for score in (plain, main)]
         for name, cells in rows.items():
             theirs = paper.get((dataset.name, name), {}) if protocol == "paper" else {}
-            ours = _figure(scores, name, "accuracy")
+            ours = _figure(scores, name, plain)
             cells += [
                 Beside(ours, theirs.get("task_accuracy_pct", "")),
                 shown(scores.main(name), 2),
@@ -107,7 +110,13 @@ def table2(datasets: Sequence[DatasetResults], notes: Sequence[str]) -> Table:
             if model.status != "ok"
         ]
     all_notes = [*_method_notes(datasets), *legend, *notes]
-    return Table("Table 2: task accuracy on test data, %", header, list(rows.values()), all_notes)
+    measured = any(scores.agreement for *_, scores in studies)
+    what = (
+        "scores on test data, with accuracy and R² in %"
+        if measured
+        else "task accuracy on test data, %"
+    )
+    return Table(f"Table 2: {what}", header, list(rows.values()), all_notes)
 
 
 def table4(datasets: Sequence[DatasetResults], notes: Sequence[str]) -> Table:
@@ -138,6 +147,8 @@ def table4(datasets: Sequence[DatasetResults], notes: Sequence[str]) -> Table:
         "paper's scale is taken to be 20 log10(MSE / 32), which is our inference. A network "
         "that is shown just the views reconstructs those.",
         "Nuisance accuracy is blank for a model that does not estimate S, and for unseen subjects.",
+        *["The task's score is R² for a measurement."]
+        * any(d.trials.values is not None for d in datasets),
     ]
     all_notes = [*_method_notes(datasets), *legend, *unequal, *notes]
     return Table("Table 4: every graph model on test data", header, rows, all_notes)
@@ -154,4 +165,5 @@ def _figure(scores: "Scores", name: str, column: str) -> str:
     if (model := scores.models.get(name)) and model.status != "ok":
         return "failed"
     figures = model.figures if model else {}
+    column = "r2" if column == "accuracy" and scores.agreement else column
     return formatted(figures, column, ".2f" if column.endswith("_db") else ".2%").rstrip("%")

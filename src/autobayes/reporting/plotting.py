@@ -71,7 +71,7 @@ class Chart:
 def dot_chart(
     panels: Mapping[str, Sequence[Dot]], label: str, mark: tuple[str, float] | None = None
 ) -> Chart | None:
-    """Draw scores in percent with their intervals, a panel below another, if there are any.
+    """Draw scores with their intervals, a panel below another, if there are any.
 
     ``mark`` is the name and value of a vertical line, such as chance.
     """
@@ -79,6 +79,7 @@ def dot_chart(
         return None
     names = [[*dict.fromkeys(name for name, _, _ in dots)] for dots in panels.values()]
     series = [*dict.fromkeys(kind for dots in panels.values() for _, kind, _ in dots)]
+    scale = next(score.scale for dots in panels.values() for *_, score in dots)
     heights = [min(len(rows), _MOST_NAMED) + 2 for rows in names]
     figure = Figure(figsize=(WIDTH, 1 + _ROW * sum(heights)), layout="constrained")
     grid = figure.subplots(len(panels), height_ratios=heights, squeeze=False).ravel()
@@ -86,11 +87,11 @@ def dot_chart(
         for kind, marker, colour in zip(series, "osD^vPX*", COLOURS, strict=False):
             own = [(rows.index(n), s.value, s.low, s.high) for n, k, s in dots if k == kind]
             at, *cells = np.array(own, dtype=float).reshape(-1, 4).T
-            value, low, high = 100 * np.array(cells)
+            value, low, high = scale * np.array(cells)
             axes.hlines(at, low, high, colour)
             axes.plot(value, at, marker, color=colour, label=kind)
         if mark:
-            axes.axvline(100 * mark[1], color=GREY, label=mark[0])
+            axes.axvline(scale * mark[1], color=GREY, label=mark[0])
         _name_rows(axes, rows)
         axes.set_title(title, loc="right")
     axes.set_xlabel(label)

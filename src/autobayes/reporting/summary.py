@@ -22,7 +22,7 @@ class Figure:
     def cells(self) -> tuple[str, str, str]:
         """The label, the value, and the interval with the remark."""
         value, *ends = self.score.percents(sign="+" * self.signed) if self.score else ["–"]
-        unit = "%" if self.score and not self.signed else " "
+        unit = (self.score and not self.signed and self.score.unit) or " "
         return self.label, value + unit, ", ".join(filter(None, [" to ".join(ends), self.remark]))
 
 

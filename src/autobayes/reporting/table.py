@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from autobayes.evaluation.records import Score
 from autobayes.files import write_csv, write_text
-from autobayes.reporting.results import Row, formatted, with_interval
+from autobayes.reporting.results import Row, formatted, shown
 
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
@@ -46,15 +47,20 @@ class Table:
 
     @classmethod
     def of(
-        cls, title: str, rows: Sequence[Row], columns: Mapping[str, str], *notes: str
+        cls,
+        title: str,
+        rows: Sequence[Row],
+        columns: Mapping[str, str],
+        *notes: str,
+        kind: type[Score] = Score,
     ) -> "Table":
         """Show records, without the columns that are blank in all of them.
 
         ``columns`` maps each heading to a key and a format, as in ``auc:.3f``. The formats ``ci``
-        and ``+ci`` give a score in percent with its interval, and no format gives the text.
+        and ``+ci`` give a score of that ``kind`` with its interval, and no format gives the text.
         """
         cells = {
-            head: [_cell(row, *spec.rsplit(":", 1)) for row in rows]
+            head: [_cell(row, kind, *spec.rsplit(":", 1)) for row in rows]
             for head, spec in columns.items()
         }
         filled = {heading: column for heading, column in cells.items() if any(column)}
@@ -111,9 +117,9 @@ def pipe_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(lines)
 
 
-def _cell(row: Row, key: str, shape: str = "") -> str:
+def _cell(row: Row, kind: type[Score], key: str, shape: str = "") -> str:
     if shape.endswith("ci"):
-        return with_interval(row, key, sign=shape.removesuffix("ci"))
+        return shown(kind.of(row, key), sign=shape.removesuffix("ci"))
     return formatted(row, key, shape) if shape else str(row.get(key, ""))
 
 

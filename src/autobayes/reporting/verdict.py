@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from autobayes.data.trials import Trials
-from autobayes.evaluation.records import SIGNIFICANT, Record, Score
+from autobayes.evaluation.records import SIGNIFICANT, Amount, Record, Score
 from autobayes.evaluation.verdict import ControlResult, Verdict
+from autobayes.reporting import measurement
 from autobayes.reporting.advice import next_step, what_it_sees
 from autobayes.reporting.results import DatasetResults, shown
 from autobayes.reporting.summary import Figure, Section, Summary, listed
@@ -29,6 +30,12 @@ _CAVEATS = {
     "drift": "The signals drift.",
     "group_differences": "Each person has one class, so anything else in which the groups differ, "
     "such as site, age or medication, may pass for it. Only what your files hold is checked.",
+    "protocol": "The label follows one course in time for everyone, so whatever changes with time "
+    "may pass for it. Set the error beside that from the time alone.",
+    "no_changes": "The predictions were not shown to follow a person's own changes. They may only "
+    "tell people apart.",
+    "own_value": "Each person has one value, so anything else that goes with it, such as site, age "
+    "or medication, may pass for it. Only what your files hold is checked.",
     "known_people": "Everyone who was tested was also in training, so this says nothing of a new "
     "person.",
 }
@@ -55,9 +62,13 @@ def summarise(found: Verdict, scores: "Scores", trials: Trials) -> Summary:
     controls = {control.name: control for control in found.controls}
     who = f"{len(scores.subjects)} {'new' if found.test_subjects == 'unseen' else 'known'}"
     title = f"{scores.target.metric.title} on {who} {_people(len(scores.subjects))}"
-    figures = [Figure(title, found.score, f"chance {100 * found.chance:.3g}%")]
+    chance = Amount(scores.chance).text() if found.agreement else f"{100 * scores.chance:.3g}%"
+    figures = [Figure(title, found.score, f"chance {chance}"), *measurement.headline(found)]
     if found.status == "above_chance" and found.test_subjects == "unseen":
         figures += _per_person(scores)
+    ranges = f"balanced accuracy, chance {found.controls_chance:.1%}"
+    in_ranges = [Figure("As low, middle or high", found.ranges, ranges)] * bool(found.ranges)
+    figures += in_ranges * bool(flagged)
     # Markers are left out together, so they share one adjusted figure.
     figures += dict.fromkeys(
         f for name in flagged for f in _against(controls.pop(name), found, kind)
@@ -71,6 +82,7 @@ def summarise(found: Verdict, scores: "Scores", trials: Trials) -> Summary:
         for name, why in found.why_unchecked.items()
     ]
     cleared = [_cleared(control, kind) for control in controls.values()]
+    cleared = cleared and in_ranges + cleared
     details = [
         Section("Limits of this study", (), [*limits, *found.notes]),
         *(
@@ -80,7 +92,8 @@ def summarise(found: Verdict, scores: "Scores", trials: Trials) -> Summary:
         ),
         _own_learners(scores, above),
     ]
-    has_class = [len(set(trials.subject[trials.y == label])) for label in np.unique(trials.y)]
+    y = trials.unranged().y
+    has_class = [len(set(trials.subject[y == label])) for label in np.unique(y)]
     return Summary(
         Section(f"Verdict: {_status(found, kind)}", figures, found.warnings),
         next_step(found, min(has_class) > 1 and len(set(trials.subject)) > 2),
@@ -104,7 +117,10 @@ def _per_person(scores: "Scores") -> Iterator[Figure]:
     """Yield what to expect of one more person, unless the people are themselves the cases."""
     each = scores.ensemble.subjects[scores.target.metric.name]
     if scores.scored == "trials":
-        spread = f"people range from {each.min():.0%} to {each.max():.0%}" * bool(np.ptp(each))
+        low, high = (
+            scores.kind(end).text(0) + scores.kind.unit for end in (each.min(), each.max())
+        )
+        spread = f"people range from {low} to {high}" * bool(np.ptp(each))
         yield Figure("Expected on a new person", scores.ensemble.scores["per_person"], spread)
 
 
@@ -115,7 +131,7 @@ def _against(control: ControlResult, found: Verdict, kind: str) -> Iterator[Figu
         label = f"From the other {'columns' if kind == 'table' else 'channels'}"
     yield Figure(label, control.balanced, "" if control.balanced else "cannot be told apart")
     # Time may also be found in the decoder's own answers, where no clock shows it.
-    if control.alone.value > found.chance:
+    if control.alone.value > found.controls_chance:
         yield Figure(f"From {seen} alone", control.alone)
 
 
@@ -128,7 +144,7 @@ def _cleared(control: ControlResult, kind: str) -> Figure:
 
 def _classes(found: Verdict, scores: "Scores") -> Section:
     """Give each class's recall by name, and a rare class's precision."""
-    total, figures = sum(each.cases for each in found.classes), []
+    total, figures = sum(each.cases for each in found.classes), [*measurement.details(found)]
     for each in found.classes:
         rare, count = each.cases < _RARE * total / len(found.classes), f"{each.cases:,}"
         if len(found.classes) <= _MOST_CLASSES:
@@ -140,7 +156,9 @@ def _classes(found: Verdict, scores: "Scores") -> Section:
             figures.append(Figure(f"Precision of '{each.name}'", each.precision, remark))
     others = {"trial": "On single trials", "untuned": "On people who served in no tuning"}
     for prefix, label in others.items():
-        if score := Score.of(scores.ensemble.figures, f"{prefix}_{scores.target.metric.name}"):
+        if score := scores.kind.of(
+            scores.ensemble.figures, f"{prefix}_{scores.target.metric.name}"
+        ):
             figures.append(Figure(label, score))
     unit = "the person" if found.interval_over == "people" else "a stretch of time"
     sentences = [
@@ -152,13 +170,14 @@ def _classes(found: Verdict, scores: "Scores") -> Section:
 
 def _comparisons(scores: "Scores") -> Section:
     """Give the paired leads over the best baseline, and those of the graphs over graph A."""
-    best, graphs = scores.best_baseline, scores.with_role("graph")
+    best, graphs, metric = scores.best_baseline, scores.with_role("graph"), scores.target.metric
+    less = "under" if scores.agreement else "less"
     leads = {
-        f"{model.name} less {best}": model.against.get("baseline")
+        f"{model.name} {less} {best}": model.against.get("baseline")
         for model in scores.with_role("combination")
         if model.name.startswith("ensemble")
     }
-    over_a = {f"{m.name} less A": m.against["a"] for m in graphs if "a" in m.against}
+    over_a = {f"{m.name} {less} A": m.against["a"] for m in graphs if "a" in m.against}
     differing = {label: lead for label, lead in over_a.items() if lead.p_holm < SIGNIFICANT}
     figures = [
         Figure(label, lead.score, f"corrected {_p(lead.p_holm)}" * bool(lead.score.low), True)
@@ -166,8 +185,16 @@ def _comparisons(scores: "Scores") -> Section:
         if lead
     ]
     tested = {m.name: s for m in scores.with_role("baseline") if (s := scores.main(m.name))}
-    if best and (top := max(tested, key=lambda name: tested[name].value)) != best:
-        figures.append(Figure(f"Highest baseline on test data ({top})", tested[top]))
+    if (
+        best
+        and (top := max(tested, key=lambda n: metric.lead(tested[n].value, scores.chance))) != best
+    ):
+        figures.append(
+            Figure(
+                f"{'Best' if scores.agreement else 'Highest'} baseline on test data ({top})",
+                tested[top],
+            )
+        )
     inputs = listed([*dict.fromkeys(f"'{model.inputs}'" for model in graphs if model.scores)])
     sentences = {
         # One fold's held-out subjects are another's test subjects.
@@ -176,7 +203,8 @@ def _comparisons(scores: "Scores") -> Section:
         f"The graphs read {inputs}.": graphs,
         "No graph differs from A.": over_a and not differing,
     }
-    return Section("Paired differences, in points", figures, [s for s in sentences if sentences[s]])
+    title = f"Paired differences, in {'error' if scores.agreement else 'points'}"
+    return Section(title, figures, [s for s in sentences if sentences[s]])
 
 
 def _own_learners(scores: "Scores", above: bool) -> Section:
@@ -234,7 +262,11 @@ def _protocols(results: DatasetResults) -> Section:
             # The two scores' margins, as if they were independent.
             apart = found.score.value - main.score.value
             margins = found.score.value - (found.low or 0), (main.high or 1) - main.score.value
-            clear = main.test_subjects == "unseen" and apart > math.hypot(*margins)
+            clear = (
+                main.test_subjects == "unseen"
+                and not main.agreement
+                and apart > math.hypot(*margins)
+            )
             remark = f"flatters by {shown(Score(apart))} points" * clear
             label = labels.get(protocol) if found.test_subjects == "seen" else None
             figures.append(Figure(label or f"New people, under {protocol}", found.score, remark))

@@ -57,14 +57,14 @@ def _headline(run: Run) -> str:
     for results in map(results_of, Job(run, {}).datasets()):
         for protocol, scores in results.scores.items():
             lines += ["", f"{results.label}, protocol {protocol}, preset {results.preset}"]
-            lines.append(f"  {'% on test data [95%]':<22}{'accuracy':<26}balanced accuracy")
+            metrics, heading = scores.target.metrics, f"{scores.kind.unit} on test data [95%]"
+            rows = {heading.strip(): [metric.title.lower() for metric in metrics]}
             for model in filter(
                 None, map(scores.models.get, (*COMBINATIONS, scores.best_baseline or ""))
             ):
-                plain, balanced = (
-                    shown(model.scores.get(m.name), 2) for m in scores.target.metrics
-                )
-                lines.append(f"  {model.name:<22}{plain:<26}{balanced}")
+                rows[model.name] = [shown(model.scores.get(m.name), 2) for m in metrics]
+            for name, cells in rows.items():
+                lines.append(f"  {name:<22}{''.join(f'{cell:<26}' for cell in cells)}".rstrip())
         if results.protocols:
             lines += ["", verdict(results).text(brief=True)]
         if "hbnn" in run.studies[results.name].methods:
