@@ -11,7 +11,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -143,13 +143,30 @@ def write_views(trials: Path, out: Path) -> None:
     write_json(out, {"views": names}, FORMAT_VERSION)
 
 
+@dataclass(frozen=True)
+class _StoredView:
+    """A view's file, which is mapped only while rows are read. Views can outweigh the trials."""
+
+    path: Path
+    shape: tuple[int, ...]
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: Any) -> np.ndarray:
+        return np.asarray(np.load(self.path, mmap_mode="r"))[rows]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.asarray(self[:], dtype)
+
+
 def load_with_views(trials: Path, indexes: Iterable[Path]) -> Trials:
-    """Open stored trials, with the views that any of ``indexes`` lists. All are memory-mapped."""
+    """Open stored trials, with the views that any of ``indexes`` lists."""
     data = Trials.load(trials)
     for index in indexes:
         for name in read_json(index, FORMAT_VERSION)["views"]:
             with readable(path := index.with_name(f"{name}.npy"), f"Delete {index} to remake it."):
-                data.views[name] = np.asarray(np.load(path, mmap_mode="r"))
+                data.views[name] = cast(Any, _StoredView(path.absolute(), np.load(path, "r").shape))
     return data
 
 
