@@ -16,6 +16,7 @@ groups:
   views: prepare_{dataset}
   combine: combine_{dataset}_{protocol}_{repeat}_{fold}
   score: score_{dataset}
+  predictions: score_{dataset}
   importance: score_{dataset}
   live: score_{dataset}
   controls: score_{dataset}

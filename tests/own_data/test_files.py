@@ -284,7 +284,7 @@ def test_scattered_files_and_links_outlast_any_commands(home, fit, tmp_path, see
     commands = [
         fit("a", folder, "--overwrite"),
         ["calibrate", folder, person, "--out", folder, "--overwrite"],
-        ["predict", folder, person, "--out", folder / "predictions.csv", "--overwrite"],
+        ["predict", folder, person, "--out", folder / "new_person.csv", "--overwrite"],
         fit("b", folder, "--overwrite"),
     ]
     for number in [0, *rng.permutation(4)]:

@@ -19,6 +19,22 @@ rule score:
         CALL
 
 
+# The ensemble's posteriors, to predictions.csv.
+rule predictions:
+    input:
+        inputs(evaluation.predictions),
+    output:
+        evaluation.predictions.outputs,
+    log:
+        f"{LOGS}/{{protocol}}/predictions.log",
+    resources:
+        **resources(evaluation.predictions),
+    params:
+        call=command(evaluation.predictions),
+    shell:
+        CALL
+
+
 # The runs with few known subjects, to semi_supervised.csv.
 rule semi_supervised:
     input:

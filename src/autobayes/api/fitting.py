@@ -98,7 +98,7 @@ def fit_study(
         # Snakemake takes this lock itself, and may outlive a `fit` that was killed.
         with ownership.locked(study_folder.RESULTS):
             study_folder.clear(planned, keep=not here)
-            recorded = Recorded(read.as_read, read.columns)
+            recorded = Recorded(read.as_read, read.columns, read.places)
             dataset = study_folder.store_input(read.trials, recorded, values, origin)
             if here:
                 run_here(study_folder.targets(dataset), cores)

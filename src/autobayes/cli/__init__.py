@@ -14,6 +14,7 @@ from autobayes.errors import UserError, explain
 from autobayes.version import __version__
 
 _FIT_FLAGS = ("models", "quick", "search", "device")
+_PERSON = "whose model to use, of a study under within_subject (default: each trial's subject's)"
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -82,6 +83,7 @@ def _parser() -> argparse.ArgumentParser:
         help="how common the classes are: training (the default), equal, or shares such as "
         "rest=0.9,fist=0.1. It moves the probabilities, and not the prediction",
     )
+    predict.add_argument("--person", metavar="NAME", help=_PERSON)
     suggest = _add_applied(commands, "suggest", "list the trials most worth labelling", "FILE.csv")
     suggest.add_argument("-n", type=int, required=True, help="how many")
     calibrate = _add_applied(commands, "calibrate", "adapt a model to one person", "DIR2")
@@ -209,10 +211,11 @@ def _apply(arguments: argparse.Namespace) -> None:
 
     shared = arguments.out, arguments.step, arguments.overwrite
     if arguments.name == "predict":
-        predict.predict(arguments.model, arguments.input, *shared, arguments.by, arguments.prior)
+        how = arguments.by, arguments.prior, arguments.person
+        predict.predict(arguments.model, arguments.input, *shared, *how)
     elif arguments.name == "suggest":
         calibrate.suggest(arguments.model, arguments.input, arguments.n, *shared)
     else:
         labels = arguments.labels, arguments.no_labels
-        how = arguments.method, arguments.covers_classes
-        calibrate.calibrate(arguments.model, arguments.input, *labels, *shared, *how)
+        method = arguments.method, arguments.covers_classes
+        calibrate.calibrate(arguments.model, arguments.input, *labels, *shared, *method)

@@ -1,7 +1,7 @@
 """``autobayes predict``: a row for each trial, or for each person."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +11,16 @@ from autobayes.cli.apply import check_one_person, check_signals, position, read_
 from autobayes.data.design import pool_by_person
 from autobayes.data.scaling import groups_of
 from autobayes.data.selection import class_balance
+from autobayes.data.target import Target
 from autobayes.data.trials import MISSING, Trials, encode, levels_of
 from autobayes.errors import some
 from autobayes.files import write_csv
+from autobayes.model.answers import answer_columns
+from autobayes.model.applying import Applied
 from autobayes.model.core import Model
 from autobayes.model.folder import inner_folder
-from autobayes.model.inputs import fingerprints
 from autobayes.model.monitor.core import FAMILIAR
-from autobayes.model.monitor.screening import Screening
-from autobayes.model.priors import shares_of, with_shares
+from autobayes.model.priors import shares_of
 from autobayes.ownership import check_output
 from autobayes.reading.new import NewInput
 
@@ -27,24 +28,11 @@ _UNEVEN = 1.25
 
 
 @dataclass(frozen=True)
-class _Answers:
-    """An entry for each row of the output. ``posterior`` is at equal priors, or NaN.
+class _Answers(Applied):
+    """An entry for each row of the output. ``places`` yields the columns that say what a row is."""
 
-    ``places`` yields the columns that say what a row is. ``seen`` masks the rows that the model has
-    learnt from, and ``left_out`` names a row's dead channels.
-    """
-
-    places: Iterator[dict[str, Any]]
-    posterior: np.ndarray
-    unfamiliar: np.ndarray
-    seen: np.ndarray
-    label: np.ndarray
-    left_out: dict[int, str]
-
-    @property
-    def decided(self) -> np.ndarray:
-        """Mask the rows that have a prediction."""
-        return ~np.isnan(self.posterior[:, 0])
+    places: Iterator[dict[str, Any]] = field(kw_only=True)
+    label: np.ndarray = field(kw_only=True)
 
 
 def predict(
@@ -55,10 +43,12 @@ def predict(
     overwrite: bool,
     by: str = "trial",
     prior: str | None = None,
+    person: str | None = None,
 ) -> None:
     """Write a row per trial or subject, with its predicted class and a probability for each."""
     check_output(out, [inner_folder(folder), source], overwrite)
     model = Model.load(folder)
+    model = model.for_subject(person) if person else model
     classes = model.spec.classes
     shares = shares_of(prior, classes, model.shares)
     new, answers = _by_trial(model, source, step)
@@ -68,17 +58,10 @@ def predict(
     _warn(model, new, answers)
     if by == "subject":
         answers = _by_subject(new, answers)
-    decided, has_labels = answers.decided, any(answers.label)
-    predicted = np.where(decided, model.classes_[answers.posterior.argmax(axis=1)], "")
-    notes = np.select([~decided, answers.unfamiliar], ["bad_signal", "unfamiliar"], "")
-    probabilities = with_shares(answers.posterior, shares)
+    decided, columns = answers.decided, answer_columns(Target(classes), answers.posterior, shares)
+    columns |= ({"label": answers.label} if any(answers.label) else {}) | answers.remarks()
     rows = (
-        place
-        | {"prediction": predicted[row]}
-        | {f"p_{name}": value for name, value in zip(classes, probabilities[row], strict=True)}
-        | ({"label": answers.label[row]} if has_labels else {})
-        | {"note": notes[row]}
-        | ({"left_out": answers.left_out.get(row)} if answers.left_out else {})
+        place | {name: values[row] for name, values in columns.items()}
         for row, place in enumerate(answers.places)
     )
     write_csv(out, rows, same_columns=True)
@@ -89,37 +72,22 @@ def predict(
             f"The probabilities take the classes' shares to be {named}. "
             "`prediction` weighs the classes alike, so it is not always the likeliest."
         )
-    _score(model, new, answers, predicted)
+    _score(model, new, answers, columns["prediction"])
 
 
 def _by_trial(model: Model, source: Path, step: float | None) -> tuple[NewInput, _Answers]:
-    monitor, hashes, screenings, far = model.monitor, [], [], []
+    pieces = []
 
     def classify(trials: Trials) -> np.ndarray:
-        hashes.append(fingerprints(trials.x))
-        if monitor is None:
-            return model.probabilities(trials)
-        screening, x = monitor.screen(trials.x)
-        posterior, good = np.full((len(x), len(model.classes_)), np.nan), ~screening.bad
-        if good.any():
-            posterior[good] = model.probabilities(Trials.from_arrays(x[good]))
-        screenings.append(screening)
-        far.append(monitor.is_unfamiliar(x, posterior.argmax(axis=1)) & good)
-        return posterior
+        pieces.append(Applied.of(model, trials))
+        return pieces[-1].posterior
 
     new = read_input(model, source, step, classify)
-    usable, left_out = np.flatnonzero(new.usable), {}
-    unfamiliar, seen = np.zeros((2, len(new)), dtype=bool)
-    seen[usable] = np.isin(np.concatenate(hashes), np.r_[model.seen, model.calibrated_on])
-    if monitor:
-        screening = Screening(*map(np.concatenate, zip(*screenings, strict=True)))
-        check_signals(screening, monitor.names, new, source)
-        unfamiliar[usable], dead = np.concatenate(far), screening.left_out
-        for row in np.flatnonzero(dead.any(axis=1)):
-            left_out[usable[row]] = ", ".join(np.array(monitor.names)[dead[row]])
+    applied = Applied.joined(pieces, np.flatnonzero(new.usable), len(new))
+    if model.monitor and applied.screening:
+        check_signals(applied.screening, model.monitor.names, new, source)
     places = (position(new, row) for row in range(len(new)))
-    posterior = np.where(new.usable[:, None], new.x, np.nan)
-    return new, _Answers(places, posterior, unfamiliar, seen, new.label, left_out)
+    return new, _Answers(**vars(applied), places=places, label=new.label)
 
 
 def _by_subject(new: NewInput, trials: _Answers) -> _Answers:
@@ -135,12 +103,12 @@ def _by_subject(new: NewInput, trials: _Answers) -> _Answers:
     posterior[2 * counts < np.bincount(codes, new.usable)] = np.nan
     labels = [levels_of(new.label[rows]) for rows in groups_of(codes)]
     return _Answers(
-        ({"subject": name, "trials": n} for name, n in zip(names, counts, strict=True)),
         posterior,
         2 * np.bincount(codes, trials.unfamiliar) > counts,
         np.bincount(codes, trials.seen) > 0,
-        np.array([each[0] if len(each) == 1 else "" for each in labels]),
-        {},
+        np.full(len(names), ""),
+        places=({"subject": name, "trials": n} for name, n in zip(names, counts, strict=True)),
+        label=np.array([each[0] if len(each) == 1 else "" for each in labels]),
     )
 
 
@@ -150,6 +118,10 @@ def _warn(model: Model, new: NewInput, answers: _Answers) -> None:
         print(
             f"Warning: this model was calibrated to subject {owner}, and the trials are of "
             f"{people[0]}. Use the fitted model, or calibrate it to {people[0]}."
+        )
+    if model.personal and (others := sorted({*people} - {*model.subjects})):
+        print(
+            f"Warning: this is the model of {model.subjects[0]}, used on trials of {some(others)}."
         )
     if 2 * (share := answers.unfamiliar[answers.decided].mean()) > 1:
         known = "the calibration" if model.monitor and model.monitor.person else "training"
@@ -180,7 +152,7 @@ def _score(model: Model, new: NewInput, answers: _Answers, predicted: np.ndarray
             f"That covers {len(covered)} of the {len(model.classes_)} classes ({some(covered)}), "
             "so it cannot be set beside the verdict's score."
         )
-    if known := np.intersect1d(new.subject, model.subjects).tolist():
+    if not model.personal and (known := np.intersect1d(new.subject, model.subjects).tolist()):
         print(
             f"Training had subjects named {some(known)}. If these are the same, they are not new."
         )

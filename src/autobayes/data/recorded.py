@@ -18,7 +18,9 @@ class Recorded:
     Attributes:
         signals: The trials before any channel was left out or filtered. None if none was.
         columns: The unused columns, as text with blanks or as numbers with NaN.
+        places: The ``file`` of each trial, its number there as ``trial``, and its ``onset``.
     """
 
     signals: Trials | None = None
     columns: Mapping[str, np.ndarray] = field(default_factory=dict)
+    places: Mapping[str, np.ndarray] = field(default_factory=dict)

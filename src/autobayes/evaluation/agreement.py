@@ -9,7 +9,9 @@ from autobayes.data.bouts import codes_of, recordings_of
 from autobayes.data.design import group_means
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.scaling import groups_of
-from autobayes.data.target import Measurement
+from autobayes.data.splits import Split
+from autobayes.data.target import Measurement, Target
+from autobayes.data.trials import Trials
 from autobayes.evaluation.cases import Cases
 from autobayes.evaluation.records import Amount
 from autobayes.evaluation.statistics import TINY, Estimate
@@ -27,25 +29,34 @@ def agreement(cases: Cases, folds: Sequence[Posteriors]) -> tuple[Agreement, np.
     cases, ends, outside = replace(cases, single_trials=True), [], []
     values, person = cases.trials.labels, codes_of(cases.person[cases.row])
     for fold, split, rows in zip(folds, cases.splits, cases.rows, strict=True):
-        known, held_out = split.known, fold.held_out(split)
-        target = Measurement.fit(values[known], cases.trials.subject[known])
-        ends.append(
-            target.conformal(fold.task[held_out], values[held_out]).interval(fold.task[rows])
+        target = (
+            cases.target if cases.fitted_elsewhere else with_intervals(cases.trials, split, fold)
         )
+        assert isinstance(target, Measurement)
+        ends.append(target.interval(fold.task[rows]))
         outside.append(values[rows] != values[rows].clip(*target.edges[[0, -1]]))
     low, high = np.concatenate(ends).T
     held = (low <= cases.y) & (cases.y <= high)
     pairs = np.c_[cases.y, cases.pick(fold.task for fold in folds)]
-    means, clock = group_means(pairs, person), cases.score(_from_the_time(cases))
+    means = group_means(pairs, person)
+    clock = cases.score(_from_the_time(cases)) if all(map(len, cases.learned)) else None
     found = Agreement(
         coverage=held.mean(),
         width=np.mean(high - low),
         outside_range=np.concatenate(outside).mean(),
         within_people=_correlation(pairs - means[person], cases.units),
         between_people=_correlation(means, np.arange(len(means))),
-        time_alone=clock.score if clock.above_chance else None,
+        time_alone=clock.score if clock and clock.above_chance else None,
     )
     return found, group_means(held[:, None], person)[:, 0]
+
+
+def with_intervals(trials: Trials, split: Split, fold: Posteriors) -> Target:
+    """Return a fold's target. A measurement's intervals are set on out-of-fold predictions."""
+    target, held_out = Target.of(trials, split.known), fold.held_out(split)
+    if not isinstance(target, Measurement):
+        return target
+    return target.conformal(fold.task[held_out], trials.labels[held_out])
 
 
 def _from_the_time(cases: Cases) -> np.ndarray:

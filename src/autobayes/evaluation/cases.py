@@ -27,13 +27,15 @@ class Cases:
     """The held-out ``rows`` of each of ``splits``, as the cases that are scored.
 
     A case is a trial. With one label per person it is a new person, whose trials give one answer,
-    unless ``single_trials`` are asked for.
+    unless ``single_trials`` are asked for. If the decoder was ``fitted_elsewhere``, on another
+    study, the folds serve the controls alone.
     """
 
     trials: Trials
     splits: Sequence[Split]
     rows: Sequence[np.ndarray]
     single_trials: bool = False
+    fitted_elsewhere: bool = False
 
     @classmethod
     def of(cls, trials: Trials, splits: Sequence[Split], side: str = "test") -> "Cases":
@@ -101,7 +103,8 @@ class Cases:
     @cached_property
     def over_people(self) -> bool:
         """Whether intervals are over people. One or two known people have theirs over time."""
-        return self.unseen or len(np.unique(self.person[self.row])) >= _FEWEST_PEOPLE
+        many = len(np.unique(self.person[self.row])) >= _FEWEST_PEOPLE
+        return many or (self.unseen and not self.fitted_elsewhere)
 
     @cached_property
     def units(self) -> np.ndarray:
@@ -159,17 +162,20 @@ class Cases:
 
     def proportion(self, estimate: Estimate, n_cases: float) -> Proportion:
         """Give the interval of these folds to a score that is as sure as ``n_cases`` would be."""
-        folded = len(self.rows) > 1
-        return Proportion(estimate, n_cases / self.repeats, self.chance, folded, self.target.metric)
+        n_cases /= self.repeats
+        return Proportion(estimate, n_cases, self.chance, self._folded, self.target.metric)
+
+    @property
+    def _folded(self) -> bool:
+        return len(self.rows) > 1 and not self.fitted_elsewhere
 
     def _against_chance(
         self, estimate: Callable[[np.ndarray], Estimate], answers: np.ndarray, n_cases: float
     ) -> Proportion:
         if self._medians is None:
             return self.proportion(estimate(answers), n_cases)
-        guess, folded = estimate(self._medians), len(self.rows) > 1
-        metric = self.target.metric
-        return Error(estimate(answers), n_cases, guess.value, folded, metric, guess=guess)
+        guess, metric = estimate(self._medians), self.target.metric
+        return Error(estimate(answers), n_cases, guess.value, self._folded, metric, guess=guess)
 
     @cached_property
     def _targets(self) -> list[Target]:

@@ -136,21 +136,22 @@ class Proportion:
 
     def interval(self) -> tuple[float, float]:
         """Return the 95% interval."""
-        low, high = self._widened(0).interval()
+        low, high = self.widened().interval()
         return max(0, np.fmin(low, self._wilson(-1))), min(1, np.fmax(high, self._wilson(1)))
 
     def p_value(self) -> float:
         """Return the two-sided p value against chance: under 0.05 if the interval excludes it."""
         variance = self._inflation(self.chance) * self.chance * (1 - self.chance) / self.n_cases
         binomial = 2 * ndtr(-abs(self.value - self.chance) / math.sqrt(variance + TINY))
-        return float(np.fmax(binomial, self._widened(self.chance).p_value()))
+        return float(np.fmax(binomial, self.widened(self.chance).p_value()))
 
     def _inflation(self, share: float) -> float:
         """Return by how much the folds' covariance multiplies the variance of such a share."""
         lead = max(0, self.metric.lead(share, self.chance))
         return 1 + self.cross_validated * _FOLD_COVARIANCE * (1 - lead)
 
-    def _widened(self, origin: float) -> Estimate:
+    def widened(self, origin: float = 0) -> Estimate:
+        """Return the estimate less ``origin``, with its error widened for the folds' covariance."""
         factor = math.sqrt(self._inflation(self.value))
         return Estimate(self.value - origin, self.estimate.without_each * factor)
 
@@ -187,7 +188,7 @@ class Error(Proportion):
 
     def interval(self) -> tuple[float, float]:
         """Return the 95% interval."""
-        low, high = self._widened(0).interval()
+        low, high = self.widened().interval()
         return np.maximum(0, low), high
 
     def p_value(self) -> float:

@@ -7,6 +7,8 @@ from autobayes.data.sensors import standard_name
 from autobayes.errors import UserError, some, unknown
 from autobayes.reading.text import plain
 
+UNUSED = "the model does not take them"
+
 
 def find_channels(wanted: Sequence[str], present: Sequence[str], recording: object) -> list[int]:
     """Return the position in ``present`` of each wanted channel."""

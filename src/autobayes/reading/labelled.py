@@ -23,7 +23,7 @@ from autobayes.reading.joining import join, shared_channels
 from autobayes.reading.loading import load, span_of, within_row
 from autobayes.reading.notation import SAMPLED
 from autobayes.reading.options import InputOptions
-from autobayes.reading.order import recording_names
+from autobayes.reading.order import places_of, recording_names
 from autobayes.reading.preparation import less, with_channels
 from autobayes.reading.recording import Recording, matching
 from autobayes.reading.roles import of_study
@@ -43,7 +43,8 @@ class FileTrials:
 
     ``source`` is the recording as it was read, less its numbers. ``classes`` maps its events to
     classes, and ``windows`` says that the trials are stretches with one label. ``offsets`` were
-    taken off features. ``as_read`` and ``columns`` are for the controls: see ``TrainingInput``.
+    taken off features. ``as_read`` and ``columns`` are for the controls. For those and
+    ``places``, see ``TrainingInput``.
     """
 
     trials: Trials
@@ -53,6 +54,7 @@ class FileTrials:
     offsets: Mapping[str, float] = field(default_factory=dict)
     as_read: Trials | None = None
     columns: Mapping[str, np.ndarray] = field(default_factory=dict)
+    places: Mapping[str, np.ndarray] = field(default_factory=dict)
 
 
 def read_alike(
@@ -144,7 +146,9 @@ def labelled_trials(recording: Recording, row: Row, options: InputOptions) -> Fi
         peak_to_peak_limit=recording.peak_to_peak_limit,
     )
     as_read = _as_read(whole, recording, trials, options)
-    return FileTrials(trials, source, classes, windows, offsets, as_read, kept.columns)
+    usable, places = recording.events.usable, places_of(recording.events, row.name)
+    places = {name: values[usable] for name, values in places.items()}
+    return FileTrials(trials, source, classes, windows, offsets, as_read, kept.columns, places)
 
 
 def select_channels(recording: Recording, options: InputOptions) -> Recording:

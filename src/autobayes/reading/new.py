@@ -12,7 +12,7 @@ from autobayes.config.data import SignalSettings
 from autobayes.data.trials import Trials
 from autobayes.errors import UserError, some
 from autobayes.reading import forms, limits
-from autobayes.reading.channels import check_present, lacking, numbered
+from autobayes.reading.channels import UNUSED, check_present, lacking, left_out_notes, numbered
 from autobayes.reading.cutting import cut, sliding_windows, why_none_left
 from autobayes.reading.formats.arrays import load_npy
 from autobayes.reading.formats.bids import bids_rows, sidecars
@@ -40,7 +40,7 @@ class NewInput:
     that was given. ``onset`` is the time of the event, or of a sliding window's start, and NaN
     for trials that came ready cut. ``label`` is one of the model's classes, or blank, or else a
     label that the model does not know, as the file spells it. ``sources`` are all the files that
-    were read.
+    were read, and ``pieces`` has each one's name with all that it says but its numbers.
     """
 
     x: np.ndarray
@@ -51,6 +51,7 @@ class NewInput:
     usable: np.ndarray
     summary: list[str]
     sources: tuple[Path, ...] = ()
+    pieces: tuple[tuple[str, Recording], ...] = ()
 
     def __len__(self) -> int:
         return len(self.usable)
@@ -73,6 +74,7 @@ def read_new(
         )
     path = forms.checked(path)
     rows, parts, notes, unusable, amplitude = _rows(path, spec), [], [], Counter[str](), None
+    pieces = []
     for row in rows:
         for piece in _read(row, spec, step):
             piece = _labelled(piece, row, spec)
@@ -81,7 +83,8 @@ def read_new(
             if spec.amplitude and kept.any():
                 amplitude = amplitude or amplitude_of(x[kept])
             if reduce:
-                trials, x = Trials.from_arrays(x[kept]), np.zeros((len(x), len(spec.classes)))
+                trials = Trials.from_arrays(x[kept], subject=events.nuisances["subject"][kept])
+                x = np.zeros((len(x), len(spec.classes)))
                 x[kept] = reduce(trials) if trials else 0
             parts.append(
                 (
@@ -95,6 +98,8 @@ def read_new(
             )
             unusable += Counter(events.flaw[~kept]) + piece.dropped
             notes += piece.notes
+            bare = replace(piece, x=piece.x[:0].copy(), vectors={}, clock=None, times=None)
+            pieces.append((row.name, bare))
     x, files, onsets, labels, subjects, usable = map(np.concatenate, zip(*parts, strict=True))
     if not usable.any():
         raise UserError(
@@ -106,7 +111,7 @@ def read_new(
     sources = tuple(
         file for row in rows for file in (*row.raw_files(), *sidecars(row.file).values())
     )
-    return NewInput(x, files, onsets, labels, subjects, usable, summary, sources)
+    return NewInput(x, files, onsets, labels, subjects, usable, summary, sources, tuple(pieces))
 
 
 def as_in_training(recording: Recording, spec: InputSpec) -> Recording:
@@ -170,7 +175,9 @@ def _matched(recording: Recording, spec: InputSpec) -> Recording:
         recording, unnamed = recording.named(spec.array_channels), False
     if spec.channels is not None and not (unnamed and lacking(wanted, recording.channels)):
         check_present(wanted, recording.channels, recording.path, what)
-        return typed(recording.pick(wanted), spec)
+        unused = lacking(recording.channels, [*wanted, *recording.excluded])
+        notes = left_out_notes(what.capitalize(), dict.fromkeys(unused, UNUSED))
+        return typed(recording.pick(wanted), spec).noting(*notes)
     if len(recording.channels) != len(wanted):
         recording = select_channels(recording, InputOptions())
     if len(recording.channels) != len(wanted):

@@ -42,6 +42,12 @@ def recording_names(events: Events, name: str) -> np.ndarray:
     return names + ": " + events.order["recording"] if "recording" in events.order else names
 
 
+def places_of(events: Events, name: str) -> dict[str, np.ndarray]:
+    """Return what finds each event in the user's file: its name, a number from 1, and any onset."""
+    onset = events.order.get("onset", events.onset)
+    return {"file": np.full(len(events), name), "trial": np.arange(len(events)) + 1, "onset": onset}
+
+
 def times_of(recording: Recording) -> np.ndarray:
     """Return each trial's start and end. Without onsets, a recording's trials lie end to end."""
     events, order, ends = recording.events, recording.events.order, np.c_[[0, 1]]

@@ -48,7 +48,7 @@ class TrainingInput:
     The controls need two more things, row for row with ``trials``. ``as_read`` holds the signals
     before any option chose or prepared them, and is None where none did. ``columns`` holds what the
     files say of each trial beside its label, nuisances and features: as text, which is blank where
-    a value is missing, or as numbers.
+    a value is missing, or as numbers. ``places`` says where each trial lies in its file.
     """
 
     trials: Trials
@@ -56,6 +56,7 @@ class TrainingInput:
     summary: list[str]
     as_read: Trials | None = None
     columns: Mapping[str, np.ndarray] = field(default_factory=dict)
+    places: Mapping[str, np.ndarray] = field(default_factory=dict)
 
 
 def read_training(path: Path, options: InputOptions) -> TrainingInput:
@@ -119,8 +120,9 @@ def training_input(
         name: np.concatenate([f.columns.get(name, np.full(len(f.trials), "")) for f in files])
         for name in dict.fromkeys(name for file in files for name in file.columns)
     }
+    places = {name: np.concatenate([f.places[name] for f in files]) for name in files[0].places}
     summary = describe_training(f"Read {path} as {form}.", trials, spec, sources)
-    return TrainingInput(trials, spec, summary, _as_read(files, trials), columns)
+    return TrainingInput(trials, spec, summary, _as_read(files, trials), columns, places)
 
 
 def sheet_files(path: Path, options: InputOptions) -> list[FileTrials]:

@@ -16,6 +16,7 @@ from autobayes.data.recorded import Recorded
 from autobayes.data.trials import Trials, levels_of
 from autobayes.datasets.source import Part
 from autobayes.errors import UserError
+from autobayes.evaluation.predictions import READING, STORED_FILE, TABLE_FILE
 from autobayes.evaluation.verdict import Verdict
 from autobayes.files import copy_file, remove_scratch, write_text
 from autobayes.model.core import Model
@@ -26,7 +27,7 @@ from autobayes.workflow.earlier import adopt_earlier
 from autobayes.workflow.run import Run
 from autobayes.workflow.stage import Call, with_needs
 from autobayes.workflow.stages.data import TRIAL_FILES
-from autobayes.workflow.stages.evaluation import RECORDED, verdict
+from autobayes.workflow.stages.evaluation import RECORDED, predictions, verdict
 from autobayes.workflow.stages.final import final_model
 from autobayes.workflow.stages.report import html_report, results_of, summaries
 
@@ -37,6 +38,7 @@ _MODEL, _REPORT, _VERDICT = Path("model"), Path("report.html"), Path("verdict.js
 # With one path in each folder that a fit writes to beside the stages' own.
 _OWN_FILES = [
     *(CONFIG, _REPORT, _VERDICT, _MODEL / "model.json", _MODEL / "model.npz"),
+    *map(Path, (STORED_FILE, TABLE_FILE)),
     *(_INPUT / name for name in (*TRIAL_FILES, RECORDED)),
     *(RESULTS / name / DATASET / "-" for name in ("figures", "logs")),
 ]
@@ -108,11 +110,16 @@ def store_input(trials: Trials, recorded: Recorded, values: Mapping[str, Any], o
 
 
 def publish(dataset: Job, spec: InputSpec, origin: str) -> None:
-    """Put the report, the verdict and the model, which now knows how to read data, at the top."""
+    """Put the results of the main protocol at the top, with the model, which can now read data."""
+    main = dataset.at(protocol=results_of(dataset).main_protocol)
+    held_out = store.load(Path(predictions(main).out, STORED_FILE))
+    settings = {**held_out.settings, **spec.model_dump(mode="json", include=READING)}
     model = Model.load(final_model(dataset).out)
     with ownership.making(_VERDICT, {}):
         copy_file(html_report(dataset).result, _REPORT)
-        copy_file(verdict(dataset, protocol=results_of(dataset).main_protocol).result, _VERDICT)
+        copy_file(predictions(main).result, Path(TABLE_FILE))
+        store.save(replace(held_out, settings=settings), Path(STORED_FILE), compress=True)
+        copy_file(verdict(main).result, _VERDICT)
     with ownership.making(_MODEL, {}):
         status = Verdict.load(_VERDICT.parent).status
         replace(model, spec=spec, origin=origin, status=status).save(Path())

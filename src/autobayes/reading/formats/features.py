@@ -8,6 +8,7 @@ import numpy as np
 
 from autobayes.errors import UserError
 from autobayes.reading.channels import (
+    UNUSED,
     check_present,
     find_channels,
     lacking,
@@ -43,11 +44,7 @@ def read_features(table: Table, options: InputOptions) -> Recording:
     reasons = {n: _why_no_feature(table, n, labels, people) for n in others if n not in chosen}
     features = chosen or [name for name in reasons if not reasons[name]]
     reasons |= dict.fromkeys(ignored, "under `ignore`")
-    columns = {
-        name: table.numbers(name) if table.is_parsed(name) else table.texts(name)
-        for name in reasons
-        if reasons[name]
-    }
+    columns = _columns(table, [name for name in reasons if reasons[name]])
     reasons = {n: reasons[n] or "not under `channels`" for n in reasons if n not in features}
     notes = left_out_notes(
         "Columns", reasons | {"": "no name"} if not table.layout.names[0] else reasons
@@ -76,6 +73,9 @@ def read_known_features(table: Table, spec: InputSpec) -> Recording:
     names = names or lacking(others, spec.nuisances)
     if not names:
         raise UserError(f"{path} has no column of measurements. Add the model's {spec.shape[0]}.")
+    unused = _columns(table, lacking(others, names))
+    recording = replace(recording, events=recording.events.with_columns(unused, None, {}))
+    recording = recording.noting(*left_out_notes("Columns", dict.fromkeys(unused, UNUSED)))
     recording = _with_features(recording, table, names)
     above, last = np.nan_to_num(recording.x[:-1], posinf=0, neginf=0), recording.x[-1]
     # In one column, or among rows of zeros, a real trial could be the others' sum by chance.
@@ -84,6 +84,10 @@ def read_known_features(table: Table, spec: InputSpec) -> Recording:
     if telling and not events.name[-1] and np.allclose(above.sum(axis=0), last, 1e-4, 0):
         events.flaw[-1], events.nuisances["subject"][-1] = "row of totals", ""
     return recording
+
+
+def _columns(table: Table, names: Sequence[str]) -> dict[str, np.ndarray]:
+    return {n: table.numbers(n) if table.is_parsed(n) else table.texts(n) for n in names}
 
 
 def _with_roles(

@@ -1,6 +1,7 @@
 """From a protocol's folds to its scores, its controls and its verdict."""
 
 from pathlib import Path
+from typing import Any
 
 from autobayes.files import file_hash
 from autobayes.pipeline.member import COMBINING, FITTING
@@ -14,6 +15,10 @@ from autobayes.workflow.stages.search import search_summary
 # Beside trials that `fit` has stored: what the controls may see of the user's files.
 RECORDED = "recorded.npz"
 _SCORES = ("scores.csv", "subjects.csv", "confusion.csv", "classes.csv")
+_COMPARED = (
+    *("data", "split", "alignment", "signal_profile", "nuisances"),
+    *("models", "search", "views", "baselines"),
+)
 _CURVES = ("adaptation.csv", "adaptation_by_subject.csv")
 
 
@@ -71,11 +76,21 @@ def physiology(job: Job) -> Given:
 @stage("evaluation.controls.stage:write_controls", PROTOCOL, "controls.csv", cost=FITTING)
 def controls(job: Job) -> Given:
     """Score the controls, and the ensemble as adjusted for each."""
-    stored = getattr(job.study.data, "trials", None)
-    if not (stored and Path(stored, RECORDED).is_file()):
-        return over_folds(job, labels=job.labels())
-    recorded = Path(stored, RECORDED)
-    return over_folds(job, labels=job.labels(), recorded=recorded, reruns_with=file_hash(recorded))
+    return over_folds(job, labels=job.labels(), **_recorded(job))
+
+
+@stage("evaluation.predictions:write_predictions", PROTOCOL, "predictions.csv", cost=COMBINING)
+def predictions(job: Job) -> Given:
+    """List what the ensemble said of each test trial, with the settings that ``compare`` names."""
+    study = job.study
+    settings = {
+        **job.labels(),
+        **{key: getattr(study, key) for key in _COMPARED},
+        "seed": job.run.config.seed,
+        "refit": study.refit[job.protocol],
+        "training": study.base_recipes[job.protocol] if study.plans and not study.search else None,
+    }
+    return over_folds(job, n_repeats=study.split.repeats, settings=settings, **_recorded(job))
 
 
 @stage("evaluation.adaptation:write_fold", FOLD + "/adaptation.json", cost=FITTING)
@@ -125,8 +140,17 @@ def experiments(job: Job) -> list[Call]:
 def evaluations(job: Job) -> list[Call]:
     """Return all that is made of a protocol's folds. A stage that is listed here is run."""
     # The paper's split does not test trials in the order of time.
-    stages = [score, importance, physiology, controls, verdict] + [live] * (job.protocol != "paper")
+    stages = [score, predictions, importance, physiology, controls, verdict] + [live] * (
+        job.protocol != "paper"
+    )
     return [each(job) for each in stages] + experiments(job)
+
+
+def _recorded(job: Job) -> dict[str, Any]:
+    stored = getattr(job.study.data, "trials", None)
+    if not (stored and (file := Path(stored, RECORDED)).is_file()):
+        return {}
+    return {"recorded": file, "reruns_with": file_hash(file)}
 
 
 def _adaptations(job: Job) -> list[Call]:
