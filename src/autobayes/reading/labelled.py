@@ -146,7 +146,9 @@ def labelled_trials(recording: Recording, row: Row, options: InputOptions) -> Fi
         peak_to_peak_limit=recording.peak_to_peak_limit,
     )
     as_read = _as_read(whole, recording, trials, options)
-    usable, places = recording.events.usable, places_of(recording.events, row.name)
+    # A study in one file does not name its recordings after it, so that the file may be renamed.
+    file = row.name if row.subject or row.file.name in row.name else row.file.name
+    usable, places = recording.events.usable, places_of(recording.events, file)
     places = {name: values[usable] for name, values in places.items()}
     return FileTrials(trials, source, classes, windows, offsets, as_read, kept.columns, places)
 

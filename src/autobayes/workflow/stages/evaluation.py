@@ -139,10 +139,9 @@ def experiments(job: Job) -> list[Call]:
 
 def evaluations(job: Job) -> list[Call]:
     """Return all that is made of a protocol's folds. A stage that is listed here is run."""
+    stages = [score, predictions, importance, physiology, controls, verdict]
     # The paper's split does not test trials in the order of time.
-    stages = [score, predictions, importance, physiology, controls, verdict] + [live] * (
-        job.protocol != "paper"
-    )
+    stages += [live] * (job.protocol != "paper")
     return [each(job) for each in stages] + experiments(job)
 
 
