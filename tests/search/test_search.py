@@ -106,7 +106,7 @@ def test_the_workflow_searches_reports_and_makes_a_final_model(tmp_path):
     snakemake(tmp_path, *targets, config=config)
     assert (tmp_path / "results/mine/final/model/model.npz").is_file()
     page = (tmp_path / "results/report.html").read_text(encoding="utf-8")
-    for text in ("Which edges went with better scores", "S→Z", "Xyz-zs"):
+    for text in ("Which edges went with better scores", "S-&gt;Z", "Xyz-zs"):
         assert text in page
     assert "Nothing to be done" in snakemake(tmp_path, *targets, "--dry-run", config=config).stdout
     defaults = snakemake(tmp_path, "--dry-run", config=config | {"search": {}}).stdout
