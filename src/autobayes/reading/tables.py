@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -187,14 +187,16 @@ def read_rows(
     texts = [n for n in range(layout.width) if is_text("".join(layout.names[n : n + 1]))]
     layout = replace(layout, numeric=[n for n in layout.numeric if n not in texts])
     first, restarts = len(layout.above) + 1, []
-    start = sum(len(line) + 1 for line in islice(lines_of(text), first - 1))
+    stream = io.BytesIO(text.encode())
+    del text
+    start = len(b"".join(islice(stream, first - 1)))
     # Most files are regular, and pandas reads those as they stand.
     with suppress(ValueError, IndexError):
-        frame = _frame(text, start, layout, layout.width, texts)
+        frame = _frame(stream, layout, layout.width, texts, low_memory=True)
         numeric = frame[layout.numeric]
         if all(kind.kind in "iuf" for kind in numeric.dtypes) and numeric.iloc[:, -1].notna().all():
             return Table(path, layout, frame.set_axis(frame.index + first))
-    lines = dict(enumerate(text[start:-1].split("\n"), first))
+    lines = dict(enumerate(stream.getvalue()[start:-1].decode().split("\n"), first))
     if wanted is None:
         lines, restarts = _samples(path, lines, layout)
     else:
@@ -202,7 +204,10 @@ def read_rows(
     split_at = None if layout.separator == " " else layout.separator
     width = max([layout.width, *(len(line.split(split_at)) for line in lines.values())])
     with parsing(path, "a table", "Check its quotes."):
-        frame = _frame("\n".join(lines.values()), 0, layout, width, texts)
+        # Unless all rows are parsed at once, a column with a slip is of mixed type.
+        frame = _frame(
+            io.BytesIO("\n".join(lines.values()).encode()), layout, width, texts, low_memory=False
+        )
         return Table(path, layout, frame.set_axis(list(lines)), restarts)
 
 
@@ -220,11 +225,9 @@ def _text(path: Path, most_bytes: int) -> str:
     return text
 
 
-def _frame(text: str, start: int, layout: Layout, width: int, texts: list[int]) -> Any:
+def _frame(stream: IO, layout: Layout, width: int, texts: list[int], low_memory: bool) -> Any:
     import pandas as pd
 
-    stream = io.BytesIO(text.encode())
-    stream.seek(len(text[:start].encode()))
     with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
         frame = pd.read_csv(
             stream,
@@ -236,8 +239,7 @@ def _frame(text: str, start: int, layout: Layout, width: int, texts: list[int]) 
             na_values={n: [""] if n in texts else MISSING_SPELLINGS for n in range(width)},
             skipinitialspace=True,
             skip_blank_lines=False,
-            # Unless all rows are parsed at once, a column with a slip is of mixed type.
-            low_memory=bool(start),
+            low_memory=low_memory,
         )
     # pandas makes an index of the cells by which a first row is too long.
     if not isinstance(frame.index, pd.RangeIndex) or frame.index.start:
