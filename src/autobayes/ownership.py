@@ -180,6 +180,27 @@ def replacing_model(folder: Path, origin: str, overwrite: bool) -> Iterator[None
             yield
 
 
+@contextmanager
+def replacing(
+    result: Path, others: Iterable[Path], command: str, overwrite: bool
+) -> Iterator[None]:
+    """Let the block write ``result``, and ``others`` beside it, for a command that is no study.
+
+    Only what the same command wrote there before is replaced, and only with ``overwrite``. It goes
+    first, so that a block that fails leaves nothing old beside anything new.
+    """
+    with locked(result.parent):
+        own = files_of(result) if receipt_of(result).get("command") == command else []
+        refuse_foreign(paths := [result, *others, *own], result.parent)
+        if taken := [path for path in paths if path.exists() and path not in own]:
+            raise UserError(f"{taken[0]} belongs to a study or a model. Choose another --out.")
+        if result.exists() and not overwrite:
+            raise UserError(f"{result} exists. Choose another --out, or add --overwrite.")
+        _delete(result, receipt_of(result)["files"] if own else [])
+        with making(result, {"command": command}):
+            yield
+
+
 def check_output(out: Path, read: Iterable[Path], overwrite: bool) -> None:
     """Refuse a file ``out`` that would replace something unasked, or anything that is ``read``.
 

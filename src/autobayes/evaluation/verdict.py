@@ -120,6 +120,7 @@ class Verdict:
             of ``balanced_accuracy``, and is above chance by a paired test.
         ranges: A measurement's balanced accuracy as low, middle or high, beside ``ranges_chance``.
             Its controls are in those terms.
+        promised: For a fitted model on another study, its score in its own study.
     """
 
     status: Status
@@ -163,6 +164,7 @@ class Verdict:
     agreement: Agreement | None = None
     ranges: Score | None = None
     ranges_chance: float | None = None
+    promised: Score | None = None
 
     @classmethod
     def of(

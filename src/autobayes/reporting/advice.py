@@ -12,6 +12,7 @@ _SEES = {
     "time": "time",
     "subject": "who the person is",
     "recording": "the recording",
+    "confounds": "confounds",
 }
 _IF_CONFOUNDED = {
     "eyes": "fit again with --band 8 30, which removes the slow waves of the eyes. If you have, or "
@@ -32,6 +33,7 @@ _IF_CONFOUNDED = {
     "it is a real signal, it is all that the decoder needs.",
 }
 _IF_UNCHECKED = {
+    "confounds": "evaluate on three people or more. This score speaks only for those who are here.",
     "eyes": "if you have unfiltered files with EOG or frontal channels, fit again on those. The "
     "control sees what --ignore and --band take away.",
     "mains": "fit again on longer trials, and give their sampling rate.",

@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from autobayes.datasets.manifest import FORMAT_VERSION as MANIFEST_VERSION
 from autobayes.files import read_json, write_text
@@ -25,7 +25,7 @@ from autobayes.reporting.versions import versions
 from autobayes.version import __version__
 
 # Each protocol's charts, by their names in the template and under figures/.
-_CHARTS: dict[str, Callable[[DatasetResults, str], Chart | None]] = {
+CHARTS: dict[str, Callable[[DatasetResults, str], Chart | None]] = {
     "controls": charts.controls,
     "live": live.decisions,
     "models": charts.across_models,
@@ -60,13 +60,10 @@ def write_report(
     out: Path,
 ) -> None:
     """Render the report. ``pictures`` are each data set's figures of hierarchical networks."""
-    environment = Environment(
-        loader=PackageLoader("autobayes.reporting", "."), autoescape=True, undefined=StrictUndefined
-    )
     scored = any(results.protocols for results in datasets)
     beside_paper = any((results.name,) in published(1, "dataset") for results in datasets)
-    software, gallery = {"autobayes": __version__} | versions(), Gallery(out.with_name("figures"))
-    page = environment.get_template("report.html.j2").render(
+    software, gallery = software_versions(), Gallery(out.with_name("figures"))
+    page = template("report").render(
         title=datasets[0].title if len(datasets) == 1 else "",
         datasets=[
             _section(results, pictures.get(results.name, []), experiments, software, gallery)
@@ -84,6 +81,18 @@ def write_report(
         versions=software,
     )
     write_text(out, page)
+
+
+def template(name: str) -> Template:
+    """Return a page's template, in which users' text stays text."""
+    loader = PackageLoader("autobayes.reporting", ".")
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    return environment.get_template(f"{name}.html.j2")
+
+
+def software_versions() -> dict[str, str]:
+    """Return our own version, and those of the libraries."""
+    return {"autobayes": __version__} | versions()
 
 
 def _section(
@@ -124,7 +133,7 @@ def _protocol(
         ],
     } | {
         name: gallery.chart(f"{results.name}/{protocol}/{name}", draw(results, protocol))
-        for name, draw in _CHARTS.items()
+        for name, draw in CHARTS.items()
     }
 
 

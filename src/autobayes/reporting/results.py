@@ -37,6 +37,16 @@ class DatasetResults:
     n_folds: dict[str, int] = field(default_factory=dict)
     refit: dict[str, bool] = field(default_factory=dict)
 
+    @classmethod
+    def in_memory(
+        cls, title: str, trials: Trials, scores: "Scores", found: Verdict
+    ) -> "DatasetResults":
+        """Wrap one protocol's results, for the charts that read no file."""
+        protocol = found.protocol
+        results = cls(title, title, "", "", "", "", (protocol,), Path(), Path())
+        vars(results).update(trials=trials, scores={protocol: scores}, verdicts={protocol: found})
+        return results
+
     @cached_property
     def trials(self) -> Trials:
         """The trials, mapped and not read."""

@@ -163,7 +163,7 @@ def _classes(found: Verdict, scores: "Scores") -> Section:
     unit = "the person" if found.interval_over == "people" else "a stretch of time"
     sentences = [
         f"The AUC is {found.auc:.2f}." if found.auc else "",
-        f"Against chance, {_p(found.p_value or 0)}, with {unit} as the unit.",
+        f"Against chance, {p_text(found.p_value or 0)}, with {unit} as the unit.",
     ]
     return Section("The score in detail", figures, [" ".join(sentences).strip()])
 
@@ -180,7 +180,7 @@ def _comparisons(scores: "Scores") -> Section:
     over_a = {f"{m.name} {less} A": m.against["a"] for m in graphs if "a" in m.against}
     differing = {label: lead for label, lead in over_a.items() if lead.p_holm < SIGNIFICANT}
     figures = [
-        Figure(label, lead.score, f"corrected {_p(lead.p_holm)}" * bool(lead.score.low), True)
+        Figure(label, lead.score, f"corrected {p_text(lead.p_holm)}" * bool(lead.score.low), True)
         for label, lead in (leads | differing).items()
         if lead
     ]
@@ -259,23 +259,27 @@ def _protocols(results: DatasetResults) -> Section:
     figures = []
     for protocol, found in results.verdicts.items():
         if found is not main:
-            # The two scores' margins, as if they were independent.
             apart = found.score.value - main.score.value
-            margins = found.score.value - (found.low or 0), (main.high or 1) - main.score.value
-            clear = (
-                main.test_subjects == "unseen"
-                and not main.agreement
-                and apart > math.hypot(*margins)
-            )
+            clear = main.test_subjects == "unseen" and not main.agreement and apart > 0
+            clear = clear and clearly_apart(found.score, main.score)
             remark = f"flatters by {shown(Score(apart))} points" * clear
             label = labels.get(protocol) if found.test_subjects == "seen" else None
             figures.append(Figure(label or f"New people, under {protocol}", found.score, remark))
     return Section("Other protocols", figures)
 
 
+def clearly_apart(one: Score, other: Score) -> bool:
+    """Tell whether two scores differ by more than their margins, as if they were independent."""
+    lower, upper = sorted((one, other), key=lambda score: score.value)
+    if lower.high is None or upper.low is None:
+        return False
+    return upper.value - lower.value > math.hypot(lower.high - lower.value, upper.value - upper.low)
+
+
 def _people(n: int) -> str:
     return "people" if n > 1 else "person"
 
 
-def _p(value: float) -> str:
+def p_text(value: float) -> str:
+    """Return a p value as a reader expects it."""
     return "p < 0.001" if value < 0.001 else f"p = {value:.3g}"
