@@ -1,0 +1,1 @@
+"""Context: what a trial's neighbours in time add to its own posterior."""
