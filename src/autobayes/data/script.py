@@ -6,7 +6,9 @@ import numpy as np
 
 from autobayes.data.bouts import codes_of
 from autobayes.data.design import group_means
+from autobayes.data.scaling import groups_of
 from autobayes.data.timeline import Timeline, changes
+from autobayes.data.trials import Trials
 
 # People share an order if they agree on this much of what chance leaves open.
 _SHARED = 0.5
@@ -15,7 +17,7 @@ _PLACES = 200
 _IRREGULAR = 0.75
 # In trials. Shorter bouts are those of cues.
 _LASTING = 3
-_FEWEST_PEOPLE = 3
+FEWEST_PEOPLE = 3
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Script:
 
     @classmethod
     def of(cls, timeline: Timeline, labels: np.ndarray, people: np.ndarray) -> "Script":
-        """Judge by each trial's label and person. A person's recordings must follow each other."""
+        """Judge by each trial's state and person. A person's recordings must follow each other."""
         y, person = codes_of(labels[timeline.rows]), codes_of(people[timeline.rows])
         bouts, stretches = timeline.bouts(labels), timeline.breaks.cumsum()
         first, lengths = changes(bouts), np.bincount(bouts)
@@ -47,8 +49,21 @@ class Script:
             hints += [(_counted(owner), label, owner), (np.roll(label, 1), label, owner)]
         alone = np.bincount(stretches[first])[stretches] == 1
         shared = any(_agreement(*hint) > _SHARED for hint in hints) or 2 * alone.mean() > 1
-        compared = person.max() + 1 >= _FEWEST_PEOPLE
+        compared = person.max() + 1 >= FEWEST_PEOPLE
         return cls(bool(shared), bool(compared and lasting and irregular and not shared))
+
+
+def states_of(trials: Trials) -> np.ndarray:
+    """Return what lasts through a bout: the class, or a value's side of its person's median.
+
+    Such bouts of a measurement start and end at one level, so in any order they join up.
+    """
+    if trials.values is None:
+        return trials.y
+    states = np.zeros(len(trials), dtype=np.int64)
+    for rows in groups_of(codes_of(trials.subject)):
+        states[rows] = trials.values[rows] > np.median(trials.values[rows])
+    return states
 
 
 def _counted(groups: np.ndarray) -> np.ndarray:

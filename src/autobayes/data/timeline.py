@@ -38,8 +38,9 @@ class Timeline:
 
     @classmethod
     def of_trials(cls, trials: Trials, rows: np.ndarray) -> "Timeline":
-        """Order some rows of a study."""
-        return cls.of(rows, recordings_of(trials), trials.onset)
+        """Order some rows of a study, person by person."""
+        onset = np.full(len(trials), np.nan) if trials.onset is None else trials.onset
+        return cls.of(rows, codes_of(trials.subject) * len(trials) + recordings_of(trials), onset)
 
     @classmethod
     def end_to_end(cls, rows: np.ndarray, groups: np.ndarray, step: float) -> "Timeline":

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from autobayes.data.logits import centred_logs, log_softmax
+from autobayes.data.target import Target
 from autobayes.data.timeline import LONG_GAP, Timeline
 from autobayes.learners.linear.lda import Linear
 
@@ -30,16 +31,23 @@ class Context:
 
     Attributes:
         step: The seconds from one training trial to the next.
+        targets: For ``none`` and each of those forms, what its posterior stands for. A
+            measurement's intervals are calibrated for each form by itself.
         scripted: Whether the training people shared an order, which was kept from the stackers.
     """
 
     step: float
     stackers: Mapping[str, Linear]
+    targets: Mapping[str, Target]
     scripted: bool
 
     def form(self, asked: str) -> str:
         """Return the form that stands in for one: itself if it gained, or else a narrower one."""
-        return max({"none", *self.stackers} & {*FORMS[: FORMS.index(asked) + 1]}, key=FORMS.index)
+        return [form for form in FORMS[: FORMS.index(asked) + 1] if form in self.targets][-1]
+
+    def target(self, form: str) -> Target:
+        """Return what decodes a form's posterior."""
+        return self.targets[self.form(form)]
 
     def __call__(self, posterior: np.ndarray, timeline: Timeline, form: str) -> np.ndarray:
         """Return the (trials, outcomes) posterior, with context in the rows of ``timeline``."""

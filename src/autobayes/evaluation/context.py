@@ -1,0 +1,127 @@
+"""What context gains on the test side, scored so that an experiment's script cannot help."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from autobayes import store
+from autobayes.data.script import Script, states_of
+from autobayes.data.target import Measurement
+from autobayes.data.timeline import Timeline, changes
+from autobayes.data.trials import Trials
+from autobayes.evaluation.cases import Cases
+from autobayes.evaluation.records import Record
+from autobayes.model.context.fitting import fit_context
+from autobayes.model.context.stacker import FORMS, Context
+from autobayes.model.fold import Fold
+
+
+@dataclass(frozen=True)
+class ContextScores:
+    """A protocol's results with context. They are empty where it has none.
+
+    Attributes:
+        verdict: What ``verdict.json`` holds under ``context``.
+        contexts: Each fold's.
+        timeline: The test trials as they were scored.
+        said: For each form, the predicted label of each row of ``timeline``.
+    """
+
+    verdict: Record | None = None
+    contexts: Sequence[Context] = ()
+    timeline: Timeline | None = None
+    said: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        cases: Cases,
+        posteriors: Sequence[np.ndarray],
+        contexts: Sequence[Context | None],
+        seed: int = 0,
+    ) -> "ContextScores":
+        """Score each fold's context, given its posterior of single windows for every trial.
+
+        There is nothing to score unless most folds kept a form, and single windows beat chance.
+        """
+        trials, fitted = cases.trials, [context for context in contexts if context]
+        tested = Timeline.of_trials(trials, np.unique(cases.row))
+        n_kept = sum(bool(context.stackers) for context in fitted)
+        if len(fitted) < len(contexts) or 2 * n_kept <= len(fitted) or cases.by_person:
+            return cls()
+        states = states_of(trials)
+        scripted = Script.of(tested, states, cases.person).shared or any(c.scripted for c in fitted)
+        folds, timelines = [], []
+        for rows, posterior, context in zip(cases.rows, posteriors, fitted, strict=True):
+            own = Timeline.of_trials(trials, rows)
+            timelines.append(own.shuffled(states, cases.person, seed) if scripted else own)
+            folds.append(_answers(context, posterior, timelines[-1], trials.labels))
+        rows, gaps = (np.concatenate(part) for part in zip(*map(astuple, timelines), strict=True))
+        timeline, cases = Timeline(rows, gaps), replace(cases, rows=[t.rows for t in timelines])
+        answers, covered = (
+            {form: np.concatenate([fold[form][n] for fold in folds]) for form in FORMS}
+            for n in range(2)
+        )
+        single, target = cases.score(answers["none"]), cases.target
+        if not (single.above_chance and tested.step):
+            return cls()
+        measured = isinstance(target, Measurement)
+        said = {form: each if measured else target.decode(each) for form, each in answers.items()}
+        verdict: Record = {}
+        for form in ("both", "past"):
+            found = cases.score(answers[form])
+            score, gain = found.score, found.merit - single.merit
+            entry = {target.metric.name: score.value, "low": score.low, "high": score.high}
+            if measured:
+                entry = score.columns("mae") | {"coverage": float(covered[form].mean())}
+            else:
+                entry |= agreement(timeline.breaks, cases.y, said[form])
+            verdict[form] = entry | gain.columns("gain") | {"scripted": scripted}
+        if not measured:
+            verdict["past"]["added_delay"] = _added_delay(timeline, trials.y, said)
+        return cls(verdict | {"scripted": scripted}, fitted, timeline, said)
+
+
+def write_context(trials: Trials, folds: list[Fold], seed: int, out: Path) -> None:
+    """Fit each fold's context, score it, and store the ``ContextScores``."""
+    ensembles = [fold.posteriors("ensemble") for fold in folds]
+    splits = [fold.split for fold in folds]
+    contexts = [fit_context(trials, *each, seed) for each in zip(splits, ensembles, strict=True)]
+    posteriors = [ensemble.task for ensemble in ensembles]
+    store.save(ContextScores.of(Cases.of(trials, splits), posteriors, contexts, seed), out, True)
+
+
+def agreement(breaks: np.ndarray, y: np.ndarray, said: np.ndarray) -> Record:
+    """Return Cohen's kappa and the changes of class, of labels in the order of time."""
+    chance = np.bincount(y, minlength=said.max() + 1)[said].mean() / len(y)
+    predicted, true = (int(np.sum(changes(each) & ~breaks)) for each in (said, y))
+    kappa = (np.mean(said == y) - chance) / (1 - chance) if chance < 1 else None
+    return {"kappa": kappa and float(kappa), "changes": predicted, "true_changes": true}
+
+
+def _answers(
+    context: Context, posterior: np.ndarray, timeline: Timeline, labels: np.ndarray
+) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """Return each form's answers along the timeline, and a mask of the labels in its intervals."""
+    found, truth = {}, labels[timeline.rows]
+    for form in FORMS:
+        target, own = context.target(form), context(posterior, timeline, form)[timeline.rows]
+        low, high = target.interval(own).T if isinstance(target, Measurement) else (truth, truth)
+        found[form] = target.answer(own), (low <= truth) & (truth <= high)
+    return found
+
+
+def _added_delay(timeline: Timeline, y: np.ndarray, said: Mapping[str, np.ndarray]) -> float | None:
+    """Return the mean seconds by which ``past`` is first right later than single windows are.
+
+    That is after the changes of class that both of them catch.
+    """
+    starts, places = np.flatnonzero(changes(timeline.bouts(y))), np.arange(len(timeline.rows))
+    alone, past = (
+        np.fmin.reduceat(np.where(said[form] == y[timeline.rows], places, np.nan), starts)
+        for form in ("none", "past")
+    )
+    later = (past - alone)[~timeline.breaks[starts] & np.isfinite(past + alone)]
+    return float(later.mean() * timeline.step) if len(later) else None

@@ -1,0 +1,144 @@
+"""Learns context from a fold's out-of-fold posteriors, and keeps a form only if it gains.
+
+Where the labels' order is natural, each outcome may draw on the neighbours' scores for all the
+others. Anywhere else the order is the experimenter's. There an outcome draws only on its own
+scores, with the same weights for all, and these are learnt on shuffled bouts.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from autobayes.data.bouts import codes_of
+from autobayes.data.design import is_between_people
+from autobayes.data.logits import fit_inverse_temperature, log_softmax
+from autobayes.data.posteriors import Posteriors
+from autobayes.data.scaling import groups_of, sample_rows
+from autobayes.data.script import FEWEST_PEOPLE, Script, states_of
+from autobayes.data.selection import class_balance
+from autobayes.data.splits import Split
+from autobayes.data.target import Measurement, Target
+from autobayes.data.timeline import Timeline
+from autobayes.data.trials import Trials
+from autobayes.learners.linear.lda import Linear
+from autobayes.learners.linear.logistic import fit_logistic
+from autobayes.model.context.stacker import SPANS, Context, features
+
+_FOLDS, _STRETCHES = 3, 9
+# Neighbouring trials say much the same, so a sample of this many serves.
+_MOST_ROWS, _MOST_PAIRS = 4500, 16_000
+_INVERSE_PENALTY = 0.05
+# One trial in this many is also shown as if its person had held one label throughout. Otherwise
+# the stacker would count on every recording to hold all labels, and erase one that does not.
+_HELD = 4
+# A measurement's scores are read as this many cosines over its bins, or blurred by this many bins.
+_COSINES, _BLUR = 6, 1.5
+
+
+def fit_context(trials: Trials, split: Split, ensemble: Posteriors, seed: int) -> Context | None:
+    """Return a fold's context. There is none without times, or with one label per person."""
+    target, people = Target.of(trials, split.known), codes_of(split.people(trials))
+    recorded = Timeline.of_trials(trials, ensemble.held_out(split))
+    if not recorded.step or is_between_people(trials.labels, trials.subject):
+        return None
+    states, y = states_of(trials), target.binned(trials).y
+    script = Script.of(recorded, states, people)
+    timeline = recorded if script.natural else recorded.shuffled(states, people, seed)
+    rows, x = timeline.rows, _features(ensemble.task, timeline, len(trials))
+    most = _MOST_ROWS // len(target.classes)
+    sample = np.concatenate([sample_rows(rows[own], most) for own in groups_of(y[rows])])
+    taught, examples, learner = sample, x[sample], _each_from_all
+    if not script.natural:
+        held = recorded.shuffled(states, people * len(trials) + states, seed)
+        taught = np.r_[sample, sample[::_HELD]]
+        examples = np.r_[examples, _features(ensemble.task, held, len(trials))[sample[::_HELD]]]
+        learner = _each_from_itself
+    units = people.copy()
+    if len(np.unique(people[rows])) < FEWEST_PEOPLE:
+        units[recorded.rows] = np.arange(len(rows)) * _STRETCHES // len(rows)
+    units[rows] = codes_of(units[rows])
+    folds, single = units % _FOLDS, ensemble.task[rows]
+    if any(len(np.unique(y[taught[folds[taught] != fold]])) < 2 for fold in range(_FOLDS)):
+        return None
+    stackers, targets = {}, {"none": target}
+    for form, n_blocks in ("past", 1 + len(SPANS)), ("both", 1 + 2 * len(SPANS)):
+        width, fits = n_blocks * x.shape[1] // (1 + 2 * len(SPANS)), []
+        logits = np.zeros_like(ensemble.task)
+        for fold in range(_FOLDS):
+            kept, out = folds[taught] != fold, rows[folds[rows] == fold]
+            soft, weights = target.encode(trials.labels[taught[kept]]), class_balance(y[taught[kept]])
+            fits.append(learner(examples[kept, :width], soft, weights, target))
+            logits[out] = fits[-1](x[out, :width])
+        (factor,), _ = fit_inverse_temperature(
+            logits[None, sample], y[sample], class_balance(y[sample])
+        )
+        posterior = np.exp(log_softmax(factor * logits[rows]))
+        if _gains(target, trials.labels[rows], y[rows], units[rows], single, posterior):
+            # The mean of the inner folds' stackers takes the place of one more fit.
+            coef, intercept = zip(*((fit.coef, fit.intercept) for fit in fits), strict=True)
+            stackers[form] = Linear(factor * np.mean(coef, 0), factor * np.mean(intercept, 0))
+            targets[form] = target
+            if isinstance(target, Measurement):
+                targets[form] = target.conformal(posterior, trials.labels[rows])
+    return Context(recorded.step, stackers, targets, script.shared)
+
+
+def _features(posterior: np.ndarray, timeline: Timeline, n_trials: int) -> np.ndarray:
+    """Return a row for each trial of the study, which is zero off the timeline."""
+    own = np.hstack([*features(posterior[timeline.rows], timeline.gaps / timeline.step)])
+    x = np.zeros((n_trials, own.shape[1]), own.dtype)
+    x[timeline.rows] = own
+    return x
+
+
+def _each_from_all(x: np.ndarray, soft: np.ndarray, weights: np.ndarray, target: Target) -> Linear:
+    """Fit a multinomial logistic regression on all features."""
+    n_outcomes = soft.shape[1]
+    basis = np.eye(n_outcomes, dtype=np.float32)
+    if isinstance(target, Measurement):
+        places = np.pi * (np.arange(n_outcomes) + 0.5) / n_outcomes
+        basis = np.cos(np.outer(places, 1 + np.arange(min(_COSINES, n_outcomes - 1))), dtype="f4")
+    fit = _standardised((x.reshape(-1, n_outcomes) @ basis).reshape(len(x), -1), soft, weights)
+    coef = basis @ fit.coef.reshape(-1, basis.shape[1], n_outcomes)
+    return replace(fit, coef=coef.reshape(-1, n_outcomes))
+
+
+def _each_from_itself(
+    x: np.ndarray, soft: np.ndarray, weights: np.ndarray, target: Target
+) -> Linear:
+    """Fit one weight for each kind of feature, by which the label outranks each other outcome."""
+    n_outcomes = soft.shape[1]
+    kernels = np.eye(n_outcomes, dtype=np.float32)[None]
+    if isinstance(target, Measurement):
+        blurred = replace(target, blur=_BLUR).encode(target.spans.mean(axis=1))
+        kernels = np.concatenate([kernels, [blurred.T]], dtype=np.float32)
+    # Each trial gives a pair for every outcome.
+    kept = sample_rows(np.arange(len(x)), _MOST_PAIRS // n_outcomes)
+    soft, weights = np.float32(soft[kept]), weights[kept]
+    own = np.hstack([x[kept].reshape(len(kept), -1, n_outcomes) @ kernel for kernel in kernels]).mT
+    leads = (soft[:, None] @ own - own).reshape(soft.size, -1)
+    # Half of the pairs are turned round, which makes two classes of them.
+    turned = np.random.default_rng(0).integers(2, size=soft.size)
+    leads[turned == 0] *= -1
+    fit = _standardised(leads, np.eye(2)[turned], (weights[:, None] * (1 - soft)).ravel())
+    factors = np.diff(fit.coef).reshape(len(kernels), -1)
+    coef = np.einsum("kf,kio->fio", factors, kernels).reshape(-1, n_outcomes)
+    return Linear(coef, np.zeros(n_outcomes, coef.dtype))
+
+
+def _standardised(x: np.ndarray, soft: np.ndarray, weights: np.ndarray) -> Linear:
+    scales = x.std(axis=0) + np.finfo(x.dtype).eps
+    fit = fit_logistic(x / scales, soft, weights, _INVERSE_PENALTY)
+    return replace(fit, coef=fit.coef / scales[:, None])
+
+
+def _gains(
+    target: Target, labels: np.ndarray, y: np.ndarray, units: np.ndarray, *posteriors: np.ndarray
+) -> bool:
+    """Tell whether the second posterior is better than the first, by over a standard error."""
+    before, after = (
+        np.abs(target.merits(labels, target.answer(each)) - target.metric.perfect)
+        for each in posteriors
+    )
+    gains = np.bincount(units, (before - after) * class_balance(y * target.metric.balanced))
+    return bool(gains.mean() > gains.std() / np.sqrt(len(gains) - 1))
