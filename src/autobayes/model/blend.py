@@ -73,11 +73,9 @@ def fit_blend(
 
 
 def _prior(members: Mapping[str, Posteriors]) -> np.ndarray:
-    """Give the graph models half. Those that are shown the same count as one."""
+    """Give each member an equal share. Graph models that are shown the same count as one."""
     families = [member.inputs or name for name, member in members.items()]
     prior = np.array([1 / families.count(family) for family in families])
-    graphs = np.array([bool(member.inputs) for member in members.values()])
-    prior /= np.where(graphs, prior[graphs].sum(), prior[~graphs].sum())
     return prior / prior.sum()
 
 
