@@ -24,6 +24,7 @@ from withholding import REST, faults, ours
 
 from autobayes.config.schema import Config
 from autobayes.data.bouts import in_recorded_order
+from autobayes.data.design import Design
 from autobayes.data.selection import class_balance
 from autobayes.data.splits import final_split
 from autobayes.data.trials import Trials
@@ -48,11 +49,11 @@ Patch = Callable[[], AbstractContextManager[Any]]
 
 
 def without_method(name: str) -> Callable[[Adapter], Adapter]:
-    """Return what takes a method out of an adapter's choice."""
+    """Return what takes a method out of an adapter's choice. Its name then stands for ``person``."""
 
     def change(a: Adapter) -> Adapter:
         tunings = [each for each in a.tunings if each.method != name]
-        return replace(a, tunings=tunings, methods={**a.methods, name: a.methods["person"]})
+        return replace(a, tunings=tunings, others={**a.others, name: a.hierarchy})
 
     return change
 
@@ -127,7 +128,9 @@ def gains(trials: Trials) -> dict[tuple[str, str], list[float]]:
         )
         known = {name: replace(each, cross_fitted=train) for name, each in posteriors.items()}
         inner = Fold.of(replace(split, train=train, validation=validation), known, ensemble)
-        fit = partial(fit_adapter, inner, trials, number, study.split.gap, (0, 1, 5))
+        fit = partial(
+            fit_adapter, inner, trials, Design.of(trials), number, study.split.gap, (0, 1, 5)
+        )
         whole = fit()
         variants: dict[str, tuple[Any, Patch]] = {"": (whole, nullcontext)}
         variants |= {part: (change(whole), nullcontext) for part, change in CHANGED.items()}

@@ -193,13 +193,9 @@ def test_tracking_gains_on_interleaved_classes_from_past_trials_alone(rhythms):
     assert np.mean([int(d.label) for d in made] == y[30:]) >= accuracy(mine, x[30:], y[30:]) - 0.1
 
 
-def test_tracking_is_refused_on_bouts_and_where_people_have_no_offset(quick):
+def test_tracking_is_refused_where_the_classes_come_in_bouts(quick):
     with pytest.raises(UserError, match="come in bouts"):
         quick.stream(0.4, track=True)
-    rng, y = np.random.default_rng(0), np.arange(100) % 2
-    people = [(4 * np.eye(2)[y] + rng.normal(0, 0.3, (100, 2)), y) for _ in range(6)]
-    with pytest.raises(UserError, match="did not help the 6 people"):
-        fitted(people).stream(1, track=True)
 
 
 @pytest.mark.parametrize("windows_per_trial", [1, 4])

@@ -128,8 +128,8 @@ def test_the_model_of_a_person_learns_from_predictions_that_are_out_of_fold(tmp_
     """The labels are noise, which trees can only learn by heart."""
     trials, seen = make_trials(n_subjects=8), []
     trials = replace(trials, y=np.random.default_rng(0).permutation(trials.y))
-    fit = Hierarchy.fit
-    monkeypatch.setattr(Hierarchy, "fit", lambda *data: seen.append(data) or fit(*data))
+    fit = Hierarchy.of
+    monkeypatch.setattr(Hierarchy, "of", lambda *data: seen.append(data) or fit(*data))
     config = CONFIG | {"models": ["A"], "baselines": ["extra_trees"], "views": []}
     config["adaptation"] = False
     Pipeline(tmp_path, trials, "cross_subject", **config).final()

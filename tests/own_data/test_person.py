@@ -11,6 +11,7 @@ from support import make_trials
 import autobayes
 from autobayes import store
 from autobayes.config.split import SplitSettings
+from autobayes.data.design import Design
 from autobayes.data.splits import make_splits
 from autobayes.data.trials import Trials
 from autobayes.errors import UserError
@@ -151,7 +152,7 @@ def test_test_people_change_neither_the_population_nor_the_choice_of_method(tmp_
         config = {"quick": True, "split": {"folds": 2}}
         folder = Pipeline(tmp_path / name, trials, "cross_subject", **config).split().fit().folder
         fold = Fold.open(folder / "repeat0/splits.npz", 0, folder / "repeat0/fold0")
-        adapter = fit_adapter(fold, trials, seed=0, gap=0)
+        adapter = fit_adapter(fold, trials, Design.of(trials), seed=0, gap=0)
         assert adapter.tunings
         store.save(adapter, folder / "adapter.npz")
         return fold.split, (folder / "adapter.npz").read_bytes()
@@ -166,11 +167,9 @@ def test_test_people_change_neither_the_population_nor_the_choice_of_method(tmp_
 def test_the_hierarchy_recovers_its_variances():
     rng = np.random.default_rng(0)
     subject, y = np.repeat(np.arange(150), 80), np.tile(np.arange(4), 3000)
-    effects = 3 * rng.normal(size=(150, 1, 2)) + 0.5 * rng.normal(size=(150, 4, 2))
+    effects = [3, 0.5] * rng.normal(size=(150, 4, 2))
     z = 5 * y[:, None] + effects[subject, y] + rng.normal(size=(len(y), 2))
-    hierarchy = Hierarchy.fit(z, y, subject, 4)
-    np.testing.assert_allclose(hierarchy.interaction, 0.25, rtol=0.25)
-    np.testing.assert_allclose(1 / np.linalg.eigvalsh(hierarchy.offset_precision), 9, rtol=0.3)
+    np.testing.assert_allclose(Hierarchy.of(z, y, subject, 4).interaction, [9, 0.3], rtol=0.2)
 
 
 def with_sessions(trials):

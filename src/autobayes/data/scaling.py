@@ -82,3 +82,13 @@ def groups_of(values: np.ndarray) -> list[np.ndarray]:
     """Return the positions of each distinct value, in their own order."""
     order = np.argsort(values, kind="stable")
     return np.split(order, np.flatnonzero(values[order[1:]] != values[order[:-1]]) + 1)
+
+
+def sample_groups(
+    order: np.ndarray, rows: np.ndarray, group: np.ndarray, most_groups: int, most_each: int
+) -> np.ndarray:
+    """Return some of ``rows`` from each of some groups. ``order`` lists all rows as they come."""
+    rows = order[np.isin(order, rows)]
+    groups = groups_of(group[rows])
+    drawn = (groups[n] for n in sample_rows(np.arange(len(groups)), most_groups))
+    return rows[np.sort(np.concatenate([sample_rows(own, most_each) for own in drawn]))]

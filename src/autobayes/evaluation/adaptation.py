@@ -62,7 +62,8 @@ def write_fold(
     design, records = Design.of(trials), list[Record]()
     most = max(*_BUDGETS, *(picks.examples_per_class if picks else ()))
     budgets = [budget for budget in BUDGETS if budget <= most]
-    if not design.one_bout and (adapter := fit_adapter(fold, trials, seed, gap, budgets)):
+    if not (design.one_bout or design.between_people):
+        adapter = fit_adapter(fold, trials, design, seed, gap, budgets)
         names, in_time = ("ensemble", *adapter.observer.features.scored), in_recorded_order(trials)
         tasks = {name: fold.posteriors(name).task for name in names}
         for subject in levels_of(trials.subject[fold.split.test]):

@@ -14,7 +14,6 @@ from autobayes.model.fold import Fold
 from autobayes.model.inputs import own_fingerprints
 from autobayes.model.monitor.core import Monitor
 from autobayes.model.person.fitting import fit_adapter
-from autobayes.model.person.halves import without_signals
 from autobayes.reading.options import InputSpec
 
 
@@ -30,7 +29,10 @@ def final_model(
     model = monitored(
         fold.ensemble(), unaligned or trials, split.known, split.profile, bool(unaligned)
     )
-    return replace(model, adapter=fit_adapter(fold, trials, seed, gap))
+    # With one label per person there is nothing to calibrate.
+    if not model.design or model.design.between_people:
+        return model
+    return replace(model, adapter=fit_adapter(fold, trials, model.design, seed, gap))
 
 
 def monitored(
@@ -48,10 +50,9 @@ def monitored(
         channels=trials.channels or None,
         sfreq=trials.sfreq,
     )
-    design, seen = (
-        Design.of(without_signals(trials).take(rows), profile),
-        own_fingerprints(trials, rows),
-    )
+    # Without the signals, `take` copies nothing large.
+    design = Design.of(replace(trials, x=trials.x[..., :0]).take(rows), profile)
+    seen = own_fingerprints(trials, rows)
     model = Model(
         spec,
         ensemble,

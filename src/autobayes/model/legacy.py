@@ -38,8 +38,8 @@ from autobayes.model.monitor.ranges import Ranges
 from autobayes.model.person.adapter import DRIFT, Adapter
 from autobayes.model.person.calibration import Calibration, Tuning
 from autobayes.model.person.guard import Guard
-from autobayes.model.person.hierarchy import ClassGaussians, Hierarchy
-from autobayes.model.person.methods import DESCRIPTIONS, Adapted, OwnClasses, gaussian_methods
+from autobayes.model.person.hierarchy import Hierarchy, OwnClasses
+from autobayes.model.person.methods import DESCRIPTIONS, Adapted
 from autobayes.model.person.observed import PARTS, Observed, Observer, PersonFeatures, Tasks
 from autobayes.model.person.recentring import Covariances, Recentred, Recentring
 from autobayes.reading.options import InputSpec
@@ -87,10 +87,10 @@ def monitor(arrays: Mapping[str, np.ndarray]) -> Monitor:
 
 def adapter(about: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Adapter:
     """Convert ``population.json`` and ``.npz``. Its gains were those of other methods, and go."""
-    people, usual = _part(Hierarchy, arrays, "plain"), arrays.get("usual_logs", np.zeros(1))
-    methods = gaussian_methods(people)
-    if linear := _part(Linear, arrays, "recentring"):
-        methods["recentring"] = Recentring(linear, usual)
+    old, usual = with_prefix(arrays, "plain:"), arrays.get("usual_logs", np.zeros(1))
+    # It had one more term, an offset that a person's classes shared.
+    old["interaction"] = old["interaction"] + np.linalg.inv(old.pop("offset_precision")).diagonal()
+    linear = _part(Linear, arrays, "recentring")
     stored = [*map(tuning, about.get("rehearsals") or about.get("plans", ()))]
     tunings = [each for each in stored if each.method in DESCRIPTIONS]
     # Format 2 had no row for doing nothing, and kept a typical recording's variance.
@@ -100,9 +100,9 @@ def adapter(about: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Adapt
     features = PersonFeatures(tuple(about["scored"]), reduction(directions) if directions else None)
     return Adapter(
         Observer(features, _part(Covariances, arrays, "covariances")),
-        people,
-        methods,
+        Hierarchy(**old),
         usual,
+        {"recentring": Recentring(linear, usual)} if linear else {},
         Guard(
             guard["spread"],
             guard.get("log_amplitudes") or Guard.log_amplitudes,
@@ -118,9 +118,9 @@ def adapter(about: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Adapt
 def prior_adapter(n_classes: int) -> Adapter:
     """Format 1 knew nothing of how people differ. Its scores get a prior, which labels can move."""
     eye = np.eye(n_classes)
-    people = Hierarchy(0 * eye[0], eye / 2, 2 * (eye - 1 / n_classes), eye, np.ones(n_classes))
+    people = Hierarchy(0 * eye[0], eye / 2, 2 * (eye - 1 / n_classes), 2 * np.ones(n_classes))
     observer = Observer(PersonFeatures(("ensemble",)))
-    return Adapter(observer, people, gaussian_methods(people), people.origin, untrackable=_EARLIER)
+    return Adapter(observer, people, people.origin, untrackable=_EARLIER)
 
 
 def tuning(stored: Mapping[str, Any]) -> Tuning:
@@ -136,8 +136,7 @@ def calibration(about: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> C
     """Convert ``person.json`` and ``.npz``."""
     adapted: Adapted | None = None
     if "means" in arrays:
-        classes = ClassGaussians(arrays["means"], arrays["variances"])
-        adapted = OwnClasses(arrays["origin"], arrays["basis"], classes)
+        adapted = OwnClasses(*(arrays[name] for name in ("origin", "basis", "means", "variances")))
     if own := with_prefix(arrays, "recentred:"):
         adapted = Recentred(own.pop("whitener"), Linear(**own), arrays["offset"])
     return DoubtingCalibration(
@@ -182,9 +181,7 @@ class Regression:
 
 def regression(folder: Path, n_classes: int) -> Regression:
     """Convert ``head.npz`` and ``.safetensors``: a hierarchical network with no hidden layer."""
-    from safetensors.numpy import load_file
-
-    arrays, tensors = _arrays(folder / "head.npz"), load_file(folder / "head.safetensors")
+    arrays, tensors = _arrays(folder / "head.npz"), _tensors(folder / "head.safetensors", "hbnn")[0]
     matrix = (tensors["shared.mean"] + tensors["0.offset.mean"]).reshape(-1, n_classes)
     matrix /= np.sqrt(len(matrix))
     reads = "network" if arrays.get("reads_network", True) else "features"

@@ -9,7 +9,7 @@ from autobayes.data.scaling import chunks, sample_rows
 from autobayes.data.trials import Trials
 from autobayes.model.monitor.features import BandPowers
 from autobayes.model.monitor.filling import Filling
-from autobayes.model.monitor.gaussians import Gaussians, WithinPerson
+from autobayes.model.monitor.gaussians import Gaussians, WithinPerson, to_own_class
 from autobayes.model.monitor.ranges import Fault, Ranges
 from autobayes.model.monitor.ring import RING_SIZES, shows_turns
 from autobayes.model.monitor.sample import Sample
@@ -121,10 +121,9 @@ class Monitor:
 
     def is_unfamiliar(self, x: np.ndarray, decided: np.ndarray) -> np.ndarray:
         """Mask the trials that lie further from their ``decided`` class than ordinary ones do."""
-        beyond = self.classes.distances(features_of(x, self.features)) > self.classes.limits(
-            FAMILIAR
-        )
-        return beyond[np.arange(len(x)), decided]
+        classes, values = self.classes, features_of(x, self.features)
+        distances = to_own_class(values, decided, classes.means, classes.whiteners)
+        return distances > classes.limits(FAMILIAR)[decided]
 
     def calibrated(self, x: np.ndarray, y: np.ndarray) -> "Monitor":
         """Return a monitor with one person's own classes. ``y`` is negative where none is known."""

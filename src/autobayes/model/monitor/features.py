@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from autobayes.data.scaling import sample_rows
+from autobayes.features.views.spectral import band_edges
 from autobayes.model.monitor.ranges import typical_level
 
 _MOST_CHANNELS, _MOST_COLUMNS = 16, 64
@@ -35,7 +36,7 @@ class BandPowers:
 
     @classmethod
     def fit(cls, x: np.ndarray) -> "BandPowers":
-        """Choose channels at equal steps, and bands with equal shares of the amplitude spectrum."""
+        """Choose channels at equal steps, and bands as the view ``spectrum`` does."""
         n_chans, n_times = x.shape[1:]
         most = min(n_chans, _MOST_COLUMNS if n_times == 1 else _MOST_CHANNELS)
         channels, edges = np.arange(most) * n_chans // most, np.arange(0)
@@ -45,10 +46,7 @@ class BandPowers:
             x = x[sample_rows(np.arange(len(x)), _TRIALS_FOR_BANDS)][:, channels]
             # Less its first sample, a flat channel has no power at all, whatever its offset.
             x = np.subtract(x, x[..., :1], dtype=np.float64)
-            amplitude = np.abs(np.fft.rfft(x)[..., 1:])
-            shares = np.ma.divide(amplitude, amplitude.sum(axis=2, keepdims=True)).filled(0)
-            below = shares.sum(axis=(0, 1)).cumsum()
-            edges = np.unique(1 + np.searchsorted(below, np.arange(_BANDS) / _BANDS * below[-1]))
+            edges = band_edges(n_times, None, _BANDS, 1)[:-1]
             usual = typical_level(_powers(x, edges)[..., 1:])
             scale = np.column_stack([np.sqrt(usual.sum(axis=1)), usual])
         return cls(channels, edges, np.where(scale > 0, scale, np.inf))

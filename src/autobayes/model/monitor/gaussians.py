@@ -38,10 +38,10 @@ class Gaussians:
             return means, _whiteners(covariances)
 
         everyone = fit(np.arange(len(y)))
-        distances = _to_own_class(features, y, *everyone)
+        distances = to_own_class(features, y, *everyone)
         for held_out in (sample.unit % _FOLDS == fold for fold in range(_FOLDS)):
             if (rows := held_out & np.isin(y, y[~held_out])).any():
-                distances[rows] = _to_own_class(features[rows], y[rows], *fit(~held_out))
+                distances[rows] = to_own_class(features[rows], y[rows], *fit(~held_out))
         return cls(*everyone, np.tile(_quantiles(distances), (n_classes, 1)))
 
     def distances(self, features: np.ndarray) -> np.ndarray:
@@ -92,7 +92,7 @@ class WithinPerson:
         for person in np.unique(sample.person[later])[:_MOST_HELD_OUT]:
             known, rows = (side & (sample.person == person) for side in (earlier, later))
             own = _own(features[known], y[known], usual)
-            distances.append(_to_own_class(features[rows], y[rows], *own))
+            distances.append(to_own_class(features[rows], y[rows], *own))
         return cls(usual, _quantiles(np.concatenate(distances)))
 
     def of_person(self, features: np.ndarray, y: np.ndarray, people: Gaussians) -> Gaussians | None:
@@ -138,9 +138,10 @@ def _whiteners(covariances: np.ndarray) -> np.ndarray:
     return np.linalg.inv(np.linalg.cholesky(covariances + floor))
 
 
-def _to_own_class(
+def to_own_class(
     features: np.ndarray, y: np.ndarray, means: np.ndarray, whiteners: np.ndarray
 ) -> np.ndarray:
+    """Return each trial's distance from its class in ``y``."""
     distances = np.empty(len(y))
     for label in np.unique(y):
         white = (features[y == label] - means[label]) @ whiteners[label].T

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autobayes.data.bouts import codes_of, in_time_order
-from autobayes.data.scaling import groups_of, sample_rows
+from autobayes.data.bouts import codes_of, in_time_order, progress_of
+from autobayes.data.scaling import groups_of, sample_groups
 from autobayes.data.trials import Trials
 
 _MOST_TRIALS, _MOST_VALUES = 8000, 2**23
@@ -32,21 +32,16 @@ class Sample:
     @classmethod
     def draw(cls, trials: Trials, rows: np.ndarray) -> "Sample":
         """Take a bounded number of ``rows``, alike from each person's each class."""
-        in_time, n_classes = in_time_order(trials), len(trials.classes)
-        rows = in_time[np.isin(in_time, rows)]
-        person = codes_of(trials.subject[rows])
-        cells = groups_of(person * n_classes + trials.y[rows])
+        n_classes, person = len(trials.classes), codes_of(trials.subject)
+        cell = person * n_classes + trials.y
         budget = min(_MOST_TRIALS, _MOST_VALUES // trials.x[0].size)
-        if len(rows) > budget:
-            most = max(_FEWEST_PEOPLE * n_classes, budget // _FEWEST_PER_CELL)
-            drawn = sample_rows(np.arange(len(cells)), most)
-            each = max(_FEWEST_PER_CELL, budget // len(drawn))
-            cells = [sample_rows(cells[number], each) for number in drawn]
-        unit = person.copy()
-        for cell in cells if person.max() < 2 else ():
-            unit[cell] = np.arange(len(cell)) * _BLOCKS // len(cell)
-        taken = np.sort(np.concatenate(cells))
-        return cls(rows[taken], trials.y[rows[taken]], person[taken], unit[taken], n_classes)
+        most = max(_FEWEST_PEOPLE * n_classes, budget // _FEWEST_PER_CELL)
+        each = max(_FEWEST_PER_CELL, budget // len(np.unique(cell[rows])))
+        rows = sample_groups(in_time_order(trials), rows, cell, most, each)
+        unit = codes_of(person[rows])
+        if unit.max() < 2:
+            unit = (_BLOCKS * progress_of(trials, cell)[rows]).astype(int)
+        return cls(rows, trials.y[rows], person[rows], unit, n_classes)
 
     def highest(self, values: np.ndarray) -> np.ndarray:
         """Return the top of each column's ordinary range: what nine in ten people stay under.

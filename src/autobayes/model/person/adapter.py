@@ -9,7 +9,7 @@ from autobayes.errors import UserError, unknown
 from autobayes.model.person.calibration import Calibration, Tuning
 from autobayes.model.person.guard import Guard
 from autobayes.model.person.hierarchy import Hierarchy
-from autobayes.model.person.methods import DESCRIPTIONS, Method
+from autobayes.model.person.methods import DESCRIPTIONS, Method, OwnLabels
 from autobayes.model.person.observed import (
     UNLABELLED,
     Observed,
@@ -38,7 +38,8 @@ class Adapter:
 
     Attributes:
         observer: Gives what the methods read of a trial.
-        methods: Each way of adapting that suits the data, by name.
+        hierarchy: How people differ.
+        others: The ways of adapting that do not draw on that, by name.
         tunings: Each method's, at each budget. Empty if there were too few people to hold out.
         usual_logs: The mean of the ensemble's scores in a typical person's recording.
         untrackable: Why a stream may not follow a drift, or "" if it may.
@@ -49,14 +50,19 @@ class Adapter:
 
     observer: Observer
     hierarchy: Hierarchy
-    methods: Mapping[str, Method]
     usual_logs: np.ndarray
+    others: Mapping[str, Method] = field(default_factory=dict)
     guard: Guard = field(default_factory=Guard)
     tunings: Sequence[Tuning] = ()
-    untrackable: str = "the study had too few people to try it on"
+    untrackable: str = ""
     drift: str = ""
     gains: Mapping[int, str] = field(default_factory=dict)
     no_gain: str = "The gain was not measured on held-out people."
+
+    @property
+    def methods(self) -> dict[str, Method]:
+        """Each way of adapting that suits the data, by name."""
+        return {"person": self.hierarchy, "labels": OwnLabels(self.hierarchy), **self.others}
 
     def calibrate(
         self,
@@ -109,10 +115,8 @@ class Adapter:
 
     def suggest(self, given: Observed, calibration: Calibration, count: int) -> np.ndarray:
         """Return the rows most worth labelling next, after ``calibration``."""
-        z, anchors = self.hierarchy.embed(given["features"]), calibration.anchors
-        clusters = self.hierarchy.infer(given, np.full(len(z), UNLABELLED))[1]
-        known = z[:0] if anchors is None else self.hierarchy.embed(anchors)
-        return pick(z, clusters, calibration.probabilities(given), known, count)
+        anchors = given["features"][:0] if calibration.anchors is None else calibration.anchors
+        return pick(given["features"] @ self.hierarchy.basis, anchors @ self.hierarchy.basis, count)
 
     def _promise(self, per_class: int, n_labels: int) -> str:
         """Quote the gain of the largest measured budget that every class's labels reach."""

@@ -35,10 +35,8 @@ def spread_of(logs: np.ndarray) -> float:
 
 def rarest_share(observed: Observed, hierarchy: Hierarchy) -> float:
     """Return the share of a recording's rarest class, by EM or the ensemble, whichever is more."""
-    inferred = hierarchy.infer(observed, np.full(len(observed["logs"]), UNLABELLED))[1]
-    return max(
-        each.mean(axis=0).min() for each in (inferred, np.exp(log_softmax(observed["logs"])))
-    )
+    scores = hierarchy.fit(observed, np.full(len(observed["logs"]), UNLABELLED))(observed)
+    return float(np.exp(log_softmax(np.array(scores))).mean(axis=1).min(axis=1).max())
 
 
 @dataclass(frozen=True)

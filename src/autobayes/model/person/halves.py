@@ -4,11 +4,10 @@ Trials of one bout share their drift, so a score on the bouts that were calibrat
 that drift as a gain.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from autobayes.data.bouts import bouts_of
+from autobayes.data.scaling import groups_of
 from autobayes.data.splits import near
 from autobayes.data.trials import Trials
 from autobayes.model.person.observed import UNLABELLED
@@ -18,11 +17,6 @@ Halves = tuple[np.ndarray, np.ndarray]
 _SMALLEST_SIDE = 0.25
 
 
-def without_signals(trials: Trials) -> Trials:
-    """Return the labels, subjects and times alone, so that ``take`` copies no signal."""
-    return replace(trials, kind="table", x=np.empty((len(trials), 0), dtype=np.float32))
-
-
 def earlier_and_later_bouts(person: Trials, gap: float) -> Halves:
     """Return the rows of one person's earlier bouts, and of the later ones ``gap`` seconds away.
 
@@ -30,8 +24,7 @@ def earlier_and_later_bouts(person: Trials, gap: float) -> Halves:
     on both sides, and by preference at the end of a round. If there is no such moment, each class's
     bouts are halved by themselves, and a class with a single bout is not scored.
     """
-    y, bouts, n = person.y, bouts_of(person), len(person)
-    of_class = [np.flatnonzero(y == label) for label in np.unique(y)]
+    y, bouts, n, of_class = person.y, bouts_of(person), len(person), groups_of(person.y)
     first = max(_SMALLEST_SIDE * n, *(rows[0] + 1 for rows in of_class))
     last = min((1 - _SMALLEST_SIDE) * n, *(rows[-1] for rows in of_class))
     cuts = np.flatnonzero(np.diff(bouts)) + 1
@@ -45,20 +38,9 @@ def earlier_and_later_bouts(person: Trials, gap: float) -> Halves:
     return np.flatnonzero(earlier), np.flatnonzero(~earlier & ~near(person, earlier, gap))
 
 
-def halves_of_each_class(y: np.ndarray) -> Halves:
-    """Return the rows of the earlier and the later half of each class, whatever their bouts.
-
-    It serves to rank methods where there are no other bouts, and never to state a gain.
-    """
-    earlier = np.zeros(len(y), dtype=bool)
-    for rows in (np.flatnonzero(y == label) for label in np.unique(y)):
-        earlier[rows[: len(rows) // 2]] = True
-    return np.flatnonzero(earlier), np.flatnonzero(~earlier)
-
-
 def draw_labels(y: np.ndarray, per_class: int, rng: np.random.Generator) -> np.ndarray:
     """Return ``y`` with all labels hidden but up to ``per_class`` random ones of each class."""
     shown = np.full(len(y), UNLABELLED)
-    for label in np.unique(y):
-        shown[rng.permutation(np.flatnonzero(y == label))[:per_class]] = label
+    for rows in groups_of(y):
+        shown[rng.permutation(rows)[:per_class]] = y[rows[0]]
     return shown

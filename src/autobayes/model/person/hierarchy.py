@@ -1,12 +1,13 @@
 """The Gaussian hierarchy of people: graph D, Y → Z ← S, with a prior over S.
 
-    z = μ[class] + b[person] + e[person, class] + noise
+    z = μ[class] + e[person, class] + noise
 
 Everything is in a basis in which the noise is white and the covariance of e is diagonal. For a new
-person, EM finds b and e from any mix of labelled and unlabelled trials.
+person, EM finds e from any mix of labelled and unlabelled trials.
 """
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from autobayes.data.logits import log_softmax
 from autobayes.model.person.observed import UNLABELLED, Observed
 
 _MOST_DIMENSIONS = 48
-_NOISE_SHRINKAGE, _INTERACTION_SHRINKAGE, _OFFSET_SHRINKAGE = 0.02, 0.1, 0.3
+_NOISE_SHRINKAGE = 0.02
 _SMALLEST = 1e-3
 # Neighbouring windows are near copies, so unlabelled ones count as this many a class at most.
 _EFFECTIVE_TRIALS = 10
@@ -25,92 +26,73 @@ _STEPS = 5
 
 
 @dataclass(frozen=True)
-class ClassGaussians:
-    """One person's class means, and how unsure they are: both (classes, dimensions)."""
+class OwnClasses:
+    """One person's Gaussian classes, in the space ``(features - origin) @ basis``.
 
+    ``means`` and ``variances``, which say how unsure those are, are (classes, dimensions).
+    """
+
+    origin: np.ndarray
+    basis: np.ndarray
     means: np.ndarray
     variances: np.ndarray
 
-    def log_likelihood(self, z: np.ndarray) -> np.ndarray:
-        """Return the (trials, classes) log predictive density, up to a constant."""
-        precision = 1 / (1 + self.variances)
+    reads: ClassVar[str] = "features"
+
+    def __call__(self, observed: Observed) -> tuple[np.ndarray, np.ndarray]:
+        """Return the ensemble's scores, and the log predictive densities up to a constant."""
+        z, precision = (observed["features"] - self.origin) @ self.basis, 1 / (1 + self.variances)
         constant = (self.means**2 * precision - np.log(precision)).sum(axis=1)
-        return z @ (self.means * precision).T - (z**2 @ precision.T + constant) / 2
+        own = z @ (self.means * precision).T - (z**2 @ precision.T + constant) / 2
+        return observed["logs"], own
 
 
 @dataclass(frozen=True)
 class Hierarchy:
-    """``class_means`` is μ, ``offset_precision`` that of b, and ``interaction`` e's variances."""
+    """The method ``person``. ``class_means`` is μ, and ``interaction`` has the variances of e."""
 
     origin: np.ndarray
     basis: np.ndarray
     class_means: np.ndarray
-    offset_precision: np.ndarray
     interaction: np.ndarray
 
     @classmethod
-    def fit(
+    def of(
         cls, features: np.ndarray, y: np.ndarray, subject: np.ndarray, n_classes: int
     ) -> "Hierarchy":
         """Estimate by moments. A person may lack classes, and one person is enough."""
         origin = features.mean(axis=0)
         cells, cell = np.unique(codes_of(subject) * n_classes + y, return_inverse=True)
-        person, label = np.divmod(cells, n_classes)
-        centred = features - origin
-        means = group_means(centred, cell)
+        means = group_means(centred := features - origin, cell)
         whitener = _whitener(centred, centred - means[cell], len(y) - len(cells))
-        members = np.eye(n_classes)[label]
-        class_means = class_statistics(means, members)[1]
-        deviations = (means - class_means[label]) @ whitener
-        offsets = group_means(deviations, person)
-
-        freedom = len(cells) - len(offsets) - n_classes + 1
-        interaction = _covariance(deviations - offsets[person], freedom)
-        variances, rotation = principal_axes(interaction, len(interaction))
-        # A cell's mean also holds the noise of its few trials.
-        variances = (variances - np.mean(1 / np.bincount(cell))).clip(min=_SMALLEST)
-        variances += _INTERACTION_SHRINKAGE * (variances.mean() - variances)
-
-        between = _covariance(offsets @ rotation, len(offsets) - 1)
-        between += _OFFSET_SHRINKAGE * (np.diag(between.diagonal().clip(min=_SMALLEST)) - between)
+        members = np.eye(n_classes)[cells % n_classes]
+        class_means = members.T @ means / members.sum(axis=0)[:, None].clip(min=1)
+        deviations = (means - members @ class_means) @ whitener
+        between = _covariance(deviations, len(cells) - n_classes)
+        variances, rotation = principal_axes(between, len(between))
         basis = whitener @ rotation
-        return cls(origin, basis, class_means @ basis, np.linalg.inv(between), variances)
+        return cls(origin, basis, class_means @ basis, variances + _SMALLEST)
 
-    def embed(self, features: np.ndarray) -> np.ndarray:
-        """Return z."""
-        return (features - self.origin) @ self.basis
-
-    def posterior(self, z: np.ndarray, weights: np.ndarray) -> ClassGaussians:
-        """Condition on a person's trials. ``weights`` gives each one's count in each class."""
-        counts, means = class_statistics(z, weights)
-        precision = 1 / (self.interaction + 1 / counts)
-        expected = self.class_means + np.linalg.solve(
-            self.offset_precision + np.diag(precision.sum(axis=0)),
-            (precision * (means - self.class_means)).sum(axis=0),
-        )
-        gain = self.interaction * precision
-        return ClassGaussians(expected + gain * (means - expected), self.interaction * (1 - gain))
-
-    def infer(self, given: Observed, y: np.ndarray) -> tuple[ClassGaussians, np.ndarray]:
-        """Run EM on one person's trials. Return their classes, and the trials' posterior.
+    def fit(self, given: Observed, y: np.ndarray) -> OwnClasses:
+        """Run EM on one person's trials. ``y`` may be ``UNLABELLED``.
 
         It starts from the labels if every class has one, and otherwise from the ensemble's answers.
         """
-        z, labelled = self.embed(given["features"]), (y != UNLABELLED)[:, None]
         known = y[:, None] == np.arange(len(self.class_means))
-        share = min(1, _EFFECTIVE_TRIALS * known.shape[1] / len(z))
+        share = min(1, _EFFECTIVE_TRIALS * known.shape[1] / len(y)) * (y == UNLABELLED)[:, None]
         posterior = np.exp(log_softmax(given["logs"])) * (not known.any(axis=0).all())
         for _ in range(_STEPS):
-            classes = self.posterior(z, np.where(labelled, known, share * posterior))
+            classes = self.given(given["features"], known + share * posterior)
             # Halved, since real classes have heavier tails than a Gaussian.
-            posterior = np.exp(log_softmax(classes.log_likelihood(z) / 2))
-        return classes, posterior
+            posterior = np.exp(log_softmax(classes(given)[1] / 2))
+        return classes
 
-
-def class_statistics(z: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each class's count, as a column, and its mean."""
-    counts = weights.sum(axis=0)[:, None].clip(min=_SMALLEST)
-    return counts, weights.T @ z / counts
+    def given(self, features: np.ndarray, weights: np.ndarray) -> OwnClasses:
+        """Condition on a person's trials. ``weights`` gives each one's count in each class."""
+        precision = 1 / self.interaction + weights.sum(axis=0)[:, None]
+        sums = weights.T @ (features - self.origin) @ self.basis
+        means = (self.class_means / self.interaction + sums) / precision
+        return OwnClasses(self.origin, self.basis, means, 1 / precision)
 
 
 def _covariance(deviations: np.ndarray, freedom: int) -> np.ndarray:

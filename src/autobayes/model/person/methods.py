@@ -4,13 +4,13 @@ A new one is such a class, with a line in ``DESCRIPTIONS`` and one in ``fitting`
 cross-validation then tunes and ranks it, and ``calibrate`` offers it.
 """
 
-from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
-from autobayes.model.person.hierarchy import ClassGaussians, Hierarchy, class_statistics
-from autobayes.model.person.observed import UNLABELLED, Observed
+from autobayes.model.person.hierarchy import Hierarchy, OwnClasses
+from autobayes.model.person.observed import Observed
 
 DESCRIPTIONS = {
     "none": "Left the model as it was fitted",
@@ -39,35 +39,6 @@ class Method(Protocol):
 
 
 @dataclass(frozen=True)
-class OwnClasses:
-    """One person's Gaussian classes, in the space ``(features - origin) @ basis``."""
-
-    origin: np.ndarray
-    basis: np.ndarray
-    classes: ClassGaussians
-
-    reads: ClassVar[str] = "features"
-
-    def __call__(self, observed: Observed) -> tuple[np.ndarray, np.ndarray]:
-        """Return the ensemble's scores, and the log likelihoods."""
-        z = (observed["features"] - self.origin) @ self.basis
-        return observed["logs"], self.classes.log_likelihood(z)
-
-
-@dataclass(frozen=True)
-class PersonModel:
-    """The method ``person``: EM under the hierarchy of people."""
-
-    hierarchy: Hierarchy
-
-    def fit(self, given: Observed, y: np.ndarray) -> OwnClasses:
-        """Infer the person's classes."""
-        people = self.hierarchy
-        classes, _ = people.infer(given, y)
-        return OwnClasses(people.origin, people.basis, classes)
-
-
-@dataclass(frozen=True)
 class OwnLabels:
     """The method ``labels``: the class means of the labelled trials, with no prior on them."""
 
@@ -75,15 +46,6 @@ class OwnLabels:
 
     def fit(self, given: Observed, y: np.ndarray) -> OwnClasses | None:
         """Take the means, if every class has a label."""
-        people, labelled = self.hierarchy, y != UNLABELLED
-        known = np.eye(len(people.class_means))[y[labelled]]
-        if not known.any(axis=0).all():
-            return None
-        counts, means = class_statistics(people.embed(given["features"][labelled]), known)
-        classes = ClassGaussians(means, np.ones_like(means) / counts)
-        return OwnClasses(people.origin, people.basis, classes)
-
-
-def gaussian_methods(hierarchy: Hierarchy) -> dict[str, Method]:
-    """Return the methods that suit any data, by name."""
-    return {"person": PersonModel(hierarchy), "labels": OwnLabels(hierarchy)}
+        known = y[:, None] == np.arange(len(self.hierarchy.class_means))
+        flat = replace(self.hierarchy, interaction=np.inf * self.hierarchy.interaction)
+        return flat.given(given["features"], known) if known.any(axis=0).all() else None

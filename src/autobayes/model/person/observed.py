@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from autobayes.data.logits import centred_logs
-from autobayes.data.selection import balanced_log_loss
 from autobayes.data.trials import Trials
 from autobayes.features.views.catalogue import FIXED_VIEWS, views_of
 from autobayes.features.views.reduction import Reduction
@@ -22,8 +21,6 @@ PARTS = ("features", "covariances", "amplitudes")
 # On fewer trials the directions overfit, and the scores alone do better.
 _FEWEST_FOR_DIRECTIONS = 2000
 _N_DIRECTIONS = 32
-# A view counts if its linear model gains this share of what the best one gains over guessing.
-_INFORMATIVE = 0.6
 
 
 def take(observed: Tasks, rows: np.ndarray) -> Observed:
@@ -42,19 +39,13 @@ class PersonFeatures:
     def fit(
         cls, tasks: Tasks, trials: Trials, rows: np.ndarray, aside: np.ndarray
     ) -> "PersonFeatures":
-        """Choose the informative views, by the out-of-fold ``tasks`` on ``rows``.
+        """Read the views that have a linear model among the ``tasks``.
 
         Labels weigh the directions, so those are learnt from the rows ``aside`` alone, whose people
         must then judge no method.
         """
-        guessing = np.log(len(trials.classes))
-        gains = {
-            view: max(0, guessing - balanced_log_loss(trials.y[rows], tasks[head_name(view)][rows]))
-            for view in FIXED_VIEWS
-            if head_name(view) in tasks
-        }
-        names = [view for view, gain in gains.items() if gain >= _INFORMATIVE * max(gains.values())]
-        scored, views = ("ensemble", *map(head_name, names)), views_of(trials, names)
+        views = views_of(trials, [view for view in FIXED_VIEWS if head_name(view) in tasks])
+        scored = "ensemble", *map(head_name, views)
         # A few columns hold all that their scores do, and are nearer to Gaussian.
         if 0 < sum(view.shape[1] for view in views.values()) <= _N_DIRECTIONS:
             return cls((), Reduction.fit(views, rows, _N_DIRECTIONS))

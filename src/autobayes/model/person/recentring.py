@@ -23,6 +23,7 @@ from autobayes.model.person.observed import Observed
 
 _MOST_COMPONENTS = 24
 _MOST_TRIALS_EACH = 100
+_FEWEST_SAMPLES = 16
 _RHYTHMS_HZ = (8.0, 30.0)
 _SHRINKAGE = 0.003
 # Added to the eigenvalues of a recentred covariance, whose mean is 1.
@@ -40,13 +41,18 @@ class Covariances:
     gains: np.ndarray
 
     @classmethod
-    def fit(cls, trials: Trials, profile: Profile) -> "Covariances":
-        """Take the leading components, in the mu and beta rhythms if the trials resolve those."""
+    def fit(cls, trials: Trials, profile: Profile) -> "Covariances | None":
+        """Take the leading components, in the mu and beta rhythms if the trials resolve those.
+
+        A table, a single channel and a very short trial have none.
+        """
+        if trials.kind != "signal" or trials.x.shape[1] < 2 or trials.x.shape[2] < _FEWEST_SAMPLES:
+            return None
         x = trials.x[sample_rows(np.arange(len(trials)), _MOST_TRIALS_EACH)]
         gains = (np.fft.rfftfreq(x.shape[2])[None] > 0).astype(np.float32)
         if profile.rhythms and trials.sfreq:
             gains = covariance.band_gains(x.shape[2], trials.sfreq, [_RHYTHMS_HZ])
-        if profile.mirror:
+        if profile.mirror:  # So that the components span their own mirror images.
             x = np.r_[x, x[:, mirrored_channels(trials.channels)]]
         mean = covariance.band_covariances(x, gains)[:, 0].mean(axis=0)
         scale = np.sqrt(np.where(mean.diagonal() > 0, mean.diagonal(), 1))
@@ -96,8 +102,8 @@ class Recentring:
 
 def recentring_learner(
     trials: Trials, observed: Observed, mapping: Covariances, profile: Profile
-) -> Callable[[np.ndarray], Recentring]:
-    """Return a function that fits on a mask of the ``trials``. Any mirror images count too."""
+) -> Callable[[np.ndarray], Linear]:
+    """Return a function that fits the LDA on a mask of the ``trials``. Any mirror images count too."""
     people = [sample_rows(rows, _MOST_TRIALS_EACH) for rows in groups_of(trials.subject)]
     own = (_recentre(observed["covariances"][rows])[1] for rows in people)
     logarithms = np.concatenate([each - each.mean(axis=0) for each in own])
@@ -107,10 +113,9 @@ def recentring_learner(
         mirror = twins @ np.linalg.pinv(mapping.mixing)
         logarithms = np.r_[logarithms, mirror @ logarithms @ mirror.T]
         y, rows = np.r_[y, profile.twins(trials.classes)[y]], np.r_[rows, rows]
-    vectors, logs = covariance.upper_triangles(logarithms), observed["logs"]
-    spread = np.mean([spread_of(logs[each]) for each in people])
+    vectors, spread = covariance.upper_triangles(logarithms), spread_of(observed["logs"])
 
-    def fit(mask: np.ndarray) -> Recentring:
+    def fit(mask: np.ndarray) -> Linear:
         z, labels = vectors[mask[rows]], y[mask[rows]]
         targets = np.eye(len(trials.classes))[labels]
         scatter = Moments.of(z, targets, class_balance(labels)).scatter()
@@ -118,17 +123,14 @@ def recentring_learner(
         (lda,) = scatter.discriminants(np.ones(z.shape[1]), [penalty])
         # With the ensemble's spread, a weighted mean of the two weighs them as it says.
         scale = spread / (spread_of(lda(z)) + _TINY)
-        return Recentring(Linear(scale * lda.coef, scale * lda.intercept), logs[mask].mean(axis=0))
+        return Linear(scale * lda.coef, scale * lda.intercept)
 
     return fit
 
 
 def _recentre(covariances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return a recording's whitener, and the logarithms of its whitened covariances."""
-    # At one size each, a few trials with an artefact cannot set the reference.
-    sizes = covariance.mean_variance(covariances) + _TINY
-    mean = np.tensordot(np.median(sizes) / sizes, covariances, 1) / len(sizes)
-    whitener = covariance.whitening(mean, _SHRINKAGE)
+    whitener = covariance.whitening(covariances.mean(axis=0), _SHRINKAGE)
     return whitener, _logarithms(covariances, whitener)
 
 
