@@ -49,7 +49,7 @@ Patch = Callable[[], AbstractContextManager[Any]]
 
 
 def without_method(name: str) -> Callable[[Adapter], Adapter]:
-    """Return what takes a method out of an adapter's choice. Its name then stands for ``person``."""
+    """Return what takes a method out of an adapter's choice. ``person`` stands in for it."""
 
     def change(a: Adapter) -> Adapter:
         tunings = [each for each in a.tunings if each.method != name]

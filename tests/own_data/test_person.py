@@ -167,9 +167,11 @@ def test_test_people_change_neither_the_population_nor_the_choice_of_method(tmp_
 def test_the_hierarchy_recovers_its_variances():
     rng = np.random.default_rng(0)
     subject, y = np.repeat(np.arange(150), 80), np.tile(np.arange(4), 3000)
-    effects = [3, 0.5] * rng.normal(size=(150, 4, 2))
+    effects = 3 * rng.normal(size=(150, 1, 2)) + 0.5 * rng.normal(size=(150, 4, 2))
     z = 5 * y[:, None] + effects[subject, y] + rng.normal(size=(len(y), 2))
-    np.testing.assert_allclose(Hierarchy.of(z, y, subject, 4).interaction, [9, 0.3], rtol=0.2)
+    hierarchy = Hierarchy.of(z, y, subject, 4)
+    np.testing.assert_allclose(hierarchy.interaction, 0.25, rtol=0.25)
+    np.testing.assert_allclose(1 / np.linalg.eigvalsh(hierarchy.offset_precision), 9, rtol=0.3)
 
 
 def with_sessions(trials):

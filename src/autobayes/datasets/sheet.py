@@ -53,9 +53,7 @@ def read(part: Part, settings: SheetSettings, span: tuple[float, float] | None =
     rows = [row for row in read_sheet(part.files[0], options) if row.subject in part.subjects]
     if span:
         rows = [
-            replace(row, start=span[0], end=span[1])
-            if row.label and row.is_whole
-            else row
+            replace(row, start=span[0], end=span[1]) if row.label and row.is_whole else row
             for row in rows
         ]
     files, _ = read_alike(partial(read_rows, rows), options, is_whole=False)

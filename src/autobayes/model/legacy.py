@@ -87,9 +87,7 @@ def monitor(arrays: Mapping[str, np.ndarray]) -> Monitor:
 
 def adapter(about: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Adapter:
     """Convert ``population.json`` and ``.npz``. Its gains were those of other methods, and go."""
-    old, usual = with_prefix(arrays, "plain:"), arrays.get("usual_logs", np.zeros(1))
-    # It had one more term, an offset that a person's classes shared.
-    old["interaction"] = old["interaction"] + np.linalg.inv(old.pop("offset_precision")).diagonal()
+    usual = arrays.get("usual_logs", np.zeros(1))
     linear = _part(Linear, arrays, "recentring")
     stored = [*map(tuning, about.get("rehearsals") or about.get("plans", ()))]
     tunings = [each for each in stored if each.method in DESCRIPTIONS]
@@ -100,7 +98,7 @@ def adapter(about: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Adapt
     features = PersonFeatures(tuple(about["scored"]), reduction(directions) if directions else None)
     return Adapter(
         Observer(features, _part(Covariances, arrays, "covariances")),
-        Hierarchy(**old),
+        _part(Hierarchy, arrays, "plain"),
         usual,
         {"recentring": Recentring(linear, usual)} if linear else {},
         Guard(
@@ -118,7 +116,7 @@ def adapter(about: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Adapt
 def prior_adapter(n_classes: int) -> Adapter:
     """Format 1 knew nothing of how people differ. Its scores get a prior, which labels can move."""
     eye = np.eye(n_classes)
-    people = Hierarchy(0 * eye[0], eye / 2, 2 * (eye - 1 / n_classes), 2 * np.ones(n_classes))
+    people = Hierarchy(0 * eye[0], eye / 2, 2 * (eye - 1 / n_classes), eye, np.ones(n_classes))
     observer = Observer(PersonFeatures(("ensemble",)))
     return Adapter(observer, people, people.origin, untrackable=_EARLIER)
 

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from autobayes.data.logits import log_softmax
 from autobayes.model.person.hierarchy import Hierarchy
 from autobayes.model.person.observed import UNLABELLED, Observed
 
@@ -36,7 +35,8 @@ def spread_of(logs: np.ndarray) -> float:
 def rarest_share(observed: Observed, hierarchy: Hierarchy) -> float:
     """Return the share of a recording's rarest class, by EM or the ensemble, whichever is more."""
     scores = hierarchy.fit(observed, np.full(len(observed["logs"]), UNLABELLED))(observed)
-    return float(np.exp(log_softmax(np.array(scores))).mean(axis=1).min(axis=1).max())
+    counts = (np.bincount(each.argmax(axis=1), minlength=each.shape[1]) for each in scores)
+    return max(each.min() / each.sum() for each in counts)
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,9 @@
 """The Gaussian hierarchy of people: graph D, Y → Z ← S, with a prior over S.
 
-    z = μ[class] + e[person, class] + noise
+    z = μ[class] + b[person] + e[person, class] + noise
 
 Everything is in a basis in which the noise is white and the covariance of e is diagonal. For a new
-person, EM finds e from any mix of labelled and unlabelled trials.
+person, EM finds b and e from any mix of labelled and unlabelled trials.
 """
 
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from autobayes.data.logits import log_softmax
 from autobayes.model.person.observed import UNLABELLED, Observed
 
 _MOST_DIMENSIONS = 48
-_NOISE_SHRINKAGE = 0.02
+_NOISE_SHRINKAGE, _INTERACTION_SHRINKAGE, _OFFSET_SHRINKAGE = 0.02, 0.1, 0.3
 _SMALLEST = 1e-3
 # Neighbouring windows are near copies, so unlabelled ones count as this many a class at most.
 _EFFECTIVE_TRIALS = 10
@@ -49,11 +49,14 @@ class OwnClasses:
 
 @dataclass(frozen=True)
 class Hierarchy:
-    """The method ``person``. ``class_means`` is μ, and ``interaction`` has the variances of e."""
+    """The method ``person``. ``class_means`` is μ, ``offset_precision`` that of b, and
+    ``interaction`` has the variances of e.
+    """
 
     origin: np.ndarray
     basis: np.ndarray
     class_means: np.ndarray
+    offset_precision: np.ndarray
     interaction: np.ndarray
 
     @classmethod
@@ -68,10 +71,17 @@ class Hierarchy:
         members = np.eye(n_classes)[cells % n_classes]
         class_means = members.T @ means / members.sum(axis=0)[:, None].clip(min=1)
         deviations = (means - members @ class_means) @ whitener
-        between = _covariance(deviations, len(cells) - n_classes)
-        variances, rotation = principal_axes(between, len(between))
+        offsets = group_means(deviations, person := cells // n_classes)
+        freedom = len(cells) - len(offsets) - n_classes + 1
+        interaction = _covariance(deviations - offsets[person], freedom)
+        variances, rotation = principal_axes(interaction, len(interaction))
+        # A cell's mean also holds the noise of its few trials.
+        variances = (variances - np.mean(1 / np.bincount(cell))).clip(min=_SMALLEST)
+        variances += _INTERACTION_SHRINKAGE * (variances.mean() - variances)
+        between = _covariance(offsets @ rotation, len(offsets) - 1)
+        between += _OFFSET_SHRINKAGE * (np.diag(between.diagonal() + _SMALLEST) - between)
         basis = whitener @ rotation
-        return cls(origin, basis, class_means @ basis, variances + _SMALLEST)
+        return cls(origin, basis, class_means @ basis, np.linalg.inv(between), variances)
 
     def fit(self, given: Observed, y: np.ndarray) -> OwnClasses:
         """Run EM on one person's trials. ``y`` may be ``UNLABELLED``.
@@ -89,10 +99,15 @@ class Hierarchy:
 
     def given(self, features: np.ndarray, weights: np.ndarray) -> OwnClasses:
         """Condition on a person's trials. ``weights`` gives each one's count in each class."""
-        precision = 1 / self.interaction + weights.sum(axis=0)[:, None]
-        sums = weights.T @ (features - self.origin) @ self.basis
-        means = (self.class_means / self.interaction + sums) / precision
-        return OwnClasses(self.origin, self.basis, means, 1 / precision)
+        counts = weights.sum(axis=0)[:, None]
+        gaps = weights.T @ (features - self.origin) @ self.basis - counts * self.class_means
+        # How much of the prior is left in each class's mean.
+        prior = 1 / (1 + counts * self.interaction)
+        precision = self.offset_precision + np.diag((prior * counts).sum(axis=0))
+        offset = np.linalg.solve(precision, (prior * gaps).sum(axis=0))
+        variances = 1 / (1 / self.interaction + counts)
+        means = self.class_means + prior * offset + variances * gaps
+        return OwnClasses(self.origin, self.basis, means, variances)
 
 
 def _covariance(deviations: np.ndarray, freedom: int) -> np.ndarray:

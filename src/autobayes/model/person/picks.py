@@ -10,7 +10,7 @@ _MOST_CANDIDATES = 1000
 def pick(z: np.ndarray, anchors: np.ndarray, count: int) -> np.ndarray:
     """Return ``count`` rows of ``z`` that cover the rest, as greedy k-medoids does.
 
-    Each brings the trials nearest to a labelled one. ``anchors`` are the z that have labels already.
+    Each brings the trials nearest to a labelled one. ``anchors`` are the z that have labels.
     """
     from scipy.spatial.distance import cdist
 

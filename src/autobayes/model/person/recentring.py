@@ -103,7 +103,7 @@ class Recentring:
 def recentring_learner(
     trials: Trials, observed: Observed, mapping: Covariances, profile: Profile
 ) -> Callable[[np.ndarray], Linear]:
-    """Return a function that fits the LDA on a mask of the ``trials``. Any mirror images count too."""
+    """Return what fits the LDA on a mask of the ``trials``. Any mirror images count too."""
     people = [sample_rows(rows, _MOST_TRIALS_EACH) for rows in groups_of(trials.subject)]
     own = (_recentre(observed["covariances"][rows])[1] for rows in people)
     logarithms = np.concatenate([each - each.mean(axis=0) for each in own])
