@@ -8,9 +8,7 @@ from autobayes.config.split import SplitSettings
 from autobayes.data.bouts import bouts_of, progress_of
 from autobayes.data.design import Design, pool_by_person, trial_weights
 from autobayes.data.splits import make_splits
-from autobayes.errors import UserError
 from autobayes.features.drift import signs_of_drift
-from autobayes.features.measurement import is_measurement
 from autobayes.reading.options import InputOptions
 from autobayes.reading.training import read_training
 
@@ -95,34 +93,3 @@ def test_each_kind_of_drift_has_its_sign(kind):
     drift = signs_of_drift(replace(trials, x=(trials.x + added).astype(np.float32)))
     assert (drift.shows, drift.clock) == (kind != "none", kind == "a ramp")
     assert drift.runs_on or kind != "a walk"
-
-
-def numbered_study(kind):
-    rng = np.random.default_rng(0)
-    y = np.repeat(rng.permutation(60) // 2, 20) if kind == "age" else rng.integers(40, size=1200)
-    x = rng.normal(size=(1200, 8))
-    if kind in ("force", "age"):
-        x[:, :3] += np.sqrt(y)[:, None]
-    if kind == "gestures":
-        x += rng.normal(size=(40, 8))[y]
-    if kind == "gestures in families":
-        x += 2 * rng.normal(size=(4, 8))[y // 10] + rng.normal(size=(40, 8))[y]
-    if kind == "flicker":
-        phase = np.outer(8 + 0.2 * y, np.arange(200) / 100) + rng.random((1200, 1))
-        x = np.sin(2 * np.pi * phase)[:, None] + rng.normal(size=(1200, 2, 200))
-    trials = study(x, y, 60 if kind == "age" else 6)
-    return replace(trials, classes=tuple(name[1:] for name in trials.classes))
-
-
-@pytest.mark.parametrize(
-    "kind", ["force", "age", "gestures", "gestures in families", "flicker", "noise"]
-)
-def test_many_numbers_are_a_measurement_only_if_neighbours_look_alike(kind):
-    assert is_measurement(numbered_study(kind)) == (kind in ("force", "age"))
-
-
-def test_a_measurement_is_refused_with_bins_unless_its_classes_are_listed(tmp_path):
-    trials = numbered_study("force")
-    with pytest.raises(UserError, match=r"measurement: it has 40 values from 0 to 39.*up to 1\d"):
-        read(trials, tmp_path)
-    assert "Classes (40)" in read(trials, tmp_path, classes=list(trials.classes))

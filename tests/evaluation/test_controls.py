@@ -16,6 +16,7 @@ from autobayes.evaluation.controls.artefacts import eye_derivations
 from autobayes.evaluation.controls.learners import out_of_fold
 from autobayes.evaluation.controls.stage import run_controls
 from autobayes.learners.linear.heads import fit_heads
+from autobayes.model.fold import Fold
 from autobayes.reporting.warnings import inner_warnings
 
 
@@ -184,7 +185,8 @@ def test_several_recordings_of_a_class_show_whether_the_decoder_carries_over(eff
 def test_an_estimator_is_warned_of_what_its_inner_folds_show(trials, warned):
     split = final_split(trials, "cross_subject", SplitSettings(), 0)
     task = fit_heads(trials, split, ["stats"], True)["ridge_stats"].posteriors.task
-    warnings = inner_warnings(trials, split, Posteriors(task, cross_fitted=split.train))
+    fold = Fold(split, lambda _: Posteriors(task, cross_fitted=split.train), None, None)
+    warnings = inner_warnings(trials, fold)
     assert [warned in warning for warning in warnings] == [True] * bool(warned)
 
 

@@ -184,7 +184,7 @@ def test_a_table_may_name_each_rows_file(tmp_path):
         (text(["subject", "label", "class", "b"]), {}, "could be in label or class"),
         (text(["subject", "label", "a", "A"]), {}, "two columns named 'a'"),
         (text(), {"label": "lable"}, "Did you mean 'label'"),
-        (text(), {"label": "EDA"}, "24 different labels in 24 trials"),
+        (text(), {"label": "EDA", "target": "classes"}, "24 different labels in 24 trials"),
         (text(), {"band": [1, 40]}, "`band` does not apply"),
         (text(), {"ignore": "eda,heart rate"}, "no column of measurements"),
         (text(), {"classes": "a,b"}, "No trial of .* is left"),

@@ -11,6 +11,7 @@ import numpy as np
 
 from autobayes import ownership
 from autobayes.api.settings import fit_settings
+from autobayes.config.data import TargetKind
 from autobayes.config.schema import Config
 from autobayes.data.profile import find_profile
 from autobayes.data.recorded import Recorded
@@ -37,6 +38,7 @@ _FROM_THE_DATA = ("nuisances", "array_channels", "channel_types", "roles", "offs
 # Stored models hold digests without these, so they count only where they are set.
 _PREPARATION = (
     *("rename", "reader_options", "reference", "notch", "baseline", "max_peak_to_peak", "dialect"),
+    *("target", "label_at"),
 )
 _NOT_IN_THE_MODEL = ("device", "learners", "learners_dir", "adaptation")
 
@@ -86,8 +88,8 @@ def fit_study(
     origin = _origin(read.trials, values, read.spec)
     if "learners" in values:
         values["learners_dir"] = str(user_path(values.get("learners_dir", "")).absolute())
-    values |= study_folder.config_keys(title)
-    study = _feasible_study(read.trials, Config.parse(values))
+    values |= study_folder.config_keys(title, read.spec.target)
+    study = _feasible_study(read.trials, Config.parse(values), read.spec.target)
     profiles = with_profiles(["--profile", profile]) if profile else []
     # A network, or the user's code, deserves a job of its own.
     members = study.members(study.protocols[0]).values()
@@ -127,13 +129,15 @@ def _origin(trials: Trials, values: Mapping[str, Any], spec: InputSpec) -> str:
     reading = spec.model_dump(mode="json", exclude={*_FROM_THE_DATA, *unset})
     reading["amplitude"] = amplitude_of(trials.x) if spec.kind == "signal" else None
     digest = hashlib.sha256(json.dumps([science, reading], sort_keys=True, default=str).encode())
-    for array in (trials.x, trials.y, *trials.nuisances.values()):
+    for array in (trials.x, trials.labels, *trials.nuisances.values()):
         digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()
 
 
-def _feasible_study(trials: Trials, config: Config) -> Study:
+def _feasible_study(trials: Trials, config: Config, target: TargetKind | None) -> Study:
     """Say now, and once, what would fail in the first jobs, before anything is replaced."""
+    if target:
+        raise UserError("The label is a measurement. Bin it into classes, or add --target classes.")
     study = study_in_memory(config, trials.kind)
     if trials.kind == "signal":
         print(f"Signal: {find_profile(trials, np.arange(len(trials)), study.signal_profile)}")

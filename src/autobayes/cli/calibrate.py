@@ -25,7 +25,8 @@ def suggest(
     with naming(source):
         picked, sums = rows[model.picks(trials, count)], checksums(new)
     write_csv(out, [position(new, row) | {"label": "", "checksum": sums[row]} for row in picked])
-    print(f"Wrote {count} trials to {out}. Fill in `label` with: {some(model.spec.classes)}")
+    wanted = "each one's measured value" if model.measurement else some(model.spec.classes)
+    print(f"Wrote {count} trials to {out}. Fill in `label` with: {wanted}")
 
 
 def calibrate(
@@ -43,7 +44,7 @@ def calibrate(
     model, new, rows, trials = _recording(folder, source, step)
     y = np.full(len(rows), UNLABELLED)
     if not no_labels:
-        y = read_labels(labels, new, model.spec.classes, source)[rows]
+        y = read_labels(labels, new, model.target, source)[rows]
     if labels and (y == UNLABELLED).all() and not model.aligned:
         raise UserError(
             f"{labels} has no label on a usable trial. Fill in its `label` column, or leave out "

@@ -1,13 +1,13 @@
 """A person's labels: from the file that ``suggest`` wrote, or else from their data itself."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
+from autobayes.data.target import Target
 from autobayes.errors import UserError
 from autobayes.model.person.observed import UNLABELLED
-from autobayes.reading.given import class_code
+from autobayes.reading.given import label_code
 from autobayes.reading.new import NewInput
 from autobayes.reading.tables import read_table
 
@@ -27,12 +27,10 @@ def checksums(new: NewInput) -> np.ndarray:
     return np.rint(_CHECKSUM_STEPS * scores).astype(int)
 
 
-def read_labels(
-    path: Path | None, new: NewInput, classes: Sequence[str], source: Path
-) -> np.ndarray:
-    """Return each trial's class number, or ``UNLABELLED``."""
+def read_labels(path: Path | None, new: NewInput, target: Target, source: Path) -> np.ndarray:
+    """Return the number of each trial's class or bin, or ``UNLABELLED``."""
     if path is None:
-        return np.array([class_code(str(label), classes, str(source)) for label in new.label])
+        return np.array([label_code(str(label), target, str(source)) for label in new.label])
     table, y, sums = (
         read_table(path, ["trial", "label"]),
         np.full(len(new), UNLABELLED),
@@ -57,7 +55,7 @@ def read_labels(
                 f"{place}: trial {at + 1} of {source} has another file, onset or checksum. Give "
                 "the same input and --step as to `autobayes suggest`."
             )
-        code = class_code(label, classes, place)
+        code = label_code(label, target, place)
         if code >= 0 and y[at] not in (UNLABELLED, code):
             raise UserError(f"{place}: trial {at + 1} has two different labels. Keep one.")
         y[at] = max(code, y[at])

@@ -11,9 +11,9 @@ from autobayes.cli.apply import check_one_person, check_signals, position, read_
 from autobayes.data.design import pool_by_person
 from autobayes.data.scaling import groups_of
 from autobayes.data.selection import class_balance
-from autobayes.data.target import Target
 from autobayes.data.trials import MISSING, Trials, encode, levels_of
-from autobayes.errors import some
+from autobayes.errors import UserError, some
+from autobayes.features.measurement import numbers_of
 from autobayes.files import write_csv
 from autobayes.model.answers import answer_columns
 from autobayes.model.applying import Applied
@@ -45,11 +45,13 @@ def predict(
     prior: str | None = None,
     person: str | None = None,
 ) -> None:
-    """Write a row per trial or subject, with its predicted class and a probability for each."""
+    """Write a row per trial or subject, with its prediction and how sure that is."""
     check_output(out, [inner_folder(folder), source], overwrite)
     model = Model.load(folder)
     model = model.for_subject(person) if person else model
     classes = model.spec.classes
+    if prior and model.measurement:
+        raise UserError("--prior is for classes, and this model predicts a measurement.")
     shares = shares_of(prior, classes, model.shares)
     new, answers = _by_trial(model, source, step)
     check_output(out, new.sources, overwrite)
@@ -58,7 +60,7 @@ def predict(
     _warn(model, new, answers)
     if by == "subject":
         answers = _by_subject(new, answers)
-    decided, columns = answers.decided, answer_columns(Target(classes), answers.posterior, shares)
+    decided, columns = answers.decided, answer_columns(model.target, answers.posterior, shares)
     columns |= ({"label": answers.label} if any(answers.label) else {}) | answers.remarks()
     rows = (
         place | {name: values[row] for name, values in columns.items()}
@@ -66,13 +68,13 @@ def predict(
     )
     write_csv(out, rows, same_columns=True)
     print(f"Wrote {decided.sum()} predictions{', one per subject,' * (by == 'subject')} to {out}")
-    if shares.max() > _UNEVEN * shares.min():
+    if not model.measurement and shares.max() > _UNEVEN * shares.min():
         named = some(f"{name} {share:.0%}" for name, share in zip(classes, shares, strict=True))
         print(
             f"The probabilities take the classes' shares to be {named}. "
             "`prediction` weighs the classes alike, so it is not always the likeliest."
         )
-    _score(model, new, answers, columns["prediction"])
+    _score(model, new, answers, columns)
 
 
 def _by_trial(model: Model, source: Path, step: float | None) -> tuple[NewInput, _Answers]:
@@ -133,25 +135,37 @@ def _warn(model: Model, new: NewInput, answers: _Answers) -> None:
         )
 
 
-def _score(model: Model, new: NewInput, answers: _Answers, predicted: np.ndarray) -> None:
+def _score(model: Model, new: NewInput, answers: _Answers, columns: dict[str, np.ndarray]) -> None:
     """Print the score of the labelled rows that are new to the model, and what limits it."""
-    y = encode(answers.label, model.spec.classes)
-    if n_seen := np.count_nonzero(answers.seen & (y >= 0)):
+    y, values = encode(answers.label, model.spec.classes), numbers_of(answers.label)
+    labelled = np.isfinite(values) & answers.decided if model.measurement else y >= 0
+    if n_seen := np.count_nonzero(answers.seen & labelled):
         print(f"{n_seen:,} with a label were in training or calibration, and get no score.")
-    if not (scored := ~answers.seen & (y >= 0)).any():
+    if not (scored := ~answers.seen & labelled).any():
         return
-    y, right = y[scored], (predicted == answers.label)[scored]
-    print(
-        f"On the {len(y):,} {'others ' * bool(n_seen)}with a label: {right.mean():.1%} accuracy, "
-        f"and {class_balance(y) @ right:.1%} balanced accuracy."
-    )
-    if n_blank := np.count_nonzero(scored & ~answers.decided):
-        print(f"{n_blank:,} of them have no prediction, and count as wrong.")
-    if len(covered := model.classes_[np.unique(y)]) < len(model.classes_):
-        print(
-            f"That covers {len(covered)} of the {len(model.classes_)} classes ({some(covered)}), "
-            "so it cannot be set beside the verdict's score."
+    which = f"On the {scored.sum():,} {'others ' * bool(n_seen)}with a label"
+    if model.measurement:
+        true, (predicted, low, high) = (
+            values[scored],
+            (columns[name][scored] for name in ("prediction", "low", "high")),
         )
+        print(
+            f"{which}: a mean absolute error of {np.abs(predicted - true).mean():.3g}, and "
+            f"{np.mean((low <= true) & (true <= high)):.0%} lie from `low` to `high`."
+        )
+    else:
+        y, right = y[scored], (columns["prediction"] == answers.label)[scored]
+        print(
+            f"{which}: {right.mean():.1%} accuracy, and {class_balance(y) @ right:.1%} balanced "
+            "accuracy."
+        )
+        if n_blank := np.count_nonzero(scored & ~answers.decided):
+            print(f"{n_blank:,} of them have no prediction, and count as wrong.")
+        if len(covered := model.classes_[np.unique(y)]) < len(model.classes_):
+            print(
+                f"That covers {len(covered)} of the {len(model.classes_)} classes "
+                f"({some(covered)}), so it cannot be set beside the verdict's score."
+            )
     if not model.personal and (known := np.intersect1d(new.subject, model.subjects).tolist()):
         print(
             f"Training had subjects named {some(known)}. If these are the same, they are not new."

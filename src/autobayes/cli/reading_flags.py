@@ -4,6 +4,8 @@ import argparse
 
 READING_FLAGS = (
     "label",
+    "target",
+    "label_at",
     "subject",
     "subjects",
     "nuisances",
@@ -29,7 +31,13 @@ READING_FLAGS = (
 def add_reading_flags(fit: argparse.ArgumentParser) -> None:
     """Add a flag for each of ``READING_FLAGS``."""
     reading = fit.add_argument_group("how to read INPUT (or under `input` in the config)")
-    reading.add_argument("--label", metavar="COL", help="the column, channel or stream of classes")
+    reading.add_argument("--label", metavar="COL", help="the column, channel or stream of labels")
+    reading.add_argument(
+        "--target", metavar="classes|continuous", help="what the label is, where that is in doubt"
+    )
+    reading.add_argument(
+        "--label-at", metavar="last|mean", help="a window's value of a measured channel"
+    )
     reading.add_argument("--subject", metavar="COL", help="the column of people")
     reading.add_argument("--subjects", metavar="A,B", help="the only people to use")
     reading.add_argument("--nuisances", metavar="COL,COL", help="others, such as session,site")

@@ -100,6 +100,7 @@ Renames = Annotated[dict[str, str], BeforeValidator(_as_pairs)]
 ReaderOptions = Annotated[
     dict[str, Any], BeforeValidator(_as_pairs), AfterValidator(_as_reader_options)
 ]
+TargetKind = Literal["classes", "continuous"]
 Axes = tuple[Literal["trial", "channel", "time"], ...]
 
 
@@ -163,9 +164,15 @@ class Dialect(Settings):
 
 
 class ReadingSettings(SignalSettings):
-    """How a user's files are read and cut. ``classes`` maps events to classes."""
+    """How a user's files are read and cut. ``classes`` maps events to classes.
+
+    Without a ``target``, the labels show which it is. Of a measurement that every sample has, a
+    window takes the last value, unless ``label_at`` says the mean.
+    """
 
     label: str | None = None
+    target: TargetKind | None = None
+    label_at: Literal["last", "mean"] | None = None
     classes: Classes | None = None
     nuisances: Annotated[Names, AfterValidator(_check_distinct)] = ()
     window: Window | None = None
@@ -181,6 +188,8 @@ class ReadingSettings(SignalSettings):
     def _check_together(self) -> Self:
         if self.step is not None and self.window is None:
             raise ValueError("step is the time from one window to the next, so set window too.")
+        if self.classes and self.target == "continuous":
+            raise ValueError("a continuous target has no classes, so leave out one of the two.")
         orders = (["channel", "time"], ["channel", "time", "trial"])
         if self.axes is not None and sorted(self.axes) not in orders:
             raise ValueError("axes names channel and time, and maybe trial, once each.")

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from autobayes.data.splits import Split
+from autobayes.data.target import Measurement, Target
 from autobayes.data.trials import Trials
 from autobayes.files import read_arrays, with_prefix, write_arrays
 from autobayes.store import FORMAT_VERSION
@@ -138,6 +139,14 @@ class Posteriors:
             inputs=tuple(map(str, arrays.get("inputs", ()))),
             not_applicable=bool(arrays.get("stood_down", False)),
         )
+
+
+def with_intervals(trials: Trials, split: Split, fold: Posteriors) -> Target:
+    """Return a fold's target. A measurement's intervals are set on out-of-fold predictions."""
+    target, held_out = Target.of(trials, split.known), fold.held_out(split)
+    if not isinstance(target, Measurement):
+        return target
+    return target.conformal(fold.task[held_out], trials.labels[held_out])
 
 
 def _patched(old: np.ndarray, rows: np.ndarray, new: np.ndarray | None) -> np.ndarray:

@@ -128,7 +128,7 @@ class Measurement(Target):
             distinct[0], (distinct[first[1:] - 1] + distinct[first[1:]]) / 2, distinct[-1]
         ]
         spans = np.where(shared[first, None], distinct[first, None], np.c_[edges[:-1], edges[1:]])
-        names = tuple(f"{low:.9g} to {high:.9g}" for low, high in spans)
+        names = tuple(f"bin {n}: {low:g} to {high:g}" for n, (low, high) in enumerate(spans))
         shares = np.add.reduceat(counts, first) / len(values)
         return cls(names, edges, spans, shares, float(np.median(values)))
 

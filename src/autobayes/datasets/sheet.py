@@ -69,7 +69,14 @@ def review(trials: Trials, settings: SheetSettings) -> Trials:
             "`max_peak_to_peak` depend. List the shared ones under `channels`: "
             f"{', '.join(trials.channels)}."
         )
-    return review_classes(trials, settings)
+    trials = review_classes(trials, settings)
+    # The jobs were planned before any label was read.
+    if trials.values is not None and not settings.target:
+        raise UserError(
+            "The labels look like a measurement. Set the data set's `target` to continuous, or to "
+            "classes if they are none."
+        )
+    return trials
 
 
 def _options(settings: SheetSettings) -> InputOptions:

@@ -3,6 +3,9 @@
 Each class weakens a 10 Hz rhythm at one place on the scalp and adds a slow wave there. Each subject
 has their own mixing of the channels, gains and rhythm frequency, which ``shift`` scales. Each
 session, the same for all subjects, adds a mixing and a rhythm of its own, by ``session_shift``.
+
+With a continuous ``target``, each trial is an effort of the left hand in percent, which is exactly
+0 in a third of them. The more of it, the weaker the rhythm and the larger the wave.
 """
 
 from pathlib import Path
@@ -11,9 +14,10 @@ import numpy as np
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat
 
 from autobayes.config.base import Count, Size
-from autobayes.config.data import Band, EpochSettings
+from autobayes.config.data import Band, EpochSettings, TargetKind
 from autobayes.data.trials import Trials, concatenate
 from autobayes.datasets.source import Part, Source
+from autobayes.features.measurement import as_measurement
 from autobayes.reading.cutting import cut_trials
 from autobayes.reading.recording import Events, Recording
 
@@ -36,6 +40,7 @@ class SimulatedSettings(EpochSettings):
     n_sessions: Count = 1
     session_shift: NonNegativeFloat = 1.0
     seed: NonNegativeInt = 0
+    target: TargetKind = "classes"
 
 
 def simulate(subject: int, settings: SimulatedSettings) -> Recording:
@@ -49,13 +54,17 @@ def simulate(subject: int, settings: SimulatedSettings) -> Recording:
     frequency = 10 + settings.shift * rng.uniform(-1.5, 1.5)
     phase = rng.normal(0, 0.15, (n_chans, len(time))).cumsum(axis=1)
     sources = np.sin(2 * np.pi * frequency * time + phase)
-    for onset, label in zip(onsets, labels, strict=True):
+    names, strengths = np.array(CLASSES)[labels], np.ones(len(labels))
+    if settings.target == "continuous":
+        effort = rng.integers(1, 101, len(labels)) * (labels > 0)
+        names, strengths, labels = effort, effort / 50, 0 * labels
+    for onset, label, strength in zip(onsets, labels, strengths, strict=True):
         cue = (time >= onset) & (time < onset + _CUE_SECONDS)
         site = CHANNELS.index(_SITES[label])
-        sources[site, cue] *= 0.5
-        sources[site, cue] += 0.4 * np.sin(2 * np.pi * 2 * (time[cue] - onset))
+        sources[site, cue] *= 0.5**strength
+        sources[site, cue] += 0.4 * strength * np.sin(2 * np.pi * 2 * (time[cue] - onset))
     sources += rng.normal(0, 1.2, sources.shape)
-    events = Events.of(np.array(CLASSES)[labels], onsets)
+    events = Events.of(names, onsets)
     if settings.n_sessions > 1:
         _shift_sessions(sources, time, settings)
         events = events.with_nuisances({"session": (1 + _session(onsets, settings)).astype(str)})
@@ -89,11 +98,13 @@ def locate(folder: Path, settings: SimulatedSettings) -> list[Part]:
 
 def read(part: Part, settings: SimulatedSettings) -> Trials:
     """Filter and cut each recording as a real one."""
+    classes = CLASSES if settings.target == "classes" else ()
     recordings = [
-        cut_trials(simulate(number, settings), settings, CLASSES, subject=subject)
+        cut_trials(simulate(number, settings), settings, classes, subject=subject)
         for number, subject in enumerate(part.subjects)
     ]
-    return concatenate(recordings).with_provenance(scope="simulated")
+    trials = concatenate(recordings).with_provenance(scope="simulated")
+    return trials if classes else as_measurement(trials)
 
 
 SOURCE = Source(

@@ -2,15 +2,16 @@
 
 from pathlib import Path
 
-from autobayes.config.data import DataSettings
+from autobayes.config.data import DataSettings, TargetKind
 from autobayes.data.trials import Trials, levels_of
 from autobayes.datasets.source import Part, Source
 
 
 class StoredSettings(DataSettings):
-    """``trials`` is the folder."""
+    """``trials`` is the folder, and ``target`` says if those have a measurement."""
 
     trials: Path
+    target: TargetKind | None = None
 
 
 def locate(folder: Path, settings: StoredSettings) -> list[Part]:

@@ -7,11 +7,9 @@ import numpy as np
 
 from autobayes.data.bouts import codes_of, recordings_of
 from autobayes.data.design import group_means
-from autobayes.data.posteriors import Posteriors
+from autobayes.data.posteriors import Posteriors, with_intervals
 from autobayes.data.scaling import groups_of
-from autobayes.data.splits import Split
-from autobayes.data.target import Measurement, Target
-from autobayes.data.trials import Trials
+from autobayes.data.target import Measurement
 from autobayes.evaluation.cases import Cases
 from autobayes.evaluation.records import Amount
 from autobayes.evaluation.statistics import TINY, Estimate
@@ -49,14 +47,6 @@ def agreement(cases: Cases, folds: Sequence[Posteriors]) -> tuple[Agreement, np.
         time_alone=clock.score if clock and clock.above_chance else None,
     )
     return found, group_means(held[:, None], person)[:, 0]
-
-
-def with_intervals(trials: Trials, split: Split, fold: Posteriors) -> Target:
-    """Return a fold's target. A measurement's intervals are set on out-of-fold predictions."""
-    target, held_out = Target.of(trials, split.known), fold.held_out(split)
-    if not isinstance(target, Measurement):
-        return target
-    return target.conformal(fold.task[held_out], trials.labels[held_out])
 
 
 def _from_the_time(cases: Cases) -> np.ndarray:

@@ -13,8 +13,8 @@ import numpy as np
 
 from autobayes import store
 from autobayes.data.design import Design
+from autobayes.data.posteriors import with_intervals
 from autobayes.data.trials import Trials
-from autobayes.evaluation.agreement import with_intervals
 from autobayes.evaluation.cases import Cases
 from autobayes.evaluation.scores import ENSEMBLE
 from autobayes.files import write_csv

@@ -15,6 +15,7 @@ import numpy as np
 
 from autobayes.data.design import Design
 from autobayes.data.scaling import chunks
+from autobayes.data.target import LEVEL, Measurement, Target
 from autobayes.data.trials import Trials, levels_of
 from autobayes.errors import UserError
 from autobayes.features.alignment import Reference
@@ -29,6 +30,7 @@ from autobayes.model.person.adapter import Adapter
 from autobayes.model.person.calibration import Calibration
 from autobayes.model.person.guard import BLIND
 from autobayes.model.person.observed import PARTS, UNLABELLED, Observed
+from autobayes.model.person.tilting import Tilting
 from autobayes.model.person.tracking import Tracker
 from autobayes.model.priors import Prior, shares_of, with_shares
 from autobayes.model.stream import Stream, windows_in
@@ -58,7 +60,7 @@ class Model:
     Attributes
     ----------
     classes_ : ndarray of str
-        The classes' names, in the order of the probabilities.
+        The classes' names, in the order of the probabilities. A measurement has bins for classes.
     status : {"above_chance", "confounded", "chance", ""}
         That of its study's verdict. It is blank for an estimator's model, which has none.
     calibration : Calibration or None
@@ -79,7 +81,7 @@ class Model:
     spec: InputSpec
     ensemble: Ensemble
     monitor: Monitor | None = None
-    adapter: Adapter | None = None
+    adapter: Adapter | Tilting | None = None
     calibration: Calibration | None = None
     n_labels: int = 0
     # An aligned model predicts only once `calibrate` has given it one person's reference.
@@ -94,10 +96,13 @@ class Model:
     # The fingerprints of the trials of training, and of those of the calibration.
     seen: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
     calibrated_on: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
+    # The bins that stand in the place of classes, if the label is a measurement.
+    measurement: Measurement | None = None
 
     def __repr__(self) -> str:
         method = f", calibrated={self.calibration.method!r}" if self.calibration else ""
-        return f"Model(shape={self.spec.shape}, classes={self.spec.classes}{method})"
+        target = "target='continuous'" if self.measurement else f"classes={self.spec.classes}"
+        return f"Model(shape={self.spec.shape}, {target}{method})"
 
     @property
     def classes_(self) -> np.ndarray:
@@ -156,7 +161,7 @@ class Model:
         return with_shares(posterior, shares)
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return each trial's likeliest class, with all classes taken as equally common.
+        """Return each trial's likeliest class, with all taken as equally common, or its value.
 
         Parameters
         ----------
@@ -165,7 +170,8 @@ class Model:
         Returns
         -------
         ndarray of shape (trials,)
-            The classes' names, and None for a trial whose signal is bad.
+            The classes' names, and None for a trial whose signal is bad. For a measurement they
+            are floats, and NaN for such a trial.
 
         Examples
         --------
@@ -173,8 +179,38 @@ class Model:
         ['rest', None]
         """
         posterior = self.predict_proba(X, "equal")
+        if self.measurement:
+            return self.measurement.decode(posterior)
         labels, bad = self.classes_[posterior.argmax(axis=1)], np.isnan(posterior[:, 0])
         return np.where(bad, np.array(None), labels) if bad.any() else labels
+
+    def predict_interval(self, X: Any, level: float = LEVEL) -> np.ndarray:
+        """Return the bounds within which each trial's measurement lies, on a new person.
+
+        Parameters
+        ----------
+        X : array of shape (trials, ...), mne.Epochs or DataFrame
+        level : float, default 0.9
+            The share of true values that such intervals held, on held-out training people.
+
+        Returns
+        -------
+        ndarray of shape (trials, 2)
+            The low and the high bound. NaN for a trial whose signal is bad.
+
+        Examples
+        --------
+        >>> regressor = AutoBayesRegressor(quick=True).fit(X, X.std((1, 2)), subject)
+        >>> regressor.model_.predict_interval(X_new, level=0.8).shape
+        (120, 2)
+        """
+        if not self.measurement:
+            raise UserError(
+                "This model predicts classes, which have no interval. Use `predict_proba`."
+            )
+        if not 0 < level < 1:
+            raise UserError("`level` is a share between 0 and 1, such as 0.9.")
+        return self.measurement.interval(self.predict_proba(X, "equal"), level)
 
     def calibrate(
         self, X: Any, y: Any = None, *, method: str | None = None, covers_classes: bool = False
@@ -189,7 +225,7 @@ class Model:
         X : array of shape (trials, ...), mne.Epochs or DataFrame
             One person's recording.
         y : sequence of shape (trials,), optional
-            The classes' names, with None for a trial that has no label.
+            The classes' names or a measurement's values, with None for a trial that has no label.
         method : {"none", "person", "recentring", "labels"}, optional
             Take this method, even where it would otherwise hold back.
         covers_classes : bool, default False
@@ -207,7 +243,7 @@ class Model:
         (60, True)
         """
         kept, trials = self._usable(X, mostly=True)
-        codes = class_codes(y, len(kept), self.spec.classes)[kept]
+        codes = class_codes(y, len(kept), self.target)[kept]
         return self.adapted_to(trials, codes, method, covers_classes)
 
     def suggest(self, X: Any, n: int) -> np.ndarray:
@@ -306,6 +342,8 @@ class Model:
                 "`familiar` is the share of ordinary windows to accept, above 0 and up to 1. None "
                 "turns that check off."
             )
+        if reject and self.measurement:
+            raise UserError("`reject` is for classes, and this model predicts a measurement.")
         if familiar and not self.monitor:
             warnings.warn(UNMONITORED, UserWarning, stacklevel=2)
         spec, windows = self.spec, LiveWindows(self.spec, step, sfreq)
@@ -313,7 +351,9 @@ class Model:
         watch = Watch(self.monitor, familiar, weight) if self.monitor else None
         tracker = self._tracker(weight) if track else None
         recent: deque = deque(maxlen=windows_in(smooth, step))
-        return Stream(spec, windows, watch, self.probabilities, tracker, recent, reject or 0)
+        return Stream(
+            spec, windows, watch, self.probabilities, tracker, recent, reject or 0, self.measurement
+        )
 
     def save(self, folder: str | PathLike[str], overwrite: bool = False) -> None:
         """Write ``folder/model/``, which ``autobayes.load`` and the commands open.
@@ -360,6 +400,15 @@ class Model:
     def personal(self) -> dict[str, Personal]:
         """The members, if they were fitted for each person, and otherwise none."""
         return {name: m for name, m in self.ensemble.members.items() if isinstance(m, Personal)}
+
+    @property
+    def target(self) -> Target:
+        """What is predicted."""
+        return self.measurement or Target(self.spec.classes)
+
+    def reading(self, spec: InputSpec) -> "Model":
+        """Return the model that reads its input by ``spec``. It keeps its own classes or bins."""
+        return replace(self, spec=spec.model_copy(update={"classes": self.spec.classes}))
 
     @property
     def doubt(self) -> str:
@@ -429,7 +478,7 @@ class Model:
         observed = (self if self.reference else self.aligned_on(trials)).observe(trials)
         return adapter.suggest(observed, self.calibration or Calibration(), count)
 
-    def require_adapter(self) -> Adapter:
+    def require_adapter(self) -> Adapter | Tilting:
         """Return what the model has learnt of how people differ, or say why there is nothing."""
         if self.adapter:
             return self.adapter
@@ -441,7 +490,7 @@ class Model:
         if "hbnn" in self.ensemble.members:
             raise UserError("This model cannot be calibrated. Fit an AutoBayesClassifier for that.")
         raise UserError(
-            "There is nothing to calibrate. Each person in this model's study had one class, so "
+            "There is nothing to calibrate. Each person in this model's study had one label, so "
             "adapting to a person would erase the very thing to predict. For one answer per "
             "person, use `autobayes predict --by subject`."
         )
@@ -479,8 +528,9 @@ class Model:
         return trials if trials.sfreq == self.spec.sfreq else replace(trials, sfreq=self.spec.sfreq)
 
     def _tracker(self, weight: float) -> Tracker:
-        reason = self.adapter.untrackable if self.adapter else "it has no model of the person"
-        if reason:
+        adapter = self.adapter
+        reason = adapter.untrackable if adapter else "it has no model of the person"
+        if reason or not isinstance(adapter, Adapter):
             raise UserError(f"This model cannot track a drift: {reason}. Leave out `track=True`.")
         factor = self.calibration.tuning.inverse_temperature if self.calibration else 1
-        return Tracker(factor * self.require_adapter().usual_logs, weight)
+        return Tracker(factor * adapter.usual_logs, weight)

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from autobayes.data.logits import centred_logs, log_softmax
+from autobayes.data.target import Measurement
 from autobayes.data.trials import Trials
 from autobayes.errors import UserError
 from autobayes.model.monitor.watch import FAR, Watch, ruled_out
@@ -25,7 +26,7 @@ class Decision:
     """What a stream makes of the samples up to ``time``, in seconds from its first one.
 
     Attributes:
-        label: The class, or None if there is a ``reason``.
+        label: The class, or None if there is a ``reason``. A measurement has a ``value`` instead.
         probabilities: One for each class, at equal priors. NaN if the signal is bad.
         reason: Why there is no label. A missing value in the window is a ``bad_signal``.
         dead: The names of the channels that were left out.
@@ -39,6 +40,7 @@ class Decision:
     reason: Reason | None = None
     dead: tuple[str, ...] = ()
     turn: int = 0
+    value: float | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,6 +58,7 @@ class Stream:
     tracker: Tracker | None
     recent: deque[tuple[np.ndarray, float]]
     reject: float
+    measurement: Measurement | None = None
 
     def push(self, samples: Any) -> list[Decision]:
         """Take more samples, and return the decisions that are now due.
@@ -104,6 +107,9 @@ class Stream:
         if watch and (math.prod(map(float, ratios)) > 1 or ruled_out(watch.ratios)[best]):
             reason = "unfamiliar"
         mended = (watch.dead, watch.turn) if watch else ((), 0)
+        if self.measurement:
+            value = None if reason else self.measurement.decode(probabilities[None]).item()
+            return Decision(time, None, probabilities, reason, *mended, value)
         return Decision(time, None if reason else classes[best], probabilities, reason, *mended)
 
 

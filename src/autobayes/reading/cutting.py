@@ -95,9 +95,11 @@ def sliding_windows(recording: Recording, window: _Window, step: float | None) -
     outside = (offset + window[0] < -slack) | (offset + window[1] > windows.duration + slack)
     # An event with no duration marks one trial, as ever.
     outside &= windows.duration > 3 * slack
-    return replace(windows, onset=windows.onset + offset).flagged(
-        outside, "windows that reach past their label"
-    )
+    windows = replace(windows, onset=windows.onset + offset)
+    if recording.measure:
+        names = recording.measure(windows.onset + window[0], window[1] - window[0])
+        windows = replace(windows, name=names)
+    return windows.flagged(outside, "windows that reach past their label")
 
 
 def overlapping(

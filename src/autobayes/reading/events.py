@@ -13,6 +13,7 @@ from autobayes.reading.columns import column_named, is_obvious, label_column
 from autobayes.reading.dialect import COMMENT, OPENING_SIZE
 from autobayes.reading.formats.mne_files import read_annotations
 from autobayes.reading.formats.wfdb_files import is_wfdb, read_wfdb_annotations
+from autobayes.reading.measured import with_measurement
 from autobayes.reading.notation import HALF_DAY, as_seconds
 from autobayes.reading.options import InputOptions
 from autobayes.reading.recording import Events, Recording
@@ -70,11 +71,12 @@ def with_own_events(
     """
     if source := _named_source(recording, options):
         recording = replace(recording, label_column=source)
-        if source in recording.of_kind(TRIGGER):
+        if source in recording.of_kind(TRIGGER) and options.target != "continuous":
             return replace(recording, events=steps_of(recording, source, classes))
         if source in recording.streams:
             return replace(recording, events=recording.streams[source])
-        return _with_runs(recording, source, classes)
+        measured = not classes and with_measurement(recording, source, options)
+        return measured or _with_runs(recording, source, classes)
     if recording.streams:
         names, events = one_source(recording, recording.streams, classes)
         label = names[0] if len(recording.streams) > 1 == len(names) else None

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from autobayes.data.target import Measurement, Target
 from autobayes.data.trials import Trials
 from autobayes.errors import UserError, some, unknown
+from autobayes.features.measurement import as_measurement, numbers_of
 from autobayes.reading.channels import check_present, find_channels
 from autobayes.reading.columns import column_named
 from autobayes.reading.options import InputOptions, InputSpec
@@ -45,6 +47,7 @@ def given_study(
     recording = identified(replace(_recording(X, channels, sfreq), events=events), options)
     file = labelled_trials(with_markers(recording), Row("X", "trials", _PATH), options)
     trials = with_classes(file.trials, tuple(classes))
+    trials = as_measurement(trials) if options.target == "continuous" else trials
     return trials, spec_of(trials, [file], options)
 
 
@@ -120,8 +123,8 @@ def _as_floats(values: Any, name: str) -> np.ndarray:
         ) from None
 
 
-def class_codes(y: Any, n_trials: int, classes: Sequence[str]) -> np.ndarray:
-    """Return each trial's class number, or -1 where its label is None or NaN."""
+def class_codes(y: Any, n_trials: int, target: Target) -> np.ndarray:
+    """Return the number of each trial's class or bin, or -1 where its label is None or NaN."""
     labels = np.full(n_trials, None) if y is None else np.asarray(y, dtype=object)
     if labels.shape != (n_trials,):
         raise UserError(
@@ -130,9 +133,20 @@ def class_codes(y: Any, n_trials: int, classes: Sequence[str]) -> np.ndarray:
         )
     # A float label is 2.0 to an estimator and 2 to `fit`.
     names = np.where(
-        [label is not None and str(label) in classes for label in labels], labels, as_names(labels)
+        [label is not None and str(label) in target.classes for label in labels],
+        labels,
+        as_names(labels),
     )
-    return np.array([class_code(str(name), classes, "y") for name in names])
+    return np.array([label_code(str(name), target, "y") for name in names])
+
+
+def label_code(label: str, target: Target, place: str) -> int:
+    """Return the number of the class or the bin that a label means, or -1 if it is blank."""
+    if not (isinstance(target, Measurement) and name_or_blank(label)):
+        return class_code(label, target.classes, place)
+    if np.isnan(value := numbers_of((label.removeprefix("'"),))[0]):
+        raise UserError(f"{place}: the label is '{label}'. Give a number, or leave it blank.")
+    return int(target.bins(value))
 
 
 def class_code(label: str, classes: Sequence[str], place: str) -> int:

@@ -13,7 +13,7 @@ from autobayes.errors import some
 from autobayes.reading.channels import find_channels, lacking, numbered, sharing
 
 UNSHARED = "left out of all recordings, since some lack them"
-_REJECTED = "rejected for their amplitude"
+REJECTIONS = "rejected for their amplitude"
 _UNEQUAL = 0.01
 
 
@@ -26,7 +26,7 @@ def join(parts: Sequence[Trials], into: Path | None = None) -> Trials:
     if channels:
         parts = [_picked(part, channels) for part in parts]
     trials = concatenate(parts, into)
-    notes = [other for other in trials.provenance.notes if _REJECTED not in other]
+    notes = [other for other in trials.provenance.notes if REJECTIONS not in other]
     return trials.with_provenance(notes=(*notes, *filter(None, (note, _rejections(trials)))))
 
 
@@ -74,8 +74,8 @@ def _rejections(trials: Trials) -> str:
     )
     table = [(rejected[name], totals[name] - rejected[name]) for name in totals]
     if not trials or chi2_contingency(table, correction=False).pvalue >= _UNEQUAL:
-        return f"Trials {_REJECTED}: {counts}."
+        return f"Trials {REJECTIONS}: {counts}."
     return (
-        f"{WARNING}the classes differ in the share of trials {_REJECTED}: {counts}. So artefacts "
+        f"{WARNING}the classes differ in the share of trials {REJECTIONS}: {counts}. So artefacts "
         "go with the class, and smaller ones may be what a model learns."
     )

@@ -21,6 +21,7 @@ from autobayes.reading.cutting import (
 from autobayes.reading.events import no_events
 from autobayes.reading.joining import join, shared_channels
 from autobayes.reading.loading import load, span_of, within_row
+from autobayes.reading.measured import MEASURED
 from autobayes.reading.notation import SAMPLED
 from autobayes.reading.options import InputOptions
 from autobayes.reading.order import places_of, recording_names
@@ -73,6 +74,9 @@ def read_alike(
         for name, kind in options.roles.items()
         if name in file.source.channels
     )
+    if any(measured := [bool(file.source.measure) for file in files]):
+        # A file in which the measurement stood still has passed for one of classes.
+        options, differ = options.but(target="continuous"), differ or not all(measured)
     files = read(options) if differ else files
     parts = [file.trials for file in files if file.trials]
     rates = sorted(part.sfreq for part in parts if part.sfreq)
@@ -158,9 +162,8 @@ def select_channels(recording: Recording, options: InputOptions) -> Recording:
     kept = lacking(recording.channels, options.ignore)
     reasons = {name: "under `ignore`" for name in recording.channels if name not in kept}
     if options.channels:
-        picks = find_channels(
-            lacking(options.channels, options.ignore), recording.channels, recording.path
-        )
+        wanted = lacking(options.channels, [*options.ignore, *recording.of_kind(MEASURED)])
+        picks = find_channels(wanted, recording.channels, recording.path)
         kept = [recording.channels[n] for n in picks]
     else:
         reasons |= recording.excluded
@@ -220,6 +223,9 @@ def _windowed(
         return recording.noting(note, when=step or longest >= 2 * window[1] - window[0]), False
     lasting = events.take(events.duration > 3 * slack)
     windows = sliding_windows(replace(recording, events=events), window, step)
+    if recording.measure:
+        windows = windows.flagged(windows.name == "", "trials without a label")
+        return replace(recording, events=windows), True
     start, end = windows.onset + window[0] + slack, windows.onset + window[1] - slack
     for name in np.unique(lasting.name):
         spans = lasting.take(lasting.name == name)

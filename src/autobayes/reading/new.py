@@ -11,6 +11,7 @@ import numpy as np
 from autobayes.config.data import SignalSettings
 from autobayes.data.trials import Trials
 from autobayes.errors import UserError, some
+from autobayes.features.measurement import numbers_of
 from autobayes.reading import forms, limits
 from autobayes.reading.channels import UNUSED, check_present, lacking, left_out_notes, numbered
 from autobayes.reading.cutting import cut, sliding_windows, why_none_left
@@ -77,7 +78,7 @@ def read_new(
     pieces = []
     for row in rows:
         for piece in _read(row, spec, step):
-            piece = _labelled(piece, row, spec)
+            piece = piece if spec.target else _labelled(piece, row, spec)
             x, events, kept = as_float32(piece.x, row.name), piece.events, piece.events.usable
             x[~kept] = 0
             if spec.amplitude and kept.any():
@@ -245,7 +246,10 @@ def _cut_trials(recording: Recording, spec: InputSpec) -> Recording:
 
 def _known_events(recording: Recording, row: Row, spec: InputSpec) -> Events:
     events = recording.events
-    wanted = events.among(row.classes or [*spec.events, *spec.classes])
+    if spec.target:
+        wanted = np.isfinite(numbers_of(events.name))
+    else:
+        wanted = events.among(row.classes or [*spec.events, *spec.classes])
     if row.events or not any(events.name):
         # A trial that nobody has labelled yet. If none is known, a table still lists the trials.
         wanted |= (events.name == "") | ~wanted.any()

@@ -113,6 +113,8 @@ class InputSpec(Settings):
     roles: dict[str, str] = Field({})
     offsets: dict[str, float] = Field({})
     as_mne: bool = False
+    target: Literal["continuous"] | None = None
+    label_at: Literal["last", "mean"] | None = None
 
     @property
     def options(self) -> InputOptions:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -151,6 +151,7 @@ class Recording:
         vectors: Columns with a value per sample, beside the signal.
         nuisance_columns: The column that holds each nuisance, the subject first.
         per_sample: The events are runs of a label that every sample has.
+        measure: If every sample has a measurement, it labels windows from their starts and length.
         renamed: The names in ``rename`` that this file had.
         streams: Further sources of events, by name.
         times: The seconds from the first sample to each, once a ``clock`` has told them.
@@ -179,6 +180,7 @@ class Recording:
     label_column: str | None = None
     nuisance_columns: Mapping[str, str | None] = field(default_factory=dict)
     per_sample: bool = False
+    measure: Callable[[np.ndarray, float], np.ndarray] | None = None
     renamed: tuple[str, ...] = ()
     streams: Mapping[str, Events] = field(default_factory=dict)
     clock: Clock | None = None

@@ -9,10 +9,11 @@ import numpy as np
 from autobayes.config.data import ReadingSettings
 from autobayes.data.trials import MISSING, WARNING, Trials, encode, levels_of
 from autobayes.errors import UserError, some
-from autobayes.features.measurement import is_measurement, measurement_note
+from autobayes.features.measurement import as_measurement, is_measurement
 from autobayes.reading import limits
 from autobayes.reading.channels import blank_unit_note
 from autobayes.reading.cutting import with_dropped
+from autobayes.reading.joining import REJECTIONS
 from autobayes.reading.leaks import leak_warnings
 from autobayes.reading.summary import amplitude_of, times_as_large
 from autobayes.reading.text import check_distinct
@@ -23,21 +24,27 @@ _ODD_SCALE = 300
 
 
 def review_classes(trials: Trials, settings: ReadingSettings) -> Trials:
-    """Put the classes in an order that does not depend on the rows', and check the trials."""
+    """Put the classes in an order that does not depend on the rows', and check the trials.
+
+    Labels that are a measurement become the trials' values.
+    """
     classes = tuple(sorted(trials.classes[label] for label in np.unique(trials.y)))
     if len(classes) < 2:
         raise UserError(
             f"Every trial has the class '{classes[0]}'. Check the labels, and `classes`."
         )
+    if settings.target == "continuous" or (
+        not (settings.target or settings.classes) and is_measurement(trials)
+    ):
+        # Rejected trials were counted for each value, as if it were a class.
+        kept = tuple(note for note in trials.provenance.notes if REJECTIONS not in note)
+        trials = as_measurement(trials).with_provenance(notes=kept, rejected={})
+        return with_dropped(trials, {}, [*leak_warnings(trials), *_scale_warnings(trials)])
     if len(classes) > max(_MANY_LEVELS, len(trials) / 2):
         raise UserError(
             f"There are {len(classes):,} different labels in {len(trials):,} trials, such as "
             f"{some(classes[:3])}. Name a column of classes with --label. If it is a measurement, "
-            "bin it into classes first, as pandas.qcut does."
-        )
-    if settings.classes is None and is_measurement(trials):
-        raise UserError(
-            f"{measurement_note(trials)} If they are classes, list them with --classes."
+            "add --target continuous."
         )
     limits.check_classes(len(classes))
     if settings.classes is None:

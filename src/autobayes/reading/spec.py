@@ -34,6 +34,8 @@ def spec_of(trials: Trials, files: Sequence[FileTrials], options: InputOptions) 
         "offsets": files[0].offsets,
         "as_mne": True,
     }
+    if trials.values is not None:
+        spec |= {"target": "continuous", "events": {}, "label_at": options.label_at}
     if not first.continuous and len(first.channels) > len(trials.channels):
         spec["array_channels"] = first.channels
     if trials.kind == "signal":

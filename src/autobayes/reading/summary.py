@@ -10,6 +10,7 @@ from autobayes.data.design import Design
 from autobayes.data.sensors import UNKNOWN_TYPE
 from autobayes.data.trials import MISSING, Trials
 from autobayes.errors import some
+from autobayes.features.measurement import MOST_GRADES, numbers_of
 from autobayes.reading.channels import flat_note, numbered
 from autobayes.reading.filtering import MISSING_VALUES
 from autobayes.reading.options import InputSpec
@@ -47,7 +48,7 @@ def describe_training(
         opening,
         f"Text was read as by --dialect {' or '.join(list(dialects)[:3])}." * bool(dialects),
         f"Trials: {len(trials):,}, each of {trial_shape(spec)}{cutting}.",
-        _levels("Classes", np.take(trials.classes, trials.y), spec.label),
+        *_label_lines(trials, spec),
         _levels("Subjects", trials.subject, spec.subject),
         *design_lines(trials),
         *(_levels(f"Nuisance '{name}'", trials.nuisances[name]) for name in spec.nuisances),
@@ -66,6 +67,9 @@ def describe_training(
 def design_lines(trials: Trials) -> list[str]:
     """Say how the classes lie among the people and in time, and what follows for the verdict."""
     design = Design.of(trials)
+    if trials.values is not None:
+        between = "between people. Each has one value, and gets one answer from all their trials"
+        return [f"Design: {between if design.between_people else 'within people'}."]
     pairs = zip(trials.classes, design.shares, strict=True)
     shares = some((f"{name} {share:.0%}" for name, share in pairs), _NAMES_SHOWN)
     if max(design.shares) < _ABOUT_EQUAL * min(design.shares):
@@ -107,6 +111,9 @@ def describe_new(
     """Return what was read of new data, given its signals' amplitude and all the labels."""
     lines = [f"Read {len(labels):,} trials of {trial_shape(spec)} from {source}."]
     per_label = Counter(sorted(filter(None, labels.tolist())))
+    if spec.target and (count := np.isfinite(numbers_of(labels)).sum()):
+        lines.append(f"Labelled: {count:,}.")
+        per_label = Counter(filter(None, labels[np.isnan(numbers_of(labels))].tolist()))
     if known := {name: per_label.pop(name) for name in spec.classes if name in per_label}:
         lines.append(f"Labelled: {_counts(known)}.")
     lines += [f"Not usable: {count:,} {reason}." for reason, count in unusable.items()]
@@ -169,6 +176,22 @@ def _flat_and_other(notes: Sequence[str], channels: Sequence[str]) -> tuple[str,
     flat = {flat_note(name): name for name in channels if flat_note(name) in notes}
     line = f"Flat channels: {len(flat)}, kept ({some(flat.values())})." if flat else ""
     return line, [note for note in dict.fromkeys(notes) if note not in flat]
+
+
+def _label_lines(trials: Trials, spec: InputSpec) -> list[str]:
+    """Say what the label is taken for and, if it is in numbers, how to say otherwise."""
+    if (values := trials.values) is None:
+        many = len(trials.classes) > MOST_GRADES and np.isfinite(numbers_of(trials.classes)).all()
+        return [
+            _levels("Classes", np.take(trials.classes, trials.y), spec.label),
+            "These numbers are taken as classes. For a measurement, add --target continuous."
+            * bool(many),
+        ]
+    source = f", from '{spec.label}'" * bool(spec.label)
+    return [
+        f"Target: continuous{source}, with {len(np.unique(values)):,} values from {values.min():g} "
+        f"to {values.max():g}. If these name classes, add --target classes."
+    ]
 
 
 def _levels(title: str, values: np.ndarray, column: str | None = None) -> str:

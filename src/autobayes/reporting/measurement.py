@@ -1,44 +1,18 @@
-"""What the verdict and the report add for a measurement. For classes, each gives nothing."""
-
-from collections.abc import Iterator
+"""The charts of a measurement. For classes, each is None."""
 
 import matplotlib
 import numpy as np
-from matplotlib.figure import Figure as Canvas
+from matplotlib.figure import Figure
 
 from autobayes.data.scaling import sample_rows
 from autobayes.data.target import LEVEL
 from autobayes.evaluation.records import Amount, Score
-from autobayes.evaluation.verdict import Verdict
 from autobayes.reporting.plotting import GREY, STYLE, WIDTH, Chart, dot_chart
 from autobayes.reporting.results import DatasetResults
-from autobayes.reporting.summary import Figure
 
 _MOST_POINTS = 1000
 # Bland and Altman's limits of agreement hold 95% of normal differences.
 _DEVIATIONS = 1.96
-
-
-def headline(found: Verdict) -> Iterator[Figure]:
-    """Yield how far the intervals hold, and what a protocol's timing alone would give."""
-    if agreement := found.agreement:
-        width = f"mean width {Amount(agreement.width).text()}"
-        yield Figure(f"Labels inside their {LEVEL:.0%} interval", Score(agreement.coverage), width)
-        if agreement.time_alone:
-            yield Figure("From the time since the start alone", agreement.time_alone)
-
-
-def details(found: Verdict) -> Iterator[Figure]:
-    """Yield the figures that tell following a person's changes from telling people apart."""
-    if agreement := found.agreement:
-        correlations = {
-            "Correlation within people": agreement.within_people,
-            "Correlation between people's means": agreement.between_people,
-        }
-        yield from (Figure(label, r) for label, r in correlations.items() if r)
-        yield Figure("R²", Amount(found.r2 or 0))
-        beyond = "which no prediction or interval reaches"
-        yield Figure("Labels beyond the range of training", Score(agreement.outside_range), beyond)
 
 
 def coverage(results: DatasetResults, protocol: str) -> Chart | None:
@@ -55,7 +29,7 @@ def scatter(results: DatasetResults, protocol: str, bland_altman: bool = False) 
     if (pairs := results.scores[protocol].pairs) is None:
         return None
     true, predicted = pairs.T
-    figure = Canvas(figsize=(WIDTH, WIDTH * 2 / 3), layout="constrained")
+    figure = Figure(figsize=(WIDTH, WIDTH * 2 / 3), layout="constrained")
     axes, drawn = figure.subplots(), sample_rows(np.arange(len(pairs)), _MOST_POINTS)
     points = {"True": true, "Predicted": predicted}
     if bland_altman:

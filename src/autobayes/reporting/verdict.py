@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from autobayes.data.target import LEVEL
 from autobayes.data.trials import Trials
 from autobayes.evaluation.records import SIGNIFICANT, Amount, Record, Score
 from autobayes.evaluation.verdict import ControlResult, Verdict
-from autobayes.reporting import measurement
 from autobayes.reporting.advice import next_step, what_it_sees
 from autobayes.reporting.results import DatasetResults, shown
 from autobayes.reporting.summary import Figure, Section, Summary, listed
@@ -63,7 +63,7 @@ def summarise(found: Verdict, scores: "Scores", trials: Trials) -> Summary:
     who = f"{len(scores.subjects)} {'new' if found.test_subjects == 'unseen' else 'known'}"
     title = f"{scores.target.metric.title} on {who} {_people(len(scores.subjects))}"
     chance = Amount(scores.chance).text() if found.agreement else f"{100 * scores.chance:.3g}%"
-    figures = [Figure(title, found.score, f"chance {chance}"), *measurement.headline(found)]
+    figures = [Figure(title, found.score, f"chance {chance}"), *_intervals(found)]
     if found.status == "above_chance" and found.test_subjects == "unseen":
         figures += _per_person(scores)
     ranges = f"balanced accuracy, chance {found.controls_chance:.1%}"
@@ -113,6 +113,28 @@ def _status(found: Verdict, kind: str) -> str:
     return ", ".join(words)
 
 
+def _intervals(found: Verdict) -> Iterator[Figure]:
+    """Yield how far a measurement's intervals hold, and what the time alone would give."""
+    if agreement := found.agreement:
+        width = f"mean width {Amount(agreement.width).text()}"
+        yield Figure(f"Labels inside their {LEVEL:.0%} interval", Score(agreement.coverage), width)
+        if agreement.time_alone:
+            yield Figure("From the time since the start alone", agreement.time_alone)
+
+
+def _correlations(found: Verdict) -> Iterator[Figure]:
+    """Yield the figures that tell following a person's changes from telling people apart."""
+    if agreement := found.agreement:
+        correlations = {
+            "Correlation within people": agreement.within_people,
+            "Correlation between people's means": agreement.between_people,
+        }
+        yield from (Figure(label, r) for label, r in correlations.items() if r)
+        yield Figure("R²", Amount(found.r2 or 0))
+        beyond = "which no prediction or interval reaches"
+        yield Figure("Labels beyond the range of training", Score(agreement.outside_range), beyond)
+
+
 def _per_person(scores: "Scores") -> Iterator[Figure]:
     """Yield what to expect of one more person, unless the people are themselves the cases."""
     each = scores.ensemble.subjects[scores.target.metric.name]
@@ -144,7 +166,7 @@ def _cleared(control: ControlResult, kind: str) -> Figure:
 
 def _classes(found: Verdict, scores: "Scores") -> Section:
     """Give each class's recall by name, and a rare class's precision."""
-    total, figures = sum(each.cases for each in found.classes), [*measurement.details(found)]
+    total, figures = sum(each.cases for each in found.classes), [*_correlations(found)]
     for each in found.classes:
         rare, count = each.cases < _RARE * total / len(found.classes), f"{each.cases:,}"
         if len(found.classes) <= _MOST_CLASSES:

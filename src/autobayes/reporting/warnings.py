@@ -2,22 +2,27 @@
 
 import numpy as np
 
-from autobayes.data.posteriors import Posteriors
-from autobayes.data.splits import Split
 from autobayes.data.trials import Trials
 from autobayes.evaluation.cases import Cases
 from autobayes.evaluation.controls.stage import run_controls
+from autobayes.evaluation.ranges import in_ranges
+from autobayes.model.fold import Fold
 from autobayes.reporting.advice import what_it_sees
 from autobayes.reporting.results import shown
 
 _INNER_FOLDS = 4
 
 
-def inner_warnings(trials: Trials, split: Split, posteriors: Posteriors) -> list[str]:
-    """Tell whether an ensemble's out-of-fold ``posteriors`` are at chance, or confounded."""
+def inner_warnings(trials: Trials, fold: Fold) -> list[str]:
+    """Tell whether a fold's ensemble is at chance out of fold, or confounded.
+
+    A measurement is judged by its ranges, as its controls are.
+    """
+    folds = [fold.split.validation, *fold.split.inner_folds(trials, _INNER_FOLDS)]
+    trials, (fold,) = in_ranges(trials, [fold])
+    split, posteriors = fold.split, fold.posteriors("ensemble")
     held_out = posteriors.held_out(split)
-    folds = [split.validation, *split.inner_folds(trials, _INNER_FOLDS)]
-    rows = [kept for fold in folds if len(kept := np.intersect1d(fold, held_out))]
+    rows = [kept for each in folds if len(kept := np.intersect1d(each, held_out))]
     if len(set(trials.y[held_out])) < 2:
         return []
     cases = Cases(trials, [split] * len(rows), rows)

@@ -44,12 +44,12 @@ _OWN_FILES = [
 ]
 
 
-def config_keys(title: str) -> dict[str, Any]:
+def config_keys(title: str, target: str | None) -> dict[str, Any]:
     """Return the keys that make the workflow read and write in the folder."""
     return {
         "about": {DATASET: {"title": title}},
         "datasets": [DATASET],
-        "data": {DATASET: {"trials": _INPUT.as_posix()}},
+        "data": {DATASET: {"trials": _INPUT.as_posix(), "target": target}},
         "results_dir": RESULTS.name,
     }
 
@@ -122,7 +122,7 @@ def publish(dataset: Job, spec: InputSpec, origin: str) -> None:
         copy_file(verdict(main).result, _VERDICT)
     with ownership.making(_MODEL, {}):
         status = Verdict.load(_VERDICT.parent).status
-        replace(model, spec=spec, origin=origin, status=status).save(Path())
+        replace(model.reading(spec), origin=origin, status=status).save(Path())
 
 
 def _adopt_earlier_study() -> None:
