@@ -25,7 +25,7 @@ COMMENT = re.compile(r"(#+|%+|//|!)(?![A-Z/0]+[!?]$|N/A$)\s*(?=\S)")
 KEY_AND_VALUE = re.compile(r".*[:=]\s*([-+\d.]+\s?\w{0,3})?|[\w ]+(=|:(?! )).+")
 _NO_NAME = re.compile(r"(?i)sep=|\d{1,4}[-/.]\d\d?[-/.]\d{2,4}\b|\d\d?:\d\d\b")
 # What a spreadsheet or a bad line leaves in place of a number.
-_DAMAGED = re.compile(r"#[A-Z/0]+[!?]|Err:\d+|#{3,}$|[-+]?\d*[.,]\d+[.,-][\d.,-]*$")
+_DAMAGED = re.compile(r"\d+[\uff0e\uff0c]|#[A-Z/0]+[!?]|Err:\d+|#{3,}$|[-+]?\d*[.,]\d+[.,-][\d.,-]*$")
 _UNIT = re.compile(
     r"(?i)[(\[].*[)\]]|([numkµμ]|micro|milli)?(v|volts?|s|sec|seconds?|g|t|pa|ohms?|hz|siemens|w)"
     r"|(m|mm|cm|deg|rad|°|g|n|nm)([/*^·²].*)?|dps|bpm|%|°?c|a\.?u\.?|no[ _]?units?|unitless|counts?"

@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from autobayes.reading.recording import AT_ONCE
 from autobayes.data.copies import find_copies
 from autobayes.data.scaling import sample_rows
 from autobayes.data.trials import WARNING, Trials
 from autobayes.errors import some
 from autobayes.reading.channels import numbered
 
-_MOST_TRIALS = 2000
-_MOST_VALUES = 2**23
+_N_TRIALS = (200, 2000)
 _FEWEST_PER_CLASS = 4
 _GIVES_AWAY = 0.97
 _MOST_CODES = 32
@@ -37,8 +37,8 @@ def leak_warnings(trials: Trials) -> list[str]:
 
 def _giving_away(trials: Trials) -> list[str]:
     """Try each channel's simplest features in a nearest-neighbour rule, across people."""
-    most = int(np.clip(_MOST_VALUES // trials.x[0].size, 200, _MOST_TRIALS))
-    rows = np.random.default_rng(0).permutation(sample_rows(np.arange(len(trials)), most))
+    most = np.clip(2 * AT_ONCE // trials.x[0].size, *_N_TRIALS)
+    rows = np.random.default_rng(0).permutation(len(trials))[:most]
     x, y = np.asarray(trials.x[rows]), np.unique(trials.y[rows], return_inverse=True)[1]
     person = np.unique(trials.subject[rows], return_inverse=True)[1]
     half = (person if person.any() else np.arange(len(y))) % 2 == 0

@@ -1,10 +1,12 @@
 """The sizes past which input is refused before it is read."""
 
+import os
 import zipfile
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from autobayes.reading.text import opened, parsing
 from autobayes.errors import UserError
 
 
@@ -21,12 +23,14 @@ class Limit:
             raise UserError(f"{what} is over {self.advice}")
 
     def check_file(self, path: Path) -> None:
-        """Refuse too large a file. A zip archive counts as it would be unpacked."""
+        """Refuse too large a file. One that is compressed counts as it would be unpacked."""
         if path.suffix.lower() in (".npz", ".xlsx"):
             # Python's zipfile never yields more of a member than its entry declares.
             with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
                 self.check(f"{path}, unpacked,", sum(m.file_size for m in archive.infolist()))
-        self.check(path, path.is_file() and path.stat().st_size)
+        if path.is_file():
+            with parsing(path, "a file", "Check that it is whole."), opened(path) as stream:
+                self.check(path, stream.seek(0, os.SEEK_END))
 
 
 SHEET = Limit(10e6, "10 MB, too large for a sample sheet. Is it the right file?")

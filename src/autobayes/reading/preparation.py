@@ -11,10 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
+from autobayes.data.scaling import chunks
 from autobayes.config.data import AVERAGE, BaselineSpan, SignalSettings
 from autobayes.data.sensors import Sensor
 from autobayes.errors import UserError, some
-from autobayes.reading.channels import find_channels
+from autobayes.reading.channels import find_channels, lacking
 from autobayes.reading.options import InputSpec
 from autobayes.reading.recording import AT_ONCE, Recording
 
@@ -30,20 +31,15 @@ _LARGEST_IN_VOLTS = 0.02
 _BRAIN_TYPES = ("eeg", "ecog", "seeg", "dbs")
 
 
-def reference_channels(settings: SignalSettings) -> tuple[str, ...]:
+def reference_channels(settings: SignalSettings) -> list[str]:
     """Return the channels that ``reference`` names, which are none for the average."""
-    return () if settings.reference in (None, (AVERAGE,)) else settings.reference or ()
+    return [name for name in settings.reference or () if name != AVERAGE]
 
 
-def with_channels(
-    recording: Recording, channels: Sequence[str], settings: SignalSettings
-) -> Recording:
+def with_channels(recording: Recording, channels: Sequence[str], settings: SignalSettings) -> Recording:
     """Pick ``channels``, followed by any others that are needed as the reference."""
-    picks = find_channels(channels, recording.channels, recording.path)
-    references = find_channels(
-        reference_channels(settings), recording.channels, f"{recording.path}, for `reference`"
-    )
-    extra = tuple(recording.channels[n] for n in references if n not in picks)
+    references = find_channels(reference_channels(settings), recording.channels, f"{recording.path}, for `reference`")
+    extra = lacking([recording.channels[n] for n in references], channels)
     return replace(recording.pick([*channels, *extra]), n_reference_only=len(extra))
 
 
@@ -58,9 +54,8 @@ def less(recording: Recording, offsets: Mapping[str, float]) -> Recording:
 
 def baseline_lead(start: float, rate: float, settings: SignalSettings) -> int:
     """Return how many samples of the baseline lie before a trial that begins at ``start``."""
-    if settings.baseline is None or settings.baseline[0] is None:
-        return 0
-    return max(0, math.floor((start - settings.baseline[0]) * rate + ROUNDING))
+    first, _ = settings.baseline or (None, None)
+    return 0 if first is None else max(0, int((start - first) * rate + ROUNDING))
 
 
 def prepare(recording: Recording, start: float, lead: int, settings: SignalSettings) -> Recording:
@@ -82,19 +77,16 @@ def prepare(recording: Recording, start: float, lead: int, settings: SignalSetti
     references = find_channels(reference_channels(settings), recording.channels, "reference")
     if settings.reference and not references and len(picks) < 2:
         raise UserError(f"{recording.path}: an average `reference` needs two channels or more.")
-    prepared = np.empty((len(x), n_kept, x.shape[2] - lead), dtype=np.float32)
-    count = 1 + AT_ONCE // math.prod(x.shape[1:])
-    for first in range(0, len(x), count):
-        chunk = np.nan_to_num(x[first : first + count].astype(np.float64), posinf=0, neginf=0)
+    prepared = np.empty_like(x[:, :n_kept, lead:], np.float32)
+    for rows in chunks(np.arange(len(x)), x[:1].size):
+        chunk = np.nan_to_num(x[rows].astype(float), posinf=0, neginf=0)
         if settings.reference:
             _rereference(chunk, picks, references)
         if settings.baseline:
             baseline = _baseline_samples(recording, start, lead, settings.baseline)
             chunk -= chunk[:, :, baseline].mean(axis=2, keepdims=True)
-        prepared[first : first + count] = chunk[:, :n_kept, lead:]
-    recording = replace(
-        recording, x=prepared, channels=recording.channels[:n_kept], n_reference_only=0
-    )
+        prepared[rows] = chunk[:, :n_kept, lead:]
+    recording = replace(recording, x=prepared, channels=recording.channels[:n_kept])
     return _without_large(recording, picks, settings.max_peak_to_peak)
 
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from autobayes.reading.notation import NEARLY_ALL
+from autobayes.reading.notation import NEARLY_ALL, SAMPLED
 from autobayes.reading.recording import AT_ONCE, Recording
 from autobayes.reading.text import plain
 
@@ -55,18 +55,16 @@ def kind_by_name(channel: str) -> str:
 
 def unit_of(name: str) -> str | None:
     """Return the unit of time that ends a name, as in ``X[s]`` or ``time_ms``, or None."""
-    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-    # The s of m/s is no time.
-    if not words or re.search(r"(?<!time)(?<!^t)\s?/\s?\(?\w+\)?[)\]]?$", name.lower()):
-        return None
-    return next((unit for unit in _UNITS if re.fullmatch(_UNITS[unit], words[-1])), None)
+    # The s of m/s is no time, and that of t/s is.
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|_|(?i:(?<=time)|(?<=^t)) ?/", " ", name).lower()
+    return next((unit for unit in _UNITS if re.fullmatch(rf"([^/]*\W)?({_UNITS[unit]})\W*", words)), None)
 
 
 def holds_codes(values: np.ndarray) -> bool:
     """Tell values that seldom change, are few, and rest at zero or are small whole numbers."""
-    if not 0 < (np.abs(np.diff(values)) > 0).mean() <= 1 - NEARLY_ALL:
+    if not 0 < (abs(np.diff(values)) > 0).mean() <= 1 - NEARLY_ALL:
         return False
-    codes = np.unique(np.abs(values[np.isfinite(values)]))
+    codes = np.unique(abs(values[np.isfinite(values)]))
     at_zero = codes[0] <= _SLIGHT * codes[:2].max()
     small = codes[0] <= 1 and codes[-1] <= SPAN and not (codes % 1).any()
     # A coarse signal swings to both sides of zero.
@@ -80,11 +78,10 @@ def with_roles(recording: Recording, decided: Mapping[str, str]) -> Recording:
     Roles that were ``decided`` for the study hold whatever the values. Codes alone are not enough
     to leave a channel out, since a switch or a quiet sensor has them too: see ``with_markers``.
     """
-    n_trials, n_chans, n_times = recording.x.shape
-    stride = 1 + n_trials * n_chans * n_times // AT_ONCE
     # Reading all of a long recording on disk would defeat its purpose.
-    length = n_times if isinstance(recording.x, np.ndarray) else AT_ONCE // n_chans
-    x = recording.x[::stride, :, : min(length, n_times)]
+    _, n_chans, n_times = recording.x.shape
+    length = n_times if isinstance(recording.x, np.ndarray) else min(n_times, AT_ONCE // n_chans)
+    x = recording.x[:SAMPLED, :, :length]
     excluded, evidence = {}, {}
     for at, name in enumerate(recording.channels):
         if kind := recording.excluded.get(name) or kind_by_name(name):
@@ -102,32 +99,28 @@ def with_roles(recording: Recording, decided: Mapping[str, str]) -> Recording:
 
 
 def of_study(recordings: Sequence[Recording]) -> dict[str, str]:
-    """Return the role of each channel that any file's values spoke for or against."""
-    roles = {name: SIGNAL for each in recordings for name in each.evidence}
-    for each in recordings:
-        roles |= {name: each.excluded[name] for name in each.evidence if name in each.excluded}
-    for each in recordings:
-        roles |= {name: SIGNAL for name, kind in each.evidence.items() if kind == SIGNAL}
-    return roles
+    """Return the role of each channel that any file's values settled. Being a signal wins."""
+    found = [(n, kind and each.excluded.get(n)) for each in recordings for n, kind in each.evidence.items()]
+    return {n: kind for n, kind in found if kind} | {n: SIGNAL for n, kind in found if kind == SIGNAL}
 
 
 def _evidence(name: str, values: np.ndarray) -> str | None:
     """Return what a channel of (trials, times) looks like, or None if it is too still to tell."""
     # A signal falls about as often as it rises, and an opening shows that quickly.
-    if (np.diff(values[:, : SPAN**2]) < 0).mean() > 2 * (1 - NEARLY_ALL):
+    if (np.diff(values[:, : SAMPLED]) < 0).mean() > 2 * (1 - NEARLY_ALL):
         return SIGNAL
     steps = np.diff(values)
     # A contact's impedance is checked now and then. That of the chest is measured all along.
     if "impedance" in name.lower() and (steps == 0).mean() >= NEARLY_ALL:
         return STATUS
-    if values.shape[1] <= SPAN or not (np.abs(steps) > 0).any():
+    if values.shape[1] <= SPAN or not (abs(steps) > 0).any():
         return None
     if holds_codes(values):
         return MARKER
     known = values[np.isfinite(values)].astype(float)
     is_date = known.min() > UNIX_TIME and (steps < 0).mean() < _SLIGHT
     is_even = any(
-        (np.abs(each - (usual := np.median(each))) < _SLIGHT * usual).mean() >= NEARLY_ALL
+        (abs(each - (usual := np.median(each))) < _SLIGHT * usual).mean() >= NEARLY_ALL
         for each in (known[lag:] - known[:-lag] for lag in (1, SPAN))
         if len(each)
     )

@@ -96,7 +96,7 @@ class Table:
         if self.is_parsed(column):
             return True
         cells, codes = self.distinct(column)
-        return 2 * np.array([*map(is_like_number, cells)], bool)[codes].mean() >= 1
+        return 2 * np.array([*map(is_like_number, cells)], bool)[codes].sum() >= len(codes)
 
     def numbers(self, column: Column) -> np.ndarray:
         """Return a column with NaN for missing values. Any other text gets a message."""
@@ -117,7 +117,7 @@ class Table:
         own = self.layout.decimal
         foreign = [cell for cell in cells if ".,".replace(own, "") in cell]
         # With three decimals throughout, a value under 1,000 would have them too.
-        has_bare = own == "." or any(cell.lstrip("+-").isdecimal() for cell in cells)
+        has_bare = own == "." or any(self.frame.dtypes == "float64") or any(cell.lstrip("+-").isdecimal() for cell in cells)
         if foreign and (own in "".join(cells) or (has_bare and all(map(may_be_grouped, foreign)))):
             raise UserError(
                 f"{place(foreign[0])}: in {name} '{foreign[0]}', the mark could stand for decimals "
@@ -152,7 +152,7 @@ def read_table(
         )
     if twice := [name for name, n in Counter(map(plain, table.names)).items() if n > 1]:
         raise UserError(f"{path} has two columns named '{twice[0]}'. Keep one.")
-    for column in table.frame.columns[len(table.layout.names) or table.layout.width :]:
+    for column in table.frame.columns[max(table.columns.values(), default=table.layout.width) + 1 :]:
         if (surplus := table.texts(column) != "").any():
             raise UserError(
                 f"{table.place(surplus.argmax())} has more cells than the header has names. Name "
@@ -180,9 +180,7 @@ def read_rows(
 ) -> Table:
     """Read a table or, without ``wanted`` columns, samples among lines of other shapes."""
     limit.check_file(path)
-    # A compressed file counts as it is unpacked.
-    text = _text(path, -1 if path.suffix.lower() == suffix_of(path) else int(limit.size) + 2)
-    limit.check(path, len(text) - 1)
+    text = _text(path)
     layout = find_layout(text, path, dialect or Dialect(), wanted)
     texts = [n for n in range(layout.width) if is_text("".join(layout.names[n : n + 1]))]
     layout = replace(layout, numeric=[n for n in layout.numeric if n not in texts])
@@ -211,7 +209,7 @@ def read_rows(
         return Table(path, layout, frame.set_axis(list(lines)), restarts)
 
 
-def _text(path: Path, most_bytes: int) -> str:
+def _text(path: Path, most_bytes: int = -1) -> str:
     """Return lines that each hold one row, and end with a line end."""
     text = _workbook(path) if suffix_of(path) == ".xlsx" else read_text(path, most_bytes)
     if not re.search(r'[^\s,;|"]', text):

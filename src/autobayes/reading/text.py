@@ -42,10 +42,15 @@ def decode(content: bytes) -> str:
     return text or ""
 
 
+def opened(path: Path) -> Any:
+    """Open a file for its bytes, which are unpacked if its suffix says that they are compressed."""
+    opener: Any = _OPENERS.get(path.suffix.lower(), open)
+    return opener(path, "rb")
+
+
 def read_text(path: Path, most_bytes: int = -1) -> str:
     """Return a file's text, with plain line ends. The file may be compressed."""
-    opener: Any = _OPENERS.get(path.suffix.lower(), open)
-    with parsing(path, "text", "Check the file."), opener(path, "rb") as stream:
+    with parsing(path, "text", "Check the file."), opened(path) as stream:
         text = decode(stream.read(most_bytes))
     if "\0" in text:
         raise UserError(f"{path} is not a text file. Save it as CSV in UTF-8.")

@@ -29,7 +29,7 @@ def marker_sources(recording: Recording, classes: Collection[str]) -> dict[str, 
         channels or [*triggers, *filter(kind_by_name, markers)] or markers[: len(markers) == 1]
     )
     sources = {name: steps_of(recording, name, classes) for name in channels}
-    return {name: events for name, events in sources.items() if len(events)}
+    return {name: events for name, events in sources.items() if events}
 
 
 def with_markers(recording: Recording) -> Recording:
@@ -42,7 +42,7 @@ def with_markers(recording: Recording) -> Recording:
     for name, kind in recording.evidence.items():
         if kind == MARKER and len(onsets) > 1:
             codes = np.nan_to_num(np.asarray(recording.pick([name]).x)[:, 0])
-            at = np.nonzero((np.diff(codes, prepend=0) != 0) & (codes != 0))[1]
+            at = np.diff(codes).nonzero()[1] + 1
             n_met = np.bincount(at, minlength=1).max()
             if recording.continuous:
                 n_met = (onsets.searchsorted(at + reach) > onsets.searchsorted(at - reach)).sum()
@@ -57,35 +57,32 @@ def with_markers(recording: Recording) -> Recording:
 
 def steps_of(recording: Recording, channel: str, classes: Collection[str]) -> Events:
     """Return an event wherever a channel steps to a new code, as ``mne.find_events`` does."""
-    codes, is_trigger = np.abs(codes_of(recording, channel)), channel in recording.of_kind(TRIGGER)
+    codes, is_trigger = abs(codes_of(recording, channel)), channel in recording.of_kind(TRIGGER)
     wanted_raw = set(map(name_key, classes)) & set(map(str, np.unique(codes[codes > 0xFF])))
     if recording.path.suffix.lower() == ".bdf" and not wanted_raw:
         codes &= _TRIGGER_BITS
         codes &= ~np.bitwise_and.reduce(codes)
-    firsts = np.r_[0, np.flatnonzero(np.diff(codes)) + 1]
-    values, lengths = codes[firsts], np.diff(firsts, append=len(codes))
+    runs = Events.of_runs(codes, recording.rate)
+    values, is_brief = runs.name.astype(int), runs.duration < 3 * recording.slack
     # The lines of a port may switch a sample apart, which makes a code on the way to another.
-    lasts = np.r_[False, (values != 0) & (lengths > 1), False]
-    falling = lasts[:-2] & (values < np.roll(values, 1))
-    passing = (lengths == 1) & (values != 0) & (lasts[2:] | falling)
-    firsts, values, lengths = firsts[~passing], values[~passing], lengths[~passing]
+    lasts = np.r_[False, (values != 0) & ~is_brief, False]
+    stays = ~is_brief | (values == 0) | ~(lasts[2:] | (lasts[:-2] & (values < np.roll(values, 1))))
+    values, is_event, held = values[stays], [], [0]
     # A channel that never returns to zero holds each code until the next, higher or lower.
-    rests = (values[1:-1] == 0).any() or (values[0] == values[-1] == 0 and len(values) < 6)
-    is_event, previous = np.zeros(len(values), dtype=bool), 0
-    held: set[int] = set()
-    for n, value in enumerate(values.tolist()):
-        falls_back = rests and value < previous and (is_trigger or value in held)
-        is_event[n] = value not in (0, previous) and not falls_back
-        held, previous = (held | {value} if value and rests else set()), value
+    rests = 0 in values[1:-1] or (values[0] == values[-1] == 0 and len(values) < 6)
+    for value in values.tolist():
+        falls_back = rests and value < held[-1] and (is_trigger or value in held)
+        is_event.append(value not in (0, held[-1]) and not falls_back)
+        held = [*held, value] if value and rests else [value]
     # A trigger that is high from the start was set before it. A column's first code is its own.
-    is_event &= (firsts > 0) | (not is_trigger)
-    return Events.of(values, firsts / recording.rate, lengths / recording.rate).take(is_event)
+    runs = runs.take(stays).take(is_event)
+    return runs.take(runs.onset > 0) if is_trigger else runs
 
 
 def codes_of(recording: Recording, channel: str) -> np.ndarray:
     """Return whole numbers. A file may have called them microvolts, which were then converted."""
     values = np.nan_to_num(np.asarray(recording.pick([channel]).x)[0, 0])
-    largest = np.abs(values).max()
+    largest = abs(values).max()
     return np.rint(values * (1e6 if 0 < largest < 0.1 else 1)).astype(np.int64)
 
 

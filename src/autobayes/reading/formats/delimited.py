@@ -194,7 +194,7 @@ def _names(column: Any) -> np.ndarray:
 def _without_event_lines(frame: Any, clocks: Collection[str]) -> Any:
     """Drop the lines that hold a remark in place of values. The next sample gets the remark.
 
-    Lines before a clock begins, and after the last value, are no samples either.
+    Lines before a clock's zero, and after the last value, are no samples either.
     """
     signals, filled = _signals(frame, clocks), frame.notna()
     if not signals or filled.all(axis=None):
@@ -206,7 +206,7 @@ def _without_event_lines(frame: Any, clocks: Collection[str]) -> Any:
     frame[sparse] = frame[sparse].groupby(kept[::-1].cumsum()[::-1]).transform("last")
     kept &= is_sample[::-1].cummax()[::-1]
     for name in clocks:
-        kept &= filled[name].cummax() | (filled[name].mean() < NEARLY_ALL)
+        kept &= filled[name].cummax() | (frame[name].min() != 0)
     return frame[kept]
 
 
