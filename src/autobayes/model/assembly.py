@@ -7,6 +7,7 @@ import numpy as np
 
 from autobayes.config.profile import UNSTATED, Profile
 from autobayes.data.design import Design
+from autobayes.data.posteriors import with_intervals
 from autobayes.data.trials import Trials, levels_of
 from autobayes.model.core import Model
 from autobayes.model.ensemble import Ensemble
@@ -14,6 +15,7 @@ from autobayes.model.fold import Fold
 from autobayes.model.inputs import own_fingerprints
 from autobayes.model.monitor.core import Monitor
 from autobayes.model.person.fitting import fit_adapter
+from autobayes.model.person.tilting import Tilting
 from autobayes.reading.options import InputSpec
 
 
@@ -26,12 +28,15 @@ def final_model(
     scored ``gap`` seconds or more from the trials that it read.
     """
     split = fold.split
-    model = monitored(
-        fold.ensemble(), unaligned or trials, split.known, split.profile, bool(unaligned)
-    )
+    target = with_intervals(trials, split, fold.posteriors("ensemble"))
+    watched = target.binned(unaligned or trials)
+    model = monitored(fold.ensemble(), watched, split.known, split.profile, bool(unaligned))
+    model = replace(model, measurement=watched.binned_by)
     # With one label per person there is nothing to calibrate.
     if not model.design or model.design.between_people:
         return model
+    if model.measurement:
+        return replace(model, adapter=Tilting.fit(fold, trials, model.measurement, seed))
     return replace(model, adapter=fit_adapter(fold, trials, model.design, seed, gap))
 
 
