@@ -1,4 +1,4 @@
-"""What calibrating without labels does on spoilt recordings, and what tracking a drift gains.
+"""What calibrating without labels does on corrupted recordings, and what tracking a drift gains.
 
 Every model is a `--quick` one, and every person is new to it. Myo comes from AUTOBAYES_RAW_DIR.
 """
@@ -53,20 +53,20 @@ def score(posterior: np.ndarray, y: np.ndarray) -> float:
 
 
 def outcome(
-    model: Model, x: np.ndarray, scored: Trials, method: str | None = None
+    model: Model, x: np.ndarray, scored: Trials, method: str | None = None, covers: bool = False
 ) -> tuple[float, float, bool]:
     """Calibrate on ``x`` with no labels. A refusal leaves the user with the model as it was."""
     before = score(model.probabilities(scored), scored.y)
     try:
-        mine = model.calibrate(x, method=method)
+        mine = model.calibrate(x, method=method, covers_classes=covers)
     except UserError:
         return before, before, False
     adapted = bool(mine.calibration and mine.calibration.method != "none")
     return before, score(mine.probabilities(scored), scored.y), adapted
 
 
-def spoilt_recordings(trials: Trials) -> Outcomes:
-    """Calibrate on the earlier bouts, whole or spoilt, and score on the later ones as they are."""
+def corrupted_recordings(trials: Trials) -> Outcomes:
+    """Calibrate on the earlier bouts, whole or corrupted, and score on the later ones as they are."""
     outcomes: Outcomes = defaultdict(lambda: defaultdict(list))
     rng = np.random.default_rng(0)
     for model, subject, person in new_people(trials, trials):
@@ -79,7 +79,7 @@ def spoilt_recordings(trials: Trials) -> Outcomes:
         recordings += [("lacks a class", x[y != label]) for label in np.unique(y)]
         for case, recording in recordings:
             outcomes[case][subject].append(outcome(model, recording, scored))
-        # The last recording of each spoilt kind.
+        # The last recording of each corrupted kind.
         for case, recording in dict(recordings[1:]).items():
             forced = outcome(model, recording, scored, "person")
             outcomes[f"{case}, with no guard"][subject].append(forced)
@@ -102,7 +102,7 @@ def rhythms(trials: Trials) -> Outcomes:
     outcomes: Outcomes = defaultdict(dict)
     step = trials.x.shape[2] / (trials.sfreq or 1)
     for model, subject, person in new_people(trials, trials):
-        outcomes["calibrated on the scored trials"][subject] = [outcome(model, person.x, person)]
+        outcomes["calibrated on the scored trials"][subject] = [outcome(model, person.x, person, covers=True)]
         scores = []
         for track in (False, True):
             try:
@@ -154,7 +154,7 @@ def main() -> None:
             report("tracking", summary(rhythms(trials)), f"{path.stem}; {len(trials)} trials")
             return
         trials, data = load("myo")
-        outcomes = spoilt_recordings(trials)
+        outcomes = corrupted_recordings(trials)
         outcomes |= first_round_alone(trials) if "round" in trials.nuisances else {}
         report("calibration_guard", summary(outcomes), data)
 

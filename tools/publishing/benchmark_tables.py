@@ -90,6 +90,25 @@ def _example(results: Committed) -> str:
     return NOT_RUN
 
 
+def _ablation_calibration(results: Committed) -> str:
+    """Give each part's worth on the two sets that need it most, in the case where they do."""
+    file = "ablation_calibration.csv"
+    rows = [row for row in results[_FOLDER].rows(file) if row["part"] != "All parts"]
+    lines = []
+    for part in dict.fromkeys(row["part"] for row in rows):
+        own = sorted((row for row in rows if row["part"] == part), key=lambda r: float(r["worth"]))
+        by_set = {row["set"]: row for row in own}
+        best = sorted(by_set.values(), key=lambda row: -float(row["worth"]))[:2]
+        cells = [f"{percent(row, 'worth')} on {row['set']}, {row['case']}" for row in best]
+        spared = max(own, key=lambda row: float(row["spared"]))
+        lines.append([part, *[*cells, ""][:2], percent(spared, "spared")])
+    if not lines:
+        return NOT_RUN
+    source = results.link("`ablation_calibration`", f"{_FOLDER}/{file}")
+    header = ["Part", "Worth, points", "On the next set", "People spared, %"]
+    return table(header, lines, f"{source}. {rows[0]['data']}. Commit {rows[0]['commit']}.")
+
+
 def _block(name: str, cells: Mapping[str, _Cell], results: Committed) -> str:
     rows = results[_FOLDER].rows(f"{name}.csv")
     if not rows:
@@ -203,3 +222,4 @@ _COLUMNS: dict[str, Mapping[str, _Cell]] = {
 BLOCKS: dict[str, Block] = {
     f"bench_{name}": partial(_block, name, cells) for name, cells in _COLUMNS.items()
 } | {"bench_networks": _networks, "example_verdict": _example}
+BLOCKS["bench_ablation_calibration"] = _ablation_calibration
