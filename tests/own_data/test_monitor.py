@@ -349,3 +349,13 @@ def test_track_follows_an_offset_where_the_classes_alternate(model):
     assert tracked > plain + 0.08
     with pytest.raises(UserError, match="cannot track a drift"):
         model.stream(STEP, track=True)
+
+
+def test_trials_of_a_calibration_are_known_although_a_dead_channel_was_filled_in(
+    model, tmp_path, capsys
+):
+    arrays = {"x": without(X, 4), "y": Y, "sfreq": 200}
+    assert run(model, tmp_path, "calibrate", **arrays) == 0
+    for n, mine in enumerate([autobayes.load(tmp_path / "out"), model.calibrate(arrays["x"], Y)]):
+        assert run(mine, tmp_path / str(n), "predict", **arrays) == 0
+        assert "120 with a label were in training or calibration" in capsys.readouterr().out

@@ -72,7 +72,7 @@ def _recording(
     check_one_person(new, source)
     rows, x = np.flatnonzero(new.usable), new.x[new.usable]
     if model.monitor:
-        screening, x = model.monitor.screen(x)
+        screening, _ = model.monitor.screen(x)
         check_signals(screening, model.monitor.names, new, source)
         rows, x = rows[~screening.bad], x[~screening.bad]
     return model, new, rows, Trials.from_arrays(x, subject=new.subject[rows])

@@ -28,7 +28,6 @@ from autobayes.model.monitor.core import FAMILIAR, Monitor
 from autobayes.model.monitor.watch import Watch
 from autobayes.model.person.adapter import Adapter
 from autobayes.model.person.calibration import Calibration
-from autobayes.model.person.guard import BLIND
 from autobayes.model.person.observed import PARTS, UNLABELLED, Observed
 from autobayes.model.person.tilting import Tilting
 from autobayes.model.person.tracking import Tracker
@@ -439,11 +438,8 @@ class Model:
         self, trials: Trials, y: np.ndarray, method: str | None, covers_classes: bool
     ) -> "Model":
         """Calibrate to one person's trials. ``y`` holds the classes' numbers, or ``UNLABELLED``."""
-        adapter, model, hashes = (
-            self.require_adapter(),
-            self.aligned_on(trials),
-            fingerprints(trials.x),
-        )
+        hashes, trials = fingerprints(trials.x), self._filled(trials)
+        adapter, model = self.require_adapter(), self.aligned_on(trials)
         subjects, observed = levels_of(trials.subject), model.observe(trials)
         doubt = self.doubt
         if set(subjects) & set(self.subjects) or np.isin(hashes, self.seen).any():
@@ -451,12 +447,12 @@ class Model:
         no_promise = doubt and f"{doubt.strip()} No gain is promised."
         calibration = adapter.calibrate(observed, y, method, covers_classes, no_promise)
         # With no reference such a model cannot predict, so it cannot hold back.
-        if self.aligned and calibration.objection not in ("", BLIND):
+        if self.aligned and calibration.objection:
             raise UserError(
                 f"This model cannot be aligned to the recording. {calibration.objection} To align "
                 "on it all the same, add `--method none`."
             )
-        aligned = " It is aligned to the person, which takes the recording to hold every class."
+        aligned = " It is aligned to the person."
         calibration = replace(
             calibration,
             remarks=calibration.remarks + aligned * self.aligned,
@@ -475,6 +471,7 @@ class Model:
         adapter = self.require_adapter()
         if not (isinstance(count, int | np.integer) and 0 < count <= len(trials)):
             raise UserError(f"There are {len(trials)} usable trials. Ask for 1 to that many.")
+        trials = self._filled(trials)
         observed = (self if self.reference else self.aligned_on(trials)).observe(trials)
         return adapter.suggest(observed, self.calibration or Calibration(), count)
 
@@ -498,7 +495,8 @@ class Model:
     def _usable(self, X: Any, mostly: bool = False) -> tuple[np.ndarray, Trials]:
         """Prepare and check: return a mask of the good trials, and those with dead channels filled.
 
-        With ``mostly``, a recording that is mostly bad is refused.
+        With ``mostly``, a recording that is mostly bad is refused, and the trials stay as they were
+        read, by which ``predict`` will know them again.
         """
         x = given_trials(X, self.spec, keep_bad=self.spec.max_peak_to_peak is not None)
         kept = ~np.isnan(x.reshape(len(x), -1)[:, 0])
@@ -511,11 +509,14 @@ class Model:
         if not hasattr(X, "ch_names"):
             check_filtered(x, self.spec)
         if self.monitor and len(x):
-            screening, x = self.monitor.screen(x)
+            screening, filled = self.monitor.screen(x)
             if mostly:
                 screening.require_mostly_good(self.monitor.names)
-            kept[kept], x = ~screening.bad, x[~screening.bad]
+            kept[kept], x = ~screening.bad, (x if mostly else filled)[~screening.bad]
         return kept, Trials.from_arrays(x)
+
+    def _filled(self, trials: Trials) -> Trials:
+        return replace(trials, x=self.monitor.screen(trials.x)[1]) if self.monitor else trials
 
     def _aligned(self, trials: Trials) -> Trials:
         if self.aligned and not self.reference:

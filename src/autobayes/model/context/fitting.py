@@ -66,7 +66,10 @@ def fit_context(trials: Trials, split: Split, ensemble: Posteriors, seed: int) -
         logits = np.zeros_like(ensemble.task)
         for fold in range(_FOLDS):
             kept, out = folds[taught] != fold, rows[folds[rows] == fold]
-            soft, weights = target.encode(trials.labels[taught[kept]]), class_balance(y[taught[kept]])
+            soft, weights = (
+                target.encode(trials.labels[taught[kept]]),
+                class_balance(y[taught[kept]]),
+            )
             fits.append(learner(examples[kept, :width], soft, weights, target))
             logits[out] = fits[-1](x[out, :width])
         (factor,), _ = fit_inverse_temperature(
