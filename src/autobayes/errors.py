@@ -29,10 +29,12 @@ class NotApplicable(Exception):
 
 @contextmanager
 def naming(place: object) -> Iterator[None]:
-    """Start any message from the block with the file or key that it is about."""
+    """Start any message from the block with the file or key that it is about, if it lacks it."""
     try:
         yield
     except UserError as error:
+        if str(error).startswith(str(place)):
+            raise
         raise UserError(f"{place}: {error}") from None
 
 

@@ -30,7 +30,7 @@ def test_standard_names_and_types(names, standard, types):
 
 
 def test_a_channel_with_the_very_name_is_not_taken_for_another():
-    assert find_channels(["T7", "T3", "c3-ref"], ["T3", "C3", "T7"], "a") == [2, 0, 1]
+    assert find_channels(["T7", "T3", "c3-ref"], ["T3", "C3", "T7"]) == [2, 0, 1]
     assert lacking(["C3-A1", "C3-A2"], ["C3-A1"]) == ["C3-A2"]
 
 

@@ -41,7 +41,7 @@ def test_a_clock_in_any_unit_gives_the_rate_and_refuses_a_wrong_one(tmp_path, na
     trials = read(tmp_path, write, ".csv").trials
     assert trials.sfreq == RATE
     assert_trials(trials, unit=1)
-    with pytest.raises(UserError, match=r"p0.csv \(125 Hz\)"):
+    with pytest.raises(UserError, match=r"p0.csv: .*\(125 Hz\)"):
         read(tmp_path, write, ".csv", recorded_sfreq=1.03 * RATE)
 
 

@@ -170,9 +170,9 @@ def test_a_file_far_from_the_others_scale_is_named(tmp_path):
     def write(path, x):
         annotated(unit="" if path.stem == "p1" else "uV")(path, x)
 
-    assert "p1.edf is about 1,000,000 times larger and its unit is blank" in told(
-        read(tmp_path, write, ".edf")
-    )
+    summary = told(read(tmp_path, write, ".edf"))
+    assert "p1.edf is about 1,000,000 times larger" in summary
+    assert "The unit in p1.edf is blank" in summary
 
 
 def test_xdf_keeps_its_clocks_in_step(tmp_path):

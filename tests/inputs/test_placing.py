@@ -89,6 +89,15 @@ def test_onsets_may_be_the_recordings_own_times(tmp_path, clock):
     assert_clean(read(tmp_path, frame, OWN_TIMES[clock](ONSETS)))
 
 
+def test_one_onset_past_the_end_does_not_make_the_others_milliseconds(tmp_path):
+    frame = FRAME[:450].assign(time=OWN_TIMES["milliseconds"](TIMES[:450]))
+    np.testing.assert_allclose(read(tmp_path, frame).trials.x, CUT[:3], rtol=1e-6)
+
+
+def test_a_first_row_without_a_stamp_keeps_its_time(tmp_path):
+    assert_clean(read(tmp_path, FRAME.assign(time=np.r_[np.nan, TIMES[1:]])))
+
+
 def test_onsets_in_another_unit_must_name_it(tmp_path):
     with pytest.raises(UserError, match=r"events\.csv: the onsets.*`onset \(ms\)`"):
         read(tmp_path, onsets=1000 * ONSETS)
@@ -228,5 +237,5 @@ def test_a_hypnogram_with_a_stage_on_each_line(tmp_path, stages):
     trials = train(sheet, window=[0, 30]).trials
     assert (trials.start.tolist(), labels(trials)) == ([0, 30, 60, 90], stages.split()[-4:])
     save(tmp_path / "stages.txt", stages + "\nW" * 9)
-    with pytest.raises(UserError, match="13 stages of 30 s do not fill the 120 s"):
+    with pytest.raises(UserError, match="13 stages of 30 s do not fill the recording's 120 s"):
         train(sheet, window=[0, 30])

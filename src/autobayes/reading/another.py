@@ -1,12 +1,11 @@
 """New data as a study of its own, with the people, times and columns that a verdict needs."""
 
-from collections.abc import Mapping, Sequence
-
 import numpy as np
 
 from autobayes.data.recorded import Recorded
 from autobayes.data.scaling import groups_of
-from autobayes.data.trials import MISSING, Provenance, Trials
+from autobayes.data.trials import Provenance, Trials
+from autobayes.reading.joining import stacked
 from autobayes.reading.new import NewInput
 from autobayes.reading.options import InputSpec
 from autobayes.reading.order import places_of, recording_names, times_of
@@ -15,19 +14,13 @@ from autobayes.reading.order import places_of, recording_names, times_of
 def as_study(new: NewInput, spec: InputSpec) -> tuple[Trials, Recorded]:
     """Return every trial, usable or not, with the labels as they were read for classes."""
     pieces = [piece for _, piece in new.pieces]
+    sizes = [len(piece.events) for piece in pieces]
 
-    def joined(parts: Sequence[Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:
-        blanks = [np.full(len(piece.events), MISSING) for piece in pieces]
-        return {
-            name: np.concatenate([p.get(name, b) for p, b in zip(parts, blanks, strict=True)])
-            for name in dict.fromkeys(name for part in parts for name in part)
-        }
-
-    places = joined([places_of(piece.events, name) for name, piece in new.pieces])
+    places = stacked([places_of(piece.events, name) for name, piece in new.pieces], sizes)
     # A long recording comes in several pieces.
     for rows in groups_of(new.file):
         places["trial"][rows] = np.arange(len(rows)) + 1
-    nuisances = joined([piece.events.nuisances for piece in pieces])
+    nuisances = stacked([piece.events.nuisances for piece in pieces], sizes)
     classes, y = np.unique(new.label, return_inverse=True)
     start, end = np.hstack([times_of(piece) for piece in pieces])
     trials = Trials(
@@ -45,4 +38,6 @@ def as_study(new: NewInput, spec: InputSpec) -> tuple[Trials, Recorded]:
         provenance=Provenance(notes=tuple(new.summary)),
         sensors=pieces[0].sensors,
     )
-    return trials, Recorded(None, joined([piece.events.columns for piece in pieces]), places)
+    return trials, Recorded(
+        None, stacked([piece.events.columns for piece in pieces], sizes), places
+    )

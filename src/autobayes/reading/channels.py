@@ -1,7 +1,6 @@
 """Matches channels by name: as spelt, else blind to case and spaces, else by the standard name."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from autobayes.data.sensors import standard_name
 from autobayes.errors import UserError, some, unknown
@@ -10,15 +9,15 @@ from autobayes.reading.text import plain
 UNUSED = "the model does not take them"
 
 
-def find_channels(wanted: Sequence[str], present: Sequence[str], recording: object) -> list[int]:
+def find_channels(wanted: Sequence[str], present: Sequence[str]) -> list[int]:
     """Return the position in ``present`` of each wanted channel."""
     positions: list[int] = []
     for name, matches in zip(wanted, _matches(wanted, present), strict=True):
         if not matches:
-            raise UserError(f"{recording}: {unknown('channel', name, present)}")
+            raise unknown("channel", name, present)
         if len(matches) > 1 or matches[0] in positions:
             raise UserError(
-                f"{recording}: channel '{name}' is ambiguous. Name each one once under `channels`, "
+                f"channel '{name}' is ambiguous. Name each one once under `channels`, "
                 "spelt as the recording spells it."
             )
         positions.append(matches[0])
@@ -38,13 +37,13 @@ def sharing(names: Sequence[str], *others: Sequence[str]) -> list[str]:
     return [name for name in names if name not in absent]
 
 
-def check_present(wanted: Sequence[str], present: Sequence[str], path: Path, what: str) -> None:
+def check_present(wanted: Sequence[str], present: Sequence[str], what: str) -> None:
     """Name all of a model's channels or columns that a file lacks."""
     if missing := lacking(wanted, present):
         spare = lacking(present, wanted)
         instead = f" It has these instead: {some(spare):.300}." if spare else ""
         raise UserError(
-            f"{path} lacks {len(missing)} of the model's {len(wanted)} {what}: {some(missing)}."
+            f"the file lacks {len(missing)} of the model's {len(wanted)} {what}: {some(missing)}."
             f"{instead} Add or rename them, or fit a model without them."
         )
 
@@ -57,11 +56,6 @@ def numbered(n_channels: int) -> tuple[str, ...]:
 def flat_note(channel: str) -> str:
     """Return the note about a channel that never changes."""
     return f"Channel {channel} is flat in at least one recording, and was kept."
-
-
-def blank_unit_note(file: str) -> str:
-    """Return the note about a file that names no unit."""
-    return f"The unit in {file} is blank, so its numbers were taken as they are."
 
 
 def left_out_notes(what: str, reasons: Mapping[str, str]) -> list[str]:

@@ -67,7 +67,7 @@ def placed(recording: Recording, events: Events) -> Events:
         return events
     if (np.diff(times) <= 0).any():
         raise UserError(
-            f"{recording.path}: the clock runs backwards, so listed onsets cannot be placed. Mend "
+            "the clock runs backwards, so listed onsets cannot be placed. Mend "
             "it or, to count rows, put it under `ignore` and give --recorded-sfreq."
         )
     lag = times - np.arange(len(times)) / rate
@@ -93,14 +93,14 @@ def laid_apart(stamps: np.ndarray, parts: Any) -> np.ndarray:
     return since + _JUMP * np.nanmax(since) * parts
 
 
-def on_one_clock(recordings: Sequence[Recording], place: str) -> Recording:
+def on_one_clock(recordings: Sequence[Recording]) -> Recording:
     """Join the files of one recording, such as one per sensor, at the samples of the fastest.
 
     Files that do not tell when they start are taken to start together. A name that an earlier file
     has too gets the number of its file.
     """
     if not all(each.continuous and each.sfreq for each in recordings):
-        raise UserError(f"{place} joins files, so each must be continuous and tell its rate.")
+        raise UserError("each of the files that are joined must be continuous, and tell its rate.")
     main = max(recordings, key=lambda each: each.rate)
     is_dated = None not in (each.start for each in recordings)
     times = main.seconds + is_dated * (main.start or 0)
@@ -108,7 +108,7 @@ def on_one_clock(recordings: Sequence[Recording], place: str) -> Recording:
     for number, each in enumerate(recordings, start=1):
         stamps = each.seconds + is_dated * (each.start or 0)
         if stamps[0] > times[-1] or stamps[-1] < times[0]:
-            raise UserError(f"{place}: the clocks of {each.path} and {main.path} do not overlap.")
+            raise UserError(f"the clocks of {each.path} and {main.path} do not overlap.")
         for name, values in zip(each.channels, np.asarray(each.x)[0], strict=True):
             if each is not main and name not in each.excluded:
                 key = f"{number}: {name}" if name in signals else name
@@ -166,14 +166,14 @@ def _by_clock(recording: Recording, clock: Clock, options: InputOptions) -> Reco
     )
     if not unit:
         return recording
-    rate, error, jitter, times = _line(recording, (stamps - stamps[0]) * SECONDS[unit], jumps)
+    rate, error, jitter, times = _line((stamps - stamps[0]) * SECONDS[unit], jumps)
     if not 0 <= error < _LARGEST_ERROR:
         return recording
     agreeing = [each for each in stated if abs(each / rate - 1) <= TOLERANCE + error]
     rate = (*agreeing, _rounded(rate, error))[0]
     if options.required and options.recorded_sfreq not in (None, *agreeing):
         raise UserError(
-            f"`recorded_sfreq` disagrees with the clock of {recording.path} ({rate:g} Hz). Leave "
+            f"`recorded_sfreq` disagrees with the clock ({rate:g} Hz). Leave "
             "out --recorded-sfreq, so that each file's clock sets its rate, and give --sfreq to "
             "resample them all to one. If the clock is what is wrong, put it under `ignore`."
         )
@@ -271,7 +271,7 @@ def _unit(recording: Recording, clock: Clock, step: float, options: InputOptions
         units = ["s", *(unit for unit in units if length * rates[unit] <= len(clock.stamps))]
     if len(units) != 1:
         raise UserError(
-            f"{recording.path} does not tell its sampling rate, since its clock '{clock.name}' has "
+            f"the file does not tell its sampling rate, since its clock '{clock.name}' has "
             "no known unit. Give that, as in --dialect clock_unit=ms, or give --recorded-sfreq."
         )
     return units[0]
@@ -292,9 +292,7 @@ def _jumps(stamps: np.ndarray, step: float, n_steps: float) -> np.ndarray:
     return jumps[[steps[at - 1] < 0 or not is_made_up(at) for at in jumps]]
 
 
-def _line(
-    recording: Recording, seconds: np.ndarray, jumps: np.ndarray
-) -> tuple[float, float, float, np.ndarray]:
+def _line(seconds: np.ndarray, jumps: np.ndarray) -> tuple[float, float, float, np.ndarray]:
     """Fit a line through each stretch of a clock, all of one slope, by least squares.
 
     Return the rate, its relative error, the stamps' spread, and the lines' times from the first.
@@ -306,7 +304,7 @@ def _line(
     rates = np.sort((sizes - 1)[telling] / spans[telling])
     if any(rates[-1:] > _OTHER_RATE * rates[:1]):
         raise UserError(
-            f"{recording.path}: the clock shows stretches at {rates[0]:.3g} Hz and at "
+            f"the clock shows stretches at {rates[0]:.3g} Hz and at "
             f"{rates[-1]:.3g} Hz. Save each as a file, list those in a sample sheet and give "
             "--sfreq. If the clock is what is wrong, put it under `ignore`."
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from autobayes.config.data import EpochSettings, SignalSettings, SlidingSettings
 from autobayes.data.trials import Provenance, Trials, encode
-from autobayes.errors import UserError, some
+from autobayes.errors import UserError, naming, some
 from autobayes.reading import limits
 from autobayes.reading.channels import flat_note
 from autobayes.reading.filtering import (
@@ -44,14 +44,15 @@ def cut_trials(
     **nuisances: str,
 ) -> Trials:
     """Return the trials of a published recording whose events are named by their classes."""
-    recording = with_channels(recording, settings.channels or recording.channels, settings)
-    recording = replace(recording, events=recording.events.with_nuisances(nuisances))
-    if isinstance(settings, SlidingSettings):
-        windows = sliding_windows(recording, settings.window, settings.step)
-        recording = replace(recording, events=windows)
-    return as_trials(
-        cut(recording, settings.window, settings), name or recording.path.name, classes
-    )
+    with naming(recording.path):
+        recording = with_channels(recording, settings.channels or recording.channels, settings)
+        recording = replace(recording, events=recording.events.with_nuisances(nuisances))
+        if isinstance(settings, SlidingSettings):
+            windows = sliding_windows(recording, settings.window, settings.step)
+            recording = replace(recording, events=windows)
+        return as_trials(
+            cut(recording, settings.window, settings), name or recording.path.name, classes
+        )
 
 
 def cut(recording: Recording, window: _Window | None, settings: SignalSettings) -> Recording:
@@ -86,7 +87,7 @@ def sliding_windows(recording: Recording, window: _Window, step: float | None) -
     events, slack = recording.events, recording.slack
     step = step or window[1] - window[0]
     if step < slack:
-        raise UserError(f"{recording.path}: a `step` of {step:g} is under one sample. Lengthen it.")
+        raise UserError(f"a `step` of {step:g} is under one sample. Lengthen it.")
     # A last label may run far past the end.
     durations = np.minimum(events.duration, recording.duration - events.onset).clip(0)
     counts = ((durations - window[1] + slack) // step + 1).clip(1).astype(int)
@@ -170,7 +171,7 @@ def _cut_at_events(recording: Recording, window: _Window, settings: SignalSettin
     events, rate, borders = recording.events, settings.sfreq or recording.rate, recording.segments()
     lead, n_times = baseline_lead(window[0], rate, settings), round((window[1] - window[0]) * rate)
     if not n_times:
-        raise UserError(f"{recording.path}: `window` holds no sample at {rate:g} Hz. Lengthen it.")
+        raise UserError(f"`window` holds no sample at {rate:g} Hz. Lengthen it.")
     signal, gaps = bridge_gaps(recording)
     onsets = events.onset + window[0]
     start, end = onsets - lead / rate + recording.slack, events.onset + window[1] - recording.slack
@@ -190,9 +191,7 @@ def _cut_at_events(recording: Recording, window: _Window, settings: SignalSettin
         outside, "trials that reach past their recording"
     )
     rows = np.flatnonzero(events.usable)
-    limits.TRIALS.check(
-        f"{recording.path}, cut into trials,", len(rows) * n_times * signal[:, 0].nbytes
-    )
+    limits.TRIALS.check("cut into trials, the file", len(rows) * n_times * signal[:, 0].nbytes)
     x = np.zeros((len(events), len(signal), n_times), np.float32)
     for row in rows:
         x[row] = signal[:, firsts[row] :][:, :n_times]
@@ -208,7 +207,7 @@ def _crop(recording: Recording, window: _Window, settings: SignalSettings) -> Re
     last = first + round((window[1] - window[0]) * recording.rate)
     if not 0 <= first < last <= recording.x.shape[2]:
         raise UserError(
-            f"The trials in {recording.path} span {tmin:g} to {tmin + recording.duration:g}, and "
+            f"the trials span {tmin:g} to {tmin + recording.duration:g}, and "
             f"the model needs {window[0]:g} to {window[1]:g} around each event. Cut them to cover "
             "that, or fit with a `window` inside them."
         )

@@ -25,7 +25,9 @@ COMMENT = re.compile(r"(#+|%+|//|!)(?![A-Z/0]+[!?]$|N/A$)\s*(?=\S)")
 KEY_AND_VALUE = re.compile(r".*[:=]\s*([-+\d.]+\s?\w{0,3})?|[\w ]+(=|:(?! )).+")
 _NO_NAME = re.compile(r"(?i)sep=|\d{1,4}[-/.]\d\d?[-/.]\d{2,4}\b|\d\d?:\d\d\b")
 # What a spreadsheet or a bad line leaves in place of a number.
-_DAMAGED = re.compile(r"\d+[\uff0e\uff0c]|#[A-Z/0]+[!?]|Err:\d+|#{3,}$|[-+]?\d*[.,]\d+[.,-][\d.,-]*$")
+_DAMAGED = re.compile(
+    r"\d+[\uff0e\uff0c]|#[A-Z/0]+[!?]|Err:\d+|#{3,}$|[-+]?\d*[.,]\d+[.,-][\d.,-]*$"
+)
 _UNIT = re.compile(
     r"(?i)[(\[].*[)\]]|([numkµμ]|micro|milli)?(v|volts?|s|sec|seconds?|g|t|pa|ohms?|hz|siemens|w)"
     r"|(m|mm|cm|deg|rad|°|g|n|nm)([/*^·²].*)?|dps|bpm|%|°?c|a\.?u\.?|no[ _]?units?|unitless|counts?"
@@ -171,7 +173,8 @@ def _shape(text: str, given: Dialect) -> Layout:
             # Names hold spaces too. These part only numbers, on lines with no other separator.
             lines = list(filter(_SPACED.fullmatch, lines))
         cells = [cell for line in lines for cell in _split(line, separator)]
-        return _count(is_like_number, cells), len(lines), len(cells), separator == ","
+        n_numbers = _count(is_like_number, cells)
+        return n_numbers, len(lines), 0 if n_numbers else len(cells) + (separator == ",")
 
     separator = max(SEPARATORS.values(), key=merit)
     # As two whole numbers, 5,057 and -0,5 have a zero too many, and 12 lacks its partner.

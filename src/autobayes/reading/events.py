@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from autobayes.errors import UserError, some
+from autobayes.reading.channels import lacking
 from autobayes.reading.clocks import SECONDS, placed
-from autobayes.reading.columns import column_named, is_obvious, label_column
+from autobayes.reading.columns import column_named, is_obvious, label_column, role_column
 from autobayes.reading.dialect import COMMENT, OPENING_SIZE
 from autobayes.reading.formats.mne_files import read_annotations
 from autobayes.reading.formats.wfdb_files import is_wfdb, read_wfdb_annotations
@@ -34,21 +35,29 @@ def read_events(
     path: Path, recording: Recording, options: InputOptions, classes: Collection[str]
 ) -> Events:
     """Read a table of events, or a file of annotations. In new data, onsets need no labels."""
-    suffix, is_timed = suffix_of(path), recording.continuous
+    suffix = suffix_of(path)
     if is_wfdb(recording.path) and suffix not in TABLE_SUFFIXES:
         return read_wfdb_annotations(path, recording, classes)
-    is_mnes = suffix == ".txt" and read_text(path, OPENING_SIZE).startswith("# MNE-Annotations")
-    if is_timed and (is_mnes or suffix in _ANNOTATION_SUFFIXES):
+    if suffix in _ANNOTATION_SUFFIXES or read_text(
+        path, OPENING_SIZE * (suffix == ".txt")
+    ).startswith("# MNE-Ann"):
         return placed(recording, read_annotations(path, recording))
-    table = read_table(path, expected=("onset", "duration", options.label, *_LABELS))
-    columns = [name for name in (options.label, *_LABELS) if column_named(table.names, name)]
-    onset, duration = (_timing(table, name) for name in ("onset", "duration"))
-    if is_timed and not onset:
-        return _stages(table, columns, recording, options)
-    if not columns and (options.required or not is_timed):
+    table = read_table(path, expected=("onset", options.label, *_LABELS))
+    named, onset, duration = (
+        column_named(table.names, options.label),
+        _timing(table, "onset"),
+        _timing(table, "duration"),
+    )
+    has_labels = named or table.columns.keys() & _LABELS
+    names = event_names(table, named, *_LABELS)
+    if recording.continuous and not onset:
+        # Without a header, or under one name, the first column can only be the stages.
+        return _stages(
+            table, names if has_labels or table.names[1:] else table.texts(0), recording, options
+        )
+    if not has_labels and (options.required or not recording.continuous):
         raise UserError(f"{path} needs a header with the column label. Add it.")
-    names = event_names(table, column_named(table.names, options.label), *_LABELS)
-    if not (is_timed and onset):
+    if not (recording.continuous and onset):
         return Events.of(names)
     onsets, unit = _onsets(table, onset, recording)
     durations = np.nan_to_num(table.numbers(duration)) * SECONDS[unit_of(duration or "") or unit]
@@ -101,17 +110,14 @@ def with_own_events(
     )
 
 
-def no_events(recording: Recording, place: str) -> UserError:
+def no_events(recording: Recording, table: Path | None) -> UserError:
     """Build the error for a recording without events, which points to where they may be."""
-    path, hint = recording.path, "Give it a label or events."
-    kinds = {**recording.evidence, **recording.excluded}
+    kinds, hint = {**recording.evidence, **recording.excluded}, "Give it a label or events."
     if offered := [*recording.vectors, *(name for name in kinds if kinds[name] == MARKER)]:
         hint = f"If one of these labels its samples, name it with --label: {some(offered)}."
-    if hypnograms := sorted(each.name for each in path.parent.glob("*[Hh]ypno*")):
-        hint = (
-            f"If a file such as {hypnograms[0]} holds them, name it in the sheet's column `events`."
-        )
-    return UserError(f"{': '.join(dict.fromkeys((place, str(path))))} has no events. {hint}")
+    for hypnogram in recording.path.parent.glob("*[Hh]ypno*"):
+        hint = f"If {hypnogram.name} or the like holds them, list it under `events`."
+    return UserError(f"{table or 'the file'} has no events. {hint}")
 
 
 def _timing(table: Table, word: str) -> str | None:
@@ -132,37 +138,34 @@ def _onsets(table: Table, column: str, recording: Recording) -> tuple[np.ndarray
     if np.isnan(values).any():
         raise UserError(f"{table.place(np.isnan(values).argmax())} has no onset. Give it one.")
     readings = [(values * SECONDS[unit or "s"], unit or "s")]
+    end = recording.seconds[-1] + recording.slack
     if start is not None and len(values) and not (clock and clock.is_shifted):
         unit = unit or (dates is None and clock and clock.unit) or "s"
         own = values * SECONDS[unit] - start
-        readings.append((own, unit))
         # Where either side has only the time of day, an afternoon may be written as a morning.
         if dates is not None and min(start, values[0]) < UNIX_TIME:
-            readings.append((own - own[0] + own[0] % HALF_DAY, unit))
-    end = recording.seconds[-1] + 2 * recording.slack
-    inside = [((onsets >= -recording.slack) & (onsets <= end)).sum() for onsets, _ in readings]
+            own += own[0] % HALF_DAY - own[0]
+        # Seconds that were taken for a smaller unit would all fit, in the recording's first moment.
+        readings += [(own, unit)] * bool(own.max() > end / 100)
+    inside = [sum((onsets > -recording.slack) & (onsets <= end)) for onsets, _ in readings]
     if max(inside) < _FEWEST_INSIDE * len(values):
         raise UserError(
-            f"{table.path}: the onsets, such as {table.texts(column)[-1]}, lie outside the {end:g} "
-            f"s of {recording.path}. Give them in seconds from its first sample, or name their "
+            f"{table.path}: the onsets, such as {table.texts(column)[-1]}, lie outside the {end:.0f} "
+            "s of the recording. Give them in seconds from its first sample, or name their "
             "unit in the header, as in `onset (ms)`."
         )
     return readings[np.argmax(inside)]
 
 
-def _stages(table: Table, columns: list, recording: Recording, options: InputOptions) -> Events:
+def _stages(table: Table, cells: np.ndarray, recording: Recording, options: InputOptions) -> Events:
     """Read a hypnogram: a stage on each line, for 30 s or for the length of the ``window``."""
-    cells = table.texts(columns[0] if columns else 0).tolist()
-    names = as_names(cell for cell in cells if not COMMENT.match(cell))
+    names = [cell for cell in cells if not COMMENT.match(cell)]
     for length in (_SLEEP_EPOCH, *np.diff(options.window or ())):
-        if (columns or len(table.names) <= 1) and abs(
-            recording.duration / length - len(names)
-        ) <= 1:
+        if abs(recording.duration / length - len(names)) <= 1:
             return Events.of(names, length * np.arange(len(names)), length)
     raise UserError(
         f"{table.path} needs a header with the column onset. Or it may hold a stage on each line, "
-        f"but {len(names):,} stages of {_SLEEP_EPOCH} s do not fill the {recording.duration:g} s "
-        f"of {recording.path}."
+        f"but {len(names):,} stages of 30 s do not fill the recording's {recording.duration:g} s."
     )
 
 
@@ -172,17 +175,11 @@ def _named_source(recording: Recording, options: InputOptions) -> str | None:
     # In BIDS, `label` has named a column of the events table.
     if recording.label_column:
         return column_named(offered, options.label)
-    if named := label_column(offered, options, recording.path):
-        return named
-    taken = recording.nuisance_columns.values()
-    obvious = [
-        name for name in recording.vectors if is_obvious(name, "label") and name not in taken
+    columns = [
+        name for name in recording.vectors if is_obvious(name, "label") and not recording.events
     ]
-    if len(obvious) > 1 and options.required:
-        raise UserError(
-            f"{recording.path}: the label could be {' or '.join(obvious)}. Name one with --label."
-        )
-    return obvious[0] if len(obvious) == 1 and not recording.events else None
+    columns = lacking(columns, options.nuisances)
+    return label_column(offered, options) or role_column(columns, "label", options)
 
 
 def _with_runs(recording: Recording, column: str, classes: Collection[str]) -> Recording:

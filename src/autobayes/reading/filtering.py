@@ -62,7 +62,7 @@ def bridge_gaps(recording: Recording) -> tuple[np.ndarray, np.ndarray]:
     for name, values, gaps in zip(recording.channels, signal, missing, strict=True):
         if gaps.all():
             raise UserError(
-                f"{recording.path}: channel {name} has no values. Repair it, or fit without it: "
+                f"channel {name} has no values. Repair it, or fit without it: "
                 "list the others under `channels`."
             )
         if gaps.any():
@@ -111,9 +111,7 @@ def _filtered(signal: np.ndarray, recording: Recording, settings: SignalSettings
         # A notch filter is longer than most trials, and would leave much of their hum.
         signal = (_notched if recording.continuous else without_hum)(signal, rate, notch)
     if highest_edge(settings) >= rate / 2:
-        raise UserError(
-            f"{recording.path} holds nothing above {rate / 2:g} Hz. Fit with a lower `band`."
-        )
+        raise UserError(f"the file holds nothing above {rate / 2:g} Hz. Fit with a lower `band`.")
     if any(edges):
         signal = _mne().filter_data(signal, rate, *edges, pad=pad, verbose="error")
     if settings.sfreq and not np.isclose(settings.sfreq, rate, 1e-6, 0):

@@ -22,7 +22,9 @@ from autobayes.reading.tables import (
 from autobayes.reading.text import plain, suffix_of
 
 ARRAY_SUFFIXES = (".mat", ".npy", *TEXT_SUFFIXES)
-_RECORDING = re.compile(r"(?i)\.(edf|bdf|gdf|vhdr|set|cnt|fif|fif\.gz|snirf|nxe|cdt|xdf|hea)$")
+_RECORDING = re.compile(
+    r"(?i)(?<!acq-crosstalk_meg)\.(edf|bdf|gdf|vhdr|set|cnt|fif|fif\.gz|snirf|nxe|cdt|xdf|hea)$"
+)
 _UNREADABLE = {
     ".xls .xlsm .xlsb .ods .numbers": "a workbook that is not read. Save it as .xlsx or CSV.",
     ".pkl .pickle .joblib .pt": "a pickle, and loading one could run code. Save it as .npz.",
@@ -55,18 +57,11 @@ def files_in(folder: Path, suffixes: Sequence[str]) -> list[Path]:
     return [path for path in files if path.name[0] != "~" and not _lists_trials(path)]
 
 
-def is_maintenance(path: Path) -> bool:
-    """Tell a MEG system's cross-talk and calibration files, which BIDS names as recordings."""
-    return bool(re.search(r"_acq-(crosstalk|calibration)_meg\.", path.name))
-
-
 def recordings_in(given: Path) -> list[Path]:
     """Return the recordings and epochs files that MNE reads at any depth, or a file itself."""
     if given.is_file():
         return [given]
-    files = [
-        path for path in walk(given) if _RECORDING.search(path.name) and not is_maintenance(path)
-    ]
+    files = [path for path in walk(given) if _RECORDING.search(path.name)]
     # MNE continues a large raw.fif in raw-1.fif, and reads both from the first.
     later = r"(?i)-\d+(?=\.fif(\.gz)?$)"
     firsts = {path: path.with_name(re.sub(later, "", path.name)) for path in files}

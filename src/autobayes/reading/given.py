@@ -61,8 +61,8 @@ def given_trials(
     or over ``max_peak_to_peak`` is all NaN.
     """
     if spec.channels and (columns := _names(X)):
-        check_present(spec.channels, columns, _PATH, "columns")
-        X = X.iloc[:, find_channels(spec.channels, columns, "X")]
+        check_present(spec.channels, columns, "columns")
+        X = X.iloc[:, find_channels(spec.channels, columns)]
     if sfreq or hasattr(X, "ch_names"):
         from autobayes.reading.new import as_in_training
 
@@ -70,7 +70,7 @@ def given_trials(
     else:
         x = _as_floats(X, "X")
         if spec.array_channels and x.shape[1:] == (len(spec.array_channels), *spec.shape[1:]):
-            x = x[:, find_channels(spec.recorded_channels, spec.array_channels, "X")]
+            x = x[:, find_channels(spec.recorded_channels, spec.array_channels)]
         if x.shape[1:] not in (spec.shape, (spec.n_recorded, *spec.shape[1:])) or not len(x):
             axes = "trials, features" if spec.kind == "table" else "trials, channels, times"
             hint = " For one trial, pass X[None]." * (x.shape == spec.shape)

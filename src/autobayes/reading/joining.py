@@ -1,8 +1,9 @@
 """Joins the trials of several files, on the channels that they share."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from statistics import mode
 
@@ -30,6 +31,16 @@ def join(parts: Sequence[Trials], into: Path | None = None) -> Trials:
     return trials.with_provenance(notes=(*notes, *filter(None, (note, _rejections(trials)))))
 
 
+def stacked(
+    tables: Sequence[Mapping[str, np.ndarray]], sizes: Sequence[int]
+) -> dict[str, np.ndarray]:
+    """Join tables of these sizes by their columns' names, with blanks where one lacks a column."""
+    return {
+        name: np.concatenate([t.get(name, [""] * n) for t, n in zip(tables, sizes, strict=True)])
+        for name in dict.fromkeys(chain(*tables))
+    }
+
+
 def shared_channels(parts: Sequence[Trials]) -> tuple[list[str], str]:
     """Return the channels that all parts have, and a note on the others, if there are any.
 
@@ -54,7 +65,7 @@ def shared_channels(parts: Sequence[Trials]) -> tuple[list[str], str]:
 def _picked(trials: Trials, channels: Sequence[str]) -> Trials:
     if tuple(channels) == trials.channels or not len(trials):
         return trials
-    order = find_channels(channels, trials.channels, trials.recording[0])
+    order = find_channels(channels, trials.channels)
     known = zip(channels, (trials.sensors.get(trials.channels[n]) for n in order), strict=True)
     sensors = {name: sensor for name, sensor in known if sensor}
     return replace(trials, x=trials.x[:, order], channels=tuple(channels), sensors=sensors)

@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from autobayes.data.trials import WARNING, Trials
-from autobayes.errors import UserError
+from autobayes.errors import UserError, naming
 from autobayes.reading.channels import find_channels, lacking, left_out_notes
 from autobayes.reading.clocks import TOLERANCE
 from autobayes.reading.cutting import (
@@ -113,48 +113,49 @@ def read_rows(rows: Sequence[Row], options: InputOptions) -> list[FileTrials]:
 
 def labelled_trials(recording: Recording, row: Row, options: InputOptions) -> FileTrials:
     """Choose a recording's channels, classify its events, and cut it."""
-    whole, window, windows = _check_rate(recording, options), options.window, False
-    if not whole.events or (
-        row.subject and not (whole.continuous or row.events or any(whole.events.name))
-    ):
-        raise no_events(replace(whole, path=row.events or whole.path), row.place)
-    classes = class_of(whole.events.name, row.wanted(options))
-    if whole.per_sample and not row.wanted(options):
-        # A slip would cut a run in two, and might give no window of its own to be noticed by.
-        check_distinct(classes, f"{whole.path}: the labels", " Or map each under `classes`.")
-    recording = _classified(select_channels(whole, options), classes, options)
-    if recording.continuous:
-        start, end = span_of(recording, row)
-        if not window and row.label is None:
-            raise UserError(
-                f"{row.place}: set `window` to the seconds that a trial spans around its event, "
-                "such as [0, 2]."
-            )
-        window = window or (0.0, end - start)
-        recording, windows = _windowed(recording, row, window, options.step)
-        recording = within_row(recording, row, window)
-    # A sheet's files are read one by one, and would each get other offsets.
-    offsets = {} if recording.is_signal or row.subject else _offsets(recording)
-    recording = cut(less(recording, offsets), window, options)
-    kept = recording.events.take(recording.events.usable)
-    trials = as_trials(recording, row.name)
-    trials = trials.with_provenance(left_out=() if options.channels else tuple(whole.excluded))
-    if not row.subject:
-        trials = replace(trials, recording=recording_names(kept, row.name))
-    source = replace(
-        whole,
-        x=np.empty(0),
-        times=None,
-        vectors=dict.fromkeys(whole.vectors, np.empty(0)),
-        label_column=row.label_column or whole.label_column,
-        peak_to_peak_limit=recording.peak_to_peak_limit,
-    )
-    as_read = _as_read(whole, recording, trials, options)
-    # A study in one file does not name its recordings after it, so that the file may be renamed.
-    file = row.name if row.subject or row.file.name in row.name else row.file.name
-    usable, places = recording.events.usable, places_of(recording.events, file)
-    places = {name: values[usable] for name, values in places.items()}
-    return FileTrials(trials, source, classes, windows, offsets, as_read, kept.columns, places)
+    with naming(recording.path):
+        whole, window, windows = _check_rate(recording, options), options.window, False
+        if not whole.events or (
+            row.subject and not (whole.continuous or row.events or any(whole.events.name))
+        ):
+            raise no_events(whole, row.events)
+        classes = class_of(whole.events.name, row.wanted(options))
+        if whole.per_sample and not row.wanted(options):
+            # A slip would cut a run in two, and might give no window of its own to be noticed by.
+            check_distinct(classes, "the labels", " Or map each under `classes`.")
+        recording = _classified(select_channels(whole, options), classes, options)
+        if recording.continuous:
+            start, end = span_of(recording, row)
+            if not window and row.label is None:
+                raise UserError(
+                    "set `window` to the seconds that a trial spans around its event, "
+                    "such as [0, 2]."
+                )
+            window = window or (0.0, end - start)
+            recording, windows = _windowed(recording, row, window, options.step)
+            recording = within_row(recording, row, window)
+        # A sheet's files are read one by one, and would each get other offsets.
+        offsets = {} if recording.is_signal or row.subject else _offsets(recording)
+        recording = cut(less(recording, offsets), window, options)
+        kept = recording.events.take(recording.events.usable)
+        trials = as_trials(recording, row.name)
+        trials = trials.with_provenance(left_out=() if options.channels else tuple(whole.excluded))
+        if not row.subject:
+            trials = replace(trials, recording=recording_names(kept, row.name))
+        source = replace(
+            whole,
+            x=np.empty(0),
+            times=None,
+            vectors=dict.fromkeys(whole.vectors, np.empty(0)),
+            label_column=row.label_column or whole.label_column,
+            peak_to_peak_limit=recording.peak_to_peak_limit,
+        )
+        as_read = _as_read(whole, recording, trials, options)
+        # A study in one file does not name its recordings after it, so that it may be renamed.
+        file = row.name if row.subject or row.file.name in row.name else row.file.name
+        usable, places = recording.events.usable, places_of(recording.events, file)
+        places = {name: values[usable] for name, values in places.items()}
+        return FileTrials(trials, source, classes, windows, offsets, as_read, kept.columns, places)
 
 
 def select_channels(recording: Recording, options: InputOptions) -> Recording:
@@ -163,7 +164,7 @@ def select_channels(recording: Recording, options: InputOptions) -> Recording:
     reasons = {name: "under `ignore`" for name in recording.channels if name not in kept}
     if options.channels:
         wanted = lacking(options.channels, [*options.ignore, *recording.of_kind(MEASURED)])
-        picks = find_channels(wanted, recording.channels, recording.path)
+        picks = find_channels(wanted, recording.channels)
         kept = [recording.channels[n] for n in picks]
     else:
         reasons |= recording.excluded
@@ -171,8 +172,7 @@ def select_channels(recording: Recording, options: InputOptions) -> Recording:
     notes = left_out_notes("Channels", reasons)
     if not kept:
         raise UserError(
-            f"{recording.path} has no signal left. {' '.join(notes)} Name those to use under "
-            "`channels`."
+            f"the file has no signal left. {' '.join(notes)} Name those to use under `channels`."
         )
     bad = [name for name in recording.bad_channels if name in kept]
     notes += [f"Channel {name} is marked as bad in at least one recording." for name in bad]
@@ -282,7 +282,7 @@ def _check_rate(recording: Recording, options: InputOptions) -> Recording:
         or last - first < _FEWEST_SAMPLES
     ):
         raise UserError(
-            f"{recording.path} does not tell its sampling rate. Set `recorded_sfreq` "
+            f"the file does not tell its sampling rate. Set `recorded_sfreq` "
             "(--recorded-sfreq), or leave out `band`, `notch` and `sfreq` and give a `window` of "
             f"{_FEWEST_SAMPLES} samples or more."
         )

@@ -2,12 +2,11 @@
 
 import numpy as np
 
-from autobayes.reading.recording import AT_ONCE
 from autobayes.data.copies import find_copies
-from autobayes.data.scaling import sample_rows
 from autobayes.data.trials import WARNING, Trials
 from autobayes.errors import some
 from autobayes.reading.channels import numbered
+from autobayes.reading.recording import AT_ONCE
 
 _N_TRIALS = (200, 2000)
 _FEWEST_PER_CLASS = 4

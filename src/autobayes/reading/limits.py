@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from autobayes.reading.text import opened, parsing
 from autobayes.errors import UserError
+from autobayes.reading.text import opened, parsing
 
 
 @dataclass(frozen=True)

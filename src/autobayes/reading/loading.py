@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from autobayes.data.sensors import UNKNOWN_TYPE, Sensor, standard_names
-from autobayes.errors import UserError
+from autobayes.errors import UserError, naming
 from autobayes.reading import limits
 from autobayes.reading.channels import find_channels, sharing
 from autobayes.reading.clocks import on_one_clock, timed
@@ -48,21 +48,22 @@ def load(row: Row, options: InputOptions, lazily: bool = False) -> Recording:
     With ``lazily``, a long signal stays on disk where its format allows that.
     """
     parts = [_opened(replace(row, file=file), options, lazily) for file in (row.file, *row.others)]
-    recording = on_one_clock(parts, row.place) if row.others else parts[0]
-    classes = row.wanted(options)
-    if not recording.continuous:
-        recording = replace(recording, events=_trial_events(recording, row, options))
-    elif row.label is not None:
-        start, end = span_of(recording, row)
-        recording = replace(recording, events=Events.of([row.label], start, end - start))
-    elif row.events:
-        recording = recording.annotated(
-            read_events(row.events, recording, options, classes), classes
-        )
-    else:
-        recording = with_own_events(recording, options, classes)
-        recording = recording.annotated(recording.events, classes)
-    return described(with_markers(recording), row, options)
+    with naming(row.file):
+        recording = on_one_clock(parts) if row.others else parts[0]
+        classes = row.wanted(options)
+        if not recording.continuous:
+            recording = replace(recording, events=_trial_events(recording, row, options))
+        elif row.label is not None:
+            start, end = span_of(recording, row)
+            recording = replace(recording, events=Events.of([row.label], start, end - start))
+        elif row.events:
+            recording = recording.annotated(
+                read_events(row.events, recording, options, classes), classes
+            )
+        else:
+            recording = with_own_events(recording, options, classes)
+            recording = recording.annotated(recording.events, classes)
+        return described(with_markers(recording), row, options)
 
 
 def identified(recording: Recording, options: InputOptions) -> Recording:
@@ -71,10 +72,10 @@ def identified(recording: Recording, options: InputOptions) -> Recording:
         return recording
     names, renames = list(recording.channels), options.rename or {}
     present = sharing(list(renames), names)
-    for name, at in zip(present, find_channels(present, names, recording.path), strict=True):
+    for name, at in zip(present, find_channels(present, names), strict=True):
         names[at] = renames[name]
     if len(set(map(plain, names))) < len(set(map(plain, recording.channels))):
-        raise UserError(f"{recording.path}: `rename` gives two channels one name. Change one.")
+        raise UserError("`rename` gives two channels one name. Change one.")
     # A type that followed from the old name no longer holds.
     kept = {n: s for n, s in recording.sensors.items() if n in names or s.place or s.type != "eeg"}
     recording = replace(recording, sensors=kept, renamed=tuple(present)).named(
@@ -115,8 +116,7 @@ def span_of(recording: Recording, row: Row) -> tuple[float, float]:
     start, end = row.start, row.end if row.end < np.inf else recording.duration
     if not start < end <= recording.duration + recording.slack:
         raise UserError(
-            f"{row.place}: {row.name} ends at {recording.duration:g} s, before the row's start or "
-            "end."
+            f"the file ends at {recording.duration:g} s, before the start or end in {row.place}."
         )
     return start, end
 
@@ -129,13 +129,14 @@ def within_row(recording: Recording, row: Row, window: tuple[float, float]) -> R
 
 
 def _opened(row: Row, options: InputOptions, lazily: bool) -> Recording:
-    limits.RECORDING.check_file(row.file)
-    recording = _reader(row.file)(row, options)
-    recording = recording if lazily else replace(recording, x=np.asarray(recording.x))
-    if recording.continuous:
-        recording = with_sidecars(recording, options)
-        recording = recording.annotated(recording.events, row.wanted(options))
-    return identified(recording, options)
+    with naming(row.file):
+        limits.RECORDING.check_file(row.file)
+        recording = _reader(row.file)(row, options)
+        recording = recording if lazily else replace(recording, x=np.asarray(recording.x))
+        if recording.continuous:
+            recording = with_sidecars(recording, options)
+            recording = recording.annotated(recording.events, row.wanted(options))
+        return identified(recording, options)
 
 
 def _reader(path: Path) -> Callable[[Row, InputOptions], Recording]:
@@ -153,13 +154,13 @@ def _reader(path: Path) -> Callable[[Row, InputOptions], Recording]:
 def _trial_events(recording: Recording, row: Row, options: InputOptions) -> Events:
     events = recording.events
     if not row.is_whole:
-        raise UserError(f"{row.place}: {row.name} is cut into trials. Remove start and end.")
+        raise UserError(f"the file is cut into trials. Remove start and end from {row.place}.")
     if row.events is None:
         return replace(events, name=np.full(len(events), row.label)) if row.label else events
     names = read_events(row.events, recording, options, ()).name
     if len(names) != len(events):
         raise UserError(
-            f"{row.events} has {len(names)} labels for the {len(events)} trials in {row.file}. "
+            f"{row.events} has {len(names)} labels for the {len(events)} trials. "
             "Give a row per trial, with n/a where it has no label."
         )
     return replace(events, name=names)

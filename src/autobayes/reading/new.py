@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from autobayes.config.data import SignalSettings
 from autobayes.data.trials import Trials
-from autobayes.errors import UserError, some
+from autobayes.errors import UserError, naming, some
 from autobayes.features.measurement import numbers_of
 from autobayes.reading import forms, limits
 from autobayes.reading.channels import UNUSED, check_present, lacking, left_out_notes, numbered
@@ -78,7 +78,6 @@ def read_new(
     pieces = []
     for row in rows:
         for piece in _read(row, spec, step):
-            piece = piece if spec.target else _labelled(piece, row, spec)
             x, events, kept = as_float32(piece.x, row.name), piece.events, piece.events.usable
             x[~kept] = 0
             if spec.amplitude and kept.any():
@@ -117,9 +116,8 @@ def read_new(
 
 def as_in_training(recording: Recording, spec: InputSpec) -> Recording:
     """Pick, filter, resample and crop trials that came ready cut."""
-    if spec.kind != "signal":
-        raise UserError(f"{recording.path} holds signals, and the model takes {trial_shape(spec)}.")
-    return _cut_trials(identified(recording, spec.options), spec)
+    with naming(recording.path):
+        return _cut_trials(identified(recording, spec.options), spec)
 
 
 def _rows(path: Path, spec: InputSpec) -> list[Row]:
@@ -141,28 +139,37 @@ def _rows(path: Path, spec: InputSpec) -> list[Row]:
     return [Row.of(file, path) for file in files]
 
 
-def _read(row: Row, spec: InputSpec, step: float | None) -> Iterable[Recording]:
-    """Return a file's trials, in the model's shape, in one piece or several."""
+def _read(row: Row, spec: InputSpec, step: float | None) -> Iterator[Recording]:
+    """Yield a file's trials, in the model's shape and classes, in one piece or several."""
     path, suffix, is_table = row.file, suffix_of(row.file), spec.kind == "table"
-    if is_table and suffix in TABLE_SUFFIXES:
-        table = read_table(
-            path, (), [spec.label, spec.subject], limits.TABLE, spec.channels or (), spec.dialect
+    with naming(path):
+        if is_table and suffix in TABLE_SUFFIXES:
+            table = read_table(
+                path,
+                (),
+                [spec.label, spec.subject],
+                limits.TABLE,
+                spec.channels or (),
+                spec.dialect,
+            )
+            recording = described(read_known_features(table, spec), row, spec.options)
+        elif is_table and suffix == ".npy":
+            recording = Recording.of_trials(path, np.atleast_2d(load_npy(path)))
+        elif suffix == ".npz" or not (is_table or suffix == ".xlsx"):
+            recording = load(row, spec.options, lazily=True)
+        else:
+            form = "a table or an .npz file" if is_table else "recordings or a sample sheet"
+            raise UserError(
+                f"the file does not suit a model that takes {trial_shape(spec)}. Give it {form}."
+            )
+        if step and not recording.continuous:
+            raise UserError("the file is cut into trials already, so a step does not apply.")
+        pieces = (
+            _cut_signal(recording, row, spec, step)
+            if recording.continuous
+            else [_cut_trials(recording, spec)]
         )
-        recording = described(read_known_features(table, spec), row, spec.options)
-    elif is_table and suffix == ".npy":
-        recording = Recording.of_trials(path, np.atleast_2d(load_npy(path)))
-    elif suffix == ".npz" or not (is_table or suffix == ".xlsx"):
-        recording = load(row, spec.options, lazily=True)
-    else:
-        form = "a table or an .npz file" if is_table else "recordings or a sample sheet"
-        raise UserError(
-            f"{path} does not suit a model that takes {trial_shape(spec)}. Give it {form}."
-        )
-    if recording.continuous:
-        return _cut_signal(recording, row, spec, step)
-    if step:
-        raise UserError(f"{path} is cut into trials already, so a step does not apply.")
-    return [_cut_trials(recording, spec)]
+        yield from (_labelled(piece, row, spec) for piece in pieces)
 
 
 def _matched(recording: Recording, spec: InputSpec) -> Recording:
@@ -175,7 +182,7 @@ def _matched(recording: Recording, spec: InputSpec) -> Recording:
     if unnamed and spec.array_channels and len(spec.array_channels) == len(recording.channels):
         recording, unnamed = recording.named(spec.array_channels), False
     if spec.channels is not None and not (unnamed and lacking(wanted, recording.channels)):
-        check_present(wanted, recording.channels, recording.path, what)
+        check_present(wanted, recording.channels, what)
         unused = lacking(recording.channels, [*wanted, *recording.excluded])
         notes = left_out_notes(what.capitalize(), dict.fromkeys(unused, UNUSED))
         return typed(recording.pick(wanted), spec).noting(*notes)
@@ -183,7 +190,7 @@ def _matched(recording: Recording, spec: InputSpec) -> Recording:
         recording = select_channels(recording, InputOptions())
     if len(recording.channels) != len(wanted):
         raise UserError(
-            f"{recording.path} has {len(recording.channels)} {what}, and the model takes "
+            f"the file has {len(recording.channels)} {what}, and the model takes "
             f"{len(wanted)}. One of the two has no names to match them by, so give just those, "
             "in the order of training."
         )
@@ -204,7 +211,7 @@ def _preparation(recording: Recording, spec: InputSpec) -> tuple[Recording, Sign
         return recording.noting(*filter(notes.get, notes)), settings
     if spec.sfreq and recording.continuous:
         raise UserError(
-            f"{recording.path} does not tell its sampling rate, and the model needs it. Save it as "
+            "the file does not tell its sampling rate, and the model needs it. Save it as "
             "EDF or FIF, or save its trials in an .npz file with `sfreq`."
         )
     note = "The model's sampling rate is not known, so none was matched."
@@ -237,7 +244,7 @@ def _cut_trials(recording: Recording, spec: InputSpec) -> Recording:
         recording = cut(recording, window, settings)
     if recording.x.shape[1:] != spec.shape:
         raise UserError(
-            f"{recording.path} gives trials of {' × '.join(map(str, recording.x.shape[1:]))} "
+            f"the file gives trials of {' × '.join(map(str, recording.x.shape[1:]))} "
             f"values, and the model takes {trial_shape(spec)}. Cut them as for training, with "
             "trials on the first axis."
         )

@@ -4,20 +4,19 @@ Training data, new data and streams all come through ``prepare``. Its numbers ar
 ``set_eeg_reference``, ``apply_baseline`` and ``drop_bad``.
 """
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from autobayes.data.scaling import chunks
 from autobayes.config.data import AVERAGE, BaselineSpan, SignalSettings
+from autobayes.data.scaling import chunks
 from autobayes.data.sensors import Sensor
-from autobayes.errors import UserError, some
+from autobayes.errors import UserError, naming, some
 from autobayes.reading.channels import find_channels, lacking
 from autobayes.reading.options import InputSpec
-from autobayes.reading.recording import AT_ONCE, Recording
+from autobayes.reading.recording import Recording
 
 REJECTED = "trials over `max_peak_to_peak`"
 TOO_LARGE = "Every trial is over `max_peak_to_peak` in"
@@ -36,9 +35,12 @@ def reference_channels(settings: SignalSettings) -> list[str]:
     return [name for name in settings.reference or () if name != AVERAGE]
 
 
-def with_channels(recording: Recording, channels: Sequence[str], settings: SignalSettings) -> Recording:
+def with_channels(
+    recording: Recording, channels: Sequence[str], settings: SignalSettings
+) -> Recording:
     """Pick ``channels``, followed by any others that are needed as the reference."""
-    references = find_channels(reference_channels(settings), recording.channels, f"{recording.path}, for `reference`")
+    with naming("for `reference`"):
+        references = find_channels(reference_channels(settings), recording.channels)
     extra = lacking([recording.channels[n] for n in references], channels)
     return replace(recording.pick([*channels, *extra]), n_reference_only=len(extra))
 
@@ -74,9 +76,9 @@ def prepare(recording: Recording, start: float, lead: int, settings: SignalSetti
     # Where none is known to be of the brain, they are all treated alike.
     kinds = next(([kind] for kind in _BRAIN_TYPES if kind in types), types)
     picks = np.flatnonzero(np.isin(types, kinds) & ~is_bad)
-    references = find_channels(reference_channels(settings), recording.channels, "reference")
+    references = find_channels(reference_channels(settings), recording.channels)
     if settings.reference and not references and len(picks) < 2:
-        raise UserError(f"{recording.path}: an average `reference` needs two channels or more.")
+        raise UserError("an average `reference` needs two channels or more.")
     prepared = np.empty_like(x[:, :n_kept, lead:], np.float32)
     for rows in chunks(np.arange(len(x)), x[:1].size):
         chunk = np.nan_to_num(x[rows].astype(float), posinf=0, neginf=0)
@@ -188,7 +190,7 @@ def _baseline_samples(
     mask = (samples >= first - ROUNDING) & (samples <= last + ROUNDING)
     if not mask.any() or max(samples[0] - first, last - samples[-1]) > 1.5:
         raise UserError(
-            f"The span of the trials in {recording.path} does not hold the `baseline`. Cut them to "
+            "the span of the trials does not hold the `baseline`. Cut them to "
             "cover it, or fit with a baseline that ends by the end of the window."
         )
     return mask

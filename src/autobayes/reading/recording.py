@@ -251,7 +251,7 @@ class Recording:
 
     def pick(self, channels: Sequence[str]) -> "Recording":
         """Return these channels, in this order and spelling."""
-        picks = find_channels(channels, self.channels, self.path)
+        picks = find_channels(channels, self.channels)
         x = self.x if tuple(channels) == self.channels else self.x[:, picks]
         return replace(self, x=x, channels=tuple(self.channels[n] for n in picks)).named(channels)
 

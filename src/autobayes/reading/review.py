@@ -1,17 +1,16 @@
 """Checks a study's classes and nuisances, once all its trials are read."""
 
 from dataclasses import replace
-from pathlib import Path
 from statistics import median_low
 
 import numpy as np
 
 from autobayes.config.data import ReadingSettings
+from autobayes.data.scaling import groups_of
 from autobayes.data.trials import MISSING, WARNING, Trials, encode, levels_of
 from autobayes.errors import UserError, some
 from autobayes.features.measurement import as_measurement, is_measurement
 from autobayes.reading import limits
-from autobayes.reading.channels import blank_unit_note
 from autobayes.reading.cutting import with_dropped
 from autobayes.reading.joining import REJECTIONS
 from autobayes.reading.leaks import leak_warnings
@@ -93,16 +92,14 @@ def _scale_warnings(trials: Trials) -> list[str]:
     """Name the recordings whose signals are far larger or smaller than most others'."""
     if trials.kind != "signal":
         return []
-    names, codes = np.unique(trials.recording, return_inverse=True)
-    groups = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+    groups = groups_of(trials.recording)
     sizes = np.array(
         [amplitude_of(trials.x[rows[:: len(rows) // 20 + 1]]) or np.nan for rows in groups]
     )
     ratios = sizes / median_low(sizes[sizes > 0].tolist() or [1])
     odd = [
-        f"{name} is about {times_as_large(ratio)}"
-        + " and its unit is blank" * (blank_unit_note(Path(name).name) in trials.provenance.notes)
-        for name, ratio in zip(names, ratios, strict=True)
+        f"{trials.recording[rows[0]]} is about {times_as_large(ratio)}"
+        for rows, ratio in zip(groups, ratios, strict=True)
         if max(ratio, 1 / ratio) >= _ODD_SCALE
     ]
     fix = "Their unit probably differs: convert them, or leave them out."

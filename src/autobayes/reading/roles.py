@@ -57,7 +57,9 @@ def unit_of(name: str) -> str | None:
     """Return the unit of time that ends a name, as in ``X[s]`` or ``time_ms``, or None."""
     # The s of m/s is no time, and that of t/s is.
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|_|(?i:(?<=time)|(?<=^t)) ?/", " ", name).lower()
-    return next((unit for unit in _UNITS if re.fullmatch(rf"([^/]*\W)?({_UNITS[unit]})\W*", words)), None)
+    return next(
+        (unit for unit in _UNITS if re.fullmatch(rf"([^/]*\W)?({_UNITS[unit]})\W*", words)), None
+    )
 
 
 def holds_codes(values: np.ndarray) -> bool:
@@ -100,14 +102,20 @@ def with_roles(recording: Recording, decided: Mapping[str, str]) -> Recording:
 
 def of_study(recordings: Sequence[Recording]) -> dict[str, str]:
     """Return the role of each channel that any file's values settled. Being a signal wins."""
-    found = [(n, kind and each.excluded.get(n)) for each in recordings for n, kind in each.evidence.items()]
-    return {n: kind for n, kind in found if kind} | {n: SIGNAL for n, kind in found if kind == SIGNAL}
+    found = [
+        (n, kind and each.excluded.get(n))
+        for each in recordings
+        for n, kind in each.evidence.items()
+    ]
+    return {n: kind for n, kind in found if kind} | {
+        n: SIGNAL for n, kind in found if kind == SIGNAL
+    }
 
 
 def _evidence(name: str, values: np.ndarray) -> str | None:
     """Return what a channel of (trials, times) looks like, or None if it is too still to tell."""
     # A signal falls about as often as it rises, and an opening shows that quickly.
-    if (np.diff(values[:, : SAMPLED]) < 0).mean() > 2 * (1 - NEARLY_ALL):
+    if (np.diff(values[:, :SAMPLED]) < 0).mean() > 2 * (1 - NEARLY_ALL):
         return SIGNAL
     steps = np.diff(values)
     # A contact's impedance is checked now and then. That of the chest is measured all along.

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from autobayes.errors import UserError, some
+from autobayes.errors import UserError, naming, some
 from autobayes.files import user_path, walk
 from autobayes.reading import limits
 from autobayes.reading.channels import lacking
-from autobayes.reading.columns import column_named, likely_column, nuisance_columns, role_column
+from autobayes.reading.columns import column_named, nuisance_columns, role_column
 from autobayes.reading.options import InputOptions, parse_classes
 from autobayes.reading.tables import Table, read_table
 from autobayes.reading.text import NA, check_distinct, name_or_blank, plain, tidy_text
@@ -82,54 +82,63 @@ class Row:
 
 def read_sheet(path: Path, options: InputOptions) -> list[Row]:
     """Read and check a sheet. One of new data needs to name nothing but files."""
-    table = read_table(path, ["file"], [*COLUMNS, options.label, options.subject], limits.SHEET)
-    names, must_label = table.names, options.required and options.label
-    label = column_named(names, "label")
-    # A `label` that the sheet lacks is looked for in its files.
-    if column_named(names, options.label) or (must_label and label):
-        label = role_column(names, "label", options, path)
-    elif not any([*table.texts("events"), *table.texts("classes"), must_label]):
-        label = likely_column(lacking(names, options.nuisances), "label", "label")
-    label = label if set(table.texts(label)) - {"", NA} else None
-    roles = nuisance_columns(names, options, label, path, "column")
-    _check_columns(table, {"label": label, **roles}, options.nuisances)
-    others = [n for n in names if n in roles.values() or (n != label and plain(n) not in COLUMNS)]
-    spans, rows = np.c_[table.numbers("start"), table.numbers("end")].tolist(), []
-    for n, cells in enumerate(table.records([*COLUMNS, *names])):
-        place, file, (start, end) = table.place(n), cells["file"].replace("\\", "/"), spans[n]
-        for name in filter(None, ["file", options.required and roles["subject"]]):
-            if not cells[name]:
-                raise UserError(f"{place} has no {name}. Fill it in, or remove the row.")
-        own, events, classes = (cells.get(key or "", "") for key in (label, "events", "classes"))
-        own = own if NA in (options.classes or ()) else name_or_blank(own)
-        events, classes = map(name_or_blank, (events, classes))
-        if own and (events or classes):
-            raise UserError(f"{place} has a label for the whole file, and events too. Keep one.")
-        # A blank cell is NaN, which fails every comparison.
-        if start < 0 or end <= 0 or end <= start:
-            raise UserError(
-                f"{place}: start and end are seconds into the file, and end is the later."
+    with naming(path):
+        table = read_table(path, ["file"], [*COLUMNS, options.label, options.subject], limits.SHEET)
+        names, must_label = table.names, options.required and options.label
+        label = column_named(names, "label")
+        # A `label` that the sheet lacks is looked for in its files.
+        if column_named(names, options.label) or (must_label and label):
+            label = role_column(names, "label", options)
+        elif not any([*table.texts("events"), *table.texts("classes"), must_label]):
+            label = role_column(
+                lacking(names, options.nuisances), "label", options.but(required=False)
             )
-        listed = [file] if (path.parent / file).exists() else file.split(";")
-        first, *more = (_existing(path.parent, name.strip(), place) for name in listed)
-        row = Row(
-            place,
-            file,
-            first,
-            {name: cells[name] for name in others},
-            roles,
-            label=own or None,
-            label_column=label,
-            events=_existing(path.parent, events, place) if events else None,
-            classes=parse_classes(classes, f"{place}: classes"),
-            start=start if start >= 0 else 0,
-            end=end if end > 0 else np.inf,
-            others=more,
-        )
-        rows.append(row)
-    check_distinct(table.texts(roles["subject"]), f"{path}: the values of subject")
-    _check_overlaps(rows)
-    return rows
+        label = label if set(table.texts(label)) - {"", NA} else None
+        roles = nuisance_columns(names, options, label, "column")
+        _check_columns(table, {"label": label, **roles}, options.nuisances)
+        others = [
+            n for n in names if n in roles.values() or (n != label and plain(n) not in COLUMNS)
+        ]
+        spans, rows = np.c_[table.numbers("start"), table.numbers("end")].tolist(), []
+        for n, cells in enumerate(table.records([*COLUMNS, *names])):
+            place, file, (start, end) = table.place(n), cells["file"].replace("\\", "/"), spans[n]
+            for name in filter(None, ["file", options.required and roles["subject"]]):
+                if not cells[name]:
+                    raise UserError(f"{place} has no {name}. Fill it in, or remove the row.")
+            own, events, classes = (
+                cells.get(key or "", "") for key in (label, "events", "classes")
+            )
+            own = own if NA in (options.classes or ()) else name_or_blank(own)
+            events, classes = map(name_or_blank, (events, classes))
+            if own and (events or classes):
+                raise UserError(
+                    f"{place} has a label for the whole file, and events too. Keep one."
+                )
+            # A blank cell is NaN, which fails every comparison.
+            if start < 0 or end <= 0 or end <= start:
+                raise UserError(
+                    f"{place}: start and end are seconds into the file, and end is the later."
+                )
+            listed = [file] if (path.parent / file).exists() else file.split(";")
+            first, *more = (_existing(path.parent, name.strip(), place) for name in listed)
+            row = Row(
+                place,
+                file,
+                first,
+                {name: cells[name] for name in others},
+                roles,
+                label=own or None,
+                label_column=label,
+                events=_existing(path.parent, events, place) if events else None,
+                classes=parse_classes(classes, f"{place}: classes"),
+                start=start if start >= 0 else 0,
+                end=end if end > 0 else np.inf,
+                others=more,
+            )
+            rows.append(row)
+        check_distinct(table.texts(roles["subject"]), "the values of subject")
+        _check_overlaps(rows)
+        return rows
 
 
 def _check_columns(table: Table, roles: dict[str, str | None], nuisances: Sequence[str]) -> None:
@@ -137,17 +146,15 @@ def _check_columns(table: Table, roles: dict[str, str | None], nuisances: Sequen
     for role, column in roles.items():
         if column and plain(column) != role and role in table.columns:
             raise UserError(
-                f"{table.path} has a column '{role}' beside '{column}', which is to hold the "
+                f"the file has a column '{role}' beside '{column}', which is to hold the "
                 f"{role}. Rename or remove one."
             )
     absent = [name for name in COLUMNS if name not in table.columns and not roles.get(name)]
     for name in lacking(table.names, [*COLUMNS, *nuisances, *filter(None, roles.values())]):
         if near := get_close_matches(plain(name), absent, cutoff=0.8):
-            raise UserError(
-                f"{table.path} has a column '{name}'. Did you mean '{near[0]}'? Rename it."
-            )
+            raise UserError(f"the file has a column '{name}'. Did you mean '{near[0]}'? Rename it.")
     if not table:
-        raise UserError(f"{table.path} lists no recording under its header. Add a row for each.")
+        raise UserError("the file lists no recording under its header. Add a row for each.")
 
 
 def _existing(folder: Path, name: str, place: str) -> Path:

@@ -40,7 +40,7 @@ def spec_of(trials: Trials, files: Sequence[FileTrials], options: InputOptions) 
         spec["array_channels"] = first.channels
     if trials.kind == "signal":
         length = trials.x.shape[2] / (trials.sfreq or 1.0)
-        references = find_channels(reference_channels(options), first.channels, first.path)
+        references = find_channels(reference_channels(options), first.channels)
         array_sfreq = first.sfreq if first.path.suffix.lower() == ".npz" else None
         spec |= options.model_dump(include=_AS_GIVEN) | {
             "sfreq": trials.sfreq,

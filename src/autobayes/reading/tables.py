@@ -117,7 +117,11 @@ class Table:
         own = self.layout.decimal
         foreign = [cell for cell in cells if ".,".replace(own, "") in cell]
         # With three decimals throughout, a value under 1,000 would have them too.
-        has_bare = own == "." or any(self.frame.dtypes == "float64") or any(cell.lstrip("+-").isdecimal() for cell in cells)
+        has_bare = (
+            own == "."
+            or any(self.frame.dtypes == "float64")
+            or any(cell.lstrip("+-").isdecimal() for cell in cells)
+        )
         if foreign and (own in "".join(cells) or (has_bare and all(map(may_be_grouped, foreign)))):
             raise UserError(
                 f"{place(foreign[0])}: in {name} '{foreign[0]}', the mark could stand for decimals "
@@ -152,7 +156,9 @@ def read_table(
         )
     if twice := [name for name, n in Counter(map(plain, table.names)).items() if n > 1]:
         raise UserError(f"{path} has two columns named '{twice[0]}'. Keep one.")
-    for column in table.frame.columns[max(table.columns.values(), default=table.layout.width) + 1 :]:
+    for column in table.frame.columns[
+        max(table.columns.values(), default=table.layout.width) + 1 :
+    ]:
         if (surplus := table.texts(column) != "").any():
             raise UserError(
                 f"{table.place(surplus.argmax())} has more cells than the header has names. Name "

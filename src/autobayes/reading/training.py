@@ -17,7 +17,7 @@ from autobayes.reading.cutting import no_trials, nothing_left, with_dropped
 from autobayes.reading.formats.bids import bids_rows
 from autobayes.reading.formats.features import read_features
 from autobayes.reading.formats.mne_files import EPOCHS_ENDING
-from autobayes.reading.joining import join
+from autobayes.reading.joining import join, stacked
 from autobayes.reading.labelled import FileTrials, labelled_trials, read_alike, read_rows
 from autobayes.reading.loading import described, load
 from autobayes.reading.options import InputOptions, InputSpec
@@ -116,11 +116,10 @@ def training_input(
         trials = review_nuisances(review_classes(trials, options))
     files = [file for file in files if file.trials]
     spec = spec_of(trials, files, options)
-    columns = {
-        name: np.concatenate([f.columns.get(name, np.full(len(f.trials), "")) for f in files])
-        for name in dict.fromkeys(name for file in files for name in file.columns)
-    }
-    places = {name: np.concatenate([f.places[name] for f in files]) for name in files[0].places}
+    sizes = [len(file.trials) for file in files]
+    columns, places = (
+        stacked([getattr(file, key) for file in files], sizes) for key in ("columns", "places")
+    )
     summary = describe_training(f"Read {path} as {form}.", trials, spec, sources)
     return TrainingInput(trials, spec, summary, _as_read(files, trials), columns, places)
 
@@ -145,7 +144,7 @@ def _as_read(files: Sequence[FileTrials], trials: Trials) -> Trials | None:
         return None
     slowest = min(parts, key=lambda part: part.x.shape[2])
     channels, n_times = sharing(slowest.channels, *(p.channels for p in parts)), slowest.x.shape[2]
-    arrays = [part.x[:, find_channels(channels, part.channels, "")] for part in parts]
+    arrays = [part.x[:, find_channels(channels, part.channels)] for part in parts]
     if any(x.shape[2] != n_times for x in arrays):
         from scipy.signal import resample
 
@@ -186,7 +185,8 @@ def _epochs(path: Path, options: InputOptions) -> list[FileTrials]:
         files.append(labelled_trials(recording, row, options))
     columns = [n for f in files for n in (*f.columns, *f.source.nuisance_columns.values()) if n]
     for name in options.nuisances:
-        find_column(columns, name, path, "nuisances")
+        with naming(path):
+            find_column(columns, name, "nuisances")
     return files
 
 
@@ -197,10 +197,11 @@ def _by_subject(rows: Sequence[Row], options: InputOptions) -> list[Row]:
 
 
 def _features(table: Table, path: Path, options: InputOptions) -> list[FileTrials]:
-    row = Row(str(path), "trials", path)
-    recording = described(read_features(table, options), row, options)
-    # Its reader has chosen the columns.
-    return [labelled_trials(recording, row, options.but(channels=None, ignore=()))]
+    with naming(path):
+        row = Row(str(path), "trials", path)
+        recording = described(read_features(table, options), row, options)
+        # Its reader has chosen the columns.
+        return [labelled_trials(recording, row, options.but(channels=None, ignore=()))]
 
 
 def _one_file(path: Path, options: InputOptions) -> list[FileTrials]:

@@ -107,7 +107,7 @@ def one_source(
             f"{n} ({len(e):,} events: {some(np.unique(e.name))})" for n, e in relevant.items()
         )
         raise UserError(
-            f"{recording.path}: the events could be those of {' or '.join(offers)}, and they "
+            f"the events could be those of {' or '.join(offers)}, and they "
             "disagree. Name one with --label when fitting, or list the events in a table under "
             "the sheet's column `events`."
         )

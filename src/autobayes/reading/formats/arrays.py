@@ -24,16 +24,16 @@ def read_npy(row: Row, options: InputOptions) -> Recording:
 def load_npy(path: Path) -> np.ndarray:
     """Return the numbers of a ``.npy`` file."""
     with parsing(path, "a NumPy array", "Save one with numpy.save."), path.open("rb") as stream:
-        return _numeric(np.lib.format.read_array(stream), path)
+        return _numeric(np.lib.format.read_array(stream))
 
 
 def as_recording(path: Path, array: np.ndarray, axes: Axes | None) -> Recording:
     """Wrap a continuous signal or ready-cut trials, whose channels have no names."""
-    x = in_order(_numeric(array, path).astype(float), axes, path)
+    x = in_order(_numeric(array).astype(float), axes)
     return (Recording.of_signal if x.ndim == 2 else Recording.of_trials)(path, x, ())
 
 
-def in_order(array: np.ndarray, axes: Axes | None, path: Path) -> np.ndarray:
+def in_order(array: np.ndarray, axes: Axes | None) -> np.ndarray:
     """Return an array with channels and time as its last axes."""
     array = array[:, None] if array.ndim == 1 else array
     order = axes or (("time", "channel") if array.ndim == 2 else ("trial", "channel", "time"))
@@ -42,7 +42,7 @@ def in_order(array: np.ndarray, axes: Axes | None, path: Path) -> np.ndarray:
         if axes or x.shape[-2] <= x.shape[-1]:
             return x
     raise UserError(
-        f"{path} has shape {array.shape}, which does not look like {' × '.join(order)}. Give the "
+        f"the file has shape {array.shape}, which does not look like {' × '.join(order)}. Give the "
         "order of its axes under `axes`, such as [channel, time]."
     )
 
@@ -57,37 +57,36 @@ def read_npz(row: Row, options: InputOptions) -> Recording:
         return _from_arrays(row, np.lib.npyio.NpzFile(stream), options)
 
 
-def _numeric(array: np.ndarray, path: Path) -> np.ndarray:
+def _numeric(array: np.ndarray) -> np.ndarray:
     if array.dtype.kind not in "biuf" or not array.size:
-        raise UserError(f"{path} holds no real numbers. Save the signal as a plain numeric array.")
+        raise UserError("the file holds no real numbers. Save the signal as a plain numeric array.")
     return array
 
 
 def _from_arrays(row: Row, arrays: Mapping[str, np.ndarray], options: InputOptions) -> Recording:
-    path, needed = row.file, "" if row.subject else "array"
-    label = role_column(arrays, "label", options, path, needed) or column_named(arrays, "y")
-    nuisances = nuisance_columns(arrays, options, label, path, needed)
+    needed = "" if row.subject else "array"
+    label = role_column(arrays, "label", options, needed) or column_named(arrays, "y")
+    nuisances = nuisance_columns(arrays, options, label, needed)
     trials, channels, rate = (column_named(arrays, key) for key in ("x", "channels", "sfreq"))
     if not trials:
         raise UserError(
-            f"{path} has no array `x`, only: {some(arrays)}. Save the trials with "
+            f"the file has no array `x`, only: {some(arrays)}. Save the trials with "
             "numpy.savez(file, x=...)."
         )
-    x = _numeric(arrays[trials], path)
+    x = _numeric(arrays[trials])
     if x.ndim not in (2, 3):
         raise UserError(
-            f"{path}: x has shape {x.shape}. It must hold trials × features, or trials × channels "
-            "× time."
+            f"x has shape {x.shape}. It must hold trials × features, or trials × channels × time."
         )
     # A model may remember the axes of continuous arrays.
     if options.axes and ("trial" in options.axes or options.required):
-        x = in_order(x, options.axes, path)
+        x = in_order(x, options.axes)
 
     def vector(key: str, each: str = "trial") -> np.ndarray:
         values, count = arrays[key].squeeze(), x.shape[each == "channel"]
         if values.shape not in ((), (count,)):
             raise UserError(
-                f"{path}: {key} has shape {values.shape}, but x, of shape {x.shape}, has {count} "
+                f"{key} has shape {values.shape}, but x, of shape {x.shape}, has {count} "
                 f"{each}s. Give one value per {each}."
             )
         return np.broadcast_to(values, count)
@@ -100,10 +99,12 @@ def _from_arrays(row: Row, arrays: Mapping[str, np.ndarray], options: InputOptio
             columns[key] = values.astype(float) if is_number else as_names(values)
     names = as_names(vector(channels, "channel")).tolist() if channels else []
     if "" in names or len(set(map(plain, names))) < len(names):
-        raise UserError(f"{path}: {channels} has a blank or repeated name. Give each its own.")
+        raise UserError(f"{channels} has a blank or repeated name. Give each its own.")
     sfreq = float(arrays[rate].item()) if rate and x.ndim > 2 else None
     if sfreq is not None and not 0 < sfreq < np.inf:
-        raise UserError(f"{path}: {rate} must be one positive number, the sampling rate in Hz.")
+        raise UserError(f"{rate} must be one positive number, the sampling rate in Hz.")
     # Floats pass as they are, and whole numbers get a type that holds them.
     x = x.astype(np.promote_types(x.dtype, np.float32), copy=False)
-    return Recording.of_trials(path, x, names, sfreq=sfreq).with_columns(columns, label, nuisances)
+    return Recording.of_trials(row.file, x, names, sfreq=sfreq).with_columns(
+        columns, label, nuisances
+    )

@@ -1,7 +1,6 @@
 """Finds the recordings of a BIDS data set, and applies what their sidecar files say."""
 
 import re
-import warnings
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -9,19 +8,22 @@ from pathlib import Path
 import numpy as np
 
 from autobayes.data.sensors import Sensor
-from autobayes.errors import UserError, some
+from autobayes.errors import UserError, naming
 from autobayes.reading.columns import column_named, label_column, nuisance_columns
 from autobayes.reading.events import event_names
-from autobayes.reading.forms import is_bids_root, is_maintenance, sheet_needed
+from autobayes.reading.forms import is_bids_root, sheet_needed
 from autobayes.reading.options import InputOptions
 from autobayes.reading.recording import Events, Recording
 from autobayes.reading.roles import NO_DATA, TRIGGER
 from autobayes.reading.sheet import Row
 from autobayes.reading.tables import read_table
-from autobayes.reading.text import parsing, plain
+from autobayes.reading.text import plain
 
-_DATATYPES = ["eeg", "ieeg", "meg", "emg", "nirs"]
-_EXTENSIONS = [".edf", ".bdf", ".vhdr", ".set", ".fif", ".snirf", ".con", ".sqd", ".ds"]
+# A MEG system's own files are named like recordings, and MNE reads all splits from the first.
+_RECORDING = re.compile(
+    r"(eeg|ieeg|meg|emg|nirs)/sub-(?!emptyroom_|.*_(acq-(crosstalk|calibration)|split-(?!0*1_)\d+)_)"
+    r".*_\1\.(?i:edf|bdf|vhdr|set|fif|snirf|con|sqd|ds)"
+)
 # These can carry the stimulus or the time, and so the answer.
 _NO_SIGNALS = dict.fromkeys(("misc", "sysclock", "audio", "pd", "adc", "dac"), NO_DATA)
 _NO_SIGNALS["trig"] = TRIGGER
@@ -35,25 +37,13 @@ def bids_rows(root: Path, options: InputOptions) -> list[Row]:
     ``label`` and ``nuisances`` may name an entity of the files' names, such as ``task``, or a
     column of ``participants.tsv``. A column of the events tables comes first.
     """
-    from mne_bids import find_matching_paths
-
-    fix = "Give its files the names that BIDS asks for, or list the recordings in a sample sheet."
-    with parsing(root, "a BIDS data set", fix), warnings.catch_warnings(action="ignore"):
-        found = find_matching_paths(
-            root,
-            datatypes=_DATATYPES,
-            suffixes=_DATATYPES,
-            extensions=[*_EXTENSIONS, *map(str.upper, _EXTENSIONS)],
-            ignore_json=True,
-            ignore_nosub=True,
-        )
-    files = [
-        path.fpath for path in found if path.subject != "emptyroom" and int(path.split or 1) == 1
-    ]
-    files = _in_time([file for file in files if not is_maintenance(file)])
+    found = (*root.glob("sub-*/*/*"), *root.glob("sub-*/ses-*/*/*"))
+    files = _in_time(
+        [file for file in found if _RECORDING.fullmatch(f"{file.parent.name}/{file.name}")]
+    )
     if not files:
         raise UserError(
-            f"{root} is a BIDS folder without recordings of {some(_DATATYPES)}. If they are "
+            f"{root} is a BIDS folder without EEG, iEEG, MEG, EMG or NIRS. If they are "
             "elsewhere, list them in a sample sheet."
         )
     if len(types := sorted({file.parent.name for file in files})) > 1:
@@ -71,7 +61,8 @@ def bids_rows(root: Path, options: InputOptions) -> list[Row]:
     events = sidecars(files[0]).get("events")
     in_events = events and column_named(read_table(events).names, options.label)
     label = None if in_events else column_named(offered, label)
-    roles = nuisance_columns(offered, options.but(subject="sub", nuisances=named), label, root)
+    with naming(root):
+        roles = nuisance_columns(offered, options.but(subject="sub", nuisances=named), label)
     roles = dict(zip(("subject", *options.nuisances), roles.values(), strict=False))
     return [
         replace(
@@ -100,7 +91,7 @@ def sidecars(file: Path) -> dict[str, Path]:
         for folder in file.parents[file.parents.index(root) :: -1]
         for kind in ("events", "channels")
         for table in sorted(folder.glob(f"*{kind}.tsv"), key=lambda path: len(path.name))
-        if table.stem.rpartition("_")[2] == kind and not table.name.startswith(".")
+        if re.fullmatch(rf"(\w+-[^_]+_)*{kind}", table.stem)
         if _entities(table).items() <= _entities(file).items()
     }
 
@@ -114,9 +105,7 @@ def with_sidecars(recording: Recording, options: InputOptions) -> Recording:
         return recording
     table = read_table(tables["events"], ["onset"])
     kinds = event_names(table, "trial_type")
-    names = event_names(
-        table, label_column(table.names, options, table.path), "trial_type", "value"
-    )
+    names = event_names(table, label_column(table.names, options), "trial_type", "value")
     names = np.where([bool(re.match("(?i:bad)|boundary$", kind)) for kind in kinds], kinds, names)
     # An onset may be negative, and a stretch that began before the recording still lasts.
     onsets = np.where(table.numbers("onset") < recording.duration, table.numbers("onset"), np.nan)

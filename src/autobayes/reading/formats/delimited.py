@@ -46,21 +46,23 @@ _HERTZ = re.compile(r"(?i)(?P<number>\d+(?:[.,]\d+)?) ?(?P<k>k)?hz")
 
 def read_delimited(row: Row, options: InputOptions) -> Recording:
     """Read a continuous signal. Columns may give each sample its label, subject and nuisances."""
-    path, named = row.file, [*filter(None, (options.label, options.subject, *options.nuisances))]
+    named = [*filter(None, (options.label, options.subject, *options.nuisances))]
     if options.axes not in (None, ("time", "channel")):
-        raise UserError(f"{path} is text, so its columns are the channels. Remove `axes`.")
+        raise UserError("the file is text, so its columns are the channels. Remove `axes`.")
 
     def is_role(name: str) -> bool:
         return bool(has_role(name) or column_named(named, name) or _PARTING.fullmatch(name))
 
-    table = read_rows(path, limits.RECORDING, options.dialect, None, is_role)
+    table = read_rows(row.file, limits.RECORDING, options.dialect, None, is_role)
     table, start, sfreq = _below_start(table)
     frame, clocks = _named_columns(table, is_role)
     texts, roles = [*frame.select_dtypes("category")], {}
     if not row.subject:
         if options.required and not table.names:
-            raise UserError(f"{path} has no header: its first line holds values. Add one of names.")
-        roles = nuisance_columns(texts, options, options.label, path, "column")
+            raise UserError(
+                "the file has no header: its first line holds values. Add one of names."
+            )
+        roles = nuisance_columns(texts, options, options.label, "column")
     parting = [name for name in texts if _PARTING.fullmatch(name) or name in roles.values()]
     frame, clock = _without_event_lines(frame, clocks), best_clock(clocks.values())
     was_screened = len(frame) and np.ptp(frame.index) >= len(frame)
@@ -74,13 +76,13 @@ def read_delimited(row: Row, options: InputOptions) -> Recording:
     channels = [name for name in frame if name not in vectors | dates]
     signal = np.array([slower.get(name, frame[name]) for name in channels])
     if not signal.size:
-        raise UserError(f"{path} holds no numbers.")
+        raise UserError("the file holds no numbers.")
     changes = [np.flatnonzero(np.diff(frame[name].cat.codes)) + 1 for name in parting]
     unused = {name: "labels or text" for name in vectors if name not in roles.values()}
     recording = Recording.of_signal(
-        path,
+        row.file,
         # Without a header, a file of few long lines may well have a line per channel.
-        signal if table.names else in_order(signal.T, options.axes, path),
+        signal if table.names else in_order(signal.T, options.axes),
         channels,
         sfreq or max(rates.values(), default=None) or _stated_rate(table, options, clock),
         vectors=vectors,
@@ -155,7 +157,7 @@ def _named_columns(table: Table, is_role: Callable[[str], bool]) -> tuple[Any, d
         elif given:
             columns[name] = pd.Categorical(frame[n])
         if name != given and not (kind or name in clocks):
-            raise UserError(f"{table.path} has two columns named '{given}'. Rename one.")
+            raise UserError(f"the file has two columns named '{given}'. Rename one.")
     return pd.DataFrame(columns, frame.index, copy=False), clocks
 
 
@@ -265,7 +267,7 @@ def _stated_rate(table: Table, options: InputOptions, clock: Clock | None) -> fl
     )
     if len(found) > 1 and options.required and not (clock or options.recorded_sfreq):
         raise UserError(
-            f"{table.path} names several rates above its samples: {some(sorted(found))} Hz. Give "
+            f"the file names several rates above its samples: {some(sorted(found))} Hz. Give "
             "that of the samples with --recorded-sfreq."
         )
     return max(found) if len(found) == 1 else None

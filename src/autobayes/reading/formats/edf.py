@@ -95,10 +95,10 @@ class Header:
         length = signal.shape[2] // len(starts)
         gaps = np.rint(np.diff(starts) * recording.rate).astype(int) - length
         if (gaps < -1).any():
-            raise UserError(f"{self.path} has records that overlap in time. Export it again.")
+            raise UserError("the file has records that overlap in time. Export it again.")
         # One sample more or less is rounding.
         rows = np.arange(signal.shape[2]) + np.r_[0, gaps * (gaps > 1)].cumsum().repeat(length)
-        limits.RECORDING.check(f"{self.path}, with its gaps,", signal[..., 0].nbytes * rows[-1])
+        limits.RECORDING.check("with its gaps, the file", signal[..., 0].nbytes * rows[-1])
         x = np.full((*signal.shape[:2], rows[-1] + 1), np.nan)
         x[..., rows] = signal
         breaks = tuple(np.flatnonzero(np.diff(np.isnan(x[0, 0]))) + 1)

@@ -36,27 +36,26 @@ _LONG_RUN = 20
 
 def read_features(table: Table, options: InputOptions) -> Recording:
     """Read training trials: find the labels, the subjects and the measurements."""
-    ignored = [find_column(table.names, name, table.path, "ignore") for name in options.ignore]
+    ignored = [find_column(table.names, name, "ignore") for name in options.ignore]
     recording, others = _with_roles(table, options, ignored)
-    chosen = [others[n] for n in find_channels(options.channels or (), others, table.path)]
+    chosen = [others[n] for n in find_channels(options.channels or (), others)]
     labels = recording.events.name
     people = np.unique(recording.events.nuisances["subject"], return_inverse=True)[1]
     reasons = {n: _why_no_feature(table, n, labels, people) for n in others if n not in chosen}
     features = chosen or [name for name in reasons if not reasons[name]]
     reasons |= dict.fromkeys(ignored, "under `ignore`")
-    columns = _columns(table, [name for name in reasons if reasons[name]])
+    unused = [name for name in reasons if reasons[name]]
     reasons = {n: reasons[n] or "not under `channels`" for n in reasons if n not in features}
     notes = left_out_notes(
         "Columns", reasons | {"": "no name"} if not table.layout.names[0] else reasons
     )
     if not features:
         raise UserError(
-            f"{table.path} has no column of measurements. {' '.join(notes)} Name those to use "
+            f"the file has no column of measurements. {' '.join(notes)} Name those to use "
             "under `channels`."
         )
     is_runs = len(labels) >= _LONG_RUN * (1 + (labels[1:] != labels[:-1]).sum())
-    recording = replace(recording, events=recording.events.with_columns(columns, None, {}))
-    return _with_features(recording.noting(*notes), table, features).noting(
+    return _with_features(recording.noting(*notes), table, features, unused).noting(
         "Each row was taken for a trial. If the rows are the samples of a signal, cut them into "
         "windows with --window and --recorded-sfreq.",
         when=is_runs and CLOCK in map(kind_by_name, table.names),
@@ -65,18 +64,15 @@ def read_features(table: Table, options: InputOptions) -> Recording:
 
 def read_known_features(table: Table, spec: InputSpec) -> Recording:
     """Read new trials: the columns that a model was fitted on, and labels if there are any."""
-    path = table.path
-    check_present(spec.channels or (), table.names, path, "columns")
+    check_present(spec.channels or (), table.names, "columns")
     recording, others = _with_roles(table, spec.options, spec.channels or ())
-    names = [table.names[n] for n in find_channels(spec.channels or (), table.names, path)]
+    names = [table.names[n] for n in find_channels(spec.channels or (), table.names)]
     # A model that knows no names takes all the other columns.
-    names = names or lacking(others, spec.nuisances)
-    if not names:
-        raise UserError(f"{path} has no column of measurements. Add the model's {spec.shape[0]}.")
-    unused = _columns(table, lacking(others, names))
-    recording = replace(recording, events=recording.events.with_columns(unused, None, {}))
+    if not (names := names or lacking(others, spec.nuisances)):
+        raise UserError("there is no column of measurements. Add the model's.")
+    unused = lacking(others, names)
     recording = recording.noting(*left_out_notes("Columns", dict.fromkeys(unused, UNUSED)))
-    recording = _with_features(recording, table, names)
+    recording = _with_features(recording, table, names, unused)
     above, last = np.nan_to_num(recording.x[:-1], posinf=0, neginf=0), recording.x[-1]
     # In one column, or among rows of zeros, a real trial could be the others' sum by chance.
     telling = len(last) > 1 and above.any(axis=1).sum() > 2 and last.any()
@@ -86,32 +82,37 @@ def read_known_features(table: Table, spec: InputSpec) -> Recording:
     return recording
 
 
-def _columns(table: Table, names: Sequence[str]) -> dict[str, np.ndarray]:
-    return {n: table.numbers(n) if table.is_parsed(n) else table.texts(n) for n in names}
-
-
 def _with_roles(
     table: Table, options: InputOptions, taken: Sequence[str]
 ) -> tuple[Recording, list[str]]:
     """Return the rows' labels and nuisances, as yet without numbers, and the other columns."""
-    path, offered = table.path, lacking(table.names, taken)
+    offered = lacking(table.names, taken)
     if not table.names or (all(map(is_like_number, table.names)) and table.names[0] not in "01"):
-        raise UserError(f"{path} has no header: its first line holds values. Add one of names.")
+        raise UserError("the file has no header: its first line holds values. Add one of names.")
     if not len(table):
-        raise UserError(f"{path} has no rows under its header. Add one per trial.")
-    label = role_column(offered, "label", options, path, "column")
+        raise UserError("the file has no rows under its header. Add one per trial.")
+    label = role_column(offered, "label", options, "column")
     nuisances = nuisance_columns(
-        sharing(table.names, [*offered, *options.nuisances]), options, label, path, "column"
+        sharing(table.names, [*offered, *options.nuisances]), options, label, "column"
     )
     columns = {name: table.texts(name) for name in (label, *nuisances.values()) if name}
-    recording = Recording.of_trials(path, np.empty((len(table), 0)), dialect=table.layout.spelt())
+    recording = Recording.of_trials(
+        table.path, np.empty((len(table), 0)), dialect=table.layout.spelt()
+    )
     return recording.with_columns(columns, label, nuisances), [
         n for n in offered if n not in columns
     ]
 
 
-def _with_features(recording: Recording, table: Table, names: Sequence[str]) -> Recording:
-    return replace(recording, x=np.array([*map(table.numbers, names)]).T, channels=tuple(names))
+def _with_features(
+    recording: Recording, table: Table, names: Sequence[str], unused: Sequence[str]
+) -> Recording:
+    columns = {n: table.numbers(n) if table.is_parsed(n) else table.texts(n) for n in unused}
+    x, events = (
+        np.array([*map(table.numbers, names)]).T,
+        recording.events.with_columns(columns, None, {}),
+    )
+    return replace(recording, x=x, channels=tuple(names), events=events)
 
 
 def _why_no_feature(table: Table, name: str, labels: np.ndarray, people: np.ndarray) -> str:

@@ -27,7 +27,7 @@ _Fields = dict[str, list[np.ndarray]]
 def read_matlab(row: Row, options: InputOptions) -> Recording:
     """Read the one signal, or the one that ``variable`` names, with what stands beside it."""
     fields = _fields(row.file)
-    name = _choose(fields, options.variable, row.file)
+    name = _choose(fields, options.variable)
     parts, struct = fields.pop(name), name.rpartition(".")[0]
     beside = {
         key.rpartition(".")[2]: np.concatenate(fields[key], axis=None)
@@ -98,11 +98,11 @@ def _entered(name: str, value: Any) -> Iterator[tuple[str, list[np.ndarray]]]:
         yield name, cells
 
 
-def _choose(fields: _Fields, variable: str | None, path: Path) -> str:
+def _choose(fields: _Fields, variable: str | None) -> str:
     arrays = {name: cells[0] for name, cells in fields.items() if cells[0].dtype.kind != "U"}
     names = [name for name in arrays if not variable or f"{name}.".startswith(f"{variable}.")]
     if variable and not names:
-        raise UserError(f"{path}: {unknown('numeric variable', variable, arrays)}")
+        raise unknown("numeric variable", variable, arrays)
 
     def rank(name: str) -> tuple:
         """Beside a matrix, vectors are its labels and times. What lies deeper describes it."""
@@ -115,7 +115,7 @@ def _choose(fields: _Fields, variable: str | None, path: Path) -> str:
     names = [name for name in sizes if "." not in name or 10 * sizes[name] >= max(sizes.values())]
     if len(names) != 1:
         raise UserError(
-            f"{path} must hold one numeric array, but has: {some(names) or 'none'}. Name the "
+            f"the file must hold one numeric array, but has: {some(names) or 'none'}. Name the "
             "signal under `variable`."
         )
     return names[0]
@@ -127,7 +127,7 @@ def _as_one(parts: list[Recording]) -> Recording:
     if not others:
         return first
     if not all(part.continuous and part.channels == first.channels for part in parts):
-        raise UserError(f"{first.path}: each cell must hold a matrix with the same channels.")
+        raise UserError("each cell must hold a matrix with the same channels.")
     arrays, lengths = [part.x for part in parts], [part.x.shape[2] for part in parts]
     if np.ptp(lengths):
         return replace(first, x=np.dstack(arrays), breaks=tuple(np.cumsum(lengths)))

@@ -16,7 +16,6 @@ import numpy as np
 
 from autobayes.data.sensors import UNKNOWN_TYPE, Sensor, types_by_name
 from autobayes.errors import some
-from autobayes.reading.channels import blank_unit_note
 from autobayes.reading.columns import column_named, label_column, role_column
 from autobayes.reading.formats import edf
 from autobayes.reading.formats.suffixes import in_lower_case
@@ -86,16 +85,16 @@ def read_continuous(row: Row, options: InputOptions) -> Recording:
     ):
         # With options, say what the format's own reader finds wrong, where MNE tries several.
         read = (given and _reader(path)) or mne.io.read_raw
-        raw = _decoded(read, spelt, verbose="warning", **given)
+        raw = _decoded(read, spelt, **given)
         if options.as_mne and raw.info["projs"]:
-            raw.apply_proj(verbose="warning")
+            raw.apply_proj()
         header = edf.Header.read(path) if is_edf else None
         factors = header.factors(raw.ch_names) if header else np.ones(len(raw.ch_names))
         x: Any = OnDisk(raw, np.arange(len(factors)), factors)
         slower = header.slower if header else []
         # MNE resamples a slower channel of an EDF file, which it does well only in one piece.
         if slower or spelt != path or math.prod(x.shape) <= AT_ONCE:
-            x = raw.load_data(verbose="warning").get_data()[None] * factors[:, None]
+            x = raw.load_data().get_data()[None] * factors[:, None]
         for at, name in enumerate(raw.ch_names):
             if name in slower and options.as_mne:
                 # Resampling makes codes ring, so they are read at their own rate, and held.
@@ -108,7 +107,10 @@ def read_continuous(row: Row, options: InputOptions) -> Recording:
         _described(raw, path, x, stores_types=".fif" in path.name.lower()),
         continuous=True,
         start=date and date.timestamp() + raw.first_time,
-    ).noting(blank_unit_note(path.name), when=header and not any(header.signals("unit")))
+    ).noting(
+        f"The unit in {path.name} is blank, so its numbers were taken as they are.",
+        when=header and not any(header.signals("unit")),
+    )
     if header and header.has_gaps:
         return replace(header.with_gaps(recording), events=read_annotations(path, recording))
     events = _as_events(raw.annotations, -raw.first_time, path)
@@ -147,7 +149,7 @@ def read_eeglab(row: Row, options: InputOptions) -> Recording:
         fields = fields.get("EEG", fields)
         if fields["trials"] == 1:
             return read_continuous(row, options)
-        epochs = mne.read_epochs_eeglab(path, verbose="warning", **options.reader_options or {})
+        epochs = mne.read_epochs_eeglab(path, **options.reader_options or {})
         marks = zip(fields["epoch"]["eventtype"], fields["epoch"]["eventlatency"], strict=True)
         names = as_names(
             np.ravel(np.array(kinds, object))[abs(np.ravel(times).astype(float)).argmin()]
@@ -161,13 +163,13 @@ def read_epochs(row: Row, options: InputOptions) -> Recording:
     import mne
 
     with read_by_mne(row.file), in_lower_case(row.file) as spelt:
-        epochs = mne.read_epochs(spelt, preload=True, verbose="warning")
+        epochs = mne.read_epochs(spelt)
     metadata = {} if epochs.metadata is None else epochs.metadata
     columns = {str(name): as_names(metadata[name]) for name in metadata}
-    subject = None if row.subject else role_column(columns, "subject", options, row.file)
+    subject = None if row.subject else role_column(columns, "subject", options)
     # One file may lack a nuisance that the others have.
     nuisances = {"subject": subject} | {n: column_named(columns, n) for n in options.nuisances}
-    label = label_column(columns, options, row.file)
+    label = label_column(columns, options)
     return from_epochs(epochs, row.file).with_columns(columns, label, nuisances)
 
 
@@ -188,7 +190,7 @@ def read_event_file(path: Path, recording: Recording) -> Events:
 
     with read_by_mne(path):
         first_sample = mne.io.read_raw(recording.path, verbose="error").first_samp
-        samples, _, codes = mne.read_events(path, verbose="warning").T
+        samples, _, codes = mne.read_events(path).T
     return Events.of(codes, (samples - first_sample) / recording.rate)
 
 
@@ -198,6 +200,8 @@ def read_by_mne(path: Path, options: Sequence[str] = ()) -> Iterator[list[str]]:
 
     ``options`` are those that its reader of this format takes.
     """
+    import mne
+
     fix = f"Is the format one that is not read? {AS_NPZ}"
     if options:
         fix = (
@@ -206,7 +210,11 @@ def read_by_mne(path: Path, options: Sequence[str] = ()) -> Iterator[list[str]]:
         )
     told: list[str] = []
     fix = f"Check that it is whole, and that its suffix names its format. {fix}"
-    with parsing(path, "a recording", fix), warnings.catch_warnings(action="always"):
+    with (
+        parsing(path, "a recording", fix),
+        warnings.catch_warnings(action="always"),
+        mne.use_log_level("warning"),
+    ):
         warnings.showwarning = lambda message, *_, **__: told.append(str(message))
         yield told
     # Boundaries are dealt with, so MNE's advice on them would mislead.

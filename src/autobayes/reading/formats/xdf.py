@@ -45,12 +45,12 @@ def read_xdf(row: Row, options: InputOptions) -> Recording:
     chosen = [name for name in signals if options.variable in (None, name)]
     if len(chosen) != 1:
         raise UserError(
-            f"{row.file} must hold one stream with a sampling rate, or one that --variable names. "
+            f"the file must hold one stream with a sampling rate, or one that --variable names. "
             f"It has: {some(signals) or 'none'}."
         )
     recording = timed(_signal(row, streams[chosen[0]]), options)
     if not (recording.sfreq and recording.clock):
-        raise UserError(f"{row.file} does not tell its sampling rate. Set `recorded_sfreq`.")
+        raise UserError("the file does not tell its sampling rate. Set `recorded_sfreq`.")
     times, sources = recording.clock.stamps, {}
     for title, marker in ((name, each) for name, each in streams.items() if name not in signals):
         # An event in a gap, or before or after the signal, has no sample.
