@@ -193,7 +193,10 @@ class Measurement(Target):
         passed = ((values[:, None] - low) / np.where(high > low, high - low, _TINY)).clip(0, 1)
         below = np.vecdot(mass, passed)
         up_to = np.vecdot(mass, np.maximum(passed, values[:, None] >= high))
-        needed = np.maximum(2 * below - 1, 1 - 2 * up_to).clip(0, 1)
+        needed = np.sort(np.maximum(2 * below - 1, 1 - 2 * up_to).clip(0, 1))
+        # Exact hits count as a third at most. Where rest is common, they would fill the share
+        # by themselves, and leave no interval for the other labels.
+        needed = needed[-1 - 3 * np.count_nonzero(needed) // 2 :]
         return replace(self, levels=np.quantile(needed, _LEVELS, method="weibull"))
 
 

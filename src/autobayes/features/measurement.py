@@ -68,7 +68,7 @@ def as_measurement(trials: Trials) -> Trials:
     counts = np.bincount(label := codes_of(values))
     thirds = (len(_RANGES) * (counts.cumsum() - counts / 2) // len(values)).astype(int)[label]
     names = tuple(
-        f"{_RANGES[n]} ({values[thirds == n].min():g} to {values[thirds == n].max():g})"
+        f"{_RANGES[n]} ({values[thirds == n].min():.4g} to {values[thirds == n].max():.4g})"
         for n in np.unique(thirds)
     )
     return replace(trials, y=codes_of(thirds), classes=names, values=values)

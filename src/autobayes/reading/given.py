@@ -107,7 +107,7 @@ def _recording(
 def as_float32(values: Any, name: str) -> np.ndarray:
     """Return an array of real numbers. One that is too large becomes infinite."""
     with np.errstate(over="ignore"):
-        return _as_floats(values, name).astype(np.float32)
+        return _as_floats(values, name).astype(np.float32, order="C")
 
 
 def _as_floats(values: Any, name: str) -> np.ndarray:

@@ -50,7 +50,7 @@ def across_models(results: DatasetResults, protocol: str) -> Chart | None:
 def controls(results: DatasetResults, protocol: str) -> Chart | None:
     """Draw what each control scores alone, and what the ensemble keeps when adjusted for it."""
     found = results.verdicts[protocol]
-    title = "Balanced accuracy" + " on its ranges" * bool(found.ranges)
+    title = "Ranges told apart" if found.ranges else "Balanced accuracy"
     dots = [("the ensemble", "the ensemble", found.ranges or found.score)] * bool(found.controls)
     for control in found.controls:
         seen = what_it_sees(control.name, results.trials.kind)

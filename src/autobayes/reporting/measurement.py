@@ -35,10 +35,10 @@ def scatter(results: DatasetResults, protocol: str, bland_altman: bool = False) 
     if bland_altman:
         error = predicted - true
         points = {"Mean of predicted and true": pairs.mean(axis=1), "Predicted less true": error}
-        for side, name in ((-1, "lower limit"), (0, "bias"), (1, "upper limit")):
+        for side, name in ((-1, "lower"), (0, "bias"), (1, "upper")):
             at = error.mean() + side * _DEVIATIONS * error.std()
             axes.axhline(at, color=GREY, linestyle="--" if side else "-")
-            label = f" {name}\n {Amount(at).text()}"
+            label = f" {name} {Amount(at).text()}"
             axes.text(1, at, label, transform=axes.get_yaxis_transform(), va="center")
     else:
         axes.axline((true[0], true[0]), slope=1, color=GREY)
