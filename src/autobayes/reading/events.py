@@ -150,9 +150,9 @@ def _onsets(table: Table, column: str, recording: Recording) -> tuple[np.ndarray
     inside = [sum((onsets > -recording.slack) & (onsets <= end)) for onsets, _ in readings]
     if max(inside) < _FEWEST_INSIDE * len(values):
         raise UserError(
-            f"{table.path}: the onsets, such as {table.texts(column)[-1]}, lie outside the {end:.0f} "
-            "s of the recording. Give them in seconds from its first sample, or name their "
-            "unit in the header, as in `onset (ms)`."
+            f"{table.path}: the onsets, such as {table.texts(column)[-1]}, lie outside the "
+            f"{end:.0f} s of the recording. Give them in seconds from its first sample, or name "
+            "their unit in the header, as in `onset (ms)`."
         )
     return readings[np.argmax(inside)]
 

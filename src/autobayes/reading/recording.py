@@ -252,7 +252,8 @@ class Recording:
     def pick(self, channels: Sequence[str]) -> "Recording":
         """Return these channels, in this order and spelling."""
         picks = find_channels(channels, self.channels)
-        x = self.x if tuple(channels) == self.channels else self.x[:, picks]
+        # Neighbours need no copy.
+        x = self.x[:, slice(picks[0], picks[-1] + 1) if all(np.diff(picks) == 1) else picks]
         return replace(self, x=x, channels=tuple(self.channels[n] for n in picks)).named(channels)
 
     def named(self, channels: Sequence[str]) -> "Recording":
