@@ -82,7 +82,8 @@ PATCHED = {
     "More than one step of EM": setting(hierarchy, "_STEPS", 1),
 }
 REFITTED = {"The views' directions": setting(observed, "_FEWEST_FOR_DIRECTIONS", np.inf)}
-MONITOR = {
+MONITOR: dict[str, Patch] = {
+    "": nullcontext,
     "A covariance for each class": setting(gaussians, "_OF_CLASS", 0),
     "The person's own covariance": setting(gaussians, "_OF_PERSON", 0),
     "The last window may rule a class out": setting(stream, "ruled_out", lambda r: r < 0),
@@ -171,7 +172,7 @@ def withheld() -> dict[tuple[str, str], list[float]]:
         fitted = quick_model(taught)
         y = np.searchsorted(fitted.classes_, names_of(taught))
         taught = replace(taught, y=y, classes=fitted.spec.classes)
-        for part, out in {"": nullcontext, **MONITOR}.items():
+        for part, out in MONITOR.items():
             with out():
                 monitor = core.Monitor.fit(taught, np.arange(len(y)), True, fitted.probabilities)
                 for number, name in enumerate(people):
@@ -185,7 +186,7 @@ def withheld() -> dict[tuple[str, str], list[float]]:
 
 def streams(
     model: Any, person: Trials, untaught: str | None, number: int
-) -> Iterator[tuple[str, float]]:
+) -> Iterator[tuple[str, Any]]:
     """Calibrate on the first session, and score half of the second with and without faults."""
     session, y = person.nuisances["session"], names_of(person)
     first = (session == "1") & (y != untaught)

@@ -45,7 +45,7 @@ def check_signals(
         print(f"Warning: {screening.describe(names)} They are not used.")
     if left_out.any():
         print(
-            f"Warning: {channels_are(names, left_out.any(axis=0))} flat, or all but flat, in "
+            f"Warning: {channels_are(names, left_out.sum(axis=0) > 0)} flat, or all but flat, in "
             f"{left_out.any(axis=1).sum():,} of {len(files):,} trials, which were classified from "
             "the other channels."
         )

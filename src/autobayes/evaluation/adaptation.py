@@ -116,7 +116,7 @@ def with_findings(model: Model, folder: Path) -> Model:
     """
     verdict = Verdict.load(folder)
     model = replace(model, status=verdict.status)
-    if not model.adapter or verdict.calibration_gain is None:
+    if not isinstance(model.adapter, Adapter) or verdict.calibration_gain is None:
         return model
     rows, gains = read_table(folder / "adaptation.csv"), {}
     for row in rows:

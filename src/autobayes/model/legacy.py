@@ -50,7 +50,9 @@ _EARLIER = "an earlier release fitted it. Fit it again for that"
 
 def model_fields(folder: Path, about: Mapping[str, Any], spec: InputSpec) -> dict[str, Any]:
     """Return the fields of a ``Model``. ``about`` is its ``model.json``, whose files are intact."""
-    fields = {name: about.get(name) for name in ("aligned", "origin", "n_labels", "shares")}
+    fields: dict[str, Any] = {
+        name: about.get(name) for name in ("aligned", "origin", "n_labels", "shares")
+    }
     fields |= {"spec": spec, "ensemble": (members := ensemble(folder, spec))}
     if "reference.npz" in (files := about["files"]):
         fields["reference"] = Reference(**_arrays(folder / "reference.npz"))
@@ -76,7 +78,7 @@ def model_fields(folder: Path, about: Mapping[str, Any], spec: InputSpec) -> dic
 
 def monitor(arrays: Mapping[str, np.ndarray]) -> Monitor:
     """Convert ``monitor.npz``. It had a second limit on a trial's size, which caught no more."""
-    kinds = {"features": BandPowers, "people": Gaussians, "person": Gaussians}
+    kinds: dict[str, Any] = {"features": BandPowers, "people": Gaussians, "person": Gaussians}
     kinds |= {"within": WithinPerson, "filling": Filling, "ranges": Ranges}
     parts = {name: _part(kind, arrays, name) for name, kind in kinds.items()}
     old = parts["ranges"]
@@ -108,7 +110,7 @@ def adapter(about: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Adapt
         ),
         tunings,
         (about.get("tracking") or {"refusal": _EARLIER})["refusal"],
-        about.get("drift") and DRIFT,
+        DRIFT if about.get("drift") else "",
         no_gain=f"No gain is promised, since {_EARLIER}.",
     )
 
@@ -136,7 +138,9 @@ def calibration(about: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> C
     if "means" in arrays:
         adapted = OwnClasses(*(arrays[name] for name in ("origin", "basis", "means", "variances")))
     if own := with_prefix(arrays, "recentred:"):
-        adapted = Recentred(own.pop("whitener"), Linear(**own), arrays["offset"])
+        adapted = Recentred(
+            own["whitener"], Linear(own["coef"], own["intercept"]), arrays["offset"]
+        )
     return DoubtingCalibration(
         tuning(about.get("rehearsal") or about["plan"]),
         adapted,
@@ -240,14 +244,14 @@ class ShrunkTangent(Features):
             from scipy.signal import sosfiltfilt
 
             x = sosfiltfilt(stored["sections"], x, padlen=min(27, x.shape[2] - 1))
-        matrices = 1.01 * covariance.shrunk(covariance.covariances(np.float64(x)), 1 / 101)
+        matrices = 1.01 * covariance.shrunk(covariance.covariances(x.astype(float)), 1 / 101)
         return covariance.tangent_vectors(matrices, covariance.inverse_root(stored["reference"]))
 
 
 def features(arrays: Mapping[str, np.ndarray]) -> Features:
     """Convert the fitted view of a head or a baseline."""
     name, arguments = str(arrays["features"]), with_prefix(arrays, "argument:")
-    fields = {key: arguments.pop(key, None) for key in ("mixing", "columns")}
+    fields: Any = {key: arguments.pop(key, None) for key in ("mixing", "columns")}
     kind = ShrunkTangent if name == "tangent" else Features
     name = {"filter_bank": "tangent", "smoothed": "evoked"}.get(name, name)
     return kind(name, arguments, Scaler(**with_prefix(arrays, "scaler:")), **fields)
@@ -283,7 +287,9 @@ def baseline(path: Path, spec: InputSpec) -> Decoder:
         return Decoder(features(arrays), FittedEEGNet(weights))
     if arrays["rule"] == "forest":
         return Decoder(features(arrays), Forest(**weights))
-    linear = Linear(weights["coef"].T, weights["intercept"]).among(weights["spread"].any(axis=0))
+    linear = Linear(weights["coef"].T, weights["intercept"]).among(
+        weights["spread"].sum(axis=0) > 0
+    )
     return Decoder(features(arrays), linear)
 
 

@@ -128,7 +128,8 @@ class Monitor:
     def calibrated(self, x: np.ndarray, y: np.ndarray) -> "Monitor":
         """Return a monitor with one person's own classes. ``y`` is negative where none is known."""
         values = features_of(x, self.features)
-        return replace(self, person=self.within and self.within.of_person(values, y, self.people))
+        own = self.within.of_person(values, y, self.people) if self.within else None
+        return replace(self, person=own)
 
     def _dispensable(self, x: np.ndarray, classify: Callable[[Trials], np.ndarray]) -> np.ndarray:
         """Mask the channels without which the model keeps most of its lead over chance.

@@ -69,7 +69,7 @@ class Ranges:
             reach, varies = highest - lowest + sample.highest(level), sample.highest(level) > 0
         reach *= np.maximum(_CHANNEL_MARGIN, np.exp(2 * deviation))
         offsets = np.where(varies, [lowest - reach, highest + reach], [[-np.inf], [np.inf]])
-        levels = np.where(varies, levels, [[0], [np.inf]])
+        levels = np.where(varies, levels, [[0.0], [np.inf]])
         weights = varies / np.where(varies, np.square(level).mean(axis=0), 1)
         sizes = _limits(np.sqrt(level**2 @ weights)[:, None], sample, _TRIAL_MARGIN)[0][:, 0]
         if is_table:

@@ -135,4 +135,4 @@ def _recentre(covariances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _logarithms(covariances: np.ndarray, whitener: np.ndarray) -> np.ndarray:
-    return covariance.logarithm(np.float32(whitener @ covariances @ whitener), _FLOOR)
+    return covariance.logarithm((whitener @ covariances @ whitener).astype(np.float32), _FLOOR)
