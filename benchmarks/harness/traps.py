@@ -75,6 +75,31 @@ def ages(seed: int, n_people: int = 60, each: int = 10) -> Trials:
     return study(x, label[person], n_people, {"age": years[person]})
 
 
+def equally_good(
+    seed: int, effect: float = 0.4, n_people: int = 12, each: int = 40
+) -> list[Trials]:
+    """Return two sets of columns on the same trials, which show the class equally well on average.
+
+    Each person shows it more or less, and in a direction of their own, in either set.
+    """
+    rng = np.random.default_rng(seed)
+    y, person = rng.permutation(np.arange(n_people * each) % 2), np.arange(n_people * each) // each
+    patterns = effect * rng.normal(1, 0.7, (2, n_people, 6))[:, person]
+    return [study(rng.normal(own * y[:, None]), y, n_people) for own in patterns]
+
+
+def drifting(seed: int, order: str, n_people: int = 8, each: int = 160) -> Trials:
+    """Return a random walk, under bouts in an ``order`` such as "ABAB". Every other person swaps.
+
+    Each bout is a recording, as when a device is started for each.
+    """
+    rng, row = np.random.default_rng(seed), np.arange(n_people * each)
+    bout = row % each * len(order) // each
+    y = (np.array([*order])[bout] == "B") ^ (row // each % 2 == 1)
+    walk = rng.normal(0, 0.3, (n_people, each, 6)).cumsum(axis=1).reshape(len(row), -1)
+    return study(rng.normal(walk), y, n_people, {"run": bout})
+
+
 def quick_folds(trials: Trials, protocol: Protocol) -> tuple[list[Fold], list[tuple[str, str]]]:
     """Return the folds that ``fit --quick`` would train, and each row's name and role."""
     # The blend's inner folds serve only its `val_*` scores.

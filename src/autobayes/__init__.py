@@ -11,16 +11,33 @@ from typing import TYPE_CHECKING, Any
 from autobayes.version import __version__
 
 if TYPE_CHECKING:
+    from autobayes.api.comparing import compare
+    from autobayes.api.fitting import fit
+    from autobayes.api.results import Comparison, Result
     from autobayes.estimators.graphs import AutoBayesClassifier
     from autobayes.estimators.hierarchical import HBNNClassifier
     from autobayes.model.core import Model
 
-__all__ = ["AutoBayesClassifier", "HBNNClassifier", "Model", "__version__", "load"]
+__all__ = [
+    "AutoBayesClassifier",
+    "Comparison",
+    "HBNNClassifier",
+    "Model",
+    "Result",
+    "__version__",
+    "compare",
+    "fit",
+    "load",
+]
 
 _MODULES = {
     "AutoBayesClassifier": "estimators.graphs",
     "HBNNClassifier": "estimators.hierarchical",
     "Model": "model.core",
+    "Comparison": "api.results",
+    "Result": "api.results",
+    "compare": "api.comparing",
+    "fit": "api.fitting",
 }
 
 

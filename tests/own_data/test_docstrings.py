@@ -18,6 +18,8 @@ _METHODS = {
         "calibrate",
         "suggest",
         "stream",
+        "evaluate",
+        "for_subject",
         "save",
         "load",
     ],
@@ -42,7 +44,7 @@ def names(quick):
 @pytest.mark.parametrize("thing", [*PUBLIC, Stream.push], ids=lambda thing: thing.__qualname__)
 def test_the_parameters_are_described_and_the_example_runs(thing, names, tmp_path):
     text = inspect.getdoc(thing)
-    if thing is not autobayes.Model:
+    if thing not in (autobayes.Model, autobayes.Result, autobayes.Comparison):
         listed = text.partition("Parameters\n----------\n")[2].splitlines()
         described = {n for line in listed for n in line.partition(" : ")[0].split(", ")}
         assert set(inspect.signature(thing).parameters) - {"self"} <= described

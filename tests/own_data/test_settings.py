@@ -87,6 +87,5 @@ def test_an_empty_group_in_the_config_of_fit_means_its_defaults(key, tmp_path, m
     trials, config = make_trials(n_subjects=5), tmp_path / "c.yaml"
     np.savez(tmp_path / "data.npz", x=trials.x, y=trials.y, subject=trials.subject)
     config.write_text(f"{key}: {{}}\nmodels: [A, B, Cs]")
-    options = {"cores": 1, "profile": None, "overwrite": False, "flags": {}, "reading_flags": {}}
     with pytest.raises(UserError, match=f"cross_subject/{key}.csv(?s:.*)This was a dry-run"):
-        fit.fit(tmp_path / "data.npz", tmp_path / "out", config_file=config, **options)
+        fit.fit(tmp_path / "data.npz", tmp_path / "out", config=config, cores=1)

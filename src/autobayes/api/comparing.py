@@ -38,12 +38,10 @@ def compare(
 
     Examples
     --------
-    >>> study = {"x": X, "y": y, "subject": subject, "channels": ["a", "b", "c", "d"]}
-    >>> every = autobayes.fit(study, folder / "every", quick=True)
-    >>> one = autobayes.fit(study, folder / "one", quick=True, channels=["d"])
-    >>> (pair,) = autobayes.compare(every, one).pairs
-    >>> pair.better, pair.settings["channels"][1]
-    ('every', ('d',))
+    >>> later, mine = {"x": X_new[60:], "y": y_new[60:]}, model.calibrate(X_new[:60], y_new[:60])
+    >>> (pair,) = autobayes.compare(mine.evaluate(later), model.evaluate(later)).pairs
+    >>> pair.n_trials, list(pair.settings), pair.difference.value >= 0
+    (60, ['calibration'], True)
     """
     if len(studies) < 2:
         raise UserError("A comparison needs two studies or more.")

@@ -2,14 +2,17 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import chdir, contextmanager
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from autobayes import ownership
+from autobayes.api.inputs import as_file
+from autobayes.api.results import Result
 from autobayes.api.settings import fit_settings
 from autobayes.config.data import TargetKind
 from autobayes.config.schema import Config
@@ -24,7 +27,6 @@ from autobayes.pipeline.study import Study, study_in_memory
 from autobayes.reading.options import InputSpec
 from autobayes.reading.summary import amplitude_of
 from autobayes.reading.training import TrainingInput, read_training
-from autobayes.reporting.summary import Summary
 from autobayes.reporting.verdict import verdict
 from autobayes.seeds import derive_seed
 from autobayes.workflow import study_folder
@@ -44,34 +46,94 @@ _NOT_IN_THE_MODEL = ("device", "learners", "learners_dir", "adaptation")
 
 
 def fit(
-    source: Path,
-    out: Path,
+    data: Any,
+    out: str | PathLike[str],
     *,
-    flags: Mapping[str, Any],
-    reading_flags: Mapping[str, Any],
-    config_file: Path | None,
-    cores: int | None,
-    profile: str | None,
-    overwrite: bool,
+    quick: bool = False,
+    protocol: str | Sequence[str] | None = None,
+    models: str | Sequence[str] | None = None,
+    search: bool = False,
+    device: str | None = None,
+    config: str | PathLike[str] | Mapping[str, Any] | None = None,
     name: str | None = None,
-) -> None:
-    """Evaluate on ``source``, and leave a model, a report and ``results/`` in ``out``."""
-    values, options = fit_settings(config_file, flags, reading_flags)
-    if ownership.is_ours(source) and source.resolve().is_relative_to(out.resolve()):
-        raise UserError(
-            f"{source} is part of the study that would be replaced. Choose another --out."
-        )
-    if str(source).startswith(_MOABB):
-        from autobayes.datasets.moabb import read_moabb
+    cores: int | None = None,
+    profile: str | None = None,
+    overwrite: bool = False,
+    verbose: bool = False,
+    **reading: Any,
+) -> Result:
+    """Run a whole study, as ``autobayes fit`` does, and return its verdict and its model.
 
-        read = read_moabb(str(source), options, Config.parse(values).download)
-        name = name or str(source).removeprefix(_MOABB)
-    else:
-        read = read_training(source, options)
-    print("\n".join(read.summary), flush=True)
-    summary = fit_study(read, out, values, name or out.absolute().name, overwrite, cores, profile)
-    print(f"\n{summary.text()}")
-    print(f"\nReport: {out / 'report.html'}\nModel:  {out}")
+    With ``quick`` it all runs in this process. Networks are trained by the workflow's jobs.
+
+    Parameters
+    ----------
+    data : path, dict, DataFrame or mne.Epochs
+        Any input of ``autobayes fit``. A dict holds the arrays of an ``.npz`` file: ``x``, ``y``
+        and ``subject``, and any ``sfreq``, ``channels`` and nuisances.
+    out : path
+        The folder for the model, the report, the verdict and the predictions.
+    quick : bool, default False
+        Fit the linear models and the cheap baselines alone, with no network.
+    protocol : str or list, default "cross_subject"
+        What to test on: also "within_subject", "cross_session", "blocked" or "paper".
+    models : str or list, default "core"
+        The graph models by name, or the sets "core", "paper" and "all".
+    search : bool, default False
+        Spend a fixed budget on the models and their settings.
+    device : {"auto", "cpu", "cuda"}, optional
+    config : path or dict, optional
+        Further settings, such as ``{"seed": 1, "split": {"folds": 10}}``.
+    name : str, optional
+        What the report calls the study. By default, the folder's name.
+    cores : int, optional
+        How many jobs run at once. By default, one for each core.
+    profile : str, optional
+        A Snakemake profile, such as "slurm".
+    overwrite : bool, default False
+        Replace another study in ``out``. No file that autobayes did not make is ever replaced.
+    verbose : bool, default False
+        Print what was read.
+    reading : keywords
+        How to read and prepare the data, named as the command's flags are: ``label``, ``subject``,
+        ``window=(0, 2)``, ``band=(8, 30)``, ``channels``, ``target`` and so on.
+
+    Returns
+    -------
+    Result
+
+    Examples
+    --------
+    >>> result = autobayes.fit({"x": X, "y": y, "subject": subject}, folder, quick=True)
+    >>> result.verdict.status, len(result.predictions)
+    ('above_chance', 1080)
+    >>> result.model.predict(X_new[20:22]).tolist()
+    ['rest', 'rest']
+    """
+    flags = {"protocols": protocol, "models": models, "device": device, "quick": quick or None}
+    flags["search"] = {} if search else None
+    values, options = fit_settings(config, _given(flags), _given(reading))
+    out = user_path(out)
+    with as_file(data) as source:
+        if ownership.is_ours(source) and source.resolve().is_relative_to(out.resolve()):
+            raise UserError(
+                f"{source} is part of the study that would be replaced. Choose another --out."
+            )
+        if str(source).startswith(_MOABB):
+            from autobayes.datasets.moabb import read_moabb
+
+            read = read_moabb(str(source), options, Config.parse(values).download)
+            name = name or str(source).removeprefix(_MOABB)
+        else:
+            read = read_training(source, options)
+    if verbose:
+        print(*read.summary, sep="\n", flush=True)
+    title = name or out.absolute().name
+    return fit_study(read, out, values, title, overwrite, cores, profile, verbose)
+
+
+def _given(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def fit_study(
@@ -82,14 +144,17 @@ def fit_study(
     overwrite: bool,
     cores: int | None,
     profile: str | None,
-) -> Summary:
-    """Make ``out`` a study of what was ``read``, with config ``values``. Return its verdict."""
+    verbose: bool = False,
+) -> Result:
+    """Make ``out`` a study of what was ``read``, with config ``values``."""
     values = _for_these_trials(values, read)
     origin = _origin(read.trials, values, read.spec)
     if "learners" in values:
         values["learners_dir"] = str(user_path(values.get("learners_dir", "")).absolute())
     values |= study_folder.config_keys(title, read.spec.target)
     study = _feasible_study(read.trials, Config.parse(values), read.spec.target)
+    if verbose and (trials := read.trials).kind == "signal":
+        print(f"Signal: {find_profile(trials, np.arange(len(trials)), study.signal_profile)}")
     profiles = with_profiles(["--profile", profile]) if profile else []
     # A network, or the user's code, deserves a job of its own.
     members = study.members(study.protocols[0]).values()
@@ -108,8 +173,8 @@ def fit_study(
             files = outputs_of(study_folder.targets(dataset))
             run_workflow([*files, "--configfile", str(study_folder.CONFIG), *profiles], cores)
         with ownership.locked(study_folder.RESULTS):
-            study_folder.publish(dataset, read.spec, origin)
-            return verdict(results_of(dataset))
+            model, found, held_out = study_folder.publish(dataset, read.spec, origin)
+            return Result(model, found, verdict(results_of(dataset)), held_out, out)
 
 
 def _for_these_trials(values: Mapping[str, Any], read: TrainingInput) -> dict[str, Any]:
@@ -139,8 +204,6 @@ def _feasible_study(trials: Trials, config: Config, target: TargetKind | None) -
     if target:
         raise UserError("The label is a measurement. Bin it into classes, or add --target classes.")
     study = study_in_memory(config, trials.kind)
-    if trials.kind == "signal":
-        print(f"Signal: {find_profile(trials, np.arange(len(trials)), study.signal_profile)}")
     for protocol in study.protocols:
         seed = derive_seed(config.seed, "split", "0")
         make_splits(trials, protocol, study.split, seed, study.signal_profile)

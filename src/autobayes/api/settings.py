@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import yaml
 from autobayes.config.limits import check_config_files
 from autobayes.config.schema import Config
 from autobayes.errors import UserError
+from autobayes.files import user_path
 from autobayes.learners.plans import chosen_plans, user_plans
 from autobayes.reading.options import InputOptions
 from autobayes.reading.text import read_text
@@ -39,10 +41,15 @@ class _Loader(yaml.SafeLoader):
 
 
 def fit_settings(
-    config_file: Path | None, flags: Mapping[str, Any], reading_flags: Mapping[str, Any]
+    file: str | PathLike[str] | Mapping[str, Any] | None,
+    flags: Mapping[str, Any],
+    reading_flags: Mapping[str, Any],
 ) -> tuple[dict[str, Any], InputOptions]:
     """Return the workflow's config keys that were given, and how to read the input."""
-    values = _read_config(config_file) if config_file else {}
+    if isinstance(file, str | PathLike):
+        values = _checked(_read_config(user_path(file)), file)
+    else:
+        values = _checked(dict(file or {}))
     options = InputOptions.parse({**(values.pop("input", None) or {}), **reading_flags}, "input")
     listed = InputOptions.parse({"nuisances": values.pop("nuisances", None) or ()}).nuisances
     nuisances = tuple(dict.fromkeys(listed + options.nuisances))
@@ -59,12 +66,12 @@ def fit_settings(
     return values, options
 
 
-def _read_config(path: Path) -> dict[str, Any]:
+def _read_config(path: Path) -> Any:
     check_config_files([path], _Loader)
     # Text that was copied from a web page has no-break spaces.
     text = read_text(path).replace("\xa0", " ")
     try:
-        values = yaml.load(text, _Loader) or {}
+        return yaml.load(text, _Loader) or {}
     except yaml.MarkedYAMLError as error:
         raise UserError(
             f"{path}, line {error.problem_mark.line + 1} is not valid YAML: {error.problem}. Write "
@@ -72,6 +79,9 @@ def _read_config(path: Path) -> dict[str, Any]:
         ) from None
     except yaml.YAMLError:
         raise UserError(f"{path} holds a control character. Save it as plain text.") from None
+
+
+def _checked(values: Any, path: object = "`config`") -> dict[str, Any]:
     if not isinstance(values, dict) or not isinstance(values.get("input") or {}, dict):
         raise UserError(f"{path} must hold keys with values, such as `models: core`.")
     for key in _FIXED_KEYS:

@@ -13,7 +13,10 @@ from autobayes.cli.reading_flags import READING_FLAGS, add_reading_flags
 from autobayes.errors import UserError, explain
 from autobayes.version import __version__
 
-_FIT_FLAGS = ("models", "quick", "search", "device")
+_FIT_FLAGS = (
+    *("protocol", "models", "quick", "search", "device", "config"),
+    *("name", "cores", "profile", "overwrite"),
+)
 _PERSON = "whose model to use, of a study under within_subject (default: each trial's subject's)"
 
 
@@ -84,6 +87,14 @@ def _parser() -> argparse.ArgumentParser:
         "rest=0.9,fist=0.1. It moves the probabilities, and not the prediction",
     )
     predict.add_argument("--person", metavar="NAME", help=_PERSON)
+    evaluate = _add_applied(commands, "evaluate", "score a model on another labelled study", "DIR2")
+    evaluate.add_argument("--person", metavar="NAME", help=_PERSON)
+    evaluate.set_defaults(command=_evaluate)
+    compare = commands.add_parser("compare", help="test whether one study is better than another")
+    compare.add_argument("studies", nargs="+", metavar="DIR", help="from `fit` or `evaluate`")
+    compare.add_argument("--out", type=Path, required=True, metavar="FILE.csv")
+    compare.add_argument("--overwrite", action="store_true", help="replace an earlier comparison")
+    compare.set_defaults(command=_compare)
     suggest = _add_applied(commands, "suggest", "list the trials most worth labelling", "FILE.csv")
     suggest.add_argument("-n", type=int, required=True, help="how many")
     calibrate = _add_applied(commands, "calibrate", "adapt a model to one person", "DIR2")
@@ -117,18 +128,22 @@ def _add_fit(commands: Any) -> None:
     fit.add_argument("--out", type=Path, required=True, metavar="DIR")
     fit.add_argument("--name", help="what the report calls the study (default: DIR's name)")
     fit.add_argument(
+        "--protocol",
+        metavar="NAME",
+        help="what to test on: cross_subject (the default), within_subject, cross_session, blocked "
+        "or paper. Several may be given, with commas",
+    )
+    fit.add_argument(
         "--models", metavar="A,Ez", help="names, or the sets core (the default), paper and all"
     )
     fit.add_argument(
         "--quick",
-        action="store_const",
-        const=True,
+        action="store_true",
         help="linear heads and the cheap baselines alone, with no network",
     )
     fit.add_argument(
         "--search",
-        action="store_const",
-        const={},
+        action="store_true",
         help="spend a fixed budget on the models (default: all) and their settings",
     )
     fit.add_argument("--device", choices=("auto", "cpu", "cuda"), help="where to train")
@@ -184,20 +199,28 @@ def _graphs(arguments: argparse.Namespace) -> None:
 def _fit(arguments: argparse.Namespace) -> None:
     from autobayes.api.fitting import fit
 
-    def given(names: Sequence[str]) -> dict[str, Any]:
-        return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+    flags = {name: getattr(arguments, name) for name in (*_FIT_FLAGS, *READING_FLAGS)}
+    out = arguments.out
+    result = fit(arguments.input, out, verbose=True, **flags)
+    print(f"\n{result}\n\nReport: {out / 'report.html'}\nModel:  {out}")
 
-    fit(
-        arguments.input,
-        arguments.out,
-        flags=given(_FIT_FLAGS),
-        reading_flags=given(READING_FLAGS),
-        config_file=arguments.config,
-        cores=arguments.cores,
-        profile=arguments.profile,
-        overwrite=arguments.overwrite,
-        name=arguments.name,
-    )
+
+def _evaluate(arguments: argparse.Namespace) -> None:
+    from autobayes.api.evaluating import model_with_promise
+
+    model, out = model_with_promise(arguments.model), arguments.out
+    model = model.for_subject(arguments.person) if arguments.person else model
+    flags = {name: getattr(arguments, name) for name in ("step", "overwrite")}
+    result = model.evaluate(arguments.input, out, verbose=True, **flags)
+    print(f"\n{result}\n\nReport: {out / 'report.html'}")
+
+
+def _compare(arguments: argparse.Namespace) -> None:
+    from autobayes.api.comparing import compare
+
+    out = arguments.out
+    comparison = compare(*arguments.studies, out=out, overwrite=arguments.overwrite)
+    print(f"{comparison}\n\nTable:  {out}\nFigure: {out.with_suffix('.svg')}")
 
 
 def _apply(arguments: argparse.Namespace) -> None:

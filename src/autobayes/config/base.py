@@ -9,7 +9,7 @@ from autobayes.errors import UserError, unknown
 
 Kind = Literal["table", "signal", "image"]
 Preset = Literal["fast", "paper"]
-Protocol = Literal["paper", "blocked", "cross_session", "cross_subject"]
+Protocol = Literal["paper", "blocked", "cross_session", "within_subject", "cross_subject"]
 Device = Literal["auto", "cpu", "cuda"]
 Method = Literal["autobayes", "hbnn"]
 

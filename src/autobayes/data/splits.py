@@ -10,10 +10,11 @@ import numpy as np
 from autobayes.config.base import Protocol
 from autobayes.config.profile import UNSTATED, Profile
 from autobayes.config.split import SplitSettings
-from autobayes.data.bouts import bouts_of, in_time_order
+from autobayes.data.bouts import bouts_of, codes_of, in_time_order
 from autobayes.data.copies import Copies, find_copies
 from autobayes.data.design import is_between_people
 from autobayes.data.profile import find_profile
+from autobayes.data.scaling import groups_of
 from autobayes.data.trials import MISSING, Trials, encode, levels_of
 from autobayes.errors import UserError, naming, some
 from autobayes.files import read_arrays, write_arrays
@@ -66,12 +67,17 @@ class Split:
         """Deal the training people into folds, so that each can be predicted as a new person.
 
         There are none unless the validation people are new too, nor one that alone has a class.
-        A person's own model has few validation trials, so its folds are runs of their bouts.
+        A person's own model has few validation trials, so it has folds too: runs of each class's
+        bouts, or stretches of its only one.
         """
         trials = trials.unranged()
         if self.separate:
-            unit = bouts_of(trials)[self.train]
-            parts = np.array_split(np.unique(unit), n_folds)
+            unit, bouts = np.zeros(len(self.train), dtype=int), bouts_of(trials)
+            for own in groups_of(trials.y[self.train]):
+                rows = self.train[own]
+                rank = codes_of(bouts[rows] if np.ptp(bouts[rows]) else trials.start[rows])
+                unit[own] = rank * n_folds // (rank.max() + 1)
+            parts = np.array_split(np.arange(n_folds), n_folds)
         else:
             person = self.people(trials)
             names = levels_of(unit := person[self.train])

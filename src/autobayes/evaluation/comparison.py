@@ -128,11 +128,7 @@ def _paired(first: str, second: str, *studies: Predictions) -> Pair:
         len(shared),
         (len(tested[0]), len(tested[1])),
         all(len(set(side)) == len(folds) for side in zip(*folds, strict=True)),
-        {
-            name: (before.get(name), after.get(name))
-            for name in before | after
-            if before.get(name) != after.get(name)
-        },
+        {name: (old, after[name]) for name, old in before.items() if after.get(name, old) != old},
     )
 
 

@@ -48,6 +48,43 @@ class Predictions:
     table: Columns
     settings: Mapping[str, Any]
 
+    @classmethod
+    def of(
+        cls,
+        trials: Trials,
+        folds: Sequence[Fold],
+        n_repeats: int = 1,
+        settings: Mapping[str, Any] | None = None,
+        places: Columns | None = None,
+    ) -> "Predictions":
+        """Gather the test trials of the ``folds``, which come repeat by repeat.
+
+        Without ``places`` in a user's files, a trial's number is that among the ``trials``.
+        """
+        trials, parts, posteriors = without_signals(trials), [], []
+        stored = {
+            "file": trials.recording,
+            "trial": np.arange(len(trials)) + 1,
+            "onset": trials.start,
+        }
+        places = places or stored
+        for number, fold in enumerate(folds):
+            split, ensemble = fold.split, fold.posteriors(ENSEMBLE)
+            repeat, place = divmod(np.full(len(split.test), number), len(folds) // n_repeats)
+            shares = np.array(Design.of(trials.take(split.known)).shares)
+            posteriors.append(ensemble.task[split.test])
+            said = answer_columns(with_intervals(trials, split, ensemble), posteriors[-1], shares)
+            parts.append({"repeat": repeat, "fold": place} | said)
+        cases = Cases.of(trials, [fold.split for fold in folds])
+        said = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        rows, said = np.concatenate(cases.rows), said | pooled_column(cases, posteriors)
+        order = np.lexsort((rows, said["repeat"]))
+        tested = trials.take(rows[order])
+        table = table_of(
+            tested, taken(places, rows[order]), label_column(tested), taken(said, order)
+        )
+        return cls(cases, posteriors, places, table, settings or {})
+
     def save(self, folder: Path) -> None:
         """Write the stored form, and then the table."""
         store.save(self, folder / STORED_FILE, compress=True)
@@ -66,28 +103,9 @@ def write_predictions(
     out: Path,
     recorded: Path | None = None,
 ) -> None:
-    """Write a row for each test trial of the ``folds``, which come repeat by repeat.
-
-    ``recorded`` is the file of a stored ``Recorded``, which says where in the user's files each
-    trial lies. Without it, a trial's number is that among the stored trials.
-    """
-    trials, parts, posteriors = without_signals(trials), [], []
-    places = {"file": trials.recording, "trial": np.arange(len(trials)) + 1, "onset": trials.start}
-    places |= store.load(recorded).places if recorded else {}
-    for number, fold in enumerate(folds):
-        split, ensemble = fold.split, fold.posteriors(ENSEMBLE)
-        repeat, place = divmod(np.full(len(split.test), number), len(folds) // n_repeats)
-        shares = np.array(Design.of(trials.take(split.known)).shares)
-        posteriors.append(ensemble.task[split.test])
-        said = answer_columns(with_intervals(trials, split, ensemble), posteriors[-1], shares)
-        parts.append({"repeat": repeat, "fold": place} | said)
-    cases = Cases.of(trials, [fold.split for fold in folds])
-    said = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    rows, said = np.concatenate(cases.rows), said | pooled_column(cases, posteriors)
-    order = np.lexsort((rows, said["repeat"]))
-    tested = trials.take(rows[order])
-    table = table_of(tested, taken(places, rows[order]), label_column(tested), taken(said, order))
-    Predictions(cases, posteriors, places, table, settings).save(out)
+    """Write the predictions into ``out``. ``recorded`` is the file of a stored ``Recorded``."""
+    places = store.load(recorded).places if recorded else None
+    Predictions.of(trials, folds, n_repeats, settings, places).save(out)
 
 
 def table_of(trials: Trials, places: Columns, labels: np.ndarray, said: Columns) -> Columns:

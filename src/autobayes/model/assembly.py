@@ -32,8 +32,8 @@ def final_model(
     watched = target.binned(unaligned or trials)
     model = monitored(fold.ensemble(), watched, split.known, split.profile, bool(unaligned))
     model = replace(model, measurement=watched.binned_by)
-    # With one label per person there is nothing to calibrate.
-    if not model.design or model.design.between_people:
+    # With one label per person, or a model for each, there is nothing to calibrate.
+    if not model.design or model.design.between_people or model.personal:
         return model
     if model.measurement:
         return replace(model, adapter=Tilting.fit(fold, trials, model.measurement, seed))
@@ -70,6 +70,8 @@ def monitored(
     )
 
     def classify(probes: Trials) -> np.ndarray:
-        return model.aligned_on(probes).probabilities(probes)
+        # The probes name no subject, so one person's model speaks for all.
+        asked = model.for_subject(model.subjects[-1]) if model.personal else model
+        return asked.aligned_on(probes).probabilities(probes)
 
     return replace(model, monitor=Monitor.fit(trials, rows, bool(profile.ring), classify))

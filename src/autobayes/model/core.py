@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from os import PathLike
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -91,6 +92,8 @@ class Model:
     shares: tuple[float, ...] | None = None
     design: Design | None = None
     status: str = ""
+    # The verdict's score, with the ends of its interval.
+    promised: tuple[Any, ...] = ()
     subjects: tuple[str, ...] = ()
     # The fingerprints of the trials of training, and of those of the calibration.
     seen: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
@@ -268,6 +271,46 @@ class Model:
         kept, trials = self._usable(X, mostly=True)
         return np.flatnonzero(kept)[self.picks(trials, n)]
 
+    def evaluate(
+        self,
+        data: Any,
+        out: str | PathLike[str] | None = None,
+        *,
+        step: float | None = None,
+        overwrite: bool = False,
+        verbose: bool = False,
+    ) -> Any:
+        """Score the model on another labelled study, as ``autobayes evaluate`` does.
+
+        Nothing that predicts is trained. Trials that the model has learnt from are refused.
+
+        Parameters
+        ----------
+        data : path, dict, DataFrame or mne.Epochs
+            In any form that ``autobayes.fit`` takes. It is filtered and cut as in training.
+        out : path, optional
+            A folder for ``verdict.json``, ``report.html`` and ``predictions.csv``.
+        step : float, optional
+            Cut recordings into sliding windows, this many seconds apart.
+        overwrite : bool, default False
+            Replace an earlier evaluation in ``out``. No other file is ever replaced.
+        verbose : bool, default False
+            Print what was read.
+
+        Returns
+        -------
+        Result
+
+        Examples
+        --------
+        >>> result = model.evaluate({"x": X_new, "y": y_new})
+        >>> result.predictions["prediction"].tolist() == model.predict(X_new).tolist()
+        True
+        """
+        # Scores and reports are built on models, so this layer knows the function by name alone.
+        evaluate = resolve_name("autobayes.api.evaluating:evaluate")
+        return evaluate(self, data, out, step, overwrite, verbose)
+
     def for_subject(self, subject: str) -> "Model":
         """Return one person's model, of those that the protocol ``within_subject`` has fitted.
 
@@ -282,7 +325,7 @@ class Model:
 
         Examples
         --------
-        >>> study = {"x": X, "y": y, "subject": subject}
+        >>> study = {"x": X[:240], "y": y[:240], "subject": subject[:240]}
         >>> result = autobayes.fit(study, folder, quick=True, protocol="within_subject")
         >>> result.model.for_subject("0").predict(X[20:22]).tolist()
         ['rest', 'rest']

@@ -1,9 +1,11 @@
 """The stage that makes the final model, from one more fold that has no test side."""
 
+from dataclasses import astuple, replace
 from pathlib import Path
 
 from autobayes.data.trials import Trials
 from autobayes.evaluation.adaptation import with_findings
+from autobayes.evaluation.verdict import Verdict
 from autobayes.model.assembly import final_model
 from autobayes.model.fold import Fold
 
@@ -23,5 +25,6 @@ def write_model(
     """
     model = final_model(trials, fold, gap, seed, *map(Trials.load, unaligned))
     for folder in measured:
-        model = with_findings(model, folder)
+        promised = astuple(Verdict.load(folder).score)
+        model = replace(with_findings(model, folder), promised=promised)
     model.save(out.parent)

@@ -5,10 +5,12 @@ import numpy as np
 from autobayes.data.recorded import Recorded
 from autobayes.data.scaling import groups_of
 from autobayes.data.trials import Provenance, Trials
+from autobayes.reading.columns import column_named
 from autobayes.reading.joining import stacked
 from autobayes.reading.new import NewInput
 from autobayes.reading.options import InputSpec
 from autobayes.reading.order import places_of, recording_names, times_of
+from autobayes.reading.text import as_names
 
 
 def as_study(new: NewInput, spec: InputSpec) -> tuple[Trials, Recorded]:
@@ -20,7 +22,10 @@ def as_study(new: NewInput, spec: InputSpec) -> tuple[Trials, Recorded]:
     # A long recording comes in several pieces.
     for rows in groups_of(new.file):
         places["trial"][rows] = np.arange(len(rows)) + 1
-    nuisances = stacked([piece.events.nuisances for piece in pieces], sizes)
+    columns = stacked([{**each.events.nuisances, **each.events.columns} for each in pieces], sizes)
+    del columns["subject"]
+    declared = {name: column_named(columns, name) for name in spec.nuisances}
+    nuisances = {name: as_names(columns.pop(column)) for name, column in declared.items() if column}
     classes, y = np.unique(new.label, return_inverse=True)
     start, end = np.hstack([times_of(piece) for piece in pieces])
     trials = Trials(
@@ -28,7 +33,7 @@ def as_study(new: NewInput, spec: InputSpec) -> tuple[Trials, Recorded]:
         x=new.x,
         y=y,
         classes=tuple(classes.tolist()),
-        nuisances={"subject": new.subject} | {n: v for n, v in nuisances.items() if any(v)},
+        nuisances={"subject": new.subject, **nuisances},
         recording=np.concatenate([recording_names(piece.events, n) for n, piece in new.pieces]),
         start=start,
         end=end,
@@ -38,6 +43,4 @@ def as_study(new: NewInput, spec: InputSpec) -> tuple[Trials, Recorded]:
         provenance=Provenance(notes=tuple(new.summary)),
         sensors=pieces[0].sensors,
     )
-    return trials, Recorded(
-        None, stacked([piece.events.columns for piece in pieces], sizes), places
-    )
+    return trials, Recorded(None, columns, places)

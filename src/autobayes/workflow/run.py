@@ -33,6 +33,11 @@ class Run:
         self.config = config
         self.root = config.results_dir.as_posix()
         self.studies = studies or resolve_studies(config)
+        for study in self.studies.values():
+            if "within_subject" in study.protocols and (study.search or study.semi_supervised):
+                raise UserError(
+                    "within_subject fits each person alone. Leave out `search` and its kind."
+                )
         self.known_parts: dict[str, dict[str, Part]] = {}
         self.calls: dict[tuple[Any, ...], Any] = {}
         self._failed = failed or {}

@@ -6,7 +6,7 @@ The new ones come last. So a folder never holds a model or a verdict beside anot
 
 import json
 from collections.abc import Collection, Mapping
-from dataclasses import replace
+from dataclasses import astuple, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from autobayes.data.recorded import Recorded
 from autobayes.data.trials import Trials, levels_of
 from autobayes.datasets.source import Part
 from autobayes.errors import UserError
-from autobayes.evaluation.predictions import READING, STORED_FILE, TABLE_FILE
+from autobayes.evaluation.predictions import READING, STORED_FILE, TABLE_FILE, Predictions
 from autobayes.evaluation.verdict import Verdict
 from autobayes.files import copy_file, remove_scratch, write_text
 from autobayes.model.core import Model
@@ -109,20 +109,24 @@ def store_input(trials: Trials, recorded: Recorded, values: Mapping[str, Any], o
     return Job(Run(Config.parse(values)), {"dataset": DATASET})
 
 
-def publish(dataset: Job, spec: InputSpec, origin: str) -> None:
+def publish(dataset: Job, spec: InputSpec, origin: str) -> tuple[Model, Verdict, Predictions]:
     """Put the results of the main protocol at the top, with the model, which can now read data."""
     main = dataset.at(protocol=results_of(dataset).main_protocol)
     held_out = store.load(Path(predictions(main).out, STORED_FILE))
-    settings = {**held_out.settings, **spec.model_dump(mode="json", include=READING)}
+    settings = {**held_out.settings, **spec.model_dump(include=READING)}
     model = Model.load(final_model(dataset).out)
     with ownership.making(_VERDICT, {}):
         copy_file(html_report(dataset).result, _REPORT)
         copy_file(predictions(main).result, Path(TABLE_FILE))
-        store.save(replace(held_out, settings=settings), Path(STORED_FILE), compress=True)
+        store.save(
+            held_out := replace(held_out, settings=settings), Path(STORED_FILE), compress=True
+        )
         copy_file(verdict(main).result, _VERDICT)
     with ownership.making(_MODEL, {}):
-        status = Verdict.load(_VERDICT.parent).status
-        replace(model.reading(spec), origin=origin, status=status).save(Path())
+        found = Verdict.load(_VERDICT.parent)
+        model = replace(model.reading(spec), origin=origin, status=found.status)
+        (model := replace(model, promised=astuple(found.score))).save(Path())
+    return model, found, held_out
 
 
 def _adopt_earlier_study() -> None:

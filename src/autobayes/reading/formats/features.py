@@ -71,7 +71,8 @@ def read_known_features(table: Table, spec: InputSpec) -> Recording:
     if not (names := names or lacking(others, spec.nuisances)):
         raise UserError("there is no column of measurements. Add the model's.")
     unused = lacking(others, names)
-    recording = recording.noting(*left_out_notes("Columns", dict.fromkeys(unused, UNUSED)))
+    reasons = dict.fromkeys(lacking(unused, spec.nuisances), UNUSED)
+    recording = recording.noting(*left_out_notes("Columns", reasons))
     recording = _with_features(recording, table, names, unused)
     above, last = np.nan_to_num(recording.x[:-1], posinf=0, neginf=0), recording.x[-1]
     # In one column, or among rows of zeros, a real trial could be the others' sum by chance.
