@@ -39,7 +39,7 @@ def count(name: str, most: int | None) -> dict[str, Any]:
         {"study": name, "right_status": right, "studies": len(verdicts)}
         | {status: statuses[status] for status in get_args(Status)}
         | {"beats_baseline": sum(verdict.beats_baseline for verdict in verdicts)}
-        | {"balanced_accuracy": mean(verdict.balanced_accuracy for verdict in verdicts)}
+        | {"balanced_accuracy": mean(verdict.score.value for verdict in verdicts)}
     )
 
 

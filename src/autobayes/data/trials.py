@@ -223,6 +223,7 @@ class Trials:
                 for name, sensor in about.get("sensors", {}).items()
             },
             values=index.get("values"),
+            binned_by=None,
             **{name: index[name] for name in _PER_TRIAL},
         )
 

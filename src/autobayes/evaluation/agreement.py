@@ -44,7 +44,9 @@ def agreement(cases: Cases, folds: Sequence[Posteriors]) -> tuple[Agreement, np.
         outside_range=np.concatenate(outside).mean(),
         within_people=_correlation(pairs - means[person], cases.units),
         between_people=_correlation(means, np.arange(len(means))),
-        time_alone=clock.score if clock and clock.above_chance else None,
+        time_alone=Amount.within(clock.value, *clock.interval())
+        if clock and clock.above_chance
+        else None,
     )
     return found, group_means(held[:, None], person)[:, 0]
 
@@ -58,8 +60,10 @@ def _from_the_time(cases: Cases) -> np.ndarray:
     for learned, rows in zip(cases.learned, cases.rows, strict=True):
         order = learned[np.argsort(time[learned])]
         parts = np.array_split(order, min(_STRETCHES, round(np.cbrt(len(order)))))
-        knots = ([np.median(each[part]) for part in parts] for each in (time, trials.labels))
-        answers.append(np.interp(time[rows], *knots))
+        times, medians = (
+            [np.median(each[part]) for part in parts] for each in (time, trials.labels)
+        )
+        answers.append(np.interp(time[rows], times, medians))
     return np.concatenate(answers)
 
 

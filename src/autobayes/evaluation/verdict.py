@@ -229,7 +229,10 @@ class Verdict:
         }
         return replace(
             found,
-            **dict.fromkeys(("balanced_accuracy", "low", "high", "chance")),
+            balanced_accuracy=None,
+            low=None,
+            high=None,
+            chance=None,
             **score.columns("mae"),
             target=scores.target.kind,
             mae_chance=scores.chance,
