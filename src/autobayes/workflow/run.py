@@ -16,6 +16,7 @@ from autobayes.pipeline.study import Study, resolve_studies
 from autobayes.workflow.layout import DATASET, FINAL_PROTOCOL
 
 MANIFEST = DATASET + "/raw.json"
+_ACROSS_PEOPLE = ("search", "semi_supervised", "alignment")
 
 
 class Run:
@@ -34,10 +35,9 @@ class Run:
         self.root = config.results_dir.as_posix()
         self.studies = studies or resolve_studies(config)
         for study in self.studies.values():
-            if "within_subject" in study.protocols and (study.search or study.semi_supervised):
-                raise UserError(
-                    "within_subject fits each person alone. Leave out `search` and its kind."
-                )
+            for key in _ACROSS_PEOPLE if "within_subject" in study.protocols else ():
+                if getattr(study, key):
+                    raise UserError(f"within_subject fits each person alone. Leave out `{key}`.")
         self.known_parts: dict[str, dict[str, Part]] = {}
         self.calls: dict[tuple[Any, ...], Any] = {}
         self._failed = failed or {}
