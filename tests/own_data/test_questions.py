@@ -22,6 +22,7 @@ from autobayes.evaluation.comparison import compare_pairs
 from autobayes.evaluation.predictions import Predictions
 from autobayes.evaluation.statistics import holm
 from autobayes.ownership import LOCK
+from autobayes.reporting.comparison import pairs_in_words
 
 pytestmark = pytest.mark.filterwarnings("ignore:y_pred contains classes not in y_true")
 SMALL = {"baselines": [], "adaptation": False, "split": {"folds": 3, "gap": 2}}
@@ -293,6 +294,13 @@ def test_classes_are_not_compared_with_a_measurement():
     held = {n: Predictions.of(t, quick_folds(t, "blocked")[0]) for n, t in sides.items()}
     with pytest.raises(UserError, match="a and b cannot be paired: one predicts classes"):
         compare_pairs(held)
+
+
+def test_of_many_channels_those_that_differ_are_named():
+    trials, names = equally_good(0)[0], tuple("abcdefghijkl")
+    folds, sides = quick_folds(trials, "blocked")[0], {"all": names, "fewer": names[:-1]}
+    held = {n: Predictions.of(trials, folds, settings={"channels": c}) for n, c in sides.items()}
+    assert "Setting channels: only all has [l]." in pairs_in_words(compare_pairs(held))
 
 
 def test_equally_good_studies_are_seldom_called_different():

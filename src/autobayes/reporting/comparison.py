@@ -6,7 +6,7 @@ from typing import Any
 from autobayes.errors import some
 from autobayes.evaluation.comparison import Pair
 from autobayes.reporting.plotting import dot_chart
-from autobayes.reporting.summary import Figure, Section
+from autobayes.reporting.summary import Figure, Section, listed
 from autobayes.reporting.verdict import p_text
 
 _MOST_LISTED = 8
@@ -34,8 +34,8 @@ def draw_pairs(pairs: Sequence[Pair]) -> bytes:
 
 
 def _section(pair: Pair) -> Section:
-    names, title = (pair.first, pair.second), f"No difference shows between {pair.first} and "
-    title += pair.second
+    names = pair.first, pair.second
+    title = f"No difference shows between {listed(names)}"
     if pair.better:
         title = f"{pair.better} is better than {names[pair.better == pair.first]}"
     figures = [
@@ -44,23 +44,28 @@ def _section(pair: Pair) -> Section:
     ]
     remark = f"corrected {p_text(pair.p_holm)}"
     figures.append(Figure(" less ".join(names), pair.difference, remark, signed=True))
-    changes = [
-        f"{name} is {_shown(first)} in {pair.first}, and {_shown(second)} in {pair.second}"
-        for name, (first, second) in pair.settings.items()
-    ]
     people = f"{len(pair.people)} {'people' if len(pair.people) > 1 else 'person'}"
-    sentences = {
-        f"They share {pair.n_trials:,} test trials of {people}.": True,
-        "The others, of {:,} and {:,}, are left out.".format(*pair.n_tested): max(pair.n_tested)
-        > pair.n_trials,
-        "Their folds differ, which adds to the noise.": not pair.same_folds,
-        "That does not show them to be equal: any difference inside the interval fits the data.": (
-            not pair.better
-        ),
-    }
-    said = " ".join(sentence for sentence, holds in sentences.items() if holds)
-    settings = [f"Setting {change}." for change in changes] or ["Their settings are the same."]
-    return Section(title, figures, [said, *settings])
+    of_all = ", of the {:,} and {:,} that each tested".format(*pair.n_tested)
+    of_all *= max(pair.n_tested) > pair.n_trials
+    sentences = [
+        "They need not be equal: any difference inside the interval fits." * (not pair.better),
+        f"They share {pair.n_trials:,} test trials of {people}{of_all}.",
+        "Their folds differ, which adds to the noise." * (not pair.same_folds),
+        *(_setting(name, values, names) for name, values in pair.settings.items()),
+        "Their settings are the same." * (not pair.settings),
+    ]
+    return Section(title, figures, sentences)
+
+
+def _setting(name: str, values: tuple[Any, Any], studies: tuple[str, str]) -> str:
+    """Give both values or, of long lists such as channels, what only one of them has."""
+    lists = [value for value in values if isinstance(value, tuple)]
+    if len(lists) > 1 and max(map(len, lists)) > _MOST_LISTED:
+        own = ([item for item in one if item not in other] for one, other in (lists, lists[::-1]))
+        parts = [f"only {s} has {_shown(v)}" for s, v in zip(studies, own, strict=True) if v]
+        return f"Setting {name}: {listed(parts) or 'the order differs'}."
+    parts = [f"{_shown(value)} in {study}" for value, study in zip(values, studies, strict=True)]
+    return f"Setting {name} is {', and '.join(parts)}."
 
 
 def _shown(value: Any) -> str:
