@@ -62,7 +62,7 @@ def monitored(
         spec,
         ensemble,
         aligned=aligned,
-        origin=hashlib.sha256(seen).hexdigest(),
+        origin=hashlib.sha256(seen.data).hexdigest(),
         shares=design.shares,
         design=design,
         subjects=levels_of(trials.subject[rows]),
