@@ -18,6 +18,7 @@ groups:
   score: score_{dataset}
   predictions: score_{dataset}
   importance: score_{dataset}
+  context: score_{dataset}
   live: score_{dataset}
   controls: score_{dataset}
   verdict: score_{dataset}

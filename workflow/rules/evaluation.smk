@@ -155,6 +155,22 @@ rule adaptation_curves_with_picks:
         CALL
 
 
+# The ensembles' posteriors along time, to context.npz.
+rule context:
+    input:
+        inputs(evaluation.context),
+    output:
+        evaluation.context.outputs,
+    log:
+        f"{LOGS}/{{protocol}}/context.log",
+    resources:
+        **resources(evaluation.context),
+    params:
+        call=command(evaluation.context),
+    shell:
+        CALL
+
+
 # The folds' test trials as a stream, to live.csv.
 rule live:
     input:

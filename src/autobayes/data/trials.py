@@ -56,6 +56,9 @@ class Trials:
     the files said of each channel, by its name. ``views`` keeps those of ``x`` that are at hand,
     and ``replace`` forgets them.
 
+    Where files tell no times, ``start`` just counts the rows. So ``onset`` has each trial's real
+    time in its recording, and is None or NaN where that is not known.
+
     If the label is a measurement, ``values`` holds it. The classes are then its low, middle and
     high range or, as learners get them, the bins of the target that they were ``binned_by``.
     """
@@ -75,6 +78,7 @@ class Trials:
     sensors: Mapping[str, Sensor] = field(default_factory=dict)
     values: np.ndarray | None = None
     binned_by: "Measurement | None" = None
+    onset: np.ndarray | None = None
     views: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -126,7 +130,7 @@ class Trials:
     @property
     def columns(self) -> dict[str, np.ndarray]:
         """The fields that have a number or a name for each trial, but for the nuisances."""
-        named = {name: getattr(self, name) for name in (*_PER_TRIAL, "values")}
+        named = {name: getattr(self, name) for name in (*_PER_TRIAL, "values", "onset")}
         return {name: column for name, column in named.items() if column is not None}
 
     def unranged(self) -> "Trials":
@@ -224,6 +228,7 @@ class Trials:
             },
             values=index.get("values"),
             binned_by=None,
+            onset=index.get("onset"),
             **{name: index[name] for name in _PER_TRIAL},
         )
 

@@ -66,7 +66,8 @@ def _read_subject(stem: Path, subject: str) -> Trials:
         rows = rows_of(np.c_[means, own], y, CLASSES, subject, subject, start, start + 1)
         lacking = {"seconds that a short segment lacks": _SECONDS - len(own)}
         segments.append(with_dropped(rows, lacking))
-    return replace(concatenate(segments), channels=CHANNELS)
+    trials = concatenate(segments)
+    return replace(trials, channels=CHANNELS, onset=trials.start)
 
 
 SOURCE = Archive(

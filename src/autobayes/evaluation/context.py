@@ -27,12 +27,14 @@ class ContextScores:
         contexts: Each fold's.
         timeline: The test trials as they were scored.
         said: For each form, the predicted label of each row of ``timeline``.
+        ranking: The test subjects from the worst to the best, with ``both``.
     """
 
     verdict: Record | None = None
     contexts: Sequence[Context] = ()
     timeline: Timeline | None = None
     said: Mapping[str, np.ndarray] = field(default_factory=dict)
+    ranking: Sequence[str] = ()
 
     @classmethod
     def of(
@@ -49,7 +51,7 @@ class ContextScores:
         trials, fitted = cases.trials, [context for context in contexts if context]
         tested = Timeline.of_trials(trials, np.unique(cases.row))
         n_kept = sum(bool(context.stackers) for context in fitted)
-        if len(fitted) < len(contexts) or 2 * n_kept <= len(fitted) or cases.by_person:
+        if len(fitted) < len(contexts) or 2 * n_kept <= len(fitted) or not tested.step:
             return cls()
         states = states_of(trials)
         scripted = Script.of(tested, states, cases.person).shared or any(c.scripted for c in fitted)
@@ -59,13 +61,14 @@ class ContextScores:
             timelines.append(own.shuffled(states, cases.person, seed) if scripted else own)
             folds.append(_answers(context, posterior, timelines[-1], trials.labels))
         rows, gaps = (np.concatenate(part) for part in zip(*map(astuple, timelines), strict=True))
-        timeline, cases = Timeline(rows, gaps), replace(cases, rows=[t.rows for t in timelines])
+        timeline = Timeline(rows, gaps)
+        cases = replace(cases, rows=[each.rows for each in timelines], single_trials=True)
         answers, covered = (
             {form: np.concatenate([fold[form][n] for fold in folds]) for form in FORMS}
             for n in range(2)
         )
         single, target = cases.score(answers["none"]), cases.target
-        if not (single.above_chance and tested.step):
+        if not single.above_chance:
             return cls()
         measured = isinstance(target, Measurement)
         said = {form: each if measured else target.decode(each) for form, each in answers.items()}
@@ -81,7 +84,9 @@ class ContextScores:
             verdict[form] = entry | gain.columns("gain") | {"scripted": scripted}
         if not measured:
             verdict["past"]["added_delay"] = _added_delay(timeline, trials.y, said)
-        return cls(verdict | {"scripted": scripted}, fitted, timeline, said)
+        misses = np.abs(cases.by_subject(answers["both"]) - target.metric.perfect)
+        ranking = np.unique(trials.subject[rows])[np.argsort(-misses)].tolist()
+        return cls(verdict | {"scripted": scripted}, fitted, timeline, said, ranking)
 
 
 def write_context(trials: Trials, folds: list[Fold], seed: int, out: Path) -> None:

@@ -9,11 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
+from autobayes import store
 from autobayes.data.bouts import bouts_of, in_recorded_order
 from autobayes.data.design import Design
 from autobayes.data.scaling import groups_of, sample_rows
+from autobayes.data.timeline import Timeline
 from autobayes.data.trials import Trials
 from autobayes.evaluation.records import FORMAT_VERSION, Record, read_records, write_table
+from autobayes.model.context.stacker import Context
 from autobayes.model.fold import Fold
 from autobayes.model.monitor.core import as_signals, features_of
 from autobayes.model.monitor.features import BandPowers
@@ -29,24 +32,31 @@ _SAMPLED = 500
 _TINY = 1e-9
 
 
-def write_live(trials: Trials, folds: list[Fold], adaptations: list[Path], out: Path) -> None:
+def write_live(
+    trials: Trials, folds: list[Fold], adaptations: list[Path], context: Path, out: Path
+) -> None:
     """Write ``live.csv``, which has no rows unless the trials are continuous windows.
 
     ``adaptations`` holds the adaptation experiment's records of each fold, or is empty.
+    ``context`` is the file of the folds' contexts, whose form ``past`` a stream uses.
     """
-    rows = live_rows(trials, folds, [read_records([path]) for path in adaptations])
+    records = [read_records([path]) for path in adaptations]
+    rows = live_rows(trials, folds, records, store.load(context).contexts)
     about = {"scope": trials.provenance.scope, "format_version": FORMAT_VERSION}
     write_table(out, [row | about for row in rows], ("model", "familiar", "smooth"))
 
 
 def live_rows(
-    trials: Trials, folds: Sequence[Fold], records: Sequence[Sequence[Record]] = ()
+    trials: Trials,
+    folds: Sequence[Fold],
+    records: Sequence[Sequence[Record]] = (),
+    contexts: Sequence[Context] = (),
 ) -> Iterator[Record]:
     """Yield a row for each setting of a stream, of the model ``as_fitted`` and ``calibrated``."""
     if (timing := _timing(trials)) is None:
         return
     (length, step), is_rest, bouts = timing, _rest(trials), bouts_of(trials)
-    for model, streams in _streams(trials, folds, records).items():
+    for model, streams in _streams(trials, folds, records, contexts).items():
         rows, posterior, ratios = map(np.concatenate, zip(*streams, strict=True))
         y, person, bout = trials.y[rows], _starts(trials.subject[rows]), _starts(bouts[rows])
         # Each window's own class is struck out, as if it had never been taught.
@@ -133,7 +143,10 @@ def _rest(trials: Trials) -> np.ndarray:
 
 
 def _streams(
-    trials: Trials, folds: Sequence[Fold], records: Sequence[Sequence[Record]]
+    trials: Trials,
+    folds: Sequence[Fold],
+    records: Sequence[Sequence[Record]],
+    contexts: Sequence[Context],
 ) -> dict[str, list[tuple[np.ndarray, ...]]]:
     """Return pieces of the test streams by model: rows, posterior and ratios to the limits."""
     # The bands and scales read no label, so one set of features serves every fold.
@@ -142,6 +155,11 @@ def _streams(
     streams: dict[str, list[tuple[np.ndarray, ...]]] = {}
 
     def add(model: str, classes: Gaussians, rows: np.ndarray, posterior: np.ndarray) -> None:
+        if contexts:
+            stream = np.arange(len(rows)), trials.subject[rows], contexts[number].step
+            posterior = contexts[number](
+                np.asarray(posterior), Timeline.end_to_end(*stream), "past"
+            )
         distances = classes.distances(values[rows])
         ratios = [distances / (classes.limits(share) if share else np.inf) for share in _FAMILIAR]
         streams.setdefault(model, []).append(

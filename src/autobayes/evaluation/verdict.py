@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from autobayes.evaluation.scores import Scores
 
 VERDICT_FILE, SCORES_FILE, CONTROLS_FILE = "verdict.json", "scores.npz", "controls.npz"
+CONTEXT_FILE = "context.npz"
 Status = Literal["chance", "confounded", "above_chance"]
 
 
@@ -120,6 +121,8 @@ class Verdict:
             of ``balanced_accuracy``, and is above chance by a paired test.
         ranges: A measurement's balanced accuracy as low, middle or high, beside ``ranges_chance``.
             Its controls are in those terms.
+        context: None, or the scores with the neighbours on ``both`` sides and from the ``past``,
+            and whether the labels' order was ``scripted``. All other scores are of single windows.
         promised: For a fitted model on another study, its score in its own study.
     """
 
@@ -165,6 +168,7 @@ class Verdict:
     ranges: Score | None = None
     ranges_chance: float | None = None
     promised: Score | None = None
+    context: Record | None = None
 
     @classmethod
     def of(
@@ -268,11 +272,14 @@ class Verdict:
             return TypeAdapter(cls).validate_python(read_json(path, FORMAT_VERSION))
 
 
-def write_verdict(trials: Trials, out: Path, adaptation: bool = False) -> None:
+def write_verdict(
+    trials: Trials, out: Path, adaptation: bool = False, context: bool = False
+) -> None:
     """Write ``verdict.json`` into a protocol's folder ``out``, from the results that lie there."""
     scores, checks = (store.load(out / file) for file in (SCORES_FILE, CONTROLS_FILE))
     gains = read_table(out / "adaptation.csv") if adaptation else ()
-    Verdict.of(trials, scores, checks, out.name, gains).save(out)
+    with_context = store.load(out / CONTEXT_FILE).verdict if context else None
+    replace(Verdict.of(trials, scores, checks, out.name, gains), context=with_context).save(out)
 
 
 def by_budget(rows: Sequence[Record], scenario: str) -> dict[tuple[str, int], Record]:

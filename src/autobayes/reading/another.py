@@ -42,5 +42,6 @@ def as_study(new: NewInput, spec: InputSpec) -> tuple[Trials, Recorded]:
         sfreq=spec.sfreq,
         provenance=Provenance(notes=tuple(new.summary)),
         sensors=pieces[0].sensors,
+        onset=places["onset"],
     )
     return trials, Recorded(None, columns, places)

@@ -95,8 +95,9 @@ def described(recording: Recording, row: Row, options: InputOptions) -> Recordin
         first = np.rint(events.onset * recording.rate).astype(int).clip(0, recording.x.shape[2] - 1)
         columns = {n: v[first] for n, v in recording.vectors.items() if n != recording.label_column}
         events = events.with_columns(columns, None, recording.nuisance_columns)
-    elif options.required:
-        recording = with_order(recording, options.ignore)
+    else:
+        # New data needs no `order`, so one that is faulty must not stop it.
+        recording = with_order(recording, [*options.ignore, *["order"] * (not options.required)])
         events = recording.events
     roles = {
         name: column for name, column in row.nuisances.items() if row.subject or name != "subject"

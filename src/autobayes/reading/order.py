@@ -42,9 +42,14 @@ def recording_names(events: Events, name: str) -> np.ndarray:
     return names + ": " + events.order["recording"] if "recording" in events.order else names
 
 
+def onsets_of(events: Events) -> np.ndarray:
+    """Return each trial's real time in its recording, or NaN. The order of rows is no time."""
+    return events.order.get("onset", events.onset)
+
+
 def places_of(events: Events, name: str) -> dict[str, np.ndarray]:
     """Return what finds each event in the user's file: its name, a number from 1, and any onset."""
-    onset = events.order.get("onset", events.onset)
+    onset = onsets_of(events)
     return {"file": np.full(len(events), name), "trial": np.arange(len(events)) + 1, "onset": onset}
 
 

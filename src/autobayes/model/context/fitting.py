@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from autobayes.data.bouts import codes_of
-from autobayes.data.design import is_between_people
+from autobayes.data.design import group_means, is_between_people
 from autobayes.data.logits import fit_inverse_temperature, log_softmax
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.scaling import groups_of, sample_rows
@@ -113,8 +113,8 @@ def _each_from_itself(
     n_outcomes = soft.shape[1]
     kernels = np.eye(n_outcomes, dtype=np.float32)[None]
     if isinstance(target, Measurement):
-        blurred = replace(target, blur=_BLUR).encode(target.spans.mean(axis=1))
-        kernels = np.concatenate([kernels, [blurred.T]], dtype=np.float32)
+        blur = np.exp(-np.square(np.subtract(*np.indices(kernels.shape[1:])) / _BLUR) / 2)
+        kernels = np.concatenate([kernels, [blur / blur.sum(axis=0)]], dtype=np.float32)
     # Each trial gives a pair for every outcome.
     kept = sample_rows(np.arange(len(x)), _MOST_PAIRS // n_outcomes)
     soft, weights = np.float32(soft[kept]), weights[kept]
@@ -143,5 +143,8 @@ def _gains(
         np.abs(target.merits(labels, target.answer(each)) - target.metric.perfect)
         for each in posteriors
     )
-    gains = np.bincount(units, (before - after) * class_balance(y * target.metric.balanced))
-    return bool(gains.mean() > gains.std() / np.sqrt(len(gains) - 1))
+    gains, groups = before - after, y * target.metric.balanced
+    weights, usual = class_balance(groups), group_means(gains[:, None], groups)[groups, 0]
+    # The cluster-robust variance: a person's mix of classes adds nothing to it.
+    parts = np.bincount(units, weights * (gains - usual))
+    return bool(weights @ gains > np.sqrt(len(parts) * parts.var(ddof=1)))

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from autobayes.evaluation.verdict import CONTEXT_FILE
 from autobayes.files import file_hash
 from autobayes.pipeline.member import COMBINING, FITTING
 from autobayes.workflow.context import Job
@@ -118,17 +119,28 @@ def adaptation_curves_with_picks(job: Job) -> Given:
     return adaptation_curves.plan(job)
 
 
+@stage("evaluation.context:write_context", f"{PROTOCOL}/{CONTEXT_FILE}", cost=FITTING)
+def context(job: Job) -> Given:
+    """Stack each fold's ensemble along time, and score what that gains."""
+    return over_folds(job, seed=job.seed("context"))
+
+
+def contexts(job: Job) -> list[Call]:
+    """Return that call, if there is one. The paper's split tests trials out of their order."""
+    return [context(job)] * (job.protocol != "paper")
+
+
 @stage("evaluation.live:write_live", PROTOCOL + "/live.csv", cost=FITTING)
 def live(job: Job) -> Given:
     """Replay the test trials as a stream, where they are continuous windows."""
-    return over_folds(job, adaptations=_adaptations(job))
+    return over_folds(job, adaptations=_adaptations(job), context=context(job))
 
 
 @stage("evaluation.verdict:write_verdict", PROTOCOL, "verdict.json")
 def verdict(job: Job) -> Given:
     """Draw the conclusion from the scores, the controls and any gains of calibration."""
-    needs = score(job), controls(job), *_curves(job)
-    return given(*needs, trials=trials(job), adaptation=job.adapts())
+    needs = score(job), controls(job), *_curves(job), *contexts(job)
+    return given(*needs, trials=trials(job), adaptation=job.adapts(), context=bool(contexts(job)))
 
 
 def experiments(job: Job) -> list[Call]:
@@ -142,7 +154,7 @@ def evaluations(job: Job) -> list[Call]:
     stages = [score, predictions, importance, physiology, controls, verdict]
     # The paper's split does not test trials in the order of time.
     stages += [live] * (job.protocol != "paper")
-    return [each(job) for each in stages] + experiments(job)
+    return [each(job) for each in stages] + contexts(job) + experiments(job)
 
 
 def _recorded(job: Job) -> dict[str, Any]:
