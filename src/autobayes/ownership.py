@@ -28,7 +28,7 @@ RECEIPTS = ".*.made_by"
 _HEAD_BYTES = 1_000_000
 # A log grows as its job runs, so it is known by its first line.
 _LOG = re.compile(rb"\S+ \S+ INFO [\w.]+:\w+ --|$")
-_OUR_TABLE = re.compile(rb"trial,file,|subject,trials,|$")
+_OUR_TABLE = re.compile(rb"trial,file,|subject,trials,|recording,onset,duration,label,conf|$")
 
 
 @contextmanager

@@ -86,6 +86,15 @@ def _parser() -> argparse.ArgumentParser:
         help="how common the classes are: training (the default), equal, or shares such as "
         "rest=0.9,fist=0.1. It moves the probabilities, and not the prediction",
     )
+    predict.add_argument(
+        "--context",
+        choices=("none", "past", "both"),
+        help="the neighbouring windows to draw on (default: both, if the model has context and "
+        "INPUT has times)",
+    )
+    predict.add_argument(
+        "--timeline", type=Path, metavar="FILE", help="also write a row for each predicted bout"
+    )
     predict.add_argument("--person", metavar="NAME", help=_PERSON)
     evaluate = _add_applied(commands, "evaluate", "score a model on another labelled study", "DIR2")
     evaluate.add_argument("--person", metavar="NAME", help=_PERSON)
@@ -235,7 +244,9 @@ def _apply(arguments: argparse.Namespace) -> None:
     shared = arguments.out, arguments.step, arguments.overwrite
     if arguments.name == "predict":
         how = arguments.by, arguments.prior, arguments.person
-        predict.predict(arguments.model, arguments.input, *shared, *how)
+        predict.predict(
+            arguments.model, arguments.input, *shared, *how, arguments.context, arguments.timeline
+        )
     elif arguments.name == "suggest":
         calibrate.suggest(arguments.model, arguments.input, arguments.n, *shared)
     else:

@@ -1,13 +1,14 @@
 """``autobayes predict``: a row for each trial, or for each person."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from autobayes.cli.apply import check_one_person, check_signals, position, read_input
+from autobayes.cli.timeline import bouts, form_to_use, timeline_of
 from autobayes.data.design import pool_by_person
 from autobayes.data.scaling import groups_of
 from autobayes.data.selection import class_balance
@@ -44,23 +45,40 @@ def predict(
     by: str = "trial",
     prior: str | None = None,
     person: str | None = None,
+    context: str | None = None,
+    timeline_file: Path | None = None,
 ) -> None:
     """Write a row per trial or subject, with its prediction and how sure that is."""
-    check_output(out, [inner_folder(folder), source], overwrite)
+    outputs = [out, *filter(None, [timeline_file])]
+    if len({file.resolve() for file in outputs}) < len(outputs):
+        raise UserError(f"--out and --timeline are both {out}. Give each a file of its own.")
+    for file in outputs:
+        check_output(file, [inner_folder(folder), source], overwrite)
     model = Model.load(folder)
     model = model.for_subject(person) if person else model
     classes = model.spec.classes
-    if prior and model.measurement:
-        raise UserError("--prior is for classes, and this model predicts a measurement.")
+    if (prior or timeline_file) and model.measurement:
+        flag = "--prior" if prior else "--timeline"
+        raise UserError(f"{flag} is for classes, and this model predicts a measurement.")
     shares = shares_of(prior, classes, model.shares)
     new, answers = _by_trial(model, source, step)
-    check_output(out, new.sources, overwrite)
+    for file in outputs:
+        check_output(file, new.sources, overwrite)
     if model.calibration or model.reference:
         check_one_person(new, source)
     _warn(model, new, answers)
+    timeline, onset = timeline_of(new, answers.decided)
+    # A person's one answer pools single windows, as the verdict's does.
+    form = form_to_use(model, timeline, context or ("none" if by == "subject" else None))
+    if model.context:
+        answers = replace(answers, posterior=model.context(answers.posterior, timeline, form))
+    if timeline_file:
+        write_csv(timeline_file, bouts(model, new, timeline, onset, answers.posterior), True)
+        print(f"Wrote the timeline to {timeline_file}")
     if by == "subject":
         answers = _by_subject(new, answers)
-    decided, columns = answers.decided, answer_columns(model.target, answers.posterior, shares)
+    decided = answers.decided
+    columns = answer_columns(model.target_with(form), answers.posterior, shares)
     columns |= ({"label": answers.label} if any(answers.label) else {}) | answers.remarks()
     rows = (
         place | {name: values[row] for name, values in columns.items()}

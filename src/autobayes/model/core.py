@@ -10,18 +10,20 @@ from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from autobayes.data.design import Design
 from autobayes.data.scaling import chunks
 from autobayes.data.target import LEVEL, Measurement, Target
+from autobayes.data.timeline import Timeline
 from autobayes.data.trials import Trials, levels_of
 from autobayes.errors import UserError
 from autobayes.features.alignment import Reference
 from autobayes.files import user_path
 from autobayes.learners.personal import Personal
+from autobayes.model.context.stacker import FORMS, Context
 from autobayes.model.ensemble import Ensemble
 from autobayes.model.folder import read_model, write_model
 from autobayes.model.inputs import check_filtered, fingerprints
@@ -100,6 +102,8 @@ class Model:
     calibrated_on: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
     # The bins that stand in the place of classes, if the label is a measurement.
     measurement: Measurement | None = None
+    # What a window's neighbours in time add, if they gained in the study.
+    context: Context | None = None
 
     def __repr__(self) -> str:
         method = f", calibrated={self.calibration.method!r}" if self.calibration else ""
@@ -134,14 +138,17 @@ class Model:
             X, self.spec, True, sfreq or self.spec.recorded_sfreq or self.spec.sfreq
         )
 
-    def predict_proba(self, X: Any, prior: Prior = None) -> np.ndarray:
-        """Return each class's probability. No trial's result depends on another.
+    def predict_proba(self, X: Any, prior: Prior = None, context: str | None = None) -> np.ndarray:
+        """Return each class's probability. Without ``context``, no trial's depends on another.
 
         Parameters
         ----------
         X : array of shape (trials, ...), mne.Epochs or DataFrame
         prior : "training", "equal", dict or sequence, default "training"
             How common the classes are: by name, or in the order of ``classes_``.
+        context : {"past", "both"}, optional
+            Take ``X`` for one recording in the order of time, with its windows as far apart as in
+            training, and draw on the windows before each or on both sides of it.
 
         Returns
         -------
@@ -154,20 +161,27 @@ class Model:
         0.0
         """
         shares = shares_of(prior, self.spec.classes, self.shares)
-        kept, trials = self._usable(X)
+        form, (kept, trials) = self.form_of(context), self._usable(X)
         posterior = np.full((len(kept), len(shares)), np.nan)
         if kept.any():
             posterior[kept] = self.probabilities(trials)
+        if self.context:
+            onset = self.context.step * np.arange(len(kept))
+            posterior = self.context(
+                posterior, Timeline.of(np.flatnonzero(kept), kept, onset), form
+            )
         if not self.monitor:
             warnings.warn(UNMONITORED, UserWarning, stacklevel=2)
         return with_shares(posterior, shares)
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Any, context: str | None = None) -> np.ndarray:
         """Return each trial's likeliest class, with all taken as equally common, or its value.
 
         Parameters
         ----------
         X : array of shape (trials, ...), mne.Epochs or DataFrame
+        context : {"past", "both"}, optional
+            As for ``predict_proba``.
 
         Returns
         -------
@@ -180,13 +194,15 @@ class Model:
         >>> model.predict([X_new[20], 0 * X_new[20]]).tolist()
         ['rest', None]
         """
-        posterior = self.predict_proba(X, "equal")
+        posterior = self.predict_proba(X, "equal", context)
         if self.measurement:
             return self.measurement.decode(posterior)
         labels, bad = self.classes_[posterior.argmax(axis=1)], np.isnan(posterior[:, 0])
         return np.where(bad, np.array(None), labels) if bad.any() else labels
 
-    def predict_interval(self, X: Any, level: float = LEVEL) -> np.ndarray:
+    def predict_interval(
+        self, X: Any, level: float = LEVEL, context: str | None = None
+    ) -> np.ndarray:
         """Return the bounds within which each trial's measurement lies, on a new person.
 
         Parameters
@@ -194,6 +210,8 @@ class Model:
         X : array of shape (trials, ...), mne.Epochs or DataFrame
         level : float, default 0.9
             The share of true values that such intervals held, on held-out training people.
+        context : {"past", "both"}, optional
+            As for ``predict_proba``.
 
         Returns
         -------
@@ -212,7 +230,8 @@ class Model:
             )
         if not 0 < level < 1:
             raise UserError("`level` is a share between 0 and 1, such as 0.9.")
-        return self.measurement.interval(self.predict_proba(X, "equal"), level)
+        target = cast(Measurement, self.target_with(self.form_of(context)))
+        return target.interval(self.predict_proba(X, "equal", context), level)
 
     def calibrate(
         self, X: Any, y: Any = None, *, method: str | None = None, covers_classes: bool = False
@@ -348,6 +367,7 @@ class Model:
         sfreq: float | None = None,
         familiar: float | None = FAMILIAR,
         track: bool = False,
+        context: str | None = "past",
     ) -> Stream:
         """Return a decoder that decides on raw samples as they are pushed into it.
 
@@ -365,7 +385,10 @@ class Model:
             The share of ordinary windows to accept. One that lies further from its class is
             ``unfamiliar``, and has no label. None turns that check off.
         track : bool, default False
-            Follow a slow drift, with no labels. The classes must alternate.
+            Follow a slow drift, with no labels. The classes must alternate. It takes the place of
+            ``context``.
+        context : {"past", None}, default "past"
+            Draw on the windows before each, if the model has context. None judges each alone.
 
         Returns
         -------
@@ -384,6 +407,8 @@ class Model:
                 "`familiar` is the share of ordinary windows to accept, above 0 and up to 1. None "
                 "turns that check off."
             )
+        if context not in ("past", "none", None):
+            raise UserError("A stream has no future, so its `context` is 'past' or None.")
         if reject and self.measurement:
             raise UserError("`reject` is for classes, and this model predicts a measurement.")
         if familiar and not self.monitor:
@@ -393,8 +418,18 @@ class Model:
         watch = Watch(self.monitor, familiar, weight) if self.monitor else None
         tracker = self._tracker(weight) if track else None
         recent: deque = deque(maxlen=windows_in(smooth, step))
+        # Both take off a slow offset, which must not be done twice.
+        past = self.context.past() if self.context and context == "past" and not track else None
         return Stream(
-            spec, windows, watch, self.probabilities, tracker, recent, reject or 0, self.measurement
+            spec,
+            windows,
+            watch,
+            self.probabilities,
+            tracker,
+            recent,
+            reject or 0,
+            self.measurement,
+            past,
         )
 
     def save(self, folder: str | PathLike[str], overwrite: bool = False) -> None:
@@ -447,6 +482,21 @@ class Model:
     def target(self) -> Target:
         """What is predicted."""
         return self.measurement or Target(self.spec.classes)
+
+    def form_of(self, context: str | None) -> str:
+        """Return the form of context that serves for one that is asked for, or refuse."""
+        if (asked := context or "none") not in FORMS:
+            raise UserError(f"`context` is 'past', 'both' or None, and not {context!r}.")
+        if asked != "none" and not self.context:
+            raise UserError(
+                "This model has no context: its study's trials had no times, or their neighbours "
+                "gained nothing. Leave out `context`."
+            )
+        return self.context.form(asked) if self.context else asked
+
+    def target_with(self, form: str) -> Target:
+        """Return what decodes a posterior that has this form of context."""
+        return self.context.target(form) if self.context and form != "none" else self.target
 
     def reading(self, spec: InputSpec) -> "Model":
         """Return the model that reads its input by ``spec``. It keeps its own classes or bins."""

@@ -12,6 +12,7 @@ from autobayes.data.logits import centred_logs, log_softmax
 from autobayes.data.target import Measurement
 from autobayes.data.trials import Trials
 from autobayes.errors import UserError
+from autobayes.model.context.stacker import Past
 from autobayes.model.monitor.watch import FAR, Watch, ruled_out
 from autobayes.model.person.tracking import Tracker
 from autobayes.reading.given import as_float32
@@ -59,6 +60,7 @@ class Stream:
     recent: deque[tuple[np.ndarray, float]]
     reject: float
     measurement: Measurement | None = None
+    past: Past | None = None
 
     def push(self, samples: Any) -> list[Decision]:
         """Take more samples, and return the decisions that are now due.
@@ -99,7 +101,8 @@ class Stream:
         own = self.classify(Trials.from_arrays(window, sfreq=self.spec.sfreq))[0]
         if self.tracker and (not watch or watch.follow(own.argmax())):
             own = np.exp(log_softmax(self.tracker(centred_logs(own))))
-        self.recent.append((own, min(watch.ratios[own.argmax()], FAR) if watch else 0))
+        ratio = min(watch.ratios[own.argmax()], FAR) if watch else 0
+        self.recent.append((self.past(own, time) if self.past else own, ratio))
         posteriors, ratios = zip(*self.recent, strict=True)
         probabilities = sum(posteriors) / len(posteriors)
         best = probabilities.argmax()

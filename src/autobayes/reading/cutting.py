@@ -20,7 +20,7 @@ from autobayes.reading.filtering import (
     missing_note,
     notch_frequencies,
 )
-from autobayes.reading.order import times_of
+from autobayes.reading.order import onsets_of, times_of
 from autobayes.reading.preparation import (
     REJECTED,
     TOO_LARGE,
@@ -135,6 +135,7 @@ def as_trials(recording: Recording, name: str, classes: Sequence[str] = ()) -> T
             rejected=dict(Counter(events.name[events.flaw == REJECTED].tolist())),
         ),
         sensors=recording.sensors,
+        onset=onsets_of(kept),
     )
 
 

@@ -61,7 +61,17 @@ def read_events(
         return Events.of(names)
     onsets, unit = _onsets(table, onset, recording)
     durations = np.nan_to_num(table.numbers(duration)) * SECONDS[unit_of(duration or "") or unit]
-    return placed(recording, Events.of(names, onsets, durations))
+    return placed(recording, Events.of(names, onsets, durations).take(_own_rows(table, recording)))
+
+
+def _own_rows(table: Table, recording: Recording) -> np.ndarray | slice:
+    """Select a file's rows, where the column ``recording`` names it among others."""
+    column = column_named(table.names, "recording")
+    names = table.texts(column) if column else np.array([], str)
+    own = np.strings.endswith(
+        f"/{recording.path.absolute().as_posix()}", np.strings.add("/", names)
+    )
+    return own if own.any() else np.s_[:]
 
 
 def event_names(table: Table, column: str | None, *usual: str) -> np.ndarray:

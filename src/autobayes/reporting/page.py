@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from autobayes.datasets.manifest import FORMAT_VERSION as MANIFEST_VERSION
 from autobayes.files import read_json, write_text
 from autobayes.graphs.plan import Plan
-from autobayes.reporting import charts, context, live, measurement, physiology
+from autobayes.reporting import charts, live, measurement, physiology
 from autobayes.reporting import experiments as tables
 from autobayes.reporting.drawings import draw_plan
 from autobayes.reporting.gallery import Gallery
@@ -20,6 +20,7 @@ from autobayes.reporting.methods import methods
 from autobayes.reporting.paper_tables import PROTOCOL_NOTES, published, run_notes, table1, table2
 from autobayes.reporting.plotting import Chart
 from autobayes.reporting.results import DatasetResults
+from autobayes.reporting.timelines import timelines
 from autobayes.reporting.verdict import verdict
 from autobayes.reporting.versions import versions
 from autobayes.version import __version__
@@ -28,7 +29,7 @@ from autobayes.version import __version__
 CHARTS: dict[str, Callable[[DatasetResults, str], Chart | None]] = {
     "controls": charts.controls,
     "live": live.decisions,
-    "timelines": context.timelines,
+    "timelines": timelines,
     "models": charts.across_models,
     "subjects": charts.by_subject,
     "agreement": measurement.scatter,

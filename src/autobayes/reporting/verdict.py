@@ -11,6 +11,7 @@ from autobayes.data.target import LEVEL
 from autobayes.data.trials import Trials
 from autobayes.evaluation.records import SIGNIFICANT, Amount, Record, Score
 from autobayes.evaluation.verdict import ControlResult, Verdict
+from autobayes.reporting import context
 from autobayes.reporting.advice import next_step, what_it_sees
 from autobayes.reporting.results import DatasetResults, shown
 from autobayes.reporting.summary import Figure, Section, Summary, listed
@@ -66,6 +67,7 @@ def summarise(found: Verdict, scores: "Scores", trials: Trials) -> Summary:
     figures = [Figure(title, found.score, f"chance {chance}"), *_intervals(found)]
     if found.status == "above_chance" and found.test_subjects == "unseen":
         figures += _per_person(scores)
+    figures += context.headline(found)
     ranges = f"balanced accuracy, chance {found.controls_chance:.1%}"
     in_ranges = [Figure("As low, middle or high", found.ranges, ranges)] * bool(found.ranges)
     figures += in_ranges * bool(flagged)
@@ -90,6 +92,7 @@ def summarise(found: Verdict, scores: "Scores", trials: Trials) -> Summary:
             if above
             else []
         ),
+        context.details(found),
         _own_learners(scores, above),
     ]
     y = trials.unranged().y

@@ -49,6 +49,10 @@ class Context:
         """Return what decodes a form's posterior."""
         return self.targets[self.form(form)]
 
+    def past(self) -> "Past | None":
+        """Return the form ``past`` for a stream, if it gained."""
+        return Past(self.stackers["past"], self.step) if "past" in self.stackers else None
+
     def __call__(self, posterior: np.ndarray, timeline: Timeline, form: str) -> np.ndarray:
         """Return the (trials, outcomes) posterior, with context in the rows of ``timeline``."""
         result = posterior.astype(float)
@@ -64,8 +68,8 @@ class Context:
 class Past:
     """The form ``past`` for one window at a time, in a fixed memory."""
 
-    def __init__(self, context: Context) -> None:
-        self._stacker, self._step = context.stackers["past"], context.step
+    def __init__(self, stacker: Linear, step: float) -> None:
+        self._stacker, self._step = stacker, step
         self._sums, self._time = np.zeros(()), -math.inf
 
     def __call__(self, posterior: np.ndarray, time: float) -> np.ndarray:

@@ -5,7 +5,7 @@ from autobayes.workflow.context import Job
 from autobayes.workflow.layout import DATASET, FINAL_PROTOCOL
 from autobayes.workflow.stage import Given, stage
 from autobayes.workflow.stages.data import merge
-from autobayes.workflow.stages.evaluation import verdict
+from autobayes.workflow.stages.evaluation import contexts, verdict
 from autobayes.workflow.stages.fitting import on_fold
 
 
@@ -18,4 +18,5 @@ def final_model(job: Job) -> Given:
         gap=job.study.split.gap,
         seed=job.seed("final"),
         measured=[verdict(each) for each in job.protocols() if each.adapts()],
+        contexts=[call for each in job.protocols()[-1:] for call in contexts(each)],
     )
