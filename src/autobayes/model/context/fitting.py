@@ -20,19 +20,21 @@ from autobayes.data.splits import Split
 from autobayes.data.target import Measurement, Target
 from autobayes.data.timeline import Timeline
 from autobayes.data.trials import Trials
-from autobayes.learners.linear.lda import Linear
+from autobayes.learners.linear.lda import Linear, fit_lda
 from autobayes.learners.linear.logistic import fit_logistic
 from autobayes.model.context.stacker import SPANS, Context, features
 
 _FOLDS, _STRETCHES = 3, 9
 # Neighbouring trials say much the same, so a sample of this many serves.
-_MOST_ROWS, _MOST_PAIRS = 4500, 16_000
-_INVERSE_PENALTY = 0.05
+_MOST_ROWS, _MOST_PAIRED = 4500, 1000
+_INVERSE_PENALTY, _SHRINKAGE = 0.02, 0.02
+# A discriminant's logits are overconfident, so they count for less than a logistic regression's.
+_MIXING = 0.4
 # One trial in this many is also shown as if its person had held one label throughout. Otherwise
 # the stacker would count on every recording to hold all labels, and erase one that does not.
 _HELD = 4
 # A measurement's scores are read as this many cosines over its bins, or blurred by this many bins.
-_COSINES, _BLUR = 6, 1.5
+_COSINES, _BLUR = 6, 2.5
 
 
 def fit_context(trials: Trials, split: Split, ensemble: Posteriors, seed: int) -> Context | None:
@@ -95,15 +97,18 @@ def _features(posterior: np.ndarray, timeline: Timeline, n_trials: int) -> np.nd
 
 
 def _each_from_all(x: np.ndarray, soft: np.ndarray, weights: np.ndarray, target: Target) -> Linear:
-    """Fit a multinomial logistic regression on all features."""
+    """Mix a discriminant on all features into ``_each_from_itself``, which steadies it."""
     n_outcomes = soft.shape[1]
     basis = np.eye(n_outcomes, dtype=np.float32)
     if isinstance(target, Measurement):
         places = np.pi * (np.arange(n_outcomes) + 0.5) / n_outcomes
         basis = np.cos(np.outer(places, 1 + np.arange(min(_COSINES, n_outcomes - 1))), dtype="f4")
-    fit = _standardised((x.reshape(-1, n_outcomes) @ basis).reshape(len(x), -1), soft, weights)
-    coef = basis @ fit.coef.reshape(-1, basis.shape[1], n_outcomes)
-    return replace(fit, coef=coef.reshape(-1, n_outcomes))
+    fit = fit_lda(
+        (x.reshape(-1, n_outcomes) @ basis).reshape(len(x), -1), soft, weights, _SHRINKAGE
+    )
+    coef = (basis @ fit.coef.reshape(-1, basis.shape[1], n_outcomes)).reshape(-1, n_outcomes)
+    own = _each_from_itself(x, soft, weights, target)
+    return Linear(own.coef + _MIXING * coef, _MIXING * fit.intercept)
 
 
 def _each_from_itself(
@@ -116,23 +121,18 @@ def _each_from_itself(
         blur = np.exp(-np.square(np.subtract(*np.indices(kernels.shape[1:])) / _BLUR) / 2)
         kernels = np.concatenate([kernels, [blur / blur.sum(axis=0)]], dtype=np.float32)
     # Each trial gives a pair for every outcome.
-    kept = sample_rows(np.arange(len(x)), _MOST_PAIRS // n_outcomes)
+    kept = sample_rows(np.arange(len(x)), _MOST_PAIRED)
     soft, weights = np.float32(soft[kept]), weights[kept]
     own = np.hstack([x[kept].reshape(len(kept), -1, n_outcomes) @ kernel for kernel in kernels]).mT
     leads = (soft[:, None] @ own - own).reshape(soft.size, -1)
     # Half of the pairs are turned round, which makes two classes of them.
     turned = np.random.default_rng(0).integers(2, size=soft.size)
     leads[turned == 0] *= -1
-    fit = _standardised(leads, np.eye(2)[turned], (weights[:, None] * (1 - soft)).ravel())
-    factors = np.diff(fit.coef).reshape(len(kernels), -1)
+    scales, weights = leads.std(axis=0) + np.finfo(x.dtype).eps, weights[:, None] * (1 - soft)
+    fit = fit_logistic(leads / scales, np.eye(2)[turned], weights.ravel(), _INVERSE_PENALTY)
+    factors = (np.diff(fit.coef).ravel() / scales).reshape(len(kernels), -1)
     coef = np.einsum("kf,kio->fio", factors, kernels).reshape(-1, n_outcomes)
     return Linear(coef, np.zeros(n_outcomes, coef.dtype))
-
-
-def _standardised(x: np.ndarray, soft: np.ndarray, weights: np.ndarray) -> Linear:
-    scales = x.std(axis=0) + np.finfo(x.dtype).eps
-    fit = fit_logistic(x / scales, soft, weights, _INVERSE_PENALTY)
-    return replace(fit, coef=fit.coef / scales[:, None])
 
 
 def _gains(
