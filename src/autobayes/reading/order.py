@@ -11,6 +11,7 @@ from autobayes.reading.columns import column_named
 from autobayes.reading.recording import Events, Recording
 from autobayes.reading.text import as_names
 
+_DAY = 24 * 60 * 60
 PLACED = "Trials were placed in time by"
 
 
@@ -45,6 +46,12 @@ def recording_names(events: Events, name: str) -> np.ndarray:
 def onsets_of(events: Events) -> np.ndarray:
     """Return each trial's real time in its recording, or NaN. The order of rows is no time."""
     return events.order.get("onset", events.onset)
+
+
+def apart_at_breaks(recording: Recording) -> np.ndarray:
+    """Return those times with a day added at each break, where any time may have passed."""
+    onset = onsets_of(recording.events)
+    return onset + _DAY * np.sort(recording.breaks).searchsorted(onset + recording.slack)
 
 
 def places_of(events: Events, name: str) -> dict[str, np.ndarray]:

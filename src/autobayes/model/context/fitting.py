@@ -20,16 +20,17 @@ from autobayes.data.splits import Split
 from autobayes.data.target import Measurement, Target
 from autobayes.data.timeline import Timeline
 from autobayes.data.trials import Trials
-from autobayes.learners.linear.lda import Linear, fit_lda
+from autobayes.learners.linear.lda import Linear
 from autobayes.learners.linear.logistic import fit_logistic
 from autobayes.model.context.stacker import SPANS, Context, features
 
 _FOLDS, _STRETCHES = 3, 9
 # Neighbouring trials say much the same, so a sample of this many serves.
 _MOST_ROWS, _MOST_PAIRED = 4500, 1000
-_INVERSE_PENALTY, _SHRINKAGE = 0.02, 0.02
-# A discriminant's logits are overconfident, so they count for less than a logistic regression's.
-_MIXING = 0.4
+# How many independent examples a sample counts for against the ridge penalty.
+_EVIDENCE_FOR_ALL, _EVIDENCE_FOR_ITSELF = 150, 800
+# A form that removes less of the errors than this is not worth its delay.
+_LEAST_GAIN = 0.02
 # One trial in this many is also shown as if its person had held one label throughout. Otherwise
 # the stacker would count on every recording to hold all labels, and erase one that does not.
 _HELD = 4
@@ -97,18 +98,16 @@ def _features(posterior: np.ndarray, timeline: Timeline, n_trials: int) -> np.nd
 
 
 def _each_from_all(x: np.ndarray, soft: np.ndarray, weights: np.ndarray, target: Target) -> Linear:
-    """Mix a discriminant on all features into ``_each_from_itself``, which steadies it."""
+    """Fit a logistic regression on all features, and add ``_each_from_itself`` to steady it."""
     n_outcomes = soft.shape[1]
     basis = np.eye(n_outcomes, dtype=np.float32)
     if isinstance(target, Measurement):
         places = np.pi * (np.arange(n_outcomes) + 0.5) / n_outcomes
         basis = np.cos(np.outer(places, 1 + np.arange(min(_COSINES, n_outcomes - 1))), dtype="f4")
-    fit = fit_lda(
-        (x.reshape(-1, n_outcomes) @ basis).reshape(len(x), -1), soft, weights, _SHRINKAGE
-    )
+    projected = (x.reshape(-1, n_outcomes) @ basis).reshape(len(x), -1)
+    fit = _standardised(projected, soft, weights, _EVIDENCE_FOR_ALL)
     coef = (basis @ fit.coef.reshape(-1, basis.shape[1], n_outcomes)).reshape(-1, n_outcomes)
-    own = _each_from_itself(x, soft, weights, target)
-    return Linear(own.coef + _MIXING * coef, _MIXING * fit.intercept)
+    return replace(fit, coef=coef + _each_from_itself(x, soft, weights, target).coef)
 
 
 def _each_from_itself(
@@ -128,11 +127,17 @@ def _each_from_itself(
     # Half of the pairs are turned round, which makes two classes of them.
     turned = np.random.default_rng(0).integers(2, size=soft.size)
     leads[turned == 0] *= -1
-    scales, weights = leads.std(axis=0) + np.finfo(x.dtype).eps, weights[:, None] * (1 - soft)
-    fit = fit_logistic(leads / scales, np.eye(2)[turned], weights.ravel(), _INVERSE_PENALTY)
-    factors = (np.diff(fit.coef).ravel() / scales).reshape(len(kernels), -1)
+    pairs = (weights[:, None] * (1 - soft)).ravel()
+    fit = _standardised(leads, np.eye(2)[turned], pairs, _EVIDENCE_FOR_ITSELF)
+    factors = np.diff(fit.coef).reshape(len(kernels), -1)
     coef = np.einsum("kf,kio->fio", factors, kernels).reshape(-1, n_outcomes)
     return Linear(coef, np.zeros(n_outcomes, coef.dtype))
+
+
+def _standardised(x: np.ndarray, soft: np.ndarray, weights: np.ndarray, evidence: float) -> Linear:
+    scales = x.std(axis=0) + np.finfo(x.dtype).eps
+    fit = fit_logistic(x / scales, soft, weights, evidence / len(x))
+    return replace(fit, coef=fit.coef / scales[:, None])
 
 
 def _gains(
@@ -147,4 +152,5 @@ def _gains(
     weights, usual = class_balance(groups), group_means(gains[:, None], groups)[groups, 0]
     # The cluster-robust variance: a person's mix of classes adds nothing to it.
     parts = np.bincount(units, weights * (gains - usual))
-    return bool(weights @ gains > np.sqrt(len(parts) * parts.var(ddof=1)))
+    error = np.sqrt(len(parts) * parts.var(ddof=1))
+    return bool(weights @ gains > max(error, _LEAST_GAIN * weights @ before))
