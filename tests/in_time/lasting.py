@@ -48,14 +48,21 @@ def posterior_of(trials, signal=1.3, offsets=0.0, seed=0):
     return softmax(logits + offsets * rng.normal(size=shape)[person], axis=1)
 
 
-def fitted(trials, posterior):
-    """Return the cases of three folds of people, and each fold's context."""
+def cases_of(trials):
+    """Return the cases of three folds of people."""
     fold = np.unique(trials.subject, return_inverse=True)[1] % 3
     turns = [(fold - n) % 3 for n in range(3)]
     splits = [Split(*(np.flatnonzero(turn == side) for side in (2, 1, 0))) for turn in turns]
-    ensembles = [Posteriors(posterior, cross_fitted=split.train) for split in splits]
-    contexts = [fit_context(trials, *each, 0) for each in zip(splits, ensembles, strict=True)]
-    return Cases.of(trials, splits), contexts
+    return Cases.of(trials, splits)
+
+
+def fitted(trials, posterior):
+    """Return the cases, and each fold's context."""
+    cases = cases_of(trials)
+    return cases, [
+        fit_context(trials, split, Posteriors(posterior, cross_fitted=split.train), 0)
+        for split in cases.splits
+    ]
 
 
 def verdict_of(trials, posterior):

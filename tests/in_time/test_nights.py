@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from docs.test_commands import follow
 from in_time.lasting import natural
+from sklearn.metrics import balanced_accuracy_score
 from sources.publishers import write_edf
 
 import autobayes
@@ -192,3 +193,23 @@ def test_context_does_not_reach_over_a_join_in_a_recording(predict, signal):
     mne.concatenate_raws([raw.copy(), raw.copy()]).save("two_raw.fif")
     one, two = (probabilities(predict(f"{name}_raw.fif")) for name in ("one", "two"))
     np.testing.assert_allclose(two, np.r_[one, one], atol=1e-4)
+
+
+def test_evaluate_scores_context_as_predict_uses_it(folder, predict):
+    write_csv(
+        Path("samples.csv"),
+        [
+            {
+                "file": str(folder / "tonight.edf"),
+                "events": str(folder / "tonight.txt"),
+                "subject": "new",
+            }
+        ],
+    )
+    rows = predict("samples.csv")
+    delivered = balanced_accuracy_score(
+        *([row[key] for row in rows] for key in ("label", "prediction"))
+    )
+    assert main(["evaluate", str(folder / "sleep"), "samples.csv", "--out", "elsewhere"]) == 0
+    context = json.loads(Path("elsewhere/verdict.json").read_text())["context"]
+    assert context["both"]["balanced_accuracy"] == pytest.approx(delivered)

@@ -5,7 +5,16 @@ from functools import partial
 
 import numpy as np
 import pytest
-from in_time.lasting import STEP, fitted, natural, posterior_of, rounds, trials_of, verdict_of
+from in_time.lasting import (
+    STEP,
+    cases_of,
+    fitted,
+    natural,
+    posterior_of,
+    rounds,
+    trials_of,
+    verdict_of,
+)
 from scipy.signal import lfilter
 from sklearn.metrics import balanced_accuracy_score, cohen_kappa_score
 
@@ -198,7 +207,7 @@ def test_a_measurement_gains_and_its_intervals_hold(protocol):
     values = lfilter([0.3], [1, -0.97], rng.normal(size=len(trials)))
     values += protocol * np.sin(trials.onset / 100)
     trials = replace(trials, y=1 * (values > 0), classes=("low", "high"), values=values)
-    cases, _ = fitted(replace(trials, onset=None), np.zeros(0))
+    cases = cases_of(trials)
     seen, posteriors, contexts = values + rng.normal(size=len(values)), [], []
     for split in cases.splits:
         middles = Target.of(trials, split.known).spans.mean(axis=1)

@@ -16,7 +16,7 @@ from autobayes.data.scaling import groups_of
 from autobayes.data.trials import MISSING, WARNING, Trials, encode, levels_of
 from autobayes.errors import UserError, naming, some
 from autobayes.evaluation import predictions as held
-from autobayes.evaluation.external import controls_on, counting_every_trial
+from autobayes.evaluation.external import context_on, controls_on, counting_every_trial
 from autobayes.evaluation.scores import ENSEMBLE, Scores
 from autobayes.evaluation.verdict import VERDICT_FILE, Verdict
 from autobayes.features.measurement import as_measurement, numbers_of
@@ -58,6 +58,7 @@ def evaluate(
     posterior, places = applied.posterior[rows], held.taken(recorded.places, rows)
     columns = held.taken(recorded.columns, rows)
     checks = controls_on(trials, posterior, replace(recorded, columns=columns), model.ensemble)
+    context = context_on(held.without_signals(trials), posterior, model.context)
     cases, posterior = counting_every_trial(held.without_signals(trials), posterior)
     folds = [Posteriors(posterior)] * len(cases.splits)
     scores = Scores.of(cases, [(ENSEMBLE, "combination", folds)])
@@ -67,6 +68,7 @@ def evaluate(
     notes = (*(note for note in said if not note.startswith(WARNING)), *checks.notes)
     verdict = Verdict.of(trials, scores, replace(checks, notes=notes), PROTOCOL)
     verdict = replace(verdict, promised=scores.kind(*model.promised) if model.promised else None)
+    verdict = replace(verdict, context=None if verdict.status == "chance" else context)
     summary = summarise_external(verdict, scores, trials, model.classes_)
 
     posteriors, shares = [posterior[own] for own in cases.rows], model.shares

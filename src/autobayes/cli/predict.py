@@ -67,13 +67,13 @@ def predict(
     if model.calibration or model.reference:
         check_one_person(new, source)
     _warn(model, new, answers)
-    timeline, onset = timeline_of(new, answers.decided)
+    timeline = timeline_of(new, answers.decided)
     # A person's one answer pools single windows, as the verdict's does.
     form = form_to_use(model, timeline, context or ("none" if by == "subject" else None))
     if model.context:
         answers = replace(answers, posterior=model.context(answers.posterior, timeline, form))
     if timeline_file:
-        write_csv(timeline_file, bouts(model, new, timeline, onset, answers.posterior), True)
+        write_csv(timeline_file, bouts(model, new, timeline, answers.posterior), True)
         print(f"Wrote the timeline to {timeline_file}")
     if by == "subject":
         answers = _by_subject(new, answers)

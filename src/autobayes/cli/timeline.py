@@ -10,7 +10,7 @@ from autobayes.data.timeline import Timeline, changes
 from autobayes.errors import UserError
 from autobayes.model.core import Model
 from autobayes.reading.new import NewInput
-from autobayes.reading.order import onsets_of, recording_names
+from autobayes.reading.order import apart_at_breaks, onsets_of, recording_names
 
 _NO_TIMES = (
     "the trials have no times. Give a continuous recording, or a column `onset` in seconds, with "
@@ -24,11 +24,11 @@ _USED = {
 _SLACK = 1.01
 
 
-def timeline_of(new: NewInput, decided: np.ndarray) -> tuple[Timeline, np.ndarray]:
-    """Return the timeline of the trials that have a prediction and a time, and all the onsets."""
-    onset = np.concatenate([onsets_of(piece.events) for _, piece in new.pieces])
+def timeline_of(new: NewInput, decided: np.ndarray) -> Timeline:
+    """Return the timeline of the trials that have a prediction and a time."""
+    onset = np.concatenate([apart_at_breaks(piece.events) for _, piece in new.pieces])
     recording = np.concatenate([recording_names(piece.events, name) for name, piece in new.pieces])
-    return Timeline.of(np.flatnonzero(decided & np.isfinite(onset)), recording, onset), onset
+    return Timeline.of(np.flatnonzero(decided & np.isfinite(onset)), recording, onset)
 
 
 def form_to_use(model: Model, timeline: Timeline, asked: str | None) -> str:
@@ -47,7 +47,7 @@ def form_to_use(model: Model, timeline: Timeline, asked: str | None) -> str:
 
 
 def bouts(
-    model: Model, new: NewInput, timeline: Timeline, onset: np.ndarray, posterior: np.ndarray
+    model: Model, new: NewInput, timeline: Timeline, posterior: np.ndarray
 ) -> Iterator[dict[str, Any]]:
     """Return a row for each run of windows that touch, and have one predicted class.
 
@@ -55,6 +55,7 @@ def bouts(
     """
     if not len(rows := timeline.rows):
         raise UserError(f"--timeline cannot be written, since {_NO_TIMES}")
+    onset = np.concatenate([onsets_of(piece.events) for _, piece in new.pieces])
     spec, start, said = model.spec, onset[rows], posterior[rows].argmax(axis=1)
     length = spec.shape[1] / (spec.sfreq or 1) if spec.kind == "signal" else timeline.step
     touches = timeline.gaps <= _SLACK * length

@@ -57,7 +57,7 @@ class Trials:
     and ``replace`` forgets them.
 
     Where files tell no times, ``start`` just counts the rows. So ``onset`` has each trial's real
-    time in its recording, and is None or NaN where that is not known.
+    time in its recording, and is None or NaN where that is not known. A break counts as a day.
 
     If the label is a measurement, ``values`` holds it. The classes are then its low, middle and
     high range or, as learners get them, the bins of the target that they were ``binned_by``.

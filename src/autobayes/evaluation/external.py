@@ -13,10 +13,13 @@ from autobayes.data.recorded import Recorded
 from autobayes.data.splits import Split
 from autobayes.data.trials import Trials
 from autobayes.evaluation.cases import Cases
+from autobayes.evaluation.context import ContextScores
 from autobayes.evaluation.controls.stage import run_controls
 from autobayes.evaluation.ranges import in_ranges
+from autobayes.evaluation.records import Record
 from autobayes.evaluation.scores import ENSEMBLE
 from autobayes.evaluation.verdict import Checks
+from autobayes.model.context.stacker import Context
 from autobayes.model.ensemble import Ensemble
 from autobayes.model.fold import Fold
 
@@ -52,6 +55,15 @@ def controls_on(
     answers = cases.pick(fold.posteriors(ENSEMBLE).task for fold in folds)
     columns = {name: values[kept] for name, values in recorded.columns.items()}
     return run_controls(cases, answers, Recorded(None, columns))
+
+
+def context_on(trials: Trials, posterior: np.ndarray, context: Context | None) -> Record | None:
+    """Return the verdict's ``context``, on the trials that have a prediction."""
+    if not (context and (kept := ~np.isnan(posterior[:, 0])).any()):
+        return None
+    cases = _cases(trials.take(kept))
+    n_folds = len(cases.splits)
+    return ContextScores.of(cases, [posterior[kept]] * n_folds, [context] * n_folds).verdict
 
 
 def _cases(trials: Trials) -> Cases:

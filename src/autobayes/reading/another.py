@@ -9,7 +9,7 @@ from autobayes.reading.columns import column_named
 from autobayes.reading.joining import stacked
 from autobayes.reading.new import NewInput
 from autobayes.reading.options import InputSpec
-from autobayes.reading.order import places_of, recording_names, times_of
+from autobayes.reading.order import apart_at_breaks, places_of, recording_names, times_of
 from autobayes.reading.text import as_names
 
 
@@ -42,6 +42,6 @@ def as_study(new: NewInput, spec: InputSpec) -> tuple[Trials, Recorded]:
         sfreq=spec.sfreq,
         provenance=Provenance(notes=tuple(new.summary)),
         sensors=pieces[0].sensors,
-        onset=places["onset"],
+        onset=np.concatenate([apart_at_breaks(piece.events) for piece in pieces]),
     )
     return trials, Recorded(None, columns, places)

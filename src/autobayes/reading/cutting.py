@@ -20,7 +20,7 @@ from autobayes.reading.filtering import (
     missing_note,
     notch_frequencies,
 )
-from autobayes.reading.order import onsets_of, times_of
+from autobayes.reading.order import apart_at_breaks, times_of
 from autobayes.reading.preparation import (
     REJECTED,
     TOO_LARGE,
@@ -135,7 +135,7 @@ def as_trials(recording: Recording, name: str, classes: Sequence[str] = ()) -> T
             rejected=dict(Counter(events.name[events.flaw == REJECTED].tolist())),
         ),
         sensors=recording.sensors,
-        onset=onsets_of(kept),
+        onset=apart_at_breaks(kept),
     )
 
 
@@ -188,7 +188,8 @@ def _cut_at_events(recording: Recording, window: _Window, settings: SignalSettin
     signal = filter_stretches(signal, borders, recording, settings)
     firsts, n_times = np.rint(onsets * rate).astype(int) - lead, lead + n_times
     outside = (firsts < 0) | (firsts + n_times > signal.shape[1])
-    events = replace(events, onset=onsets).flagged(
+    order = {"breaks_before": np.sort(recording.breaks).searchsorted(start * recording.rate)}
+    events = replace(events, onset=onsets, order=order).flagged(
         outside, "trials that reach past their recording"
     )
     rows = np.flatnonzero(events.usable)

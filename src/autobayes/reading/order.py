@@ -48,10 +48,9 @@ def onsets_of(events: Events) -> np.ndarray:
     return events.order.get("onset", events.onset)
 
 
-def apart_at_breaks(recording: Recording) -> np.ndarray:
+def apart_at_breaks(events: Events) -> np.ndarray:
     """Return those times with a day added at each break, where any time may have passed."""
-    onset = onsets_of(recording.events)
-    return onset + _DAY * np.sort(recording.breaks).searchsorted(onset + recording.slack)
+    return onsets_of(events) + _DAY * events.order.get("breaks_before", 0)
 
 
 def places_of(events: Events, name: str) -> dict[str, np.ndarray]:
