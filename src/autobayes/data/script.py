@@ -15,8 +15,6 @@ _SHARED = 0.5
 _PLACES = 200
 # The spread of a label's bouts over their mean length is 1 where a bout may end at any moment.
 _IRREGULAR = 0.75
-# In trials. Shorter bouts are those of cues.
-_LASTING = 3
 FEWEST_PEOPLE = 3
 
 
@@ -41,7 +39,7 @@ class Script:
         first, lengths = changes(bouts), np.bincount(bouts)
         label, owner = y[first], person[first]
         ratios = lengths / group_means(lengths[:, None], label)[label, 0]
-        lasting, irregular = lengths.mean() >= _LASTING, ratios.std() > _IRREGULAR
+        lasting, irregular = timeline.lasting(labels), ratios.std() > _IRREGULAR
         # What may give a label away: the time, the number of its bout, and the bout before.
         hints = [(_PLACES * _counted(person) // np.bincount(person)[person], y, person)]
         # The bouts of two labels can only alternate, so there it takes their lengths as well.

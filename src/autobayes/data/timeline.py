@@ -62,9 +62,17 @@ class Timeline:
         """Number each row's bout from 0. Another label or a break starts one."""
         return np.cumsum(self.breaks | changes(labels[self.rows])) - 1
 
+    def lasting(self, labels: np.ndarray) -> bool:
+        """Tell whether the label changes less than half as often as in a random order."""
+        own = codes_of(labels[self.rows])
+        return bool(2 * changes(own).mean() < 1 - np.square(np.bincount(own) / len(own)).sum())
+
     def shuffled(self, labels: np.ndarray, groups: np.ndarray, seed: int) -> "Timeline":
-        """Return each group's bouts in a random order, end to end. Within a bout, time runs on."""
-        bouts = self.bouts(labels)
+        """Return each group's bouts in a random order, end to end. Within a bout, time runs on.
+
+        Labels that do not last are shuffled one by one. Their chance runs would join into bouts.
+        """
+        bouts = self.bouts(labels) if self.lasting(labels) else np.arange(len(self.rows))
         places = np.random.default_rng(seed).permutation(bouts[-1] + 1)[bouts]
         rows = self.rows[np.lexsort((places, groups[self.rows]))]
         return self.end_to_end(rows, groups, self.step)
