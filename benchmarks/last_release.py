@@ -1,15 +1,17 @@
-"""Time the default ``fit`` on motor imagery beside the last release, from this clone's history."""
+"""Time the default ``fit`` on four data sets beside the last release, from this clone's history."""
 
 import subprocess
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from harness.data import as_npz, load
 from harness.eeg_sets import write_arrays
 from harness.tables import ROOT, against, report
 from harness.timing import command_line, in_turn, run_autobayes
 
-RELEASE = "9674fa7"
+RELEASE = "6ffd1f5"
+DATASETS = ("myo", "hapt", "ssvep_exo")
 
 
 def main() -> None:
@@ -21,17 +23,22 @@ def main() -> None:
             ["git", "clone", "--quiet", "--no-checkout", ROOT, folder / "old"], check=True
         )
         subprocess.run(["git", "-C", folder / "old", "checkout", "--quiet", RELEASE], check=True)
-        source = write_arrays("mi_motor", folder / "mi_motor.npz")
+        sources = [as_npz(load(name)[0], folder / f"{name}.npz") for name in DATASETS]
+        sources.append(write_arrays("mi_motor", folder / "mi_motor.npz"))
 
         def fit(code: Path) -> float:
-            with TemporaryDirectory() as out:
-                command = ["fit", source, "--cores", 1, "--out", Path(out) / "study"]
-                return run_autobayes(command, folder, PYTHONPATH=str(code / "src"))
+            seconds = {}
+            for source in sources:
+                with TemporaryDirectory() as out:
+                    command = ["fit", source, "--cores", 1, "--out", Path(out) / "study"]
+                    seconds[source.stem] = run_autobayes(command, folder, PYTHONPATH=f"{code}/src")
+            print(code.name, seconds, flush=True)
+            return sum(seconds.values())
 
         sides = {"fit_now": partial(fit, ROOT), "fit_release": partial(fit, folder / "old")}
         seconds = in_turn(sides, rounds)
     rows = [against(seconds, side, "fit_now") for side in seconds]
-    report("last_release", rows, "mi_motor, the motor channels of 16 of MI's 106 subjects")
+    report("last_release", rows, "Myo, HAPT, SSVEP exoskeleton and mi_motor, summed")
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ graphs:
   B_off: {edges: Y->Z->X, order: Z S Y}
   B_strong: {edges: Y->Z->X, order: Z S Y}
 models: [B_off, B, B_strong]
-training: {inputs: [stats, waves, spectrum, covariance, kernels, peaks]}
+training: {inputs: views}
 per_model:
   B_off: {lambda_a: 0}
   B_strong: {lambda_a: 1}

@@ -12,7 +12,7 @@ from autobayes.data.posteriors import NuisancePosterior, Posteriors
 from autobayes.data.splits import make_splits
 from autobayes.data.trials import encode, levels_of
 from autobayes.model.blend import fit_blend
-from autobayes.model.stacking import fit_meta_learner, stack
+from autobayes.model.stacking import stack
 
 HELD_OUT = StackingSettings(fit_on="validation", use_subjects=False)
 
@@ -27,16 +27,14 @@ def accuracy(posteriors, trials, rows):
 
 
 @pytest.mark.parametrize("learner", ["meta_lr", "meta_mlp"])
-@pytest.mark.parametrize("settings", [StackingSettings(), HELD_OUT], ids=["A.5", "held out"])
-def test_a_stacker_corrects_a_member_that_is_always_one_class_off(learner, settings):
+def test_a_stacker_corrects_a_member_that_is_always_one_class_off(learner):
     trials = make_trials(per_class=40)
     split, levels = random_split(trials), levels_of(trials.subject)
     subject = NuisancePosterior.compress(levels, np.eye(4)[encode(trials.subject, levels)])
     members = [Posteriors(np.eye(3)[(trials.y + 1) % 3], {"subject": subject})]
-    stacked = stack(learner, members, trials, split, settings, seed=0)
+    stacked = stack(learner, members, trials, split, StackingSettings(), seed=0)
     assert accuracy(stacked, trials, split.test) == 1
-    if settings.use_subjects:
-        np.testing.assert_array_equal(stacked.nuisances["subject"].index[:, 0], subject.index[:, 0])
+    np.testing.assert_array_equal(stacked.nuisances["subject"].index[:, 0], subject.index[:, 0])
 
 
 @pytest.mark.parametrize("learner", ["meta_lr", "meta_mlp"])
@@ -147,13 +145,26 @@ def test_one_validation_subject_moves_the_blend_less_than_as_many_trials_of_know
     assert 0.25 < cautious < bold - 0.05
 
 
-def test_the_papers_mlp_predicts_two_categorical_labels():
-    trials = make_trials()
-    s = encode(trials.subject, levels_of(trials.subject))
-    features = np.hstack([np.eye(3)[trials.y], np.eye(4)[s]])
-    meta = fit_meta_learner("meta_mlp", features, trials.y, s, 1, 3, StackingSettings(), seed=0)
-    for network in meta.estimators:
-        np.testing.assert_allclose(network.predict_proba(features / 2).sum(axis=1), 1)
+@pytest.mark.parametrize("learner", ["meta_lr", "meta_mlp"])
+def test_a_stacker_learns_from_every_prediction_that_is_out_of_fold(learner):
+    """Validation has no trial of class 2, on which the one member is always wrong."""
+    trials = make_trials(per_class=200)
+    split = random_split(trials)
+    split = replace(split, validation=split.validation[trials.y[split.validation] != 2])
+    task = np.array([[0.8, 0.1, 0.1], [0.1, 0.8, 0.1], [0.4, 0.3, 0.3]])[trials.y]
+    alone, with_training = (
+        accuracy(stack(learner, [member], trials, split, HELD_OUT, 0), trials, split.test)
+        for member in (Posteriors(task), Posteriors(task, cross_fitted=split.train))
+    )
+    assert alone < 0.7 < with_training == 1
+
+
+@pytest.mark.parametrize("learner", ["meta_lr", "meta_mlp"])
+def test_the_quirks_of_a_few_people_do_not_move_a_stacker_from_the_blend(learner):
+    trials, split = new_people(8, folds=2)
+    told = np.where(np.isin(np.arange(len(trials)), split.test), trials.y, (trials.y + 1) % 3)
+    members = [Posteriors(0.1 + 0.7 * np.eye(3)[told], cross_fitted=split.train)] * 2
+    assert accuracy(stack(learner, members, trials, split, HELD_OUT, 0), trials, split.test) == 1
 
 
 def test_many_weak_members_that_err_alike_do_not_dilute_a_strong_one():

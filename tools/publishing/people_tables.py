@@ -6,6 +6,7 @@ from statistics import fmean
 
 from autobayes.config.schema import NEW_PEOPLE
 from autobayes.features.views.catalogue import HEAD_VIEWS
+from autobayes.graphs.catalogue import MODEL_SETS
 from autobayes.learners.catalogue import head_names
 from autobayes.reporting.results import Row, number
 from publishing.committed import Committed, Result
@@ -27,6 +28,7 @@ from publishing.score_tables import AGAINST_BASELINE, CORNER, ENSEMBLE
 
 RESULTS = [f"{dataset}/cross_subject" for dataset in NEW_PEOPLE]
 QUICK = [f"quick/{name}" for name in RESULTS]
+_OTHER_GRAPHS = MODEL_SETS["core"][1:]
 _SEEDS = ("quick/", "quick_seed1/", "quick_seed2/")
 _CAVEATS = {"one_bout": "one bout per class", "fixed_order": "one order"}
 _WITH_SESSIONS = ("myo", "emg_gestures", "ssvep_exo")
@@ -141,6 +143,29 @@ def _members(results: Committed) -> str:
     return table([CORNER, *(result.label() for result in shown)], rows, made_by(shown))
 
 
+def _against_a(results: Committed) -> str:
+    shown = [results[name] for name in RESULTS]
+    rows, differing = [], []
+    for result in shown:
+        # A graph that reads another input would show the input's worth, and not its own.
+        inputs = result.scores.get("A", {}).get("inputs")
+        alike = [row["model"] for row in result.graphs() if row.get("inputs") == inputs]
+        gains = {name: result.lead([name], ["A"]) for name in alike if name != "A"}
+        cells = (interval(gains.get(name, {}), "gain", sign="+") for name in _OTHER_GRAPHS)
+        rows.append([result.label(), *cells])
+        differing += [
+            f"{name} on {result.title}"
+            for name, gain in gains.items()
+            if number(gain, "gain_low") > 0 or number(gain, "gain_high") < 0
+        ]
+    finding = (
+        f"The interval excludes zero for {', '.join(differing)}, before any correction."
+        if differing
+        else "No graph differs from A."
+    )
+    return table(["Points over A, paired", *_OTHER_GRAPHS], rows, finding, made_by(shown))
+
+
 def _what_it_reads(graph: Row) -> str:
     inputs = graph.get("inputs", "").split()
     return "a trunk" if inputs == ["trunk"] else "both" if "trunk" in inputs else "views"
@@ -226,6 +251,7 @@ BLOCKS: dict[str, Block] = {
     "with_graphs": grid(CORNER, RESULTS, ENSEMBLE | AGAINST_BASELINE),
     "seeds": _seeds,
     "members": _members,
+    "against_a": _against_a,
     "adaptation": grid(
         CORNER,
         [name for name in QUICK if "/stress/" not in name],

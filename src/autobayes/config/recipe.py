@@ -1,6 +1,6 @@
 """How one graph model is built and trained: the keys under ``training``."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     Field,
@@ -12,6 +12,8 @@ from pydantic import (
 
 from autobayes.config.base import Names, Probability, Settings, Share, Size
 from autobayes.config.profile import Profile
+
+_TRUNK_EPOCHS, _VIEW_EPOCHS = 20, 8
 
 
 class Recipe(Settings):
@@ -40,7 +42,7 @@ class Recipe(Settings):
     known_nuisances: Share = 1.0
     temperature: tuple[PositiveFloat, PositiveFloat] = (1.0, 0.1)
 
-    epochs: PositiveInt = 100
+    epochs: PositiveInt | None = 100
     batch_size: Annotated[int, Field(ge=2)] = 32
     min_batches: PositiveInt = 1
     epoch_trials: PositiveInt | None = None
@@ -54,8 +56,21 @@ class Recipe(Settings):
 
     marginal_samples: NonNegativeInt = 0
 
+    @property
+    def n_epochs(self) -> int:
+        """``epochs``, or else as many as the inputs need. The views are learned sooner."""
+        return self.epochs or (_TRUNK_EPOCHS if "trunk" in self.inputs else _VIEW_EPOCHS)
+
     def for_signal(self, profile: Profile) -> "Recipe":
-        """Replace ``auto`` by what suits a signal with this profile."""
+        """Replace ``auto`` by what suits a signal with this profile.
+
+        A trunk learns time-locked waves better than the views describe them. On other signals it
+        is far behind. Who chooses a kind of trunk means it to be used.
+        """
+        changes: dict[str, Any] = {}
+        if self.inputs == ("auto",):
+            is_chosen = (self.architecture, self.power_only) != ("compact", "auto")
+            changes["inputs"] = "trunk" if profile.time_locked or is_chosen else "views"
         if self.power_only == "auto":
-            return self.updated({"power_only": profile.slow_waves is False})
-        return self
+            changes["power_only"] = profile.slow_waves is False
+        return self.updated(changes)

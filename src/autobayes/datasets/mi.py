@@ -57,7 +57,7 @@ def download(folder: Path, settings: MiSettings) -> Download:
     present, parts = find_files(folder, _FILES.pattern), _FILES.download(folder, settings).parts
     # MNE ships their checksums, which are read without the seconds that importing it takes.
     listed = distribution("mne").locate_file("mne/data/eegbci_checksums.txt")
-    checksums = dict(map(str.split, listed.read_text("utf-8").splitlines()))
+    checksums = dict(line.split() for line in listed.read_text().splitlines())
     names = (f"{part.name}/{part.name}R{run}.edf" for part in parts for run in RUNS)
     files = [
         RemoteFile(name, f"{_BUCKET}/{name}", checksums.get(name), (f"{_URL}/{name}",))

@@ -63,7 +63,7 @@ def read(part: Part, settings: MyoSettings) -> Trials:
     )
     n_absent = _HOLDS_PER_SESSION * len({hold[:2] for hold in holds}) - len(holds)
     trials = gathered([_read_hold(*hold, settings) for hold in holds], n_absent, "holds")
-    scopes = settings.later_sessions and "with the later sessions", trials.provenance.scope
+    scopes = "with the later sessions" * bool(settings.later_sessions), trials.provenance.scope
     return trials.with_provenance(scope="; ".join(filter(None, scopes)))
 
 

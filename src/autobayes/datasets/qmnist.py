@@ -54,7 +54,7 @@ def download(folder: Path, settings: DataSettings) -> Download:
 
 def read(part: Part, settings: DataSettings) -> Trials:
     """Read both sets, with pixels from 0 to 1."""
-    trials = concatenate([_read_set(*part.files[:2], "train"), _read_set(*part.files[2:], "test")])
+    trials = concatenate([_read_set("train", *part.files[:2]), _read_set("test", *part.files[2:])])
     if all(file.name.lower().startswith("qmnist") for file in part.files):
         return trials
     return trials.with_provenance(scope="MNIST's images", notes=(_NOTE,))
@@ -66,7 +66,7 @@ def _find(folder: Path) -> dict[str, Path | None]:
     return {name: present.get(name) or present.get(_STAND_INS.get(name, "")) for name in _MD5}
 
 
-def _read_set(image_file: Path, label_file: Path, name: str) -> Trials:
+def _read_set(name: str, image_file: Path, label_file: Path) -> Trials:
     rows = slice(_N_TEST if name == "test" else None)
     images, labels = _read_idx(image_file)[rows], _read_idx(label_file)[rows]
     y, writers, place = (

@@ -117,7 +117,7 @@ class Archive:
 
     def source(self, **fields: Any) -> Source:
         """Return the data set. Every other subject is for tuning, unless ``fields`` differ."""
-        usual = {"locate": self.locate, "download": self.download, "kind": "signal"}
+        usual: dict[str, Any] = {"locate": self.locate, "download": self.download, "kind": "signal"}
         usual |= {"n_subjects": len(self.subjects), "tuning_subjects": self.subjects[::2]}
         return Source(**usual | fields)
 

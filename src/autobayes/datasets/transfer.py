@@ -42,7 +42,7 @@ def transfer(
     there and wrong is started afresh, until the same one comes twice.
     """
     furthest = n_stalls = 0
-    wrong = set()
+    wrong: set[str] = set()
     while True:
         is_complete = False
         try:

@@ -1,39 +1,30 @@
 """Stacked generalisation with a logistic regression or a shallow MLP (appendix A.5)."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
 from typing import Any, Literal
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
 from autobayes.config.stacking import StackingSettings
+from autobayes.data.logits import centred_logs, log_softmax
 from autobayes.data.posteriors import NuisancePosterior, Posteriors
-from autobayes.data.scaling import chunks
+from autobayes.data.scaling import chunks, sample_rows
 from autobayes.data.selection import class_balance, held_out_units, out_of_fold
 from autobayes.data.splits import Split
 from autobayes.data.trials import Trials, encode
-from autobayes.learners.logistic import logistic, quietly
 
 Stacker = Literal["meta_lr", "meta_mlp"]
 
 _MOST_SUBJECT_FEATURES = 1024
-_MLP_STEPS = 1000
-_MLP_BATCH = 200
-
-
-@dataclass(frozen=True)
-class MetaLearner:
-    """Fitted scikit-learn models. The first predicts the class, and any second the subject."""
-
-    estimators: Sequence[Any]
-    n_classes: int
-
-    def predict(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the task posterior, and that over the subjects seen in fitting, if any."""
-        outputs = np.hstack([model.predict_proba(features) for model in self.estimators]) + 1e-12
-        task, subject = outputs[:, : self.n_classes], outputs[:, self.n_classes :]
-        return task / task.sum(1, keepdims=True), subject / subject.sum(1, keepdims=True)
+_MOST_ROWS = 4096
+_MLP_STEPS, _MLP_BATCH, _MLP_EPOCHS = 1000, 200, (20, 200)
+# The plain blend counts as much as a meta learner that has seen this many independent units.
+_PRIOR_UNITS = 200
 
 
 def stack(
@@ -44,84 +35,76 @@ def stack(
     settings: StackingSettings,
     seed: int,
 ) -> Posteriors:
-    """Fit a meta learner. Its predictions for validation trials never saw those trials' labels."""
+    """Fit a meta learner on the members' posteriors, and predict every trial.
+
+    On ``training`` data it is the paper's, and also predicts the subject. On ``validation`` data it
+    learns from every prediction that is out of fold, and its own for those trials are so too. A few
+    people's errors say little about the next person's, so its logits are then shrunk towards the
+    mean of the members', the more the fewer independent units, such as people, it has seen.
+    """
     subjects = [m.nuisances["subject"] for m in members if "subject" in m.nuisances]
-    subjects = subjects if settings.use_subjects else []
-    n_classes = len(trials.classes)
-    rows = split.train if settings.fit_on == "training" else split.validation
-    features, y = _features(members, subjects, rows), trials.y[rows]
-    levels = subjects[0].levels if subjects else ()
-    s = encode(trials.subject[rows], levels)
+    subjects, n_classes = subjects if settings.use_subjects else [], len(trials.classes)
 
-    def fit(kept: np.ndarray | slice) -> MetaLearner:
-        data = features[kept], y[kept], s[kept]
-        return fit_meta_learner(learner, *data, len(members), n_classes, settings, seed)
+    def features(rows: np.ndarray) -> np.ndarray:
+        dense: Iterable[np.ndarray] = (posterior.dense(rows) for posterior in subjects)
+        if sum(len(each.levels) for each in subjects) > _MOST_SUBJECT_FEATURES:
+            # 34 posteriors over 539 writers would take 4 GB, so they are averaged over the models.
+            dense = [reduce(np.add, dense) / len(subjects)]
+        return np.hstack([*(member.task[rows] for member in members), *dense], dtype=np.float32)
 
-    final = fit(slice(None))
-    seen = tuple(levels[code] for code in np.unique(s[s >= 0]))
-    tasks, pieces = [], []
-    for chunk in chunks(np.arange(len(trials)), features.shape[1]):
-        task, subject = final.predict(_features(members, subjects, chunk))
-        tasks.append(task)
-        if subject.size:
-            pieces.append(NuisancePosterior.compress(seen, subject))
-    task = np.concatenate(tasks)
-    if settings.fit_on == "validation":
-        task[rows] = out_of_fold(
-            lambda kept, held_out: fit(kept).predict(features[held_out])[0],
-            held_out_units(trials, split, rows, min_subjects=2),
-            settings.inner_folds,
-            seed,
+    def fit_task(rows: np.ndarray, balanced: bool) -> Callable[[np.ndarray], np.ndarray]:
+        # One made-up trial per class, on which all members agree, keeps a class that rows lack.
+        x, unanimous = features(rows), np.tile(np.eye(n_classes, dtype=np.float32), len(members))
+        x = np.r_[x, np.pad(unanimous, [(0, 0), (0, x.shape[1] - unanimous.shape[1])])]
+        y = np.r_[trials.y[rows], :n_classes]
+        model = _fit(learner, x, y, class_balance(y) * len(y) if balanced else None, settings, seed)
+        return lambda at: np.concatenate(
+            [model.predict_proba(features(chunk)) for chunk in chunks(at, x.shape[1])]
         )
-    in_sample = settings.fit_on == "validation" or not pieces
-    return Posteriors(task, {} if in_sample else {"subject": NuisancePosterior.join(pieces)})
+
+    every = np.arange(len(trials))
+    if settings.fit_on == "training":
+        task = fit_task(split.train, False)(every)
+        s = encode(trials.subject[split.train], subjects[0].levels if subjects else ())
+        if len(set(s) - {-1}) < 2:
+            return Posteriors(task)
+        model = _fit(learner, features(split.train[s >= 0]), s[s >= 0], None, settings, seed)
+        seen = tuple(subjects[0].levels[code] for code in model.classes_)
+        pieces = (model.predict_proba(features(at)) for at in chunks(every, model.n_features_in_))
+        subject = NuisancePosterior.join([NuisancePosterior.compress(seen, p) for p in pieces])
+        return Posteriors(task, {"subject": subject})
+
+    rows = reduce(np.intersect1d, (member.held_out(split) for member in members))
+    units = held_out_units(trials, split, rows, min_subjects=2)
+    plain = np.mean([centred_logs(member.task) for member in members], axis=0)
+
+    def shrunk(kept: np.ndarray | slice, at: np.ndarray) -> np.ndarray:
+        own = centred_logs(fit_task(sample_rows(rows[kept], _MOST_ROWS), True)(at))
+        share = 1 / (1 + _PRIOR_UNITS / len(set(units[kept])))
+        return np.exp(log_softmax(share * own + (1 - share) * plain[at]))
+
+    inner = out_of_fold(lambda kept, at: shrunk(kept, rows[at]), units, settings.inner_folds, seed)
+    return Posteriors(shrunk(slice(None), every)).with_task(rows, inner, split)
 
 
-def fit_meta_learner(
+def _fit(
     learner: Stacker,
-    features: np.ndarray,
+    x: np.ndarray,
     y: np.ndarray,
-    s: np.ndarray,
-    n_members: int,
-    n_classes: int,
+    weights: np.ndarray | None,
     settings: StackingSettings,
     seed: int,
-) -> MetaLearner:
-    """Fit on features that start with the members' task posteriors. ``s`` is -1 where unknown."""
-    # One made-up trial per class, on which all members agree, keeps a class that these rows lack.
-    unanimous = np.zeros((n_classes, features.shape[1]), dtype=features.dtype)
-    unanimous[:, : n_members * n_classes] = np.tile(np.eye(n_classes), n_members)
-    features = np.vstack([features, unanimous])
-    y, s = np.append(y, np.arange(n_classes)), np.append(s, np.full(n_classes, -1))
-    weights = class_balance(y) * len(y) if settings.fit_on == "validation" else None
-    targets = [(features, y, weights)]
-    if len(np.unique(s[s >= 0])) > 1:
-        targets.append((features[s >= 0], s[s >= 0], None))
-    with quietly():
-        models = [_classifier(learner, len(y), settings, seed).fit(*data) for data in targets]
-    return MetaLearner(models, n_classes)
-
-
-def _classifier(learner: Stacker, n_rows: int, settings: StackingSettings, seed: int) -> Any:
-    if learner == "meta_lr":
-        return logistic(1 / settings.penalty)
-    batch = min(_MLP_BATCH, n_rows)
-    return MLPClassifier(
-        (settings.hidden,),
-        alpha=settings.penalty * batch / n_rows,
-        batch_size=batch,
-        max_iter=min(200, max(20, _MLP_STEPS * batch // n_rows)),
-        random_state=seed,
-    )
-
-
-def _features(
-    members: Sequence[Posteriors], subjects: Sequence[NuisancePosterior], rows: np.ndarray
-) -> np.ndarray:
-    columns = [member.task[rows] for member in members]
-    if subjects and len(subjects) * len(subjects[0].levels) > _MOST_SUBJECT_FEATURES:
-        # 34 posteriors over 539 writers would take 4 GB, so many subjects are averaged over models.
-        columns.append(np.asarray(sum(p.dense(rows) for p in subjects)) / len(subjects))
-    else:
-        columns.extend(posterior.dense(rows) for posterior in subjects)
-    return np.hstack(columns, dtype=np.float32)
+) -> Any:
+    model = LogisticRegression(C=1 / settings.penalty)
+    if learner == "meta_mlp":
+        batch = min(_MLP_BATCH, len(y))
+        model = MLPClassifier(
+            (settings.hidden,),
+            alpha=settings.penalty * batch / len(y),
+            batch_size=batch,
+            max_iter=np.clip(_MLP_STEPS * batch // len(y), *_MLP_EPOCHS),
+            random_state=seed,
+        )
+    # Ending at the budget of steps only regularises it further.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return model.fit(x, y, weights)

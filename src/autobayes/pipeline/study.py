@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from importlib import import_module
 from itertools import product
 from typing import Any, TypeVar, get_args
@@ -44,7 +44,7 @@ class Study:
     """All that is run on one data set. ``source_name`` is the module that reads it.
 
     ``plans`` are the models asked for, and ``user_graphs`` names the user's. Recipes, ``refit`` and
-    ``rungs`` go by protocol. ``base_recipes`` are the preset's for the trunk, with ``training``.
+    ``rungs`` go by protocol. ``base_recipes`` are the preset's, with ``training``.
     """
 
     dataset: str
@@ -184,20 +184,13 @@ def _resolve(
     per_model = {find_plan(name, graphs).name: changes for name, changes in keys.per_model.items()}
     base, recipes = {}, {}
     for protocol in protocols:
-        preset = partial(
-            default_recipe,
-            config.preset,
-            source.kind,
-            protocol,
-            aligned=keys.alignment,
-            n_nuisances=len(nuisances),
+        preset = default_recipe(
+            config.preset, source.kind, protocol, keys.alignment, len(nuisances)
         )
-        base[protocol] = preset(overrides=keys.training).updated(keys.training, "training")
+        base[protocol] = shared_recipe = preset.updated(keys.training, "training")
         for name in {**plans, **per_model}:
             changes = per_model.get(name, {})
-            recipe = preset(name, overrides=keys.training | changes)
-            recipe = recipe.updated(keys.training, "training")
-            recipes[protocol, name] = recipe.updated(changes, f"per_model.{name}")
+            recipes[protocol, name] = shared_recipe.updated(changes, f"per_model.{name}")
     return Study(
         dataset=dataset,
         source_name=source_name,
@@ -211,7 +204,7 @@ def _resolve(
         nuisances=nuisances,
         search=keys.search,
         rungs={
-            name: plan_rungs(keys.search, len(plans), recipe.epochs)
+            name: plan_rungs(keys.search, len(plans), recipe.n_epochs)
             for name, recipe in base.items()
             if keys.search
         },

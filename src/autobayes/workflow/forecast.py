@@ -88,7 +88,7 @@ def _training_seconds(job: Job, n_trials: float, n_values: float) -> float:
     per_value = _PAPER_STEP_PER_VALUE if recipe.architecture == "paper" else per_value
     n_fits = 1 + study.refit[job.protocol] * (1 + INNER_FOLDS * (job.protocol == "cross_subject"))
     shown = min(n_trials * (1 - study.split.test_fraction), recipe.epoch_trials or math.inf)
-    return (each + per_value * n_values) * shown * recipe.epochs * n_fits
+    return (each + per_value * n_values) * shown * recipe.n_epochs * n_fits
 
 
 def _raw_mb(run: Run, dataset: str) -> float:

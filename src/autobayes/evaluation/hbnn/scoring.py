@@ -27,7 +27,9 @@ Train = Callable[..., tuple[Posterior, Curve]]
 def resumable(out: Path, settings: object, trials: Path, device: Device) -> Iterator[Train]:
     """Let the job that writes ``out`` go on after a kill. ``auto`` keeps it on the CPU."""
     with claim_device(device, "table") as where, job_checkpoint(out, settings, trials) as kept:
-        yield lambda name, *task, **options: fit(*task, where, kept.of(name), **options)
+        yield lambda name, *task, **options: fit(
+            *task, device=where, checkpoint=kept.of(name), **options
+        )  # type: ignore[misc]
 
 
 def training_groups(subjects: np.ndarray, train: np.ndarray) -> np.ndarray:

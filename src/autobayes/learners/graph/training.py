@@ -58,7 +58,7 @@ def fit(
     """
 
     def is_finished(curve: Curve) -> bool:
-        is_over = len(curve) >= (until or recipe.epochs)
+        is_over = len(curve) >= (until or recipe.n_epochs)
         return is_over or _diverged(curve) or stalled(curve, recipe) >= recipe.patience
 
     def run_epoch(curve: Curve) -> dict[str, float]:
@@ -131,7 +131,7 @@ class Trainer:
         network, recipe, losses = self.network.train(), self.recipe, []
         first, last = recipe.temperature
         for step, (x, targets) in enumerate(self.batches.epoch(self.device)):
-            progress = (len(curve) + step / self.batches.count) / recipe.epochs
+            progress = (len(curve) + step / self.batches.count) / recipe.n_epochs
             # The Gumbel-softmax temperature decays exponentially (appendix A.4).
             temperature = first * (last / first) ** progress
             rate = learning_rate(curve, progress, recipe)

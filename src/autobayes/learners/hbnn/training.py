@@ -15,7 +15,13 @@ from autobayes.errors import UserError
 from autobayes.learners.checkpoints import NO_CHECKPOINT, Checkpoint, Curve, run_epochs
 from autobayes.learners.device import CPU
 from autobayes.learners.hbnn.elbo import Batch, elbo_share
-from autobayes.learners.hbnn.posterior import Gaussian, Posterior, initial_posterior, layer_lengths
+from autobayes.learners.hbnn.posterior import (
+    Gaussian,
+    Group,
+    Posterior,
+    initial_posterior,
+    layer_lengths,
+)
 from autobayes.learners.optimizer import Optimizer
 
 # A mean and a variance in float32, each with Adam's two moments.
@@ -48,7 +54,7 @@ def fit(
     noise = shuffling if device == CPU else torch.Generator(device).manual_seed(seed)
     posterior = initial_posterior(sizes, n_groups, recipe.initial_scale, shuffling)
     posterior = posterior.map(lambda tensor: tensor.to(device))
-    parts = (posterior.shared, *posterior.groups)
+    parts: tuple[Gaussian | Group, ...] = (posterior.shared, *posterior.groups)
     shared, *of_groups = (Optimizer(part.tensors(), recipe.optimizer) for part in parts)
     data = torch.tensor(x).float().to(device), torch.tensor(y).long().to(device)
 

@@ -66,7 +66,7 @@ def _draw(
         "lambda_a": plan.censored,
         "latent_size": plan.dag.latents,
     }
-    changes = {}
+    changes: dict[str, float] = {}
     for key, factors in sorted(settings.vary.items()):
         value = getattr(recipe, key) * math.exp(rng.uniform(*map(math.log, factors)))
         if applies.get(key, True):

@@ -43,20 +43,21 @@ def run_rung(
         for rank in ranks:
             number, start = ranked[rank] if below else (rank, "")
             candidate, began = listed[number], time.perf_counter()
+            recipe = candidate.recipe.for_signal(split.profile)
             _, curve, failure = training.fit(
                 Plan.parse(**candidate.plan),
                 data,
                 split.train,
                 split.validation,
-                candidate.recipe.for_signal(split.profile),
+                recipe,
                 derive_seed(seed[0], candidate.label, *seed[1:]),
                 where,
                 # Its identity is never the same twice, so only the next rung goes on from it.
                 Checkpoint(checkpoint_stem(out, number), 0, token_hex, start),
-                until=max(1, round(share * candidate.recipe.epochs)),
+                until=max(1, round(share * recipe.n_epochs)),
             )
             seconds = time.perf_counter() - began
-            records.append(Record.of(number, curve, candidate.recipe, failure, seconds))
+            records.append(Record.of(number, curve, recipe, failure, seconds))
     store.save(records, out)
 
 

@@ -18,9 +18,14 @@ def members(study: "Study", protocol: Protocol, refit: bool) -> list[Member]:
     """Return the study's baselines.
 
     Beside the heads, a linear baseline adds nothing to the blend, and would slow each prediction.
+    On signals the others add nothing either, once there are graph models too.
     ``cca`` knows more than they do, and is blended if the config gives its frequencies.
     """
-    blended = {name: not (study.views and BASELINES[name].linear) for name in study.baselines}
+    has_graphs = study.models and study.source.kind == "signal"
+    blended = {
+        name: not (study.views and (has_graphs or BASELINES[name].linear))
+        for name in study.baselines
+    }
     blended |= {"majority": False, "cca": bool(study.frequencies)}
     frequencies = study.frequencies or study.source.frequencies
     return [

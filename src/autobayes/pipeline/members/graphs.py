@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from autobayes.pipeline.study import Study
 
 
-_INPUTS = ("trunk", "views", *FIXED_VIEWS)
+_INPUTS = ("auto", "trunk", "views", *FIXED_VIEWS)
 _THREADS_OF_PAPER_NETWORKS = 4
 # CPU minutes for one epoch over a megabyte of trials, with room for a slow node and a refit.
 _EPOCH_MINUTES = {"table": 0.02, "signal": 0.0005, "image": 0.002}
@@ -56,7 +56,7 @@ def _network(name: str, recipe: Recipe, kind: Kind) -> Member:
     # The paper's convolutions keep 50 planes of each trial in a batch. Elsewhere one thread
     # wastes least.
     convolutional = paper and kind != "table"
-    minutes_per_mb = recipe.epochs * (_PAPER_EPOCH_MINUTES if paper else _EPOCH_MINUTES[kind])
+    minutes_per_mb = recipe.n_epochs * (_PAPER_EPOCH_MINUTES if paper else _EPOCH_MINUTES[kind])
     return Member(
         name,
         reads_views=recipe.inputs != ("trunk",),
