@@ -275,8 +275,8 @@ outputs:
   results/simulated/paper/repeat0/fold0/logistic_regression/posteriors.npz: null
   results/simulated/paper/repeat0/fold0/meta_lr/posteriors.npz: null
   results/simulated/paper/repeat0/fold0/meta_mlp/posteriors.npz: null
-  results/simulated/paper/repeat0/fold0/search/rung0/job0.json: null
-  results/simulated/paper/repeat0/fold0/search/rung0/job1.json: null
+  results/simulated/paper/repeat0/fold0/search/rung0/job0.npz: null
+  results/simulated/paper/repeat0/fold0/search/rung0/job1.npz: null
   results/simulated/paper/repeat0/fold0/search1/curve.csv: epoch,learning_rate,loss,task_loss,val_task_loss,val_accuracy
   results/simulated/paper/repeat0/fold0/search1/posteriors.npz: null
   results/simulated/paper/repeat0/fold0/search1/timings.json: null

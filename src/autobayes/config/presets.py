@@ -72,8 +72,10 @@ def default_recipe(
 
 
 def default_refit(preset: Preset, kind: Kind, protocol: Protocol) -> bool:
-    """Refit where validation costs what is scarce: whole subjects, or trials of a signal."""
-    return preset == "fast" and (protocol == "cross_subject" or kind == "signal")
+    """Refit where validation costs what is scarce: subjects, one person's trials, or signals."""
+    return preset == "fast" and (
+        protocol in ("within_subject", "cross_subject") or kind == "signal"
+    )
 
 
 def default_stacking(preset: Preset) -> StackingSettings:
