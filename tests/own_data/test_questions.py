@@ -180,6 +180,7 @@ def test_trials_without_a_prediction_count(home, target):
 def test_one_person_gets_an_interval_over_time_and_no_controls(home):
     found = autobayes.load(home / "all").evaluate(cohort(1, n_people=1).drop(columns="subject"))
     assert (found.verdict.interval_over, found.verdict.unchecked) == ("time", ("confounds",))
+    assert "Expected on a new person" not in str(found)
     assert found.verdict.score.low < found.verdict.score.value < found.verdict.score.high
 
 

@@ -130,6 +130,18 @@ def test_predict_gives_each_trial_to_its_subjects_model(own, tmp_path, capsys):
     assert "has none for 'p04'" in accuracy(arrays(contrary(1, n_people=5)))
 
 
+def test_windows_with_times_gain_from_context_in_the_study_and_later(tmp_path):
+    def windows(seed):
+        rng, row = np.random.default_rng(seed), np.arange(3 * 600)
+        y = rng.integers(2, size=len(row) // 20).repeat(20)
+        x = rng.normal(size=(len(y), 3)) + y[:, None]
+        return {"x": x, "y": y, "subject": row // 600, "onset": 0.5 * (row % 600)}
+
+    fitted = autobayes.fit(windows(0), tmp_path, quick=True, protocol=PROTOCOL)
+    for found in (fitted.verdict, fitted.model.evaluate(windows(1)).verdict):
+        assert found.context["both"]["balanced_accuracy"] > found.balanced_accuracy + 0.05
+
+
 def test_from_python_one_chooses_the_person_or_evaluates_them_all(own):
     model, later = autobayes.load(own[0]), contrary(1)
     with pytest.raises(UserError, match="for_subject"):

@@ -62,12 +62,9 @@ class Predictions:
         Without ``places`` in a user's files, a trial's number is that among the ``trials``.
         """
         trials, parts, posteriors = without_signals(trials), [], []
-        stored = {
-            "file": trials.recording,
-            "trial": np.arange(len(trials)) + 1,
-            "onset": trials.start,
-        }
-        places = places or stored
+        timed = np.isfinite(np.nan if trials.onset is None else trials.onset)
+        onset, numbers = np.where(timed, trials.start, np.nan), np.arange(len(trials)) + 1
+        places = places or {"file": trials.recording, "trial": numbers, "onset": onset}
         for number, fold in enumerate(folds):
             split, ensemble = fold.split, fold.posteriors(ENSEMBLE)
             repeat, place = divmod(np.full(len(split.test), number), len(folds) // n_repeats)

@@ -139,9 +139,9 @@ def _correlations(found: Verdict) -> Iterator[Figure]:
 
 
 def _per_person(scores: "Scores") -> Iterator[Figure]:
-    """Yield what to expect of one more person, unless the people are themselves the cases."""
+    """Yield what to expect of one more person, unless the people are the cases, or too few."""
     each = scores.ensemble.subjects[scores.target.metric.name]
-    if scores.scored == "trials":
+    if scores.scored == "trials" and scores.interval_over == "people":
         low, high = (
             scores.kind(end).text(0) + scores.kind.unit for end in (each.min(), each.max())
         )
