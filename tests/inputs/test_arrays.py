@@ -57,7 +57,7 @@ def test_new_arrays_are_matched_resampled_filtered_and_cropped(npz):
     faster = npz(x=gains[::-1] * waves(250, 5, 40), sfreq=250, channels=["c4", "CZ ", "C3"])
     again = new(faster, fitted)
     np.testing.assert_allclose(again.x, wanted, atol=0.06)
-    assert "Resampled from 250 to 100 Hz." in again.summary
+    assert "resampled to 100 Hz." in told(again)
     bare = new(npz(x=gains * waves(100, 5, 40)), fitted)
     np.testing.assert_array_equal(bare.x, fitted.trials.x)
     assert "taken to be at 100 Hz" in told(bare)

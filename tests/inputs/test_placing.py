@@ -52,6 +52,20 @@ def test_rows_are_put_where_their_clock_says(tmp_path, how):
     assert_clean(read(tmp_path, FRAME.iloc[ROWS[how]]))
 
 
+def test_equal_samples_that_arrive_at_once_are_no_repeated_rows(tmp_path):
+    coarse = FRAME.assign(u=X[:, 0].round(), v=0, time=np.where(abs(TIMES - 5) < 0.5, 5.5, TIMES))
+    expected = [X[at : at + RATE, 0].round() for at in ONSETS * RATE]
+    np.testing.assert_array_equal(read(tmp_path, coarse).trials.x[:, 0], expected)
+
+
+@pytest.mark.parametrize("stamps", [TIMES + 3.3, TIMES // 0.1 * 0.1 + 3.3])
+def test_a_clock_without_a_name_may_stand_anywhere(tmp_path, stamps):
+    text = FRAME[["u", "v"]].assign(t=stamps.round(3)).to_csv(index=False, header=False, sep=";")
+    fitted = read(tmp_path, text)
+    assert_clean(fitted)
+    assert fitted.trials.channels == ("1", "2")
+
+
 def test_a_lost_row_within_a_trial_keeps_its_time(tmp_path):
     x = read(tmp_path, FRAME.drop(60)).trials.x
     np.testing.assert_allclose(x[0].T, X[np.r_[50:60, 59, 61:100]], rtol=1e-6)

@@ -49,7 +49,7 @@ def timed(recording: Recording, options: InputOptions) -> Recording:
     given = options.recorded_sfreq
     if recording.times is None and (clock := _clock(recording, options)):
         if options.uses_clocks:
-            recording, clock = _in_order(recording, clock)
+            recording, clock = _in_order(recording, clock, fills=options.as_mne)
         recording = _by_clock(recording, clock, options)
     if given and not recording.sfreq:
         return replace(recording, sfreq=given, sfreq_assumed=True)
@@ -148,7 +148,10 @@ def _clock(recording: Recording, options: InputOptions) -> Clock | None:
 
 def _tells_time(clock: Clock) -> bool:
     """Whole numbers under another name may count anything, such as the ticks of a quartz."""
-    opening, has_name = clock.stamps[:SAMPLED], may_be_time(clock.name) and clock.name != "1"
+    opening, has_name = (
+        clock.stamps[:SAMPLED],
+        may_be_time(clock.name) and not clock.name.isdecimal(),
+    )
     return bool(clock.unit or has_name or any((opening % 1 > 0) | (opening > UNIX_TIME)))
 
 
@@ -193,8 +196,8 @@ def _by_clock(recording: Recording, clock: Clock, options: InputOptions) -> Reco
     )
 
 
-def _in_order(recording: Recording, clock: Clock) -> tuple[Recording, Clock]:
-    """Drop repeated rows and, if that gives a steady clock, sort the rest and fill short gaps.
+def _in_order(recording: Recording, clock: Clock, fills: bool) -> tuple[Recording, Clock]:
+    """Drop repeated rows, sort the rest and fill short gaps, if that gives a steady clock.
 
     An unsteady clock is the time of arrival, so there the rows' own order is the better one.
     """
@@ -207,14 +210,20 @@ def _in_order(recording: Recording, clock: Clock) -> tuple[Recording, Clock]:
     # The samples of a packet share a stamp, and may well be equal.
     if (steps <= 0).any() and (steps != 0).mean() >= NEARLY_ALL:
         signals = recording.x[0, ~np.isin(recording.channels, list(recording.excluded))]
-        rows = rows[~pd.DataFrame(np.c_[times, signals.T]).duplicated()]
-        ranked = rows[times[rows].argsort()]
+        ranked = (
+            pd.DataFrame(np.c_[times, signals.T])
+            .drop_duplicates()[0]
+            .sort_values()
+            .index.to_numpy()
+        )
         step, is_steady = _usual_step(times[ranked])
         # Sorting a counter that wraps around would open a gap.
         if is_steady and sum(np.diff(times[ranked]) > _JUMP * step) <= sum(steps > _JUMP * step):
             rows = ranked
     step, is_steady = _usual_step(times[rows])
-    counts = np.rint(np.diff(times[rows], append=np.inf) / step) if is_steady else 0 * rows
+    counts = (
+        np.rint(np.diff(times[rows], append=np.inf) / step) if is_steady and fills else 0 * rows
+    )
     counts = np.where((counts > 1) & (counts < _JUMP), counts, 1).astype(int)
     if np.array_equal(rows := rows.repeat(counts), every):
         return recording, clock
@@ -283,7 +292,7 @@ def _jumps(stamps: np.ndarray, step: float, n_steps: float) -> np.ndarray:
     # A clock that ticks once a second does not jump at each tick.
     limit = max(step * n_steps, 3 * np.median(steps[steps > 0]))
 
-    def is_made_up(at: int) -> bool:
+    def is_made_up(at: Any) -> bool:
         """After a radio link stalls, the samples that waited arrive at once, and none is lost."""
         later = stamps[at : at + int(3 * steps[at - 1] / step)] - stamps[at - 1]
         return bool((abs(later - step * np.arange(len(later))) < limit / 2).any())

@@ -56,10 +56,8 @@ def shared_channels(parts: Sequence[Trials]) -> tuple[list[str], str]:
     if 2 * len(shared) < len(fewest.channels) or any(m == numbered(len(m)) for m in montages):
         return [], ""
     is_most = 2 * len(shared) < mode(len(part.channels) for part in parts)
-    return shared, (
-        f"{f'{WARNING}most channels were' if is_most else 'Channels'} {UNSHARED}: {some(lost)}. "
-        f"{fewest.recording[0]} has the fewest, {len(fewest.channels)}."
-    )
+    opening = f"{WARNING}most channels were" if is_most else "Channels"
+    return shared, f"{opening} {UNSHARED}: {some(lost)}. {fewest.recording[0]} has the fewest."
 
 
 def _picked(trials: Trials, channels: Sequence[str]) -> Trials:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -257,12 +258,9 @@ def _as_read(
     whole = whole.pick(lacking(whole.channels, lacking(list(whole.excluded), trials.channels)))
     n_times = min(round(prepared.duration * whole.rate), whole.x.shape[2])
     windows = np.lib.stride_tricks.sliding_window_view(whole.x, n_times, axis=2)
-    rows, starts = (
-        prepared.events.usable,
-        options.window[0] - (whole.tmin or 0) if options.window else 0,
-    )
-    if whole.continuous:
-        rows, starts = 0, prepared.events.onset[rows]
+    rows: Any = 0 if whole.continuous else prepared.events.usable
+    starts: Any = options.window[0] - (whole.tmin or 0) if options.window else 0
+    starts = prepared.events.onset[prepared.events.usable] if whole.continuous else starts
     firsts = np.rint(starts * whole.rate).astype(int).clip(0, windows.shape[2] - 1)
     x = np.nan_to_num(windows[rows, :, firsts].astype(np.float32), copy=False, posinf=0, neginf=0)
     return replace(trials, x=x, channels=whole.channels, sfreq=whole.sfreq, sensors=whole.sensors)

@@ -1,5 +1,7 @@
 """Warnings of what would make the scores on new people too high, whatever its source."""
 
+from typing import Any
+
 import numpy as np
 
 from autobayes.data.copies import find_copies
@@ -50,7 +52,7 @@ def _giving_away(trials: Trials) -> list[str]:
     return [n for at, n in enumerate(names) if any(_tells(f[:, at], y, half) for f in features)]
 
 
-def _tells(values: np.ndarray, y: np.ndarray, half: np.ndarray) -> bool:
+def _tells(values: np.ndarray, y: np.ndarray, half: np.ndarray) -> Any:
     guess = np.empty_like(y)
     for known in (half, ~half):
         ranked = np.sort(values[known]).astype(float)

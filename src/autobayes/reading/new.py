@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from autobayes.config.data import SignalSettings
 from autobayes.data.trials import Trials
 from autobayes.errors import UserError, naming, some
 from autobayes.features.measurement import numbers_of
@@ -74,8 +73,7 @@ def read_new(
             f"The step is the time from one window to the next, so it cannot be {step}."
         )
     path = forms.checked(path)
-    rows, parts, notes, unusable, amplitude = _rows(path, spec), [], [], Counter[str](), None
-    pieces = []
+    rows, parts, pieces, unusable, amplitude = _rows(path, spec), [], [], Counter[str](), None
     for row in rows:
         for piece in _read(row, spec, step):
             x, events, kept = as_float32(piece.x, row.name), piece.events, piece.events.usable
@@ -97,10 +95,10 @@ def read_new(
                 )
             )
             unusable += Counter(events.flaw[~kept]) + piece.dropped
-            notes += piece.notes
             bare = replace(piece, x=piece.x[:0].copy(), vectors={}, clock=None, times=None)
             pieces.append((row.name, bare))
     x, files, onsets, labels, subjects, usable = map(np.concatenate, zip(*parts, strict=True))
+    notes = [note for _, piece in pieces for note in piece.notes]
     if not usable.any():
         raise UserError(
             f"{path} has no usable trial, only {why_none_left(unusable, notes)} The model needs "
@@ -198,28 +196,23 @@ def _matched(recording: Recording, spec: InputSpec) -> Recording:
     return typed(recording.named(wanted), spec).noting(note, when=spec.channels or not unnamed)
 
 
-def _preparation(recording: Recording, spec: InputSpec) -> tuple[Recording, SignalSettings]:
+def _preparation(recording: Recording, spec: InputSpec) -> tuple[Recording, InputOptions]:
     """Return the model's channels, with notes on how they are to be prepared, and the settings."""
     recording, sfreq, settings = _matched(recording, spec), recording.sfreq, spec.options
     if sfreq and spec.sfreq:
-        told = describe_preparation(settings.but(sfreq=None), recording.continuous)
-        notes = {
-            f"The arrays were taken to be at {sfreq:g} Hz too.": recording.sfreq_assumed,
-            f"Resampled from {sfreq:g} to {spec.sfreq:g} Hz.": sfreq != spec.sfreq,
-            f"As in training: {told}": told,
-        }
-        return recording.noting(*filter(notes.get, notes)), settings
+        told = describe_preparation(
+            settings.but(sfreq=spec.sfreq * (sfreq != spec.sfreq)), recording.continuous
+        )
+        recording = recording.noting(
+            f"The arrays were taken to be at {sfreq:g} Hz.", when=recording.sfreq_assumed
+        )
+        return recording.noting(f"As in training: {told}", when=told), settings
     if spec.sfreq and recording.continuous:
         raise UserError(
             "the file does not tell its sampling rate, and the model needs it. Save it as "
             "EDF or FIF, or save its trials in an .npz file with `sfreq`."
         )
-    note = "The model's sampling rate is not known, so none was matched."
-    if spec.sfreq:
-        note = (
-            "The arrays tell no sampling rate, so nothing was filtered or resampled. They must be "
-            f"at {spec.sfreq:g} Hz already, and filtered as in training."
-        )
+    note = "The file or the model tells no sampling rate, so nothing was filtered or resampled."
     return recording.noting(note, when=sfreq or spec.sfreq), settings.but(
         band=None, sfreq=None, notch=None
     )

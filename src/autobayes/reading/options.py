@@ -81,7 +81,7 @@ class InputSpec(Settings):
     spread, by which a model that has no monitor notices another unit. ``roles`` gives the kind of
     each channel that was told from a signal by its values. ``offsets`` were taken off features too
     large for float32. ``as_mne`` is False in older models, which were trained without regard to
-    bad channels, projectors and the rates of single channels, and so read new data in that way.
+    bad channels, projectors, single channels' rates and lost rows, and so read new data alike.
     The other fields are the reading options of the same names.
     """
 
@@ -120,7 +120,7 @@ class InputSpec(Settings):
     def options(self) -> InputOptions:
         """What the readers are told of new data."""
         roles = dict.fromkeys(self.channels or (), "") | self.roles
-        options = InputOptions.model_construct(**dict(self, classes=self.events))
+        options = InputOptions.model_construct(None, **dict(self, classes=self.events))
         return options.but(required=False, roles=roles, as_mne=self.as_mne)
 
     @property

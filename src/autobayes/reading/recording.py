@@ -175,7 +175,7 @@ class Recording:
     sensors: Mapping[str, Sensor] = field(default_factory=dict)
     bad_channels: tuple[str, ...] = ()
     bad: tuple[np.ndarray, ...] = ()
-    breaks: tuple[float, ...] = ()
+    breaks: tuple[Any, ...] = ()
     vectors: Mapping[str, np.ndarray] = field(default_factory=dict)
     label_column: str | None = None
     nuisance_columns: Mapping[str, str | None] = field(default_factory=dict)
@@ -270,7 +270,7 @@ class Recording:
         """Add sentences for the summary."""
         return replace(self, notes=self.notes + notes) if when else self
 
-    def flagged(self, mask: np.ndarray, flaw: Any) -> "Recording":
+    def flagged(self, mask: Any, flaw: Any) -> "Recording":
         """Give a flaw to the masked events that have none yet."""
         return replace(self, events=self.events.flagged(mask, flaw))
 

@@ -37,13 +37,14 @@ _UNITS = {
     "min": r"mins?|minutes?",
     "days": r"days",
 }
-# A first column without a name is often the time.
-may_be_time = re.compile(r"(?i)time|clock|elapsed|stamp|^ts?\b|^1$").search
+# Names that a clock may have. A number stands for none.
+may_be_time = re.compile(r"(?i)time|clock|elapsed|stamp|^ts?\b|^\d+$").search
 # The year 2001, in seconds since 1970.
 UNIX_TIME = 1e9
 # Packets and jitter even out over this many samples. Fewer show nothing.
 SPAN = 32
 _MOST_CODES = 64
+_FEWEST_TICKS = 8
 _SLIGHT = 0.05
 
 
@@ -121,19 +122,21 @@ def _evidence(name: str, values: np.ndarray) -> str | None:
     # A contact's impedance is checked now and then. That of the chest is measured all along.
     if "impedance" in name.lower() and (steps == 0).mean() >= NEARLY_ALL:
         return STATUS
-    if values.shape[1] <= SPAN or not (abs(steps) > 0).any():
+    known = values[np.isfinite(values)].astype(float)
+    if values.shape[1] <= SPAN or not np.diff(known).any() or (steps == 0).all():
         return None
     if holds_codes(values):
         return MARKER
-    known = values[np.isfinite(values)].astype(float)
-    is_date = known.min() > UNIX_TIME and (steps < 0).mean() < _SLIGHT
-    is_even = any(
-        (abs(each - (usual := np.median(each))) < _SLIGHT * usual).mean() >= NEARLY_ALL
-        for each in (known[lag:] - known[:-lag] for lag in (1, SPAN))
-        if len(each)
-    )
+    rises = np.diff(known)
+    is_date = known.min() > UNIX_TIME and (rises < 0).mean() < _SLIGHT
+    is_even = (abs(rises - np.median(rises)) < _SLIGHT * np.median(rises)).mean() >= NEARLY_ALL
+    # Packets, jitter and a gap take a clock no further from a straight line than its largest step.
+    line = np.linspace(known[0], known[-1], len(known))
+    is_straight = abs(known - line).max() <= rises.max() < np.ptp(known) / _FEWEST_TICKS
     # A temperature may rise evenly too, but not from zero, in whole numbers, or under such a name.
-    counts = may_be_time(name) or abs(known[0]) <= np.nanmax(steps) or not (known % 1).any()
-    if is_date or (is_even and counts):
-        return CLOCK if len(values) == 1 and (is_date or not (steps < 0).any()) else COUNTER
+    is_time = (may_be_time(name) or abs(known[0]) <= rises.max()) and (is_even or is_straight)
+    if is_date or is_time or (is_even and not (known % 1).any()):
+        return (
+            CLOCK if len(values) == 1 and (is_date or is_straight or rises.min() >= 0) else COUNTER
+        )
     return SIGNAL

@@ -72,7 +72,7 @@ class Row:
 
     def raw_files(self) -> list[Path]:
         """Return every file that the row's trials depend on."""
-        files = []
+        files: list[Path] = []
         for file in (self.file, *self.others):
             suffixes = _COMPANIONS.get(file.suffix.lower(), ())
             beside = map(file.with_suffix, (*suffixes, *map(str.upper, suffixes)))
@@ -102,7 +102,7 @@ def read_sheet(path: Path, options: InputOptions) -> list[Row]:
         spans, rows = np.c_[table.numbers("start"), table.numbers("end")].tolist(), []
         for n, cells in enumerate(table.records([*COLUMNS, *names])):
             place, file, (start, end) = table.place(n), cells["file"].replace("\\", "/"), spans[n]
-            for name in filter(None, ["file", options.required and roles["subject"]]):
+            for name in filter(None, ["file", roles["subject"] if options.required else None]):
                 if not cells[name]:
                     raise UserError(f"{place} has no {name}. Fill it in, or remove the row.")
             own, events, classes = (

@@ -39,9 +39,8 @@ def describe_training(
     }
     flat, notes = _flat_and_other(trials.provenance.notes, trials.channels)
     unit = "s" if spec.sfreq else "samples"
-    cutting = (
-        ", from {:g} to {:g} {} around its event".format(*spec.window, unit) if spec.window else ""
-    )
+    start, end = spec.window or (0, 0)
+    cutting = f", from {start:g} to {end:g} {unit} around its event" * bool(spec.window)
     cutting = f", one every {spec.step:g} {unit}" if spec.step else cutting
     dialects = dict.fromkeys(_dialect(source) for source in sources if source.dialect)
     lines = [

@@ -190,7 +190,7 @@ def read_rows(
     layout = find_layout(text, path, dialect or Dialect(), wanted)
     texts = [n for n in range(layout.width) if is_text("".join(layout.names[n : n + 1]))]
     layout = replace(layout, numeric=[n for n in layout.numeric if n not in texts])
-    first, restarts = len(layout.above) + 1, []
+    first = len(layout.above) + 1
     stream = io.BytesIO(text.encode())
     del text
     start = len(b"".join(islice(stream, first - 1)))
@@ -204,6 +204,7 @@ def read_rows(
     if wanted is None:
         lines, restarts = _samples(path, lines, layout)
     else:
+        restarts = []
         lines = {n: line for n, line in lines.items() if line.strip(layout.separator + ' \t"\x1a')}
     split_at = None if layout.separator == " " else layout.separator
     width = max([layout.width, *(len(line.split(split_at)) for line in lines.values())])

@@ -155,9 +155,9 @@ def _as_read(files: Sequence[FileTrials], trials: Trials) -> Trials | None:
     )
 
 
-def _bids(root: Path, options: InputOptions) -> list[FileTrials]:
+def _bids(path: Path, options: InputOptions) -> list[FileTrials]:
     files = []
-    for row in _by_subject(bids_rows(root, options), options):
+    for row in _by_subject(bids_rows(path, options), options):
         own = options.but(label=None) if row.label_column else options
         if (recording := load(row, own)).events:
             files.append(labelled_trials(recording, row, own))

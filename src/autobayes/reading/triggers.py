@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -57,7 +58,7 @@ def with_markers(recording: Recording) -> Recording:
 
 def steps_of(recording: Recording, channel: str, classes: Collection[str]) -> Events:
     """Return an event wherever a channel steps to a new code, as ``mne.find_events`` does."""
-    codes, is_trigger = abs(codes_of(recording, channel)), channel in recording.of_kind(TRIGGER)
+    codes, is_trigger = np.abs(codes_of(recording, channel)), channel in recording.of_kind(TRIGGER)
     wanted_raw = set(map(name_key, classes)) & set(map(str, np.unique(codes[codes > 0xFF])))
     if recording.path.suffix.lower() == ".bdf" and not wanted_raw:
         codes &= _TRIGGER_BITS
@@ -79,7 +80,7 @@ def steps_of(recording: Recording, channel: str, classes: Collection[str]) -> Ev
     return runs.take(runs.onset > 0) if is_trigger else runs
 
 
-def codes_of(recording: Recording, channel: str) -> np.ndarray:
+def codes_of(recording: Recording, channel: str) -> Any:
     """Return whole numbers. A file may have called them microvolts, which were then converted."""
     values = np.nan_to_num(np.asarray(recording.pick([channel]).x)[0, 0])
     largest = abs(values).max()

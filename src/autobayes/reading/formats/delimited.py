@@ -129,7 +129,7 @@ def _named_columns(table: Table, is_role: Callable[[str], bool]) -> tuple[Any, d
 
     layout, frame = table.layout, table.frame
     names = dict(enumerate(_grouped(layout)))
-    units = dict(enumerate(next(filter(is_units, layout.above[layout.header :]), ())))
+    units = dict(enumerate(next(filter(is_units, layout.above[layout.header :]), list[str]())))
     # A column for remarks may have none. A channel without values is refused later, by name.
     used = {
         n: name
@@ -137,7 +137,8 @@ def _named_columns(table: Table, is_role: Callable[[str], bool]) -> tuple[Any, d
         if ((name := names.get(n, "")) and (n < layout.numeric[-1] or on_scalp(name)))
         or frame[n].first_valid_index()
     }
-    columns, clocks, numbers = {}, {}, map(str, count(1))
+    columns: dict[str, Any] = {}
+    clocks, numbers = {}, map(str, count(1))
     for (n, given), name in zip(used.items(), numbered_apart([*used.values()]), strict=True):
         kind = kind_by_name(given)
         if n < layout.width and not is_role(given) and table.is_numeric(n):

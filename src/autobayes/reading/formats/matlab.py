@@ -35,7 +35,7 @@ def read_matlab(row: Row, options: InputOptions) -> Recording:
         if key.rpartition(".")[0] == struct
     }
     texts = (v for k, v in beside.items() if struct and _is_names(k) and v.dtype.kind == "U")
-    names = next(
+    names: list[str] = next(
         (as_names(v).tolist() for v in texts if len(set(v)) == len(v) in parts[0].shape), []
     )
     is_wide = parts[0].shape[:-1] == (len(names),)
