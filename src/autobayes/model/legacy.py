@@ -198,8 +198,14 @@ class NetworkObserver(Observer):
 
     def __call__(self, trials: Trials, tasks: Tasks, parts: Collection[str] = PARTS) -> Observed:
         """Return what is observed, with that."""
+        from autobayes.learners.graph.blocks import Trunk
+
         first = next(iter(self.ensemble.members.values()))
-        return super().__call__(trials, tasks, parts) | {"network": first.representation(trials)}
+        first = first.model if isinstance(first, Mirrored) else first
+        # The shared trunk comes first, or else that of the first block.
+        trunk = next(layer for layer in first.network.modules() if isinstance(layer, Trunk))
+        features = trunk(first.inputs(trials, np.arange(len(trials)))).numpy()
+        return super().__call__(trials, tasks, parts) | {"network": features}
 
 
 def ensemble(folder: Path, spec: InputSpec) -> Ensemble:
@@ -330,10 +336,6 @@ class Mirrored:
         """Average the posteriors of the trials and of their mirror images."""
         mirrored = self.model.predict_proba(replace(trials, x=trials.x[:, self.channels]))
         return (self.model.predict_proba(trials) + mirrored[:, self.classes]) / 2
-
-    def representation(self, trials: Trials) -> np.ndarray:
-        """Return the features of the trials as they are."""
-        return self.model.representation(trials)
 
 
 def hierarchical_network(path: Path, spec: InputSpec) -> Any:

@@ -16,7 +16,6 @@ from autobayes.data.trials import Trials
 from autobayes.graphs.dag import X, Y, is_latent
 from autobayes.graphs.plan import Plan
 from autobayes.learners.device import CPU, seeded
-from autobayes.learners.graph.blocks import Trunk
 from autobayes.learners.graph.inputs import Inputs
 from autobayes.learners.graph.layers import DataShape
 from autobayes.learners.graph.network import GraphNetwork
@@ -69,11 +68,6 @@ class GraphModel:
             error=_joined(error),
             inputs=self.inputs.names,
         )
-
-    def representation(self, trials: Trials) -> np.ndarray:
-        """Return the output of the shared trunk, or else of the first block's."""
-        trunk = next(module for module in self.network.modules() if isinstance(module, Trunk))
-        return _joined([trunk(values[X]) for values in self._infer(trials, None)])
 
     def _infer(self, trials: Trials, rows: np.ndarray | None) -> Iterator[dict[str, Tensor]]:
         """Yield each batch's value of every node, from X alone."""
