@@ -81,6 +81,23 @@ def _networks(results: Committed) -> str:
     return table(["Ours", "Beside", "Which takes"], rows)
 
 
+def _ablation(results: Committed) -> str:
+    """Give a row for each part and a column for each set, in points."""
+    rows = results[_FOLDER].rows("ablation.csv")
+    if not rows:
+        return NOT_RUN
+    cells: dict[str, dict[str, str]] = {}
+    for row in rows:
+        shape = ".1f" if row["part"] == "Ensemble" else "+z.1f"
+        points = format(100 * float(row["worth"]), shape).replace("-", "−")
+        cells.setdefault(row["part"], {})[row["set"]] = points
+    sets = list(cells["Ensemble"])
+    link = results.link("`ablation`", f"{_FOLDER}/ablation.csv")
+    body = ([part, *(worth.get(name, "") for name in sets)] for part, worth in cells.items())
+    note = f"{link}. {rows[0]['data']}. Commit {rows[0]['commit']}."
+    return table(["Balanced accuracy, %", *sets], body, note)
+
+
 def _example(results: Committed) -> str:
     """Quote the README's verdict."""
     for row in results[_FOLDER].rows("example.csv"):
@@ -221,5 +238,5 @@ _COLUMNS: dict[str, Mapping[str, _Cell]] = {
 }
 BLOCKS: dict[str, Block] = {
     f"bench_{name}": partial(_block, name, cells) for name, cells in _COLUMNS.items()
-} | {"bench_networks": _networks, "example_verdict": _example}
+} | {"bench_networks": _networks, "bench_ablation": _ablation, "example_verdict": _example}
 BLOCKS["bench_ablation_calibration"] = _ablation_calibration
