@@ -83,7 +83,7 @@ def test_one_epochs_file_may_lack_a_nuisance(tmp_path):
     write_epochs(tmp_path / "ann-epo.fif")
     write_epochs(tmp_path / "bo-epo.fif", metadata=pd.DataFrame({"Block": [1, 2, None]}))
     assert nuisances(train(tmp_path, nuisances="block"))[1] == ("block", [""] * 3 + ["1", "2", ""])
-    with pytest.raises(UserError, match="Did you mean 'Block'"):
+    with pytest.raises(UserError, match="blok has no value"):
         train(tmp_path, nuisances="blok")
 
 

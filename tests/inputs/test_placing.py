@@ -164,6 +164,7 @@ def test_a_long_table_gives_a_channel_for_each_name(tmp_path, by):
     fitted = read(tmp_path, long)
     assert_clean(fitted)
     assert fitted.trials.channels == ("u", "v")
+    assert_clean(read(tmp_path, long.assign(channel=(long.channel == "v") + 1)))
 
 
 def test_sensors_at_two_rates_in_one_table(tmp_path):

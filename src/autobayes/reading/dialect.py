@@ -72,7 +72,7 @@ class Layout:
         """Tell a line that fits, and has most of its numbers."""
         return self.fits(cells) and 2 * self.count(cells)[0] > len(self.numeric)
 
-    def is_sample(self, cells: Sequence[str], place: str) -> bool:
+    def is_sample(self, cells: Sequence[str], line: int) -> bool:
         """Tell a sample from a comment or an event, and refuse a line that may be either."""
         (n_numbers, words), n_numeric = self.count(cells), len(self.numeric)
         surplus = list(filter(None, cells[self.width :]))
@@ -89,13 +89,13 @@ class Layout:
                 return False
             column = (damaged or words)[0]
             raise UserError(
-                f"{place}: column {column + 1} has '{cells[column]:.40}' among its numbers. "
+                f"line {line}: column {column + 1} has '{cells[column]:.40}' among its numbers. "
                 "Correct that, or remove it."
             )
         if surplus and all(map(is_like_number, surplus)):
             raise UserError(
-                f"{place} has more cells than the others. The samples must have equally many cells "
-                "on each line, or a header that names them all."
+                f"line {line} has more cells than the others. The samples must have equally many "
+                "cells on each line, or a header that names them all."
             )
         if surplus:
             return n_numbers == n_numeric and self.width > 1
@@ -111,7 +111,7 @@ class Layout:
         }
 
 
-def find_layout(text: str, place: object, given: Dialect, wanted: Collection[str] | None) -> Layout:
+def find_layout(text: str, given: Dialect, wanted: Collection[str] | None) -> Layout:
     """Find what ``given`` leaves open. The text ends with a line end.
 
     A table's header is the line that best names the ``wanted`` columns, and its rows follow at
@@ -132,7 +132,7 @@ def find_layout(text: str, place: object, given: Dialect, wanted: Collection[str
     if given.first_row:
         first = given.first_row - 1
     elif wanted is None and layout.numeric:
-        first = _first_sample(rows, layout, place)
+        first = _first_sample(rows, layout)
     return replace(layout, above=rows[:first])
 
 
@@ -258,12 +258,12 @@ def _uncommented(cells: list[str], layout: Layout) -> list[str]:
     return [cells[0][mark.end() :], *cells[1:]] if mark else cells
 
 
-def _first_sample(rows: Sequence[list[str]], layout: Layout, place: object) -> int:
+def _first_sample(rows: Sequence[list[str]], layout: Layout) -> int:
     """Return how many lines precede the samples, the first of which may lack values."""
     if layout.header:
         for n, cells in enumerate(rows[layout.header :], layout.header):
             is_wide = len(cells) > layout.numeric[-1] and any(cells) and not is_units(cells)
-            if is_wide and layout.is_sample(cells, f"{place}, line {n + 1}"):
+            if is_wide and layout.is_sample(cells, n + 1):
                 return n
         return len(rows)
     first = next((n for n, cells in enumerate(rows) if layout.is_full(cells)), 0)
@@ -277,13 +277,13 @@ def _first_sample(rows: Sequence[list[str]], layout: Layout, place: object) -> i
         and layout.separator != " "
         and not (COMMENT.match(names[0]) or _is_metadata(names) or any(map(is_like_number, names)))
     ):
-        raise unnamed_columns(place, layout.width, names)
+        raise unnamed_columns(layout.width, names)
     return first
 
 
-def unnamed_columns(place: object, count: int, names: Sequence[str]) -> UserError:
+def unnamed_columns(count: int, names: Sequence[str]) -> UserError:
     """Build the error for a header that does not fit the samples."""
     return UserError(
-        f"{place}: the line above the numbers must name each of the {count} columns, but it is "
+        f"the line above the numbers must name each of the {count} columns, but it is "
         f"'{some(names)}'. Give the file one line of channel names, or set --dialect."
     )

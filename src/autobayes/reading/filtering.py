@@ -1,7 +1,9 @@
-"""Filters and resamples signals, never across a break."""
+"""Filters and resamples signals, never across a break.
+
+MNE takes most of a second to import, so it is imported only where it is used.
+"""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -26,7 +28,9 @@ def filter_taps(sfreq: float, settings: SignalSettings) -> np.ndarray:
     """Return the impulse response of the filters that a continuous signal goes through."""
     taps = np.ones(1)
     if settings.band and 0 < highest_edge(settings) < sfreq / 2:
-        taps = _mne().create_filter(None, sfreq, *settings.band, verbose="error")
+        from mne.filter import create_filter
+
+        taps = create_filter(None, sfreq, *settings.band, verbose="error")
     if notch := notch_frequencies(sfreq, settings):
         impulse = np.pad(np.ones(1), round(_NOTCH_SECONDS / 2 * sfreq) + 1)
         taps = np.convolve(taps, _notched(impulse, sfreq, notch, "constant"))
@@ -113,22 +117,19 @@ def _filtered(signal: np.ndarray, recording: Recording, settings: SignalSettings
     if highest_edge(settings) >= rate / 2:
         raise UserError(f"the file holds nothing above {rate / 2:g} Hz. Fit with a lower `band`.")
     if any(edges):
-        signal = _mne().filter_data(signal, rate, *edges, pad=pad, verbose="error")
+        from mne.filter import filter_data
+
+        signal = filter_data(signal, rate, *edges, pad=pad, verbose="error")
     if settings.sfreq and not np.isclose(settings.sfreq, rate, 1e-6, 0):
-        signal = _mne().resample(
-            signal, settings.sfreq, rate, npad="auto", pad=pad, verbose="error"
-        )
+        from mne.filter import resample
+
+        signal = resample(signal, settings.sfreq, rate, npad="auto", pad=pad, verbose="error")
     return signal
 
 
 def _notched(
     signal: np.ndarray, rate: float, notch: list[float], pad: str = "reflect_limited"
 ) -> np.ndarray:
-    return _mne().notch_filter(signal, rate, notch, pad=pad, verbose="error")
+    from mne.filter import notch_filter
 
-
-def _mne() -> Any:
-    """MNE takes most of a second to import, which signals that stay as they are need not pay."""
-    import mne.filter
-
-    return mne.filter
+    return notch_filter(signal, rate, notch, pad=pad, verbose="error")

@@ -258,9 +258,10 @@ def _as_read(
     whole = whole.pick(lacking(whole.channels, lacking(list(whole.excluded), trials.channels)))
     n_times = min(round(prepared.duration * whole.rate), whole.x.shape[2])
     windows = np.lib.stride_tricks.sliding_window_view(whole.x, n_times, axis=2)
-    rows: Any = 0 if whole.continuous else prepared.events.usable
+    rows: Any = prepared.events.usable
     starts: Any = options.window[0] - (whole.tmin or 0) if options.window else 0
-    starts = prepared.events.onset[prepared.events.usable] if whole.continuous else starts
+    if whole.continuous:
+        rows, starts = 0, prepared.events.onset[rows]
     firsts = np.rint(starts * whole.rate).astype(int).clip(0, windows.shape[2] - 1)
     x = np.nan_to_num(windows[rows, :, firsts].astype(np.float32), copy=False, posinf=0, neginf=0)
     return replace(trials, x=x, channels=whole.channels, sfreq=whole.sfreq, sensors=whole.sensors)

@@ -104,8 +104,7 @@ def read_new(
             f"{path} has no usable trial, only {why_none_left(unusable, notes)} The model needs "
             f"whole trials of {trial_shape(spec)}."
         )
-    source = f"{n_files} files by way of {path}" if (n_files := len(set(files))) > 1 else path
-    summary = describe_new(source, amplitude, labels, spec, unusable, notes)
+    summary = describe_new(path, amplitude, labels, spec, unusable, notes)
     sources = tuple(
         file for row in rows for file in (*row.raw_files(), *sidecars(row.file).values())
     )

@@ -95,7 +95,7 @@ class InputSpec(Settings):
     band: Band | None = None
     window: Window | None = None
     step: PositiveFloat | None = None
-    events: dict[str, str] = Field({})
+    events: dict[str, str] = Field(default={})
     recorded_sfreq: PositiveFloat | None = None
     variable: str | None = None
     axes: Axes | None = None
@@ -110,8 +110,8 @@ class InputSpec(Settings):
     baseline: BaselineSpan | None = None
     max_peak_to_peak: PositiveFloat | None = None
     dialect: Dialect | None = None
-    roles: dict[str, str] = Field({})
-    offsets: dict[str, float] = Field({})
+    roles: dict[str, str] = Field(default={})
+    offsets: dict[str, float] = Field(default={})
     as_mne: bool = False
     target: Literal["continuous"] | None = None
     label_at: Literal["last", "mean"] | None = None

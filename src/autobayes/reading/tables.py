@@ -172,7 +172,7 @@ def read_header(path: Path, wanted: Collection[str]) -> set[str]:
     # If the file is needed, its own reader will say what is wrong.
     with suppress(UserError):
         if suffix_of(path) in TABLE_SUFFIXES:
-            layout = find_layout(_text(path, OPENING_SIZE), "", Dialect(), wanted)
+            layout = find_layout(_text(path, OPENING_SIZE), Dialect(), wanted)
             return set(map(plain, layout.names))
     return set()
 
@@ -187,7 +187,7 @@ def read_rows(
     """Read a table or, without ``wanted`` columns, samples among lines of other shapes."""
     limit.check_file(path)
     text = _text(path)
-    layout = find_layout(text, path, dialect or Dialect(), wanted)
+    layout = find_layout(text, dialect or Dialect(), wanted)
     texts = [n for n in range(layout.width) if is_text("".join(layout.names[n : n + 1]))]
     layout = replace(layout, numeric=[n for n in layout.numeric if n not in texts])
     first = len(layout.above) + 1
@@ -202,7 +202,7 @@ def read_rows(
             return Table(path, layout, frame.set_axis(frame.index + first))
     lines = dict(enumerate(stream.getvalue()[start:-1].decode().split("\n"), first))
     if wanted is None:
-        lines, restarts = _samples(path, lines, layout)
+        lines, restarts = _samples(lines, layout)
     else:
         restarts = []
         lines = {n: line for n, line in lines.items() if line.strip(layout.separator + ' \t"\x1a')}
@@ -252,11 +252,11 @@ def _frame(stream: IO, layout: Layout, width: int, texts: list[int], low_memory:
     return frame
 
 
-def _samples(path: Path, lines: dict[int, str], layout: Layout) -> tuple[dict[int, str], list[int]]:
+def _samples(lines: dict[int, str], layout: Layout) -> tuple[dict[int, str], list[int]]:
     """Return the lines that are samples, and the numbers of those that repeat the header."""
     if not layout.numeric:
         raise UserError(
-            f"{path} has no lines of numbers. It must hold a column per channel and a line per "
+            "the file has no lines of numbers. It must hold a column per channel and a line per "
             "sample."
         )
     # Of lines that differ only in digits, one stands for all.
@@ -270,7 +270,7 @@ def _samples(path: Path, lines: dict[int, str], layout: Layout) -> tuple[dict[in
     samples, restarts = {}, []
     for skeleton, (n, line) in zip(skeletons, lines.items(), strict=True):
         is_regular = line and skeleton in regular
-        if is_regular or layout.is_sample(layout.cells(line), f"{path}, line {n}"):
+        if is_regular or layout.is_sample(layout.cells(line), n):
             samples[n] = line
         elif layout.names and layout.cells(line) == layout.names:
             restarts.append(n)

@@ -12,7 +12,6 @@ from autobayes.data.trials import Trials, levels_of
 from autobayes.errors import UserError, naming, some, unknown
 from autobayes.reading import forms, limits
 from autobayes.reading.channels import find_channels, lacking, sharing
-from autobayes.reading.columns import find_column
 from autobayes.reading.cutting import no_trials, nothing_left, with_dropped
 from autobayes.reading.formats.bids import bids_rows
 from autobayes.reading.formats.features import read_features
@@ -183,10 +182,6 @@ def _epochs(path: Path, options: InputOptions) -> list[FileTrials]:
                 "Subjects are named after their files: check that no person has two names."
             )
         files.append(labelled_trials(recording, row, options))
-    columns = [n for f in files for n in (*f.columns, *f.source.nuisance_columns.values()) if n]
-    for name in options.nuisances:
-        with naming(path):
-            find_column(columns, name, "nuisances")
     return files
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from autobayes.data.sensors import on_scalp
-from autobayes.errors import UserError, some
+from autobayes.errors import UserError, naming, some
 from autobayes.reading import limits
 from autobayes.reading.channels import left_out_notes, numbered
 from autobayes.reading.clocks import best_clock, interpolated, laid_apart
@@ -67,7 +67,7 @@ def read_delimited(row: Row, options: InputOptions) -> Recording:
     frame, clock = _without_event_lines(frame, clocks), best_clock(clocks.values())
     was_screened = len(frame) and np.ptp(frame.index) >= len(frame)
     if clock:
-        frame = _widened(frame, clock.name, parting, [name for name in texts if not is_role(name)])
+        frame = _widened(frame, clock.name, parting, [name for name in frame if not is_role(name)])
         clock = replace(clock, stamps=frame[clock.name].to_numpy())
     rates = _column_rates(table.layout)
     slower = _slower(frame, clocks, clock, rates)
@@ -102,8 +102,9 @@ def read_delimited(row: Row, options: InputOptions) -> Recording:
 
 def read_columns(path: Path) -> tuple[np.ndarray, tuple[str, ...]]:
     """Return a text file's columns of numbers, and their names if it has a header."""
-    table = read_rows(path, limits.RECORDING, None, None, lambda _: False)
-    frame = _named_columns(table, lambda _: False)[0].select_dtypes(float)
+    with naming(path):
+        table = read_rows(path, limits.RECORDING, None, None, lambda _: False)
+        frame = _named_columns(table, lambda _: False)[0].select_dtypes(float)
     return frame.to_numpy(copy=True), tuple(frame) if table.names else ()
 
 
@@ -129,7 +130,8 @@ def _named_columns(table: Table, is_role: Callable[[str], bool]) -> tuple[Any, d
 
     layout, frame = table.layout, table.frame
     names = dict(enumerate(_grouped(layout)))
-    units = dict(enumerate(next(filter(is_units, layout.above[layout.header :]), list[str]())))
+    lines = filter(is_units, layout.above[layout.header :])
+    units = dict(enumerate(next(lines, ())))
     # A column for remarks may have none. A channel without values is refused later, by name.
     used = {
         n: name
@@ -143,7 +145,7 @@ def _named_columns(table: Table, is_role: Callable[[str], bool]) -> tuple[Any, d
         kind = kind_by_name(given)
         if n < layout.width and not is_role(given) and table.is_numeric(n):
             if names and columns and not given:
-                raise unnamed_columns(table.path, len(used), table.names)
+                raise unnamed_columns(len(used), table.names)
             name = name if names else next(numbers)
             columns[name] = values = table.numbers(n)
             unit = unit_of(units.get(n, "")) or unit_of(given)
@@ -213,20 +215,24 @@ def _without_event_lines(frame: Any, clocks: Collection[str]) -> Any:
     return frame[kept]
 
 
-def _widened(frame: Any, clock: str, parting: list[str], texts: list[str]) -> Any:
+def _widened(frame: Any, clock: str, parting: list[str], names: list[str]) -> Any:
     """Give each channel or sensor of a long table columns of its own, at the fastest's times."""
-    sources = [
-        name
-        for name in texts
-        if 1 < frame[name].nunique() < len(frame) * (1 - NEARLY_ALL)
-        if _SOURCE.fullmatch(name) or (np.diff(frame[name].cat.codes) != 0).mean() > NEARLY_ALL
-    ]
+
+    def is_source(name: str) -> Any:
+        column, is_named = frame[name], _SOURCE.fullmatch(name)
+        if column.dtype == float:
+            # A signal may have such a name too, but has no row for each of its values at each time.
+            return is_named and 1 < column.nunique() <= len(frame) / frame[clock].nunique()
+        takes_turns = (np.diff(column.cat.codes) != 0).mean() > NEARLY_ALL
+        return (is_named or takes_turns) and 1 < column.nunique() < len(frame) * (1 - NEARLY_ALL)
+
+    sources = list(filter(is_source, names))
     if not sources:
         return frame
     source = max(sources, key=lambda name: frame[name].nunique())
     parts = frame.groupby(parting, sort=False, dropna=False).ngroup().to_numpy() if parting else 0
-    times, signals = laid_apart(frame[clock].to_numpy(), parts), _signals(frame, [clock])
-    groups = frame.groupby(source, sort=False).indices
+    times, signals = laid_apart(frame[clock].to_numpy(), parts), _signals(frame, [clock, source])
+    groups = frame.groupby(_names(frame[source]), sort=False).indices
     fastest = max(groups.values(), key=len)
     columns = {
         f"{name}: {signal}" if len(signals) > 1 else name: interpolated(

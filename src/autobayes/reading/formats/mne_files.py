@@ -202,14 +202,14 @@ def read_by_mne(path: Path, options: Sequence[str] = ()) -> Iterator[list[str]]:
     """
     import mne
 
-    fix = f"Is the format one that is not read? {AS_NPZ}"
+    fix = f"Check that it is whole. Is its format one that is not read? {AS_NPZ}"
     if options:
         fix = (
-            "If MNE's reader needs an option, pass it on with --reader-options, as in "
+            "Check that it is whole, and that its suffix names its format. If MNE's reader needs "
+            "an option, pass it on with --reader-options, as in "
             f"data_format=int16 for CNT. It takes: {some(options)}."
         )
     told: list[str] = []
-    fix = f"Check that it is whole, and that its suffix names its format. {fix}"
     with (
         parsing(path, "a recording", fix),
         warnings.catch_warnings(action="always"),
