@@ -14,12 +14,13 @@ if TYPE_CHECKING:
     from autobayes.api.comparing import compare
     from autobayes.api.fitting import fit
     from autobayes.api.results import Comparison, Result
-    from autobayes.estimators.graphs import AutoBayesClassifier
+    from autobayes.estimators.graphs import AutoBayesClassifier, AutoBayesRegressor
     from autobayes.estimators.hierarchical import HBNNClassifier
     from autobayes.model.core import Model
 
 __all__ = [
     "AutoBayesClassifier",
+    "AutoBayesRegressor",
     "Comparison",
     "HBNNClassifier",
     "Model",
@@ -32,6 +33,7 @@ __all__ = [
 
 _MODULES = {
     "AutoBayesClassifier": "estimators.graphs",
+    "AutoBayesRegressor": "estimators.graphs",
     "HBNNClassifier": "estimators.hierarchical",
     "Model": "model.core",
     "Comparison": "api.results",

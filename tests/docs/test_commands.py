@@ -81,6 +81,14 @@ def test_the_walk_through_ends_in_live_decisions(tmp_path, monkeypatch, capsys):
     assert re.search(r"^ *[\d.]+ s +hand_close$", capsys.readouterr().out, re.MULTILINE)
 
 
+def test_the_page_on_measurements(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    follow("docs/measurements.md")
+    assert "Verdict: above chance" in capsys.readouterr().out
+    rows = read_csv(Path("forces.csv"))
+    assert np.mean([abs(float(row["prediction"]) - float(row["label"])) for row in rows]) < 8
+
+
 @pytest.mark.parametrize("script", sorted(f.stem for f in REPOSITORY.glob("benchmarks/*.py")))
 def test_every_benchmark_can_be_imported(script):
     assert callable(importlib.import_module(script).main)

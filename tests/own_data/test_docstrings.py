@@ -15,6 +15,7 @@ _METHODS = {
         "prepare",
         "predict_proba",
         "predict",
+        "predict_interval",
         "calibrate",
         "suggest",
         "stream",
@@ -24,6 +25,7 @@ _METHODS = {
         "load",
     ],
     "AutoBayesClassifier": ["fit", "predict_proba", "predict"],
+    "AutoBayesRegressor": ["predict"],
     "HBNNClassifier": ["fit"],
 }
 PUBLIC = [getattr(autobayes, name) for name in autobayes.__all__ if name != "__version__"]

@@ -201,9 +201,7 @@ def _origin(trials: Trials, values: Mapping[str, Any], spec: InputSpec) -> str:
 
 def _feasible_study(trials: Trials, config: Config, target: TargetKind | None) -> Study:
     """Say now, and once, what would fail in the first jobs, before anything is replaced."""
-    if target:
-        raise UserError("The label is a measurement. Bin it into classes, or add --target classes.")
-    study = study_in_memory(config, trials.kind)
+    study = study_in_memory(config, trials.kind, target)
     for protocol in study.protocols:
         seed = derive_seed(config.seed, "split", "0")
         make_splits(trials, protocol, study.split, seed, study.signal_profile)

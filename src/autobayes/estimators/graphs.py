@@ -95,7 +95,7 @@ class _AutoBayes(GroupedEstimator):
                 raise unknown("baseline", name, offered)
         protocol, split = _final_split(trials, config, derive_seed(seed, "split", 0))
         config = config.model_copy(update={"protocols": (protocol,)})
-        study = study_in_memory(config, trials.kind)
+        study = study_in_memory(config, trials.kind, spec.target)
         with one_thread():
             runtime = Runtime(config.device)
             fold = fit_fold(study, trials, split, protocol, runtime, seed, final=True).fold

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, get_args
 
 from autobayes.config.base import Kind, Method, Preset, Protocol
 from autobayes.config.calibration import CalibrationSettings
-from autobayes.config.data import DataSettings
+from autobayes.config.data import DataSettings, ReadingSettings, TargetKind
 from autobayes.config.hbnn import HbnnSettings, hbnn_defaults
 from autobayes.config.presets import default_recipe, default_refit, default_stacking
 from autobayes.config.profile import Profile
@@ -23,7 +23,7 @@ from autobayes.datasets.source import Source, load_source
 from autobayes.errors import UserError, unknown
 from autobayes.graphs.catalogue import find_plan
 from autobayes.graphs.plan import Plan
-from autobayes.learners.catalogue import chosen_baselines, views_for
+from autobayes.learners.catalogue import REGRESSORS, chosen_baselines, views_for
 from autobayes.learners.plans import (
     COMBINATIONS,
     chosen_plans,
@@ -151,11 +151,10 @@ def resolve_studies(config: Config) -> dict[str, Study]:
     return {name: studies[name] for name in config.datasets}
 
 
-def study_in_memory(config: Config, kind: Kind) -> Study:
+def study_in_memory(config: Config, kind: Kind, target: TargetKind | None = None) -> Study:
     """Resolve the config for trials that are at hand, as it is for those that ``fit`` has read."""
-    return _resolve(
-        config, "data", "stored", replace(load_source("stored"), kind=kind), DataSettings()
-    )
+    source = replace(load_source("stored"), kind=kind)
+    return _resolve(config, "data", "stored", source, ReadingSettings(target=target))
 
 
 def _resolve(
@@ -171,11 +170,15 @@ def _resolve(
     protocols = _chosen("protocol", keys.protocols or source.protocols, get_args(Protocol))
     if "cross_session" in protocols and getattr(data, "later_sessions", False) is None:
         data = data.updated({"later_sessions": True})
-    baselines = chosen_baselines(keys, source.kind, bool(keys.frequencies or source.frequencies))
+    if continuous := getattr(data, "target", None) == "continuous":
+        # Those experiments count labels per class.
+        keys = keys.model_copy(update={"adaptation": False, "calibration": None})
+    has_frequencies = bool(keys.frequencies or source.frequencies)
+    baselines = chosen_baselines(keys, source.kind, has_frequencies, continuous)
     views = views_for(source.kind, "fast" if keys.quick else config.preset, keys.views)
     if keys.quick and (keys.search or keys.semi_supervised):
         raise UserError("Config key 'quick' trains no graph. Leave out `search` and its kind.")
-    if keys.quick and not views and not set(baselines) - {"majority"}:
+    if keys.quick and not views and not set(baselines) - {"majority", *REGRESSORS}:
         raise UserError("Config key 'quick' needs `views` or `baselines`. Name one.")
     if keys.search and keys.semi_supervised:
         raise UserError("Config key 'semi_supervised' needs fixed models. Leave out `search`.")

@@ -125,6 +125,8 @@ def no_events(recording: Recording, table: Path | None) -> UserError:
     kinds, hint = {**recording.evidence, **recording.excluded}, "Give it a label or events."
     if offered := [*recording.vectors, *(name for name in kinds if kinds[name] == MARKER)]:
         hint = f"If one of these labels its samples, name it with --label: {some(offered)}."
+    if recording.label_column:
+        hint += f" If '{recording.label_column}' is a measurement, add --target continuous."
     for hypnogram in recording.path.parent.glob("*[Hh]ypno*"):
         hint = f"If {hypnogram.name} or the like holds them, list it under `events`."
     return UserError(f"{table or 'the file'} has no events. {hint}")

@@ -8,6 +8,7 @@ from secrets import token_hex
 from autobayes import store
 from autobayes.config.base import Device
 from autobayes.data.splits import read_split
+from autobayes.data.target import Target
 from autobayes.features.views.catalogue import load_with_views
 from autobayes.graphs.plan import Plan
 from autobayes.learners.checkpoints import Checkpoint, job_checkpoint
@@ -38,6 +39,7 @@ def run_rung(
     exactly as its model does outside a search.
     """
     data, split = load_with_views(trials, views).with_nuisances(nuisances), read_split(splits, fold)
+    data = Target.of(data, split.known).binned(data)
     listed, ranked, records = store.load(candidates), ranking(below), []
     with claim_device(device, data.kind) as where:
         for rank in ranks:
@@ -79,6 +81,7 @@ def train_finalist(
     """Finish training the candidate at ``rank``, and store it as any graph model."""
     number, start = ranking(below)[rank]
     data, split = load_with_views(trials, views).with_nuisances(nuisances), read_split(splits, fold)
+    data = Target.of(data, split.known).binned(data)
     candidate = store.load(candidates)[number]
     plan, recipe = Plan.parse(**candidate.plan), candidate.recipe
     own_seed = derive_seed(seed[0], candidate.label, *seed[1:])

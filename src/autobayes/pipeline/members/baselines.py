@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from autobayes.config.base import Protocol
 from autobayes.data.splits import Split
 from autobayes.data.trials import Trials
-from autobayes.learners.catalogue import BASELINES
+from autobayes.learners.catalogue import BASELINES, REGRESSORS
 from autobayes.learners.protocol import Fit
 from autobayes.pipeline.member import Member, Runtime
 
@@ -26,7 +26,7 @@ def members(study: "Study", protocol: Protocol, refit: bool) -> list[Member]:
         name: not (study.views and (has_graphs or BASELINES[name].linear))
         for name in study.baselines
     }
-    blended |= {"majority": False, "cca": bool(study.frequencies)}
+    blended |= dict.fromkeys(("majority", *REGRESSORS), False) | {"cca": bool(study.frequencies)}
     frequencies = study.frequencies or study.source.frequencies
     return [
         Member(
@@ -34,6 +34,7 @@ def members(study: "Study", protocol: Protocol, refit: bool) -> list[Member]:
             {"refit": refit, "frequencies": frequencies if name == "cca" else ()},
             blended=blended[name],
             code=(BASELINES[name].module,),
+            reads_views=name in REGRESSORS and study.reads_views,
             network=name == "eegnet",
         )
         for name in study.baselines
@@ -51,7 +52,10 @@ def fit(
     frequencies: Sequence[float],
 ) -> dict[str, Fit]:
     """Tune one baseline."""
+    from autobayes.learners.baselines.regressors import fit_regressor
     from autobayes.learners.baselines.tuning import fit_baseline
 
+    if name in REGRESSORS:
+        return {name: fit_regressor(name, trials, split, refit, seed)}
     options = {"seed": seed, "device": runtime.device, "frequencies": frequencies}
     return {name: fit_baseline(name, trials, split, refit, **options)}
