@@ -105,8 +105,8 @@ def cohorts(folder: Path) -> Rows:
     def page() -> float:
         return float(run_python(["-c", _PAGE], folder)[1])
 
-    sides = {"evaluate": partial(command, "evaluate", "second"), "report": page}
-    seconds = in_turn(sides | {"predict": partial(command, "predict", "second.csv")}, rounds=1)
+    evaluate, predict = partial(command, "evaluate", "second"), partial(command, "predict", "2.csv")
+    seconds = in_turn({"evaluate": evaluate, "report": page, "predict": predict}, rounds=1)
     both = np.add(seconds["predict"], seconds["report"]).tolist()
     for name, (cpu,) in seconds.items():
         against = ratio([cpu], both) if name == "evaluate" else {}

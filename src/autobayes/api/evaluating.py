@@ -71,10 +71,9 @@ def evaluate(
     verdict = replace(verdict, context=None if verdict.status == "chance" else context)
     summary = summarise_external(verdict, scores, trials, model.classes_)
 
-    posteriors, shares = [posterior[own] for own in cases.rows], model.shares
-    answers = answer_columns(
-        model.target, applied.posterior, shares_of(None, model.classes_, shares)
-    )
+    posteriors = [posterior[own] for own in cases.rows]
+    shares = shares_of(None, model.spec.classes, model.shares)
+    answers = answer_columns(model.target, applied.posterior, shares)
     for name, pooled in held.pooled_column(cases, posteriors).items():
         answers[name] = np.full(len(every), np.nan if model.measurement else "", pooled.dtype)
         answers[name][rows[np.concatenate(cases.rows)]] = pooled

@@ -110,9 +110,9 @@ def fit(
     >>> result.model.predict(X_new[20:22]).tolist()
     ['rest', 'rest']
     """
-    flags = {"protocols": protocol, "models": models, "device": device, "quick": quick or None}
-    flags["search"] = {} if search else None
-    values, options = fit_settings(config, _given(flags), _given(reading))
+    flags = {"protocols": protocol, "models": models, "device": device}
+    switches: dict[str, Any] = {"quick": quick or None, "search": {} if search else None}
+    values, options = fit_settings(config, _given({**flags, **switches}), _given(reading))
     out = user_path(out)
     with as_file(data) as source:
         if ownership.is_ours(source) and source.resolve().is_relative_to(out.resolve()):

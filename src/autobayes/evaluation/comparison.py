@@ -98,9 +98,11 @@ def compare_pairs(studies: Mapping[str, Predictions]) -> tuple[Pair, ...]:
 
 
 def _paired(first: str, second: str, *studies: Predictions) -> Pair:
+    if len({study.cases.target.kind for study in studies}) > 1:
+        raise UserError("one predicts classes, and the other a measurement.")
     keys = [_keys(study) for study in studies]
     tested = [_tested(*each) for each in zip(studies, keys, strict=True)]
-    shared = _shared(*studies, *tested)
+    shared = _shared(*tested)
     singly = not all(study.cases.by_person for study in studies)
     sides = [_on(study, np.isin(own, shared)) for study, own in zip(studies, keys, strict=True)]
     scores, people = [], []
@@ -155,12 +157,8 @@ def _tested(study: Predictions, keys: np.ndarray) -> dict[str, tuple[Any, int]]:
     }
 
 
-def _shared(
-    one: Predictions, other: Predictions, first: Mapping[str, Any], second: Mapping[str, Any]
-) -> list[str]:
+def _shared(first: Mapping[str, Any], second: Mapping[str, Any]) -> list[str]:
     """Return the keys of the trials that both have tested, unless they are not the same trials."""
-    if one.cases.target.kind != other.cases.target.kind:
-        raise UserError("one predicts classes, and the other a measurement.")
     people = [sorted({key.partition("\n")[0] for key in side}) for side in (first, second)]
     if set(people[0]).isdisjoint(people[1]):
         raise UserError(

@@ -74,5 +74,6 @@ def _cases(trials: Trials) -> Cases:
     fold = (np.argsort(trials.labels[first], kind="stable").argsort() % n_folds)[person]
     # Counted from the fold that is tested, the next one validates, and the others train.
     turns = ((fold - tested) % n_folds for tested in range(n_folds))
-    splits = [Split(*map(np.flatnonzero, (turn > 1, turn == 1, turn == 0))) for turn in turns]
+    sides = (map(np.flatnonzero, (turn > 1, turn == 1, turn == 0)) for turn in turns)
+    splits = [Split(train, validation, test) for train, validation, test in sides]
     return replace(Cases.of(trials, splits), fitted_elsewhere=True)
