@@ -41,7 +41,7 @@ def form_to_use(model: Model, timeline: Timeline, asked: str | None) -> str:
         return "none"
     if form != "none":
         print(f"{_USED[form]} (context: {form}). To judge each alone, add --context none.")
-    elif asked not in (None, "none"):
+    elif asked == "past":
         print("The past alone gained nothing in this model's study, so each window stands alone.")
     return form
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 
@@ -55,38 +56,44 @@ class ContextScores:
             return cls()
         states = states_of(trials)
         scripted = Script.of(tested, states, cases.person).shared or any(c.scripted for c in fitted)
-        folds, timelines = [], []
-        for rows, posterior, context in zip(cases.rows, posteriors, fitted, strict=True):
-            own = Timeline.of_trials(trials, rows)
-            timelines.append(own.shuffled(states, cases.person, seed) if scripted else own)
-            folds.append(_answers(context, posterior, timelines[-1], trials.labels))
-        rows, gaps = (np.concatenate(part) for part in zip(*map(astuple, timelines), strict=True))
-        timeline = Timeline(rows, gaps)
+        timelines = [Timeline.of_trials(trials, rows) for rows in cases.rows]
+        if scripted:
+            timelines = [each.shuffled(states, cases.person, seed) for each in timelines]
+        timeline = Timeline(*map(np.concatenate, zip(*map(astuple, timelines), strict=True)))
         cases = replace(cases, rows=[each.rows for each in timelines], single_trials=True)
-        answers, covered = (
-            {form: np.concatenate([fold[form][n] for fold in folds]) for form in FORMS}
-            for n in range(2)
-        )
-        single, target = cases.score(answers["none"]), cases.target
-        if not single.above_chance:
-            return cls()
-        measured = isinstance(target, Measurement)
-        said = {form: each if measured else target.decode(each) for form, each in answers.items()}
-        verdict: Record = {}
-        for form in ("both", "past"):
-            found = cases.score(answers[form])
-            score, gain = found.score, found.merit - single.merit
-            entry = {target.metric.name: score.value, "low": score.low, "high": score.high}
+        target, measured = cases.target, trials.values is not None
+        scores, said, verdict = {}, {}, dict[str, Any](scripted=scripted)
+        for form in FORMS:
+            folds = [
+                (context.target(form), context(posterior, own, form)[own.rows])
+                for context, posterior, own in zip(fitted, posteriors, timelines, strict=True)
+            ]
+            answers = np.concatenate([own.answer(posterior) for own, posterior in folds])
+            scores[form], said[form] = (
+                cases.score(answers),
+                answers if measured else target.decode(answers),
+            )
+            score = scores[form].score
             if measured:
-                entry = score.columns("mae") | {"coverage": float(covered[form].mean())}
+                low, high = np.concatenate(
+                    [cast(Measurement, own).interval(p) for own, p in folds]
+                ).T
+                coverage = float(np.mean((low <= cases.y) & (cases.y <= high)))
+                entry = score.columns("mae") | {"coverage": coverage}
             else:
+                entry = {target.metric.name: score.value, "low": score.low, "high": score.high}
                 entry |= agreement(timeline.breaks, cases.y, said[form])
+            gain = scores[form].merit - scores["none"].merit
             verdict[form] = entry | gain.columns("gain") | {"scripted": scripted}
+        del verdict["none"]
+        if not scores["none"].above_chance:
+            return cls()
         if not measured:
             verdict["past"]["added_delay"] = _added_delay(timeline, trials.y, said)
-        misses = np.abs(cases.by_subject(answers["both"]) - target.metric.perfect)
-        ranking = np.unique(trials.subject[rows])[np.argsort(-misses)].tolist()
-        return cls(verdict | {"scripted": scripted}, fitted, timeline, said, ranking)
+        # The last answers are those of `both`.
+        misses = np.abs(cases.by_subject(answers) - target.metric.perfect)
+        ranking = np.unique(trials.subject[cases.row])[np.argsort(-misses)].tolist()
+        return cls(verdict, fitted, timeline, said, ranking)
 
 
 def write_context(trials: Trials, folds: list[Fold], seed: int, out: Path) -> None:
@@ -104,18 +111,6 @@ def agreement(breaks: np.ndarray, y: np.ndarray, said: np.ndarray) -> Record:
     predicted, true = (int(np.sum(changes(each) & ~breaks)) for each in (said, y))
     kappa = (np.mean(said == y) - chance) / (1 - chance) if chance < 1 else None
     return {"kappa": kappa and float(kappa), "changes": predicted, "true_changes": true}
-
-
-def _answers(
-    context: Context, posterior: np.ndarray, timeline: Timeline, labels: np.ndarray
-) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-    """Return each form's answers along the timeline, and a mask of the labels in its intervals."""
-    found, truth = {}, labels[timeline.rows]
-    for form in FORMS:
-        target, own = context.target(form), context(posterior, timeline, form)[timeline.rows]
-        low, high = target.interval(own).T if isinstance(target, Measurement) else (truth, truth)
-        found[form] = target.answer(own), (low <= truth) & (truth <= high)
-    return found
 
 
 def _added_delay(timeline: Timeline, y: np.ndarray, said: Mapping[str, np.ndarray]) -> float | None:

@@ -5,8 +5,6 @@ import numpy as np
 from matplotlib.figure import Figure as Canvas
 
 from autobayes import store
-from autobayes.data.timeline import changes
-from autobayes.data.trials import Trials
 from autobayes.evaluation.context import ContextScores, agreement
 from autobayes.evaluation.records import Amount
 from autobayes.evaluation.verdict import CONTEXT_FILE
@@ -37,22 +35,16 @@ def timelines(results: DatasetResults, protocol: str) -> Chart | None:
             axes.set_yticks(range(len(trials.classes)), map(shortened, trials.classes))
         else:
             words = f"mean absolute error {Amount(np.abs(said - true).mean()).text()}"
-        turns = changes(true) | changes(said) | (minutes == minutes[-1])
-        at, true, said = minutes[turns] - minutes[0], true[turns], said[turns]
-        axes.step(at, true, where="post", color=COLOURS[5], linewidth=3, label="true")
-        axes.step(at, said, "-", where="post", color=COLOURS[0], lw=0.7, label="predicted")
+        axes.step(minutes, true, color=COLOURS[5], linewidth=3, label="true")
+        axes.step(minutes, said, "-", color=COLOURS[0], lw=0.7, label="predicted")
         axes.set_title(f"The {rank} person, {shortened(name)}: {words}", loc="left")
+        if trials.values is None:
+            true, said = np.array(trials.classes)[[true, said]]
         rows += [
             {"subject": name, "minute": minute, "true": a, "predicted": b}
-            for minute, a, b in zip(
-                at, *(_named(trials, each) for each in (true, said)), strict=True
-            )
+            for minute, a, b in zip(minutes, true, said, strict=True)
         ]
     shuffled = "bouts in a shuffled order" if entries["scripted"] else "recordings end to end"
     axes.set_xlabel(f"Minutes, with the {shuffled}")
     legend(figure)
     return Chart(figure, rows)
-
-
-def _named(trials: Trials, labels: np.ndarray) -> np.ndarray:
-    return np.array(trials.classes)[labels] if trials.values is None else labels

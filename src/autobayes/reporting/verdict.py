@@ -67,7 +67,6 @@ def summarise(found: Verdict, scores: "Scores", trials: Trials) -> Summary:
     figures = [Figure(title, found.score, f"chance {chance}"), *_intervals(found)]
     if found.status == "above_chance" and found.test_subjects == "unseen":
         figures += _per_person(scores)
-    figures += context.headline(found)
     ranges = f"balanced accuracy, chance {found.controls_chance:.1%}"
     in_ranges = [Figure("As low, middle or high", found.ranges, ranges)] * bool(found.ranges)
     figures += in_ranges * bool(flagged)
@@ -78,6 +77,8 @@ def summarise(found: Verdict, scores: "Scores", trials: Trials) -> Summary:
     if above and (baseline := scores.best_baseline):
         standing = _standing(scores.ensemble, "baseline")
         figures.append(Figure(f"Best baseline ({baseline})", scores.main(baseline), standing))
+    # They come last, since all the figures above are of single windows.
+    figures += context.headline(found)
     limits = [_CAVEATS[name].format(order=", ".join(found.order)) for name in found.caveats]
     limits += [
         f"Not checked for {what_it_sees(name, kind)}: {why}."

@@ -44,57 +44,51 @@ def fit_context(trials: Trials, split: Split, ensemble: Posteriors, seed: int) -
     recorded = Timeline.of_trials(trials, ensemble.held_out(split))
     if not recorded.step or is_between_people(trials.labels, trials.subject):
         return None
-    states, y = states_of(trials), target.binned(trials).y
+    states, rows = states_of(trials), recorded.rows
     script = Script.of(recorded, states, people)
+    # A rare class gets as much of the sample as any. A measurement's bins keep their shares.
+    strata = groups_of(trials.y[rows] * target.metric.balanced)
+    at = np.concatenate([sample_rows(own, _MOST_ROWS // len(strata)) for own in strata])
+    sample, units = rows[at], codes_of(people[rows[at]])
+    if units.max() + 1 < FEWEST_PEOPLE:
+        units = codes_of(at * _STRETCHES // len(rows))
     timeline = recorded if script.natural else recorded.shuffled(states, people, seed)
-    rows, x = timeline.rows, _features(ensemble.task, timeline, len(trials))
-    most = _MOST_ROWS // len(target.classes)
-    sample = np.concatenate([sample_rows(rows[own], most) for own in groups_of(y[rows])])
-    taught, examples, learner = sample, x[sample], _each_from_all
+    x, y = _features(ensemble.task, timeline, sample), target.binned(trials).y[sample]
+    examples, taught, learner = x, np.arange(len(sample)), _each_from_all
     if not script.natural:
         held = recorded.shuffled(states, people * len(trials) + states, seed)
-        taught = np.r_[sample, sample[::_HELD]]
-        examples = np.r_[examples, _features(ensemble.task, held, len(trials))[sample[::_HELD]]]
-        learner = _each_from_itself
-    units = people.copy()
-    if len(np.unique(people[rows])) < FEWEST_PEOPLE:
-        units[recorded.rows] = np.arange(len(rows)) * _STRETCHES // len(rows)
-    units[rows] = codes_of(units[rows])
-    folds, single = units % _FOLDS, ensemble.task[rows]
-    if any(len(np.unique(y[taught[folds[taught] != fold]])) < 2 for fold in range(_FOLDS)):
+        examples = np.r_[x, _features(ensemble.task, held, sample[::_HELD])]
+        taught, learner = np.r_[taught, taught[::_HELD]], _each_from_itself
+    folds, labels = [units % _FOLDS == fold for fold in range(_FOLDS)], trials.labels[sample]
+    if any(len(set(y[~out])) < 2 for out in folds):
         return None
-    stackers, targets = {}, {"none": target}
-    for form, n_blocks in ("past", 1 + len(SPANS)), ("both", 1 + 2 * len(SPANS)):
-        width, fits = n_blocks * x.shape[1] // (1 + 2 * len(SPANS)), []
-        logits = np.zeros_like(ensemble.task)
-        for fold in range(_FOLDS):
-            kept, out = folds[taught] != fold, rows[folds[rows] == fold]
-            soft, weights = (
-                target.encode(trials.labels[taught[kept]]),
-                class_balance(y[taught[kept]]),
-            )
-            fits.append(learner(examples[kept, :width], soft, weights, target))
+    soft, stackers, targets = target.encode(labels), {}, {"none": target}
+    ahead = len(SPANS) * x.shape[1] // (1 + 2 * len(SPANS))
+    for form, width in ("past", -ahead), ("both", None):
+        logits, fits = np.zeros_like(soft), []
+        for out in folds:
+            kept = ~out[taught]
+            own = taught[kept]
+            fits.append(learner(examples[kept, :width], soft[own], class_balance(y[own]), target))
             logits[out] = fits[-1](x[out, :width])
-        (factor,), _ = fit_inverse_temperature(
-            logits[None, sample], y[sample], class_balance(y[sample])
-        )
-        posterior = np.exp(log_softmax(factor * logits[rows]))
-        if _gains(target, trials.labels[rows], y[rows], units[rows], single, posterior):
+        (factor,), _ = fit_inverse_temperature(logits[None], y, class_balance(y))
+        posterior = np.exp(log_softmax(factor * logits))
+        if _gains(target, labels, y, units, ensemble.task[sample], posterior):
             # The mean of the inner folds' stackers takes the place of one more fit.
             coef, intercept = zip(*((fit.coef, fit.intercept) for fit in fits), strict=True)
             stackers[form] = Linear(factor * np.mean(coef, 0), factor * np.mean(intercept, 0))
-            targets[form] = target
-            if isinstance(target, Measurement):
-                targets[form] = target.conformal(posterior, trials.labels[rows])
+            targets[form] = (
+                target.conformal(posterior, labels) if isinstance(target, Measurement) else target
+            )
     return Context(recorded.step, stackers, targets, script.shared)
 
 
-def _features(posterior: np.ndarray, timeline: Timeline, n_trials: int) -> np.ndarray:
-    """Return a row for each trial of the study, which is zero off the timeline."""
-    own = np.hstack([*features(posterior[timeline.rows], timeline.gaps / timeline.step)])
-    x = np.zeros((n_trials, own.shape[1]), own.dtype)
-    x[timeline.rows] = own
-    return x
+def _features(posterior: np.ndarray, timeline: Timeline, rows: np.ndarray) -> np.ndarray:
+    """Return the features that some ``rows`` have on a timeline."""
+    order = timeline.rows.argsort()
+    at = order[timeline.rows[order].searchsorted(rows)]
+    blocks = features(posterior[timeline.rows], timeline.gaps / timeline.step)
+    return np.hstack([block[at] for block in blocks])
 
 
 def _each_from_all(x: np.ndarray, soft: np.ndarray, weights: np.ndarray, target: Target) -> Linear:
