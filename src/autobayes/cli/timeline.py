@@ -57,7 +57,7 @@ def bouts(
         raise UserError(f"--timeline cannot be written, since {_NO_TIMES}")
     onset = np.concatenate([onsets_of(piece.events) for _, piece in new.pieces])
     spec, start, said = model.spec, onset[rows], posterior[rows].argmax(axis=1)
-    length = spec.shape[1] / (spec.sfreq or 1) if spec.kind == "signal" else timeline.step
+    length = spec.shape[1] / spec.sfreq if spec.sfreq else timeline.step
     touches = timeline.gaps <= _SLACK * length
     start, end = np.where(touches, start + (length - timeline.gaps) / 2, start), start + length
     end = np.where(np.roll(touches, -1), np.roll(start, -1), end)

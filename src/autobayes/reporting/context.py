@@ -6,6 +6,7 @@ from autobayes.evaluation.records import Amount, Record, Score
 from autobayes.evaluation.verdict import Verdict
 from autobayes.reporting.summary import Figure, Section
 
+_TITLE = "Context in time"
 _WORDS = {"both": "With context, before and after", "past": "With context from the past alone"}
 _ACCURACY = ("balanced_accuracy", "low", "high")
 _SCRIPTED = (
@@ -27,24 +28,24 @@ def headline(found: Verdict) -> Iterator[Figure]:
 
 def details(found: Verdict) -> Section:
     """Say how context was scored, how its timeline compares with the true one, and its delay."""
-    entries, figures, sentences = found.context or {}, [], []
-    if entries:
-        both, past = entries["both"], entries["past"]
-        sentences.append(_SCRIPTED * entries["scripted"])
-        if "coverage" in both:
-            figures = [
-                Figure(f"Inside the interval, {form}", Score(entries[form]["coverage"]))
-                for form in _WORDS
-            ]
-        else:
-            sentences.append(f"With both sides: {in_words(both)}.")
-        if (delay := past.get("added_delay")) is not None:
-            sentences.append(
-                "A stream uses the past alone. After a change of class, it is first right "
-                f"{abs(delay):.2g} s {'later' if delay >= 0 else 'sooner'} than single windows "
-                "are, on average."
-            )
-    return Section("Context in time", figures, sentences)
+    if not found.context:
+        return Section(_TITLE)
+    both, past = found.context["both"], found.context["past"]
+    sentences = [_SCRIPTED * both["scripted"]]
+    if "coverage" in both:
+        sentences.append(
+            f"The intervals hold {both['coverage']:.0%} of the labels with both sides, and "
+            f"{past['coverage']:.0%} from the past alone."
+        )
+    else:
+        sentences.append(f"With both sides: {in_words(both)}.")
+    if (delay := past.get("added_delay")) is not None:
+        sentences.append(
+            "A stream uses the past alone. After a change of class, it is first right "
+            f"{abs(delay):.2f} s {'later' if delay >= 0 else 'sooner'} than single windows are, on "
+            "average."
+        )
+    return Section(_TITLE, (), sentences)
 
 
 def in_words(entry: Record) -> str:
