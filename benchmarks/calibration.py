@@ -66,7 +66,7 @@ def outcome(
 
 
 def corrupted_recordings(trials: Trials) -> Outcomes:
-    """Calibrate on the earlier bouts, whole or corrupted, and score on the later ones as they are."""
+    """Calibrate on the earlier bouts, intact or corrupted, and score on the later ones."""
     outcomes: Outcomes = defaultdict(lambda: defaultdict(list))
     rng = np.random.default_rng(0)
     for model, subject, person in new_people(trials, trials):
@@ -102,7 +102,9 @@ def rhythms(trials: Trials) -> Outcomes:
     outcomes: Outcomes = defaultdict(dict)
     step = trials.x.shape[2] / (trials.sfreq or 1)
     for model, subject, person in new_people(trials, trials):
-        outcomes["calibrated on the scored trials"][subject] = [outcome(model, person.x, person, covers=True)]
+        outcomes["calibrated on the scored trials"][subject] = [
+            outcome(model, person.x, person, covers=True)
+        ]
         scores = []
         for track in (False, True):
             try:
