@@ -109,6 +109,16 @@ def test_a_stream_gives_values():
     np.testing.assert_allclose(regressor.predict(x[:5]), model.predict(x[:5]), rtol=1e-4)
 
 
+def test_each_person_may_have_a_model_of_their_own(tmp_path):
+    trials = measured.force(0, n_people=3, each=150, offsets=2)
+    study = {"x": trials.x, "y": trials.values, "subject": trials.subject}
+    result = autobayes.fit(study, tmp_path, quick=True, protocol="within_subject")
+    found = json.loads((tmp_path / "verdict.json").read_text())
+    assert found["mae"] < found["mae_chance"] / 3
+    predicted = result.model.for_subject("p00").predict(trials.x[:150])
+    assert abs(predicted - trials.values[:150]).mean() < found["mae_chance"] / 3
+
+
 @pytest.mark.slow
 def test_the_workflow_trains_graphs_on_the_simulated_measurement(tmp_path):
     config = {

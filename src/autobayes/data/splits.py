@@ -77,7 +77,7 @@ class Split:
                 rows = self.train[own]
                 rank = codes_of(bouts[rows] if np.ptp(bouts[rows]) else trials.start[rows])
                 unit[own] = rank * n_folds // (rank.max() + 1)
-            parts = np.array_split(np.arange(n_folds), n_folds)
+            parts = [*np.arange(n_folds)[:, None]]
         else:
             person = self.people(trials)
             names = levels_of(unit := person[self.train])
