@@ -125,7 +125,7 @@ def main() -> None:
         scores = worth(trials_of(name))
         print(name, {part: round(100 * value, 1) for part, value in scores.items()}, flush=True)
         rows += [{"set": name, "part": part, "worth": value} for part, value in scores.items()]
-    report("ablation", rows, "Real data; mi, mi_motor and emg_gestures are subsets")
+    report("ablation", rows, "Real data, of which mi, mi_motor and emg_gestures are subsets")
 
 
 if __name__ == "__main__":
