@@ -233,3 +233,9 @@ def test_the_workflow_finds_a_sheets_columns_as_fit_does(
     sheet = save(study(tmp_path) / "samples.csv", rows)
     assert labels(train(sheet, **settings).trials) == expected
     assert labels(load("mine", tmp_path, sheet=sheet, **settings)) == expected
+
+
+def test_a_subjects_initials_may_be_na(tmp_path):
+    edf(tmp_path / "a.edf")
+    fitted = train(save(tmp_path / "s.csv", "file,subject,site\na.edf,NA,NA"), **HANDS)
+    assert (set(fitted.trials.subject), set(fitted.columns["site"])) == ({"NA"}, {""})

@@ -162,7 +162,7 @@ def _by_clock(recording: Recording, clock: Clock, options: InputOptions) -> Reco
         return recording
     unit = options.uses_clocks and _unit(recording, clock, step, options)
     # A stamp that is set on arrival may be a tenth of a second late.
-    rate = 1 / (step * SECONDS[unit]) if unit else _USUAL_RATES[1]
+    rate = 1 / step / SECONDS[unit] if unit else _USUAL_RATES[1]
     jumps = _jumps(stamps, step, _JUMP - 1 if is_steady else max(_JUMP, rate / _JUMP))
     recording = replace(recording, breaks=(*recording.breaks, *jumps)).noting(
         f"{recording.path.name} has jumps in its clock. No trial spans one.", when=len(jumps)
@@ -292,12 +292,12 @@ def _jumps(stamps: np.ndarray, step: float, n_steps: float) -> np.ndarray:
     # A clock that ticks once a second does not jump at each tick.
     limit = max(step * n_steps, 3 * np.median(steps[steps > 0]))
 
-    def is_made_up(at: Any) -> bool:
+    def is_made_up(at: Any) -> Any:
         """After a radio link stalls, the samples that waited arrive at once, and none is lost."""
         later = stamps[at : at + int(3 * steps[at - 1] / step)] - stamps[at - 1]
-        return bool((abs(later - step * np.arange(len(later))) < limit / 2).any())
+        return any(abs(later - step * np.arange(len(later))) < limit / 2)
 
-    jumps = np.flatnonzero(np.abs(steps) > limit) + 1
+    jumps = np.flatnonzero(abs(steps) > limit) + 1
     return jumps[[steps[at - 1] < 0 or not is_made_up(at) for at in jumps]]
 
 

@@ -99,10 +99,9 @@ def described(recording: Recording, row: Row, options: InputOptions) -> Recordin
         # New data needs no `order`, so one that is faulty must not stop it.
         recording = with_order(recording, [*options.ignore, *["order"] * (not options.required)])
         events = recording.events
-    roles = {
-        name: column for name, column in row.nuisances.items() if row.subject or name != "subject"
-    }
-    events = events.with_columns(row.cells, None, roles)
+    # In a sheet, where everyone must have a name, NA is someone's initials.
+    subject = {"subject": row.subject or events.nuisances["subject"]}
+    events = events.with_columns(row.cells, None, row.nuisances).with_nuisances(subject)
     is_blank = (events.name == NA) & (NA not in row.wanted(options))
     return replace(
         recording, events=replace(events, name=np.where(is_blank, "", events.name))

@@ -178,7 +178,7 @@ def _matched(recording: Recording, spec: InputSpec) -> Recording:
     )
     if unnamed and spec.array_channels and len(spec.array_channels) == len(recording.channels):
         recording, unnamed = recording.named(spec.array_channels), False
-    if spec.channels is not None and not (unnamed and lacking(wanted, recording.channels)):
+    if spec.channels and not (unnamed and lacking(wanted, recording.channels)):
         check_present(wanted, recording.channels, what)
         unused = lacking(recording.channels, [*wanted, *recording.excluded])
         notes = left_out_notes(what.capitalize(), dict.fromkeys(unused, UNUSED))

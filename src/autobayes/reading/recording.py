@@ -98,25 +98,20 @@ class Events:
 
     def with_nuisances(self, values: Mapping[str, Any]) -> "Events":
         """Set nuisances, to one value for all events or to one for each."""
-        return replace(self, nuisances={**self.nuisances, **self._for_each(values)})
+        columns = {name: np.full(len(self), value) for name, value in values.items()}
+        return replace(self, nuisances={**self.nuisances, **columns})
 
     def with_columns(
         self, columns: Mapping[str, Any], label: str | None, nuisances: Mapping[str, str | None]
     ) -> "Events":
         """Take the names and each nuisance from its column, if it has one, and keep the others."""
-        others = {n: v for n, v in columns.items() if n not in (label, *nuisances.values())}
+        rest = {name: np.full(len(self), columns[name]) for name in columns if name != label}
+        rest = {n: np.where(v == NA, "", v) if v.dtype.kind == "U" else v for n, v in rest.items()}
         return replace(
-            self.with_nuisances({n: columns.get(c or "", "") for n, c in nuisances.items()}),
+            self.with_nuisances({n: rest.get(c or "", "") for n, c in nuisances.items()}),
             name=columns[label] if label else self.name,
-            columns={**self.columns, **self._for_each(others)},
+            columns={**self.columns, **{n: rest[n] for n in rest if n not in nuisances.values()}},
         )
-
-    def _for_each(self, values: Mapping[str, Any]) -> dict[str, np.ndarray]:
-        columns = {name: np.full(len(self), value) for name, value in values.items()}
-        for column in columns.values():
-            if column.dtype.kind == "U":
-                column[column == NA] = ""
-        return columns
 
 
 @dataclass(frozen=True)

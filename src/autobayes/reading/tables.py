@@ -154,8 +154,9 @@ def read_table(
             f"{path} needs a header with the columns {some(required)}, but starts with: "
             f"{some(table.names or table.frame.iloc[0].dropna()):.200}."
         )
-    if twice := [name for name, n in Counter(map(plain, table.names)).items() if n > 1]:
-        raise UserError(f"{path} has two columns named '{twice[0]}'. Keep one.")
+    for name, count in Counter(map(plain, table.names)).items():
+        if count > 1:
+            raise UserError(f"{path} has two columns named '{name}'. Keep one.")
     for column in table.frame.columns[
         max(table.columns.values(), default=table.layout.width) + 1 :
     ]:
@@ -188,7 +189,7 @@ def read_rows(
     limit.check_file(path)
     text = _text(path)
     layout = find_layout(text, dialect or Dialect(), wanted)
-    texts = [n for n in range(layout.width) if is_text("".join(layout.names[n : n + 1]))]
+    texts = [n for n, name in enumerate(layout.names or [""] * layout.width) if is_text(name)]
     layout = replace(layout, numeric=[n for n in layout.numeric if n not in texts])
     first = len(layout.above) + 1
     stream = io.BytesIO(text.encode())
