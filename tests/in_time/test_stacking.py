@@ -18,10 +18,13 @@ from in_time.lasting import (
 from scipy.signal import lfilter
 from sklearn.metrics import balanced_accuracy_score, cohen_kappa_score
 
+from autobayes.config.split import SplitSettings
 from autobayes.data.posteriors import Posteriors
 from autobayes.data.script import Script
+from autobayes.data.splits import make_splits
 from autobayes.data.target import Target
 from autobayes.data.timeline import Timeline
+from autobayes.evaluation.cases import Cases
 from autobayes.evaluation.context import ContextScores, agreement
 from autobayes.model.context.fitting import fit_context
 
@@ -232,3 +235,17 @@ def test_kappa_is_cohens_and_a_new_recording_is_no_change():
         "changes": 2,
         "true_changes": 2,
     }
+
+
+@pytest.mark.parametrize(
+    ("protocol", "n_people"),
+    [("blocked", 1), ("blocked", 4), ("within_subject", 2), ("cross_subject", 3)],
+)
+@pytest.mark.parametrize("labels", [natural, rounds])
+def test_few_or_known_people_gain_too(labels, protocol, n_people):
+    trials = trials_of(partial(labels, length=1500), n_people)
+    trials = replace(trials, x=np.float32(posterior_of(trials)))
+    splits = make_splits(trials, protocol, SplitSettings(folds="each"), 0)
+    contexts = [fit_context(trials, split, Posteriors(trials.x), 0) for split in splits]
+    found = ContextScores.of(Cases.of(trials, splits), [trials.x] * len(splits), contexts).verdict
+    assert found["both"]["gain_low"] > 0

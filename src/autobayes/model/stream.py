@@ -104,7 +104,7 @@ class Stream:
         ratio = min(watch.ratios[own.argmax()], FAR) if watch else 0
         self.recent.append((self.past(own, time) if self.past else own, ratio))
         posteriors, ratios = zip(*self.recent, strict=True)
-        probabilities = sum(posteriors) / len(posteriors)
+        probabilities = np.add.reduce(posteriors) / len(posteriors)
         best = probabilities.argmax()
         reason: Reason | None = None if probabilities[best] >= self.reject else "unsure"
         if watch and (math.prod(map(float, ratios)) > 1 or ruled_out(watch.ratios)[best]):
