@@ -1,5 +1,6 @@
 """What context gains on unseen people, what it claims on noise, and what it costs."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -79,7 +80,7 @@ def speed(model: Model, x: np.ndarray, rounds: int) -> list[dict[str, Any]]:
     """Time decisions with and without ``past``, and ``both`` on a recording ten times as long."""
     step = x.shape[2] / (model.spec.sfreq or 1) if x.ndim == 3 else 1
     samples, long = np.hstack([*np.atleast_3d(x)]), np.concatenate([x] * 10)
-    work = {
+    work: dict[str, Callable[[], object]] = {
         "stream": lambda: model.stream(step, context=None).push(samples),
         "stream_past": lambda: model.stream(step).push(samples),
         "predict_both": partial(model.predict, x, "both"),
@@ -102,7 +103,11 @@ def main() -> None:
         files, about = arguments.files, ", ".join(file.stem for file in arguments.files)
         if not files:
             (myo, about), files = load("myo"), [Path(scratch, "myo.npz")]
-            timing = {"recording": myo.recording, "onset": myo.start, "sfreq": myo.sfreq or 1}
+            timing: dict[str, Any] = {
+                "recording": myo.recording,
+                "onset": myo.start,
+                "sfreq": myo.sfreq or 1,
+            }
             np.savez(files[0], x=myo.x, y=myo.y, subject=myo.subject, **timing)
         for file in files:
             rows += gains(file, out := Path(scratch, file.stem))

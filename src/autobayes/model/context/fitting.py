@@ -115,7 +115,7 @@ def _each_from_itself(
         kernels = np.concatenate([kernels, [blur / blur.sum(axis=0)]], dtype=np.float32)
     # Each trial gives a pair for every outcome.
     kept = sample_rows(np.arange(len(x)), _MOST_PAIRED)
-    soft, weights = np.float32(soft[kept]), weights[kept]
+    soft, weights = soft[kept].astype(np.float32), weights[kept]
     own = np.hstack([x[kept].reshape(len(kept), -1, n_outcomes) @ kernel for kernel in kernels]).mT
     leads = (soft[:, None] @ own - own).reshape(soft.size, -1)
     # Half of the pairs are turned round, which makes two classes of them.
