@@ -69,7 +69,7 @@ def contents(folder):
     return {file: file.read_bytes() for file in folder.rglob("[!.]*") if file.is_file()}
 
 
-@pytest.fixture(scope="module", params=["classes"])
+@pytest.fixture(scope="module", params=LABELS)
 def target(request):
     return request.param
 

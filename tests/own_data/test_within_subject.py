@@ -142,6 +142,15 @@ def test_windows_with_times_gain_from_context_in_the_study_and_later(tmp_path):
         assert found.context["both"]["balanced_accuracy"] > found.balanced_accuracy + 0.05
 
 
+def test_a_measurement_in_a_range_of_each_persons_own_is_set_beside_its_baselines(tmp_path):
+    rng, person = np.random.default_rng(0), np.arange(450) // 150
+    x = rng.normal(size=(len(person), 2))
+    data = {"x": x, "y": 20 * person + np.where(person % 2, 3, -3) * x[:, 0], "subject": person}
+    found = autobayes.fit(data, tmp_path, quick=True, protocol=PROTOCOL).verdict
+    assert found.mae < 1.2 < 10 < found.mae_chance
+    assert found.best_baseline not in (None, "median")
+
+
 def test_from_python_one_chooses_the_person_or_evaluates_them_all(own):
     model, later = autobayes.load(own[0]), contrary(1)
     with pytest.raises(UserError, match="for_subject"):
