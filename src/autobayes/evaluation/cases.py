@@ -12,6 +12,7 @@ import numpy as np
 
 from autobayes.data.bouts import bouts_of, codes_of, progress_of
 from autobayes.data.design import is_between_people, pool_by_person
+from autobayes.data.scaling import groups_of
 from autobayes.data.selection import class_balance
 from autobayes.data.splits import Split
 from autobayes.data.target import Measurement, Metric, Target
@@ -184,8 +185,13 @@ class Cases:
 
     @cached_property
     def _medians(self) -> np.ndarray | None:
-        """Each case's guess, for a measurement."""
+        """Each case's guess, for a measurement. A person's own model has their own to beat."""
         medians = [target.median for target in self._targets if isinstance(target, Measurement)]
+        if medians and self.separate:
+            known, own = self.splits[0].known, np.zeros(self.person.max() + 1)
+            for rows in (known[each] for each in groups_of(self.person[known])):
+                own[self.person[rows[0]]] = np.median(self.trials.labels[rows])
+            return own[self.person[self.row]]
         return np.array(medians)[self.fold] if medians else None
 
     @cached_property

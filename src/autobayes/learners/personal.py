@@ -41,6 +41,21 @@ class Personal:
         return Personal({subject: self.people[subject]})
 
 
+@dataclass(frozen=True, eq=False)
+class OwnRange:
+    """A classifier of a measurement's bins, which knows in which of them its person's values lie.
+
+    Everyone shares the bins and their prior. ``odds`` has this person's prior over that one.
+    """
+
+    classifier: Classifier
+    odds: np.ndarray
+
+    def predict_proba(self, trials: Trials) -> np.ndarray:
+        """Return the (trials, bins) posterior."""
+        return _reweighted(self.classifier.predict_proba(trials), self.odds)
+
+
 def by_subject(trials: Trials, predict: Callable[[str, Trials], np.ndarray]) -> np.ndarray:
     """Call ``predict`` with each subject's name and trials, and return its rows in their order."""
     rows = {name: np.flatnonzero(trials.subject == name) for name in np.unique(trials.subject)}
@@ -98,4 +113,18 @@ def _nested(fit: FitRows, person: Trials, split: Split) -> dict[str, Fit]:
             if not inner[row].posteriors.failure:
                 task = inner[row].posteriors.task[test]
                 fits[row] = replace(each, posteriors=each.posteriors.with_task(test, task, split))
-    return fits
+    return {row: _in_own_range(each, person, split) for row, each in fits.items()}
+
+
+def _in_own_range(fit: Fit, person: Trials, split: Split) -> Fit:
+    # A regressor, of which no predictor is kept, gives values that need no prior.
+    if not ((target := person.binned_by) and fit.predictor):
+        return fit
+    odds = target.encode(person.labels[split.known]).mean(axis=0) / target.shares
+    posteriors = replace(fit.posteriors, task=_reweighted(fit.posteriors.task, odds))
+    return replace(fit, predictor=OwnRange(fit.predictor, odds), posteriors=posteriors)
+
+
+def _reweighted(posterior: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    joint = posterior * odds + np.finfo(np.float32).tiny
+    return joint / joint.sum(axis=1, keepdims=True)

@@ -32,12 +32,18 @@ def time_control(
     ``clock`` that reads the time off them.
     """
     cases, trials = audit.cases, audit.cases.trials
-    if design.one_bout and (cases.separate or (drift.shows and not cases.unseen)):
-        # Training and test trials are then from one bout, which a drift marks. A person's own model
-        # can learn a drift that is too faint, or too much their own, to show across people.
+    time = progress = progress_of(trials, cases.person)
+    marked = design.one_bout and drift.shows and not cases.unseen
+    if cases.separate:
+        # A person's own model can learn a drift that is too much their own to show across people.
+        # It runs on through their recordings, so only a change of class ends a bout here.
+        subject = trials.subject
+        trials = replace(trials, recording=subject, nuisances={"subject": subject}, start=progress)
+        marked = Design.of(trials).one_bout
+    if marked:
+        # Training and test trials are then from one bout, which the drift marks.
         yield audit.nuisance("time", bouts_of(trials))
         return
-    time = progress = progress_of(trials, cases.person)
     if design.fixed_order:
         # A clock that runs backwards between bouts reads the classes, and not the time.
         time = clock if clock is not None and (drift.in_order or 0) > HALF else 0 * progress
