@@ -41,15 +41,13 @@ def fit_heads(trials: Trials, split: Split, views: Sequence[str], refit: bool) -
         except NotApplicable as reason:
             fits[head_name(name)] = Fit.not_applicable(trials, reason)
             continue
-        seen, n_groups = (
-            [features(trials), targets, weights, folds],
-            getattr(features, "n_groups", 0),
-        )
+        seen: list[np.ndarray] = [features(trials), targets, weights, folds]
+        n_groups = getattr(features, "n_groups", 0)
         if n_groups and split.profile.mirror:
             # A trial's mirror image stays in its inner fold.
             mirrored = features(replace(trials, x=trials.x[:, mirrored_channels(trials.channels)]))
             twins = mirrored, targets[:, split.profile.twins(trials.classes)], weights, folds
-            seen = list(map(np.concatenate, zip(seen, twins, strict=True)))
+            seen = [np.r_[own, twin] for own, twin in zip(seen, twins, strict=True)]
         fit = fit_ridge(*seen, refit=refit, n_groups=n_groups)
         task = np.exp(log_softmax(fit.logits[: len(trials)]))
         posteriors = Posteriors(task, choice=fit.choice, cross_fitted=cross_fitted)
