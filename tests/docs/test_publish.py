@@ -197,7 +197,7 @@ def test_the_target_runs_every_job_that_the_record_covers_and_no_missing_data_se
     shared |= {"calibration": {"repeats": 1}}
     shared |= {"hbnn": {"splits": 1, "folds": 2}}
     rest = {"all", "total", "publish", "raw_files", "tables", "dataset_tables", "html_report"}
-    rest |= {"importance", "physiology", "live", "outdated"}
+    rest |= {"predictions", "importance", "physiology", "live", "outdated"}
     for own in ({"search": {"budget": 4, "finalists": 1}}, {"semi_supervised": [0.5]}):
         config = shared | own | {"datasets": ["simulated", "stress"]}
         output = snakemake(tmp_path, "publish", "--dry-run", "-p", config=config).stdout
