@@ -37,7 +37,7 @@ def compare(jobs: Jobs, rounds: int) -> list[dict[str, object]]:
     subject = np.unique(trials.subject, return_inverse=True)[1]
     sides = {"train": split.train, "validation": split.validation}
     np.savez(folder / "plain.npz", allow_pickle=False, x=trials.x, y=trials.y, s=subject, **sides)
-    epochs = {"plain": plain_stress.EPOCHS, "default": default_recipe("fast", "table").epochs}
+    epochs = {"plain": plain_stress.EPOCHS, "default": default_recipe("fast", "table").epochs or 0}
     scores = {}
 
     def plain() -> float:
