@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from filelock import FileLock
-from harness.traps import equally_good, quick_folds
+from harness.traps import equally_good, quick_folds, study
 from own_data.people import CLASSES, person
 from sklearn.metrics import balanced_accuracy_score
 from sources.publishers import write_edf
@@ -295,6 +295,18 @@ def test_classes_are_not_compared_with_a_measurement():
     held = {n: Predictions.of(t, quick_folds(t, "blocked")[0]) for n, t in sides.items()}
     with pytest.raises(UserError, match="a and b cannot be paired: one predicts classes"):
         compare_pairs(held)
+
+
+@pytest.mark.parametrize(("n_wrong", "better"), [(1, None), (10, "right")])
+def test_people_who_all_differ_alike_are_judged_by_their_trials(n_wrong, better):
+    y = np.arange(120) % 2
+    trials = study(np.random.default_rng(0).normal(9.0 * y[:, None], size=(120, 2)), y, 3)
+    right = Predictions.of(trials, quick_folds(trials, "blocked")[0])
+    (posterior,), spoilt = right.posteriors, np.arange(36)[:, None] % 12 < n_wrong
+    wrong = replace(right, posteriors=[np.where(spoilt, 1 - posterior, posterior)])
+    (pair,) = compare_pairs({"right": right, "wrong": wrong})
+    assert pair.difference.low < pair.difference.value == pytest.approx(n_wrong / 12)
+    assert pair.better == better
 
 
 def test_of_many_channels_those_that_differ_are_named():

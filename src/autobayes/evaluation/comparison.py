@@ -61,7 +61,7 @@ class Pair:
     @property
     def better(self) -> str | None:
         """The better one's name, or None if no difference shows after Holm's correction."""
-        if not self.p_holm < SIGNIFICANT or self.difference.low is None:
+        if not self.p_holm < SIGNIFICANT:
             return None
         return (
             self.first if (self.difference.value > 0) == (self.metric.perfect > 0) else self.second
@@ -115,6 +115,9 @@ def _paired(first: str, second: str, *studies: Predictions) -> Pair:
         raise UserError("they share too few people for an interval. Test both on three or more.")
     # A fold's people share the luck of its training, as they do in a study's own interval.
     lead = one.widened() - other.widened()
+    if one.metric.balanced:
+        # A few people may differ alike by luck. McNemar's error is at least this.
+        lead = lead.with_error_at_least(np.sqrt(abs(lead.value) / one.n_cases))
     folds = {(tested[0][key][1], tested[1][key][1]) for key in shared}
     before, after = (_flat(study.settings) for study in studies)
     names = np.unique(cases.trials.subject[cases.row]).tolist()

@@ -54,6 +54,12 @@ class Estimate:
         n = len(self.without_each)
         return math.sqrt((n - 1) * self.without_each.var()) if n else math.nan
 
+    def with_error_at_least(self, least: float) -> "Estimate":
+        """Return the same value, from as many subjects, with no smaller a standard error."""
+        spread = Estimate(self.value, np.arange(len(self.without_each), dtype=float))
+        scaled = Estimate(self.value, spread.without_each * least / spread.standard_error)
+        return max(self, scaled, key=lambda each: each.standard_error)
+
     def interval(self, overlap: float = 0.0) -> tuple[float, float]:
         """Return the 95% interval.
 
