@@ -17,6 +17,7 @@ from publishing import (
     claims,
     hbnn_tables,
     people_tables,
+    reference,
     score_tables,
 )
 from publishing.committed import Committed
@@ -60,6 +61,7 @@ def differing_blocks(root: Path) -> list[str]:
 def _blocks(outdated: Mapping[str, str]) -> dict[str, Block]:
     own: dict[str, Block] = {_STATUS: partial(_status, outdated)}
     own |= benchmark_tables.BLOCKS | {"claims": claims.claims}
+    own["python_reference"] = reference.python_reference
     return score_tables.BLOCKS | people_tables.BLOCKS | hbnn_tables.BLOCKS | own
 
 
