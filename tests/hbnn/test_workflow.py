@@ -84,7 +84,8 @@ def test_the_paper_is_drawn_only_beside_its_own_data(finished, stem, tmp_path, m
     legends = []
 
     def save(figure, path, **_):
-        legends.append(" ".join(text.get_text().lower() for text in figure.legends[0].get_texts()))
+        texts = (text.get_text() for legend in figure.legends for text in legend.get_texts())
+        legends.append(" ".join(texts).lower())
         path.touch()
 
     monkeypatch.setattr(Figure, "savefig", save)

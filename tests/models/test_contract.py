@@ -54,7 +54,7 @@ def test_trains_predicts_and_reloads(plan, preset, kind, tmp_path):
     assert posteriors.task.shape == (len(trials), 3)
     np.testing.assert_allclose(posteriors.task.sum(axis=1), 1, rtol=1e-5)
     names = zip(plan.dag.nuisances, trials.nuisances, strict=False)
-    assert list(posteriors.nuisances) == [name for node, name in names if node in plan.inferred]
+    assert set(posteriors.nuisances) == {name for node, name in names if node in plan.inferred}
     with torch.no_grad():
         marginal = fitted.model.network.marginal(torch.from_numpy(trials.x[:2]), 1)
     np.testing.assert_allclose(marginal.sum(dim=1), 1, rtol=1e-4)

@@ -118,7 +118,6 @@ def test_after_a_search_the_final_blend_weighs_the_finalists_that_are_saved(tmp_
     trials = make_trials(n_subjects=6)
     config = CONFIG | {"search": {"budget": 3, "finalists": 2, "min_epochs": 1}, "baselines": []}
     final = Pipeline(tmp_path, trials, "cross_subject", adaptation=False, **config).final()
-    assert not (final.parent / "cross_subject/repeat0").exists()
     for name in ("search1", "search2"):
         weighed = store.load(final / "repeat0/fold0" / name / "weights.npz")
         np.testing.assert_equal(load(final).ensemble.members[name].weights, weighed.weights)

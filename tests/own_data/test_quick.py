@@ -141,5 +141,5 @@ def test_new_people_plans_six_data_sets_and_a_bare_run_none_of_the_new_ones():
     assert not any("cross_subject" in f for f in Planner({}).job("results/report.html").input)
     planner = Planner({"datasets": ["ssvep_exo"], "protocols": ["cross_subject"]})
     told = planner.job("results/ssvep_exo/cross_subject/repeat0/fold0/ensemble/posteriors.npz")
-    assert any("/extra_trees/" in f for f in told.input)
+    assert any("/A/" in f for f in told.input)
     assert not any("/cca/" in f for f in told.input)

@@ -99,7 +99,9 @@ def test_a_sheet_and_flags_read_emg_gestures_as_its_own_loader_does(tmp_path):
     (tmp_path / "samples.csv").write_text(f"file,subject\n{rows}")
     ours = load("emg_gestures", folder)
     classes = {str(code): name for code, name in enumerate(ours.classes, start=1)}
-    theirs = train(tmp_path, window=[0, 0.2], recorded_sfreq=1000, classes=classes).trials
+    # The loader counts rows, as the published work does, where the clock would fill its gaps.
+    flags = {"recorded_sfreq": 1000, "classes": classes, "ignore": ["time"]}
+    theirs = train(tmp_path, window=[0, 0.2], **flags).trials
     np.testing.assert_array_equal(theirs.x, ours.x)
     np.testing.assert_array_equal(theirs.subject, ours.subject)
     np.testing.assert_array_equal(

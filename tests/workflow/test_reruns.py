@@ -21,6 +21,7 @@ COMBINING |= {
     "simulated/paper/importance",
     "simulated/paper/physiology",
     "simulated/paper/controls",
+    "simulated/paper/predictions",
 }
 TRAINING = in_fold("A", "Ez") | COMBINING
 SPLITTING = {"simulated/paper/repeat0/split"} | in_fold("majority", "heads") | TRAINING

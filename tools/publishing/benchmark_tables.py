@@ -71,6 +71,13 @@ def _cell(column: str, shape: str = ".3g") -> _Cell:
     return lambda row: formatted(row, column, shape)
 
 
+def _of_context(column: str, row: Row) -> str:
+    """Only a measurement has a coverage. Its error is in its unit, and an accuracy in percent."""
+    return (formatted(row, column, ".2f") if row["coverage"] else percent(row, column)).replace(
+        "-", "−"
+    )
+
+
 def _networks(results: Committed) -> str:
     """Give one ratio of each benchmark on a network. Its file has the times and the scores."""
     rows = []
@@ -228,6 +235,31 @@ _COLUMNS: dict[str, Mapping[str, _Cell]] = {
         "As fitted, %": partial(percent, column="as_fitted"),
         "Tracked, %": partial(percent, column="tracked"),
         "Gain": partial(interval, column="gain", sign="+"),
+    },
+    "measurements": {
+        "Mean absolute error": _name,
+        **{
+            title: _cell(column, ".3g")
+            for column, title in {
+                "ensemble": "Ours",
+                "median": "Training median",
+                "ridge": "Ridge",
+                "boosted_trees": "Boosted trees",
+                "minirocket": "MiniRocket",
+            }.items()
+        },
+        "Inside the 90% interval, %": partial(percent, column="coverage"),
+        "MiniRocket's relative time": partial(_ratio, "ratio"),
+    },
+    "context": {
+        "Data": lambda row: row["set"] + ", scripted" * (row["scripted"] == "True"),
+        "Score": lambda row: "Mean absolute error" if row["coverage"] else "Balanced accuracy, %",
+        "Each window alone": partial(_of_context, "single"),
+        "Context": lambda row: f"`{row['form']}`",
+        "With it": partial(_of_context, "score"),
+        "Gain": lambda row: "{} [{}, {}]".format(
+            *(_of_context(f"gain{end}", row) for end in ("", "_low", "_high"))
+        ),
     },
     "memory": {"Job": _name, "Peak MB": _cell("peak_mb", ".0f")},
     "gpu": {

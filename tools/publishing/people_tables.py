@@ -91,7 +91,7 @@ def _headline(results: Committed) -> str:
             continue
         ours = _mean(runs, _ensemble)
         if left := _mean(runs, lambda run: _control(run, "eyes"), "balanced"):
-            ours = f"{left} balanced for the eyes, of {ours}"
+            ours = f"{left} adjusted for eye movements, of {ours}"
         # The default runs have the baselines that `quick` leaves out.
         peers = [best_peer(each) for each in (runs, _runs(results, name, [""])) if each]
         adapted = [_mean(runs, partial(calibrated, budget=budget)) for budget in "05"]
@@ -120,7 +120,7 @@ def _controls(results: Committed) -> str:
             scores = (interval(row, column) for column in ("alone", "balanced"))
             named = [label(result, shown, "controls.csv") * (not place), f"`{row['control']}`"]
             rows.append([*named, *scores, "Yes" if row["confound"] == "1" else "No"])
-    header = [CORNER, "Control", "It alone", "`ensemble`, balanced for it", "A confound"]
+    header = [CORNER, "Control", "It alone", "`ensemble`, adjusted for it", "A confound"]
     return table(header, rows, made_by(shown))
 
 
