@@ -159,7 +159,7 @@ def test_few_rows_of_many_features_are_solved_as_many_rows_are_also_with_soft_ta
         a, b = (Moments.of(x[at], targets[at], weights[at], as_rows) for at in np.s_[:8, 8:])
         (rule,) = (a + b).scatter().discriminants(np.linspace(1, 2, 30), [0.5])
         logits.append(rule(x))
-    np.testing.assert_allclose(*logits, atol=1e-8)
+    np.testing.assert_allclose(*logits, atol=1e-4)
 
 
 def test_a_weight_of_two_is_a_repeated_trial_and_an_absent_class_is_never_predicted():

@@ -14,7 +14,7 @@ from autobayes import ownership
 from autobayes.api.inputs import as_file
 from autobayes.api.results import Result
 from autobayes.api.settings import fit_settings
-from autobayes.config.data import TargetKind
+from autobayes.config.profile import Profile
 from autobayes.config.schema import Config
 from autobayes.data.profile import find_profile
 from autobayes.data.recorded import Recorded
@@ -152,9 +152,11 @@ def fit_study(
     if "learners" in values:
         values["learners_dir"] = str(user_path(values.get("learners_dir", "")).absolute())
     values |= study_folder.config_keys(title, read.spec.target)
-    study = _feasible_study(read.trials, Config.parse(values), read.spec.target)
-    if verbose and (trials := read.trials).kind == "signal":
-        print(f"Signal: {find_profile(trials, np.arange(len(trials)), study.signal_profile)}")
+    study = study_in_memory(config := Config.parse(values), read.trials.kind, read.spec.target)
+    signal = find_profile(read.trials, np.arange(len(read.trials)), study.signal_profile)
+    _check_feasible(read.trials, study, signal, config.seed)
+    if verbose and read.trials.kind == "signal":
+        print(f"Signal: {signal}")
     profiles = with_profiles(["--profile", profile]) if profile else []
     # A network, or the user's code, deserves a job of its own.
     members = study.members(study.protocols[0]).values()
@@ -199,15 +201,12 @@ def _origin(trials: Trials, values: Mapping[str, Any], spec: InputSpec) -> str:
     return digest.hexdigest()
 
 
-def _feasible_study(trials: Trials, config: Config, target: TargetKind | None) -> Study:
+def _check_feasible(trials: Trials, study: Study, signal: Profile, seed: int) -> None:
     """Say now, and once, what would fail in the first jobs, before anything is replaced."""
-    study = study_in_memory(config, trials.kind, target)
     for protocol in study.protocols:
-        seed = derive_seed(config.seed, "split", "0")
-        make_splits(trials, protocol, study.split, seed, study.signal_profile)
+        make_splits(trials, protocol, study.split, derive_seed(seed, "split", "0"), signal)
     if study.alignment:
         align(trials)
-    return study
 
 
 @contextmanager

@@ -27,6 +27,8 @@ def find_profile(trials: Trials, rows: np.ndarray, stated: Profile = UNSTATED) -
     trials = trials.unranged()
     if trials.kind != "signal":
         return UNSTATED
+    if None not in stated.model_dump().values():
+        return stated
     rows, n_times, sfreq = sample_rows(rows, _MOST_TRIALS), trials.x.shape[2], trials.sfreq or 0
     rhythms = sfreq > 2 * MOTOR_BAND[1] and 2 * n_times >= sfreq
     pieces = (_summary(np.asarray(trials.x[at])) for at in chunks(rows, trials.x[0].size))

@@ -27,7 +27,7 @@ from autobayes.store import FORMAT_VERSION
 _MOST_CHANNELS = 256
 _MOST_COLUMNS = 4096
 # Small enough for a chunk's intermediate arrays to stay in the processor's cache.
-_CHUNK_VALUES = 2**17
+_CHUNK_VALUES = 2**16
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,8 @@ from autobayes.features.views.scaling import ViewScaler
 _UNSEEN = -30.0
 # Keeps the covariance positive definite where a feature is constant, or a class has two trials.
 _JITTER = 1e-4
+# A penalty of this share of each variance lies far above what rounding can take from it.
+_FIRM = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,9 +157,11 @@ def fit_lda(
 
 
 def _solve(matrix: np.ndarray, added: np.ndarray | float, targets: np.ndarray) -> np.ndarray:
+    """Solve by Cholesky. Single precision takes half the time, and serves under a firm penalty."""
     from scipy.linalg import cho_factor, cho_solve
 
-    matrix = matrix.copy()
+    is_firm = np.all(added > _FIRM * matrix.diagonal())
+    matrix = matrix.astype(np.float32 if is_firm else np.float64)
     matrix.flat[:: len(matrix) + 1] += added
     factor = cho_factor(matrix.T, lower=True, overwrite_a=True, check_finite=False)
-    return cho_solve(factor, targets, check_finite=False)
+    return cho_solve(factor, targets.astype(matrix.dtype), check_finite=False)
