@@ -114,25 +114,6 @@ def _example(results: Committed) -> str:
     return NOT_RUN
 
 
-def _ablation_calibration(results: Committed) -> str:
-    """Give each part's worth on the two sets that need it most, in the case where they do."""
-    file = "ablation_calibration.csv"
-    rows = [row for row in results[_FOLDER].rows(file) if row["part"] != "All parts"]
-    lines = []
-    for part in dict.fromkeys(row["part"] for row in rows):
-        own = sorted((row for row in rows if row["part"] == part), key=lambda r: float(r["worth"]))
-        by_set = {row["set"]: row for row in own}
-        best = sorted(by_set.values(), key=lambda row: -float(row["worth"]))[:2]
-        cells = [f"{percent(row, 'worth')} on {row['set']}, {row['case']}" for row in best]
-        spared = max(own, key=lambda row: float(row["spared"]))
-        lines.append([part, *[*cells, ""][:2], percent(spared, "spared")])
-    if not lines:
-        return NOT_RUN
-    source = results.link("`ablation_calibration`", f"{_FOLDER}/{file}")
-    header = ["Part", "Worth, points", "On the next set", "People spared, %"]
-    return table(header, lines, f"{source}. {rows[0]['data']}. Commit {rows[0]['commit']}.")
-
-
 def _block(name: str, cells: Mapping[str, _Cell], results: Committed) -> str:
     rows = results[_FOLDER].rows(f"{name}.csv")
     if not rows:
@@ -152,17 +133,7 @@ _TIME: dict[str, _Cell] = {
     "CPU seconds": lambda row: f"{float(formatted(row, 'cpu_seconds', '.3g')):g}",
     "Relative time": partial(_ratio, "ratio"),
 }
-_ADAPTING: dict[str, _Cell] = {
-    "Recording": _name_of("case"),
-    "Adapted": lambda row: f"{row['adapted']} of {row['recordings']}",
-    "As fitted, %": partial(percent, column="before"),
-    "After, %": partial(percent, column="after"),
-    "Gain": partial(interval, column="gain", sign="+"),
-    "Worst change": lambda row: percent(row, "worst_change").replace("-", "−"),
-}
 _COLUMNS: dict[str, Mapping[str, _Cell]] = {
-    "calibration_guard": _ADAPTING,
-    "tracking": _ADAPTING,
     "quick_fit": {
         "Data": _name,
         "Our CPU seconds": _cell("cpu_seconds", ".0f"),
@@ -224,18 +195,6 @@ _COLUMNS: dict[str, Mapping[str, _Cell]] = {
         "Decoder": _name_of("side"),
         **{f"{n.title()}, %": partial(interval, column=n) for n in ("right", "wrong", "fires")},
     },
-    "accepted": {
-        "Data": _name_of("dataset"),
-        "Windows accepted, %": partial(interval, column="accepted"),
-        "Of the worst person, %": partial(percent, column="lowest"),
-        "Bad signals": lambda row: f"{row['bad_signals']} of {row['trials']}",
-    },
-    "tracked_streams": {
-        "`familiar`": lambda row: row["familiar"] or "None",
-        "As fitted, %": partial(percent, column="as_fitted"),
-        "Tracked, %": partial(percent, column="tracked"),
-        "Gain": partial(interval, column="gain", sign="+"),
-    },
     "measurements": {
         "Mean absolute error": _name,
         **{
@@ -271,4 +230,3 @@ _COLUMNS: dict[str, Mapping[str, _Cell]] = {
 BLOCKS: dict[str, Block] = {
     f"bench_{name}": partial(_block, name, cells) for name, cells in _COLUMNS.items()
 } | {"bench_networks": _networks, "bench_ablation": _ablation, "example_verdict": _example}
-BLOCKS["bench_ablation_calibration"] = _ablation_calibration
