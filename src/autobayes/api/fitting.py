@@ -24,7 +24,7 @@ from autobayes.errors import UserError, explain
 from autobayes.features.alignment import align
 from autobayes.files import user_path
 from autobayes.pipeline.study import Study, study_in_memory
-from autobayes.reading.options import InputSpec
+from autobayes.reading.options import InputOptions, InputSpec
 from autobayes.reading.summary import amplitude_of
 from autobayes.reading.training import TrainingInput, read_training
 from autobayes.reporting.verdict import verdict
@@ -114,39 +114,10 @@ def fit(
     switches: dict[str, Any] = {"quick": quick or None, "search": {} if search else None}
     values, options = fit_settings(config, _given({**flags, **switches}), _given(reading))
     out = user_path(out)
-    with as_file(data) as source:
-        if ownership.is_ours(source) and source.resolve().is_relative_to(out.resolve()):
-            raise UserError(
-                f"{source} is part of the study that would be replaced. Choose another --out."
-            )
-        if str(source).startswith(_MOABB):
-            from autobayes.datasets.moabb import read_moabb
-
-            read = read_moabb(str(source), options, Config.parse(values).download)
-            name = name or str(source).removeprefix(_MOABB)
-        else:
-            read = read_training(source, options)
+    read = _read(data, out, options, values)
     if verbose:
         print(*read.summary, sep="\n", flush=True)
-    title = name or out.absolute().name
-    return fit_study(read, out, values, title, overwrite, cores, profile, verbose)
-
-
-def _given(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None}
-
-
-def fit_study(
-    read: TrainingInput,
-    out: Path,
-    values: Mapping[str, Any],
-    title: str,
-    overwrite: bool,
-    cores: int | None,
-    profile: str | None,
-    verbose: bool = False,
-) -> Result:
-    """Make ``out`` a study of what was ``read``, with config ``values``."""
+    title = name or (str(data).removeprefix(_MOABB) if _is_moabb(data) else out.absolute().name)
     values = _for_these_trials(values, read)
     origin = _origin(read.trials, values, read.spec)
     if "learners" in values:
@@ -167,16 +138,39 @@ def fit_study(
         # Snakemake takes this lock itself, and may outlive a `fit` that was killed.
         with ownership.locked(study_folder.RESULTS):
             study_folder.clear(planned, keep=not here)
-            recorded = Recorded(read.as_read, read.columns, read.places)
+            recorded, spec = Recorded(read.as_read, read.columns, read.places), read.spec
             dataset = study_folder.store_input(read.trials, recorded, values, origin)
+            # The jobs map the stored trials, so these would be a second copy in memory.
+            del read, recorded
             if here:
                 run_here(study_folder.targets(dataset), cores)
         if not here:
             files = outputs_of(study_folder.targets(dataset))
             run_workflow([*files, "--configfile", str(study_folder.CONFIG), *profiles], cores)
         with ownership.locked(study_folder.RESULTS):
-            model, found, held_out = study_folder.publish(dataset, read.spec, origin)
+            model, found, held_out = study_folder.publish(dataset, spec, origin)
             return Result(model, found, verdict(results_of(dataset)), held_out, out)
+
+
+def _read(data: Any, out: Path, options: InputOptions, values: Mapping[str, Any]) -> TrainingInput:
+    if _is_moabb(data):
+        from autobayes.datasets.moabb import read_moabb
+
+        return read_moabb(str(data), options, Config.parse(values).download)
+    with as_file(data) as source:
+        if ownership.is_ours(source) and source.resolve().is_relative_to(out.resolve()):
+            raise UserError(
+                f"{source} is part of the study that would be replaced. Choose another --out."
+            )
+        return read_training(source, options)
+
+
+def _is_moabb(data: Any) -> bool:
+    return isinstance(data, str | Path) and str(data).startswith(_MOABB)
+
+
+def _given(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def _for_these_trials(values: Mapping[str, Any], read: TrainingInput) -> dict[str, Any]:
