@@ -123,9 +123,9 @@ def fit(
     if "learners" in values:
         values["learners_dir"] = str(user_path(values.get("learners_dir", "")).absolute())
     values |= study_folder.config_keys(title, read.spec.target)
-    study = study_in_memory(config := Config.parse(values), read.trials.kind, read.spec.target)
+    study = study_in_memory(parsed := Config.parse(values), read.trials.kind, read.spec.target)
     signal = find_profile(read.trials, np.arange(len(read.trials)), study.signal_profile)
-    _check_feasible(read.trials, study, signal, config.seed)
+    _check_feasible(read.trials, study, signal, parsed.seed)
     if verbose and read.trials.kind == "signal":
         print(f"Signal: {signal}")
     profiles = with_profiles(["--profile", profile]) if profile else []
