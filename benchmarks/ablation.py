@@ -24,7 +24,8 @@ from sklearn.metrics import balanced_accuracy_score
 from autobayes.config.schema import NEW_PEOPLE, Config
 from autobayes.data.design import is_between_people, pool_by_person
 from autobayes.data.posteriors import Posteriors
-from autobayes.data.splits import Split, make_splits
+from autobayes.data.protocols import make_splits
+from autobayes.data.splits import Split
 from autobayes.data.trials import Trials
 from autobayes.features.views import fitted
 from autobayes.learners.baselines.tuning import fit_baseline

@@ -25,8 +25,8 @@ from withholding import REST, faults, ours
 from autobayes.config.schema import Config
 from autobayes.data.bouts import in_recorded_order
 from autobayes.data.design import Design
+from autobayes.data.protocols import make_splits
 from autobayes.data.selection import class_balance
-from autobayes.data.splits import final_split
 from autobayes.data.trials import Trials
 from autobayes.datasets.myo import CLASSES, SOURCE, MyoSettings
 from autobayes.datasets.preprocess import read_dataset
@@ -117,7 +117,7 @@ def cases(given: Observed, loud: Observed, y: np.ndarray, seed: int) -> Iterator
 def gains(trials: Trials) -> dict[tuple[str, str], list[float]]:
     """Return each person's gain, by the part that is taken out and the case."""
     study = study_in_memory(CONFIG, trials.kind)
-    split = final_split(trials, "cross_subject", study.split, 0)
+    split = make_splits(trials, "cross_subject", study.split, 0, final=True)[0]
     fold = fit_fold(study, trials, split, "cross_subject", Runtime(), 0, final=True).fold
     posteriors = {name: fold.posteriors(name) for name in ("ensemble", *fold.weights())}
     tasks, ensemble = {name: each.task for name, each in posteriors.items()}, fold.ensemble()

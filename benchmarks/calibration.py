@@ -16,8 +16,8 @@ from harness.tables import report
 
 from autobayes.config.schema import Config
 from autobayes.data.bouts import in_recorded_order
+from autobayes.data.protocols import make_splits
 from autobayes.data.selection import class_balance
-from autobayes.data.splits import make_splits
 from autobayes.data.trials import Trials, levels_of
 from autobayes.errors import UserError
 from autobayes.evaluation.statistics import Estimate

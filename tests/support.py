@@ -9,7 +9,7 @@ import numpy as np
 
 from autobayes.config.presets import default_recipe
 from autobayes.config.split import SplitSettings
-from autobayes.data.splits import make_splits
+from autobayes.data.protocols import make_splits
 from autobayes.data.trials import Trials
 from autobayes.files import file_hash
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from autobayes.config.schema import Config
-from autobayes.data.splits import make_splits
+from autobayes.data.protocols import make_splits
 from autobayes.data.trials import Trials
 from autobayes.evaluation.cases import Cases
 from autobayes.evaluation.scores import Scores

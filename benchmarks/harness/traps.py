@@ -8,8 +8,8 @@ import numpy as np
 
 from autobayes.config.base import Protocol
 from autobayes.config.schema import Config
+from autobayes.data.protocols import make_splits
 from autobayes.data.recorded import Recorded
-from autobayes.data.splits import make_splits
 from autobayes.data.trials import Trials
 from autobayes.evaluation.cases import Cases
 from autobayes.evaluation.controls.stage import run_controls

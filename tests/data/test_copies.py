@@ -6,8 +6,9 @@ from harness.traps import study
 
 from autobayes.config.split import SplitSettings
 from autobayes.data.copies import find_copies
+from autobayes.data.protocols import make_splits, write_splits
 from autobayes.data.selection import held_out_units
-from autobayes.data.splits import make_splits, read_split, write_splits
+from autobayes.data.splits import read_split
 from autobayes.errors import UserError
 
 

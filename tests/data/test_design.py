@@ -7,7 +7,7 @@ from harness.traps import noise_between, noise_within, study
 from autobayes.config.split import SplitSettings
 from autobayes.data.bouts import bouts_of, progress_of
 from autobayes.data.design import Design, pool_by_person, trial_weights
-from autobayes.data.splits import make_splits
+from autobayes.data.protocols import make_splits
 from autobayes.features.drift import signs_of_drift
 from autobayes.reading.options import InputOptions
 from autobayes.reading.training import read_training

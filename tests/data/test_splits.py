@@ -6,7 +6,7 @@ import pytest
 from support import make_trials
 
 from autobayes.config.split import SplitSettings
-from autobayes.data.splits import make_splits
+from autobayes.data.protocols import make_splits
 from autobayes.errors import UserError
 
 

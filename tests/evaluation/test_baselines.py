@@ -14,7 +14,7 @@ from torch.nn import functional
 
 from autobayes import store
 from autobayes.config.split import SplitSettings
-from autobayes.data.splits import make_splits
+from autobayes.data.protocols import make_splits
 from autobayes.learners.baselines import classic
 from autobayes.learners.baselines.eegnet_layers import EEGNet
 from autobayes.learners.baselines.forest import Forest

@@ -8,8 +8,8 @@ from harness.traps import ages, noise_between, noise_within, study, two_sites
 
 from autobayes.config.split import SplitSettings
 from autobayes.data.posteriors import Posteriors
+from autobayes.data.protocols import make_splits
 from autobayes.data.recorded import Recorded
-from autobayes.data.splits import final_split, make_splits
 from autobayes.evaluation.cases import Cases
 from autobayes.evaluation.controls.adjusting import Audit
 from autobayes.evaluation.controls.artefacts import eye_derivations
@@ -183,7 +183,7 @@ def test_several_recordings_of_a_class_show_whether_the_decoder_carries_over(eff
     ],
 )
 def test_an_estimator_is_warned_of_what_its_inner_folds_show(trials, warned):
-    split = final_split(trials, "cross_subject", SplitSettings(), 0)
+    split = make_splits(trials, "cross_subject", SplitSettings(), 0, final=True)[0]
     task = fit_heads(trials, split, ["stats"], True)["ridge_stats"].posteriors.task
     fold = Fold(split, lambda _: Posteriors(task, cross_fitted=split.train), None, None)
     warnings = inner_warnings(trials, fold)

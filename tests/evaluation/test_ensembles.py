@@ -9,7 +9,7 @@ from support import make_trials, random_split
 from autobayes.config.split import SplitSettings
 from autobayes.config.stacking import StackingSettings
 from autobayes.data.posteriors import NuisancePosterior, Posteriors
-from autobayes.data.splits import make_splits
+from autobayes.data.protocols import make_splits
 from autobayes.data.trials import encode, levels_of
 from autobayes.model.blend import fit_blend
 from autobayes.model.stacking import stack

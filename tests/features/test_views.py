@@ -9,7 +9,7 @@ from autobayes import AutoBayesClassifier, load
 from autobayes.config.profile import UNSTATED
 from autobayes.config.split import SplitSettings
 from autobayes.data.profile import find_profile
-from autobayes.data.splits import make_splits
+from autobayes.data.protocols import make_splits
 from autobayes.data.trials import Trials
 from autobayes.features.views import catalogue
 from autobayes.features.views.catalogue import (

@@ -20,8 +20,8 @@ from sklearn.metrics import balanced_accuracy_score, cohen_kappa_score
 
 from autobayes.config.split import SplitSettings
 from autobayes.data.posteriors import Posteriors
+from autobayes.data.protocols import make_splits
 from autobayes.data.script import Script
-from autobayes.data.splits import make_splits
 from autobayes.data.target import Target
 from autobayes.data.timeline import Timeline
 from autobayes.evaluation.cases import Cases

@@ -7,7 +7,7 @@ import pytest
 from harness import measured
 
 from autobayes.config.split import SplitSettings
-from autobayes.data.splits import make_splits
+from autobayes.data.protocols import make_splits
 from autobayes.data.target import Measurement, Target
 from autobayes.data.trials import Trials
 from autobayes.evaluation.cases import Cases

@@ -8,7 +8,8 @@ from autobayes import store
 from autobayes.config.profile import Profile
 from autobayes.config.split import SplitSettings
 from autobayes.data.profile import find_profile
-from autobayes.data.splits import Split, make_splits
+from autobayes.data.protocols import make_splits
+from autobayes.data.splits import Split
 from autobayes.data.trials import Trials
 from autobayes.errors import UserError
 from autobayes.learners.linear.heads import fit_heads

@@ -11,7 +11,7 @@ from support import make_trials
 from autobayes import AutoBayesClassifier, load, store
 from autobayes.config.schema import Config
 from autobayes.config.split import SplitSettings
-from autobayes.data.splits import make_splits
+from autobayes.data.protocols import make_splits
 from autobayes.pipeline.fitting import fit_member
 from autobayes.pipeline.member import Runtime
 from autobayes.pipeline.registry import KINDS

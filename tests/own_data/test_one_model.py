@@ -12,7 +12,7 @@ from support import make_trials, snakemake
 import autobayes
 from autobayes import AutoBayesClassifier, HBNNClassifier, load, store
 from autobayes.cli import main
-from autobayes.data.splits import near
+from autobayes.data.neighbours import near
 from autobayes.estimators import graphs
 from autobayes.model.assembly import final_model
 from autobayes.model.core import Model

@@ -12,7 +12,7 @@ import autobayes
 from autobayes import store
 from autobayes.config.split import SplitSettings
 from autobayes.data.design import Design
-from autobayes.data.splits import make_splits
+from autobayes.data.protocols import make_splits
 from autobayes.data.trials import Trials
 from autobayes.errors import UserError
 from autobayes.evaluation.adaptation import scenario_scores

@@ -14,7 +14,8 @@ import autobayes
 from autobayes.cli import main
 from autobayes.config.split import SplitSettings
 from autobayes.data.bouts import bouts_of
-from autobayes.data.splits import make_splits, near
+from autobayes.data.neighbours import near
+from autobayes.data.protocols import make_splits
 from autobayes.errors import UserError
 from planning import Planner
 

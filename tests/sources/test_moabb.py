@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from autobayes.config.downloads import DownloadSettings
-from autobayes.data.splits import later_sessions
+from autobayes.data.protocols import later_sessions
 from autobayes.datasets import moabb as source
 from autobayes.datasets.manifest import collect_files, current_stamp
 from autobayes.datasets.preprocess import read_dataset

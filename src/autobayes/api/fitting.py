@@ -17,8 +17,8 @@ from autobayes.api.settings import fit_settings
 from autobayes.config.profile import Profile
 from autobayes.config.schema import Config
 from autobayes.data.profile import find_profile
+from autobayes.data.protocols import make_splits
 from autobayes.data.recorded import Recorded
-from autobayes.data.splits import make_splits
 from autobayes.data.trials import Trials, levels_of
 from autobayes.errors import UserError, explain
 from autobayes.features.alignment import align

@@ -7,14 +7,13 @@ import numpy as np
 
 from autobayes.config.profile import UNSTATED, Profile
 from autobayes.data.bouts import bouts_of, codes_of, in_recorded_order
-from autobayes.data.logits import log_softmax
+from autobayes.data.logits import SMALLEST_PROBABILITY, log_softmax
 from autobayes.data.trials import MISSING, Trials
 
 DesignKind = Literal["within_people", "between_people"]
 # A slip in one person's labels, or a patient who recovered, does not make it another kind of study.
 _NEARLY_ALL = 0.9
 _MOST_STICKINESS = 0.5
-_SMALLEST_PROBABILITY = 1e-7
 
 
 @dataclass(frozen=True)
@@ -114,7 +113,7 @@ def pool_by_person(posterior: np.ndarray, subject: np.ndarray) -> tuple[np.ndarr
     evidence, and be sure of everyone.
     """
     names, person = np.unique(subject, return_inverse=True)
-    logs = np.log(posterior.clip(min=_SMALLEST_PROBABILITY))
+    logs = np.log(posterior.clip(min=SMALLEST_PROBABILITY))
     return names, np.exp(log_softmax(group_means(logs, person)))
 
 

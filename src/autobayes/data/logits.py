@@ -2,6 +2,8 @@
 
 import numpy as np
 
+# Keeps the logarithm of a probability finite.
+SMALLEST_PROBABILITY = 1e-7
 _NEWTON_STEPS = 12
 # No learner can rule a class out further than this, however sure it is.
 _FLOOR = 1e-4

@@ -60,11 +60,6 @@ def sample_rows(rows: np.ndarray, most: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
 
 
-def sample_trials(trials: Trials, rows: np.ndarray) -> np.ndarray:
-    """Return the signals of some of ``rows``, at equal steps."""
-    return np.asarray(trials.x[rows[:: 1 + len(rows) * trials.x[0].size // _CHUNK_VALUES]])
-
-
 def bin_means(x: np.ndarray, n_bins: np.ndarray | int) -> np.ndarray:
     """Return each channel's mean in the first time bin, then in the second, and so on."""
     means = x.reshape(-1, x.shape[2]) @ _bins(x.shape[2], min(int(n_bins), x.shape[2]))

@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from autobayes.data.splits import Split, overlap_groups
+from autobayes.data.logits import SMALLEST_PROBABILITY
+from autobayes.data.neighbours import overlap_groups
+from autobayes.data.splits import Split
 from autobayes.data.trials import Trials
-
-SMALLEST_PROBABILITY = 1e-7
 
 
 def class_balance(y: np.ndarray) -> np.ndarray:

@@ -297,7 +297,8 @@ def _check_alike(first: Trials, other: Trials) -> None:
     if first.channels != other.channels:
         differing = some(sorted(set(first.channels) ^ set(other.channels))) or "their order"
         raise UserError(
-            f"{pair} differ in their channels: {differing}. List those to use under `channels`."
+            f"{pair} differ in their channels: {differing}. List those to use under "
+            "`channels` (--channels)."
         )
     if first.sfreq != other.sfreq:
         raise UserError(

@@ -10,8 +10,9 @@ from sklearn.base import RegressorMixin
 
 from autobayes.config.base import Protocol
 from autobayes.config.schema import Config
+from autobayes.data.protocols import make_splits
 from autobayes.data.selection import selection_key
-from autobayes.data.splits import Split, final_split
+from autobayes.data.splits import Split
 from autobayes.data.trials import Trials
 from autobayes.errors import UserError, unknown
 from autobayes.estimators.validation import GroupedClassifier, GroupedEstimator
@@ -239,7 +240,9 @@ def _final_split(trials: Trials, config: Config, seed: int) -> tuple[Protocol, S
     for protocol, changes in attempts:
         with suppress(UserError):
             settings = config.split.updated(changes)
-            return protocol, final_split(trials, protocol, settings, seed, config.signal_profile)
+            return protocol, make_splits(
+                trials, protocol, settings, seed, config.signal_profile, final=True
+            )[0]
     raise UserError(
         "There are too few samples of each class to validate on some that are no neighbours of "
         "the training samples. Give more."

@@ -13,9 +13,10 @@ import numpy as np
 from autobayes.config.calibration import CalibrationSettings
 from autobayes.data.bouts import in_recorded_order
 from autobayes.data.design import Design
+from autobayes.data.neighbours import near
+from autobayes.data.protocols import later_sessions
 from autobayes.data.scaling import groups_of
 from autobayes.data.selection import class_balance
-from autobayes.data.splits import later_sessions, near
 from autobayes.data.trials import Trials, levels_of
 from autobayes.evaluation.curves import summarise
 from autobayes.evaluation.records import (

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from autobayes.data.logits import SMALLEST_PROBABILITY
 from autobayes.data.posteriors import Posteriors
-from autobayes.data.selection import SMALLEST_PROBABILITY
 from autobayes.data.trials import encode
 from autobayes.evaluation.cases import Cases
 from autobayes.evaluation.statistics import TINY

@@ -39,8 +39,9 @@ class Fold:
             return store.load(folder / "ensemble" / WEIGHTS)
 
         def ensemble() -> Ensemble:
-            members = {name: store.load(folder / name / WEIGHTS) for name in blend().weights}
-            return Ensemble(members, blend())
+            fitted = blend()
+            members = {name: store.load(folder / name / WEIGHTS) for name in fitted.weights}
+            return Ensemble(members, fitted)
 
         return cls(
             read_split(splits, number),

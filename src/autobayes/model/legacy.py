@@ -15,9 +15,8 @@ import numpy as np
 
 from autobayes.config.recipe import Recipe
 from autobayes.data import covariance
-from autobayes.data.logits import log_softmax
+from autobayes.data.logits import SMALLEST_PROBABILITY, log_softmax
 from autobayes.data.scaling import Scaler, bin_means
-from autobayes.data.selection import SMALLEST_PROBABILITY
 from autobayes.data.trials import Trials
 from autobayes.features.alignment import Reference
 from autobayes.features.views.catalogue import FIXED_VIEWS, Features

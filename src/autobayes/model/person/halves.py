@@ -7,8 +7,8 @@ that drift as a gain.
 import numpy as np
 
 from autobayes.data.bouts import bouts_of
+from autobayes.data.neighbours import near
 from autobayes.data.scaling import groups_of
-from autobayes.data.splits import near
 from autobayes.data.trials import Trials
 from autobayes.model.person.observed import UNLABELLED
 

@@ -74,7 +74,7 @@ def views(job: Job) -> Given:
     return given(trials=trials(job))
 
 
-@stage("data.splits:write_splits", PROTOCOL + "/repeat{repeat}/splits.npz")
+@stage("data.protocols:write_splits", PROTOCOL + "/repeat{repeat}/splits.npz")
 def split(job: Job) -> Given:
     """Cut one repeat's folds."""
     return given(
