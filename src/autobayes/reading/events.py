@@ -25,6 +25,7 @@ from autobayes.reading.triggers import codes_of, joined, marker_sources, one_sou
 
 _ANNOTATION_SUFFIXES = (".edf", ".bdf", ".gdf", ".fif", ".vmrk", ".set")
 _LABELS = ("label", "trial_type", "value", "description", "stage")
+_WAYS_TO_LABEL = "Give it a label or events, or name the channel that holds its label with --label."
 _SLEEP_EPOCH = 30
 # Codes that fill less of a recording than this mark moments, and do not last.
 _PULSES = 0.05
@@ -122,7 +123,7 @@ def with_own_events(
 
 def no_events(recording: Recording, table: Path | None) -> UserError:
     """Build the error for a recording without events, which points to where they may be."""
-    kinds, hint = {**recording.evidence, **recording.excluded}, "Give it a label or events."
+    kinds, hint = {**recording.evidence, **recording.excluded}, _WAYS_TO_LABEL
     if offered := [*recording.vectors, *(name for name in kinds if kinds[name] == MARKER)]:
         hint = f"If one of these labels its samples, name it with --label: {some(offered)}."
     if recording.label_column:

@@ -20,6 +20,8 @@ from autobayes.reading.text import check_distinct
 _MANY_LEVELS = 20
 # People and gestures differ by less than this, and units by a thousand or more.
 _ODD_SCALE = 300
+# A label keeps to one side of zero if its mean is this share of its mean size.
+_ONE_SIDED = 2 / 3
 
 
 def review_classes(trials: Trials, settings: ReadingSettings) -> Trials:
@@ -38,7 +40,8 @@ def review_classes(trials: Trials, settings: ReadingSettings) -> Trials:
         # Rejected trials were counted for each value, as if it were a class.
         kept = tuple(note for note in trials.provenance.notes if REJECTIONS not in note)
         trials = as_measurement(trials).with_provenance(notes=kept, rejected={})
-        return with_dropped(trials, {}, [*leak_warnings(trials), *_scale_warnings(trials)])
+        notes = [*leak_warnings(trials), *_scale_warnings(trials), *_sign_warnings(trials)]
+        return with_dropped(trials, {}, notes)
     if len(classes) > max(_MANY_LEVELS, len(trials) / 2):
         raise UserError(
             f"There are {len(classes):,} different labels in {len(trials):,} trials, such as "
@@ -104,3 +107,24 @@ def _scale_warnings(trials: Trials) -> list[str]:
     ]
     fix = "Their unit probably differs: convert them, or leave them out."
     return [f"{WARNING}beside the other recordings, {some(odd)}. {fix}"] * bool(odd)
+
+
+def _sign_warnings(trials: Trials) -> list[str]:
+    """Name the recordings whose label seems to have the other sign, as a reversed sensor gives.
+
+    Most recordings must leave zero in one direction alone. Labels that stay at a level of their
+    own, or that swing both ways, are not meant.
+    """
+    groups, sides = groups_of(trials.recording), {True: list[str](), False: list[str]()}
+    for rows in groups:
+        sizes, mean = np.abs(values := trials.labels[rows]), values.mean()
+        if abs(mean) > _ONE_SIDED * sizes.mean() and sizes.min() < abs(mean) / 2:
+            sides[mean > 0].append(trials.recording[rows[0]])
+    fewer, more = sorted(sides.values(), key=len)
+    if not fewer or 2 * len(fewer + more) <= len(groups):
+        return []
+    return [
+        f"{WARNING}the label is positive in {len(sides[True])} recordings and negative in "
+        f"{len(sides[False])}. If the sensor was reversed in {some(fewer)}, change the label's "
+        "sign there."
+    ]
