@@ -148,11 +148,13 @@ class Scores:
         """Score each (name, role, posteriors in each fold). One of them is ``ensemble``.
 
         The best baseline is chosen on every trial that the baselines predict out of fold, since a
-        few validation people would choose by luck.
+        few validation people would choose by luck. Some do that for fewer people, so each
+        is measured against the ensemble on its own trials.
         """
         singly, found, answers, held_out = replace(cases, single_trials=True), {}, {}, {}
         validated = Cases.of(cases.trials, cases.splits, "validation")
         agreed = None
+        ensemble: Sequence[Posteriors] = ()
         for name, role, folds in models:
             found[name] = described(name, role, folds, (weights or {}).get(name))
             if found[name].status == "ok":
@@ -161,7 +163,8 @@ class Scores:
                     found[name], folds, cases, validated, singly, tuning_subjects
                 )
                 if role == "baseline":
-                    held_out[name] = _held_out_lead(cases, folds)
+                    held_out[name] = _held_out_lead(cases, folds, ensemble)
+                ensemble = folds if name == ENSEMBLE else ensemble
                 if name == ENSEMBLE and cases.trials.values is not None:
                     agreed, coverage = agreement(cases, folds)
                     subjects = {**found[name].subjects, "coverage": coverage}
@@ -305,13 +308,19 @@ def _confusion(cases: Cases, answers: np.ndarray) -> np.ndarray:
     return (target.encode(cases.y).T @ target.encode(target.decode(answers))).astype(int)
 
 
-def _held_out_lead(cases: Cases, folds: Sequence[Posteriors]) -> float:
-    """Score all trials that a model predicts out of fold, test trials aside."""
+def _held_out_lead(
+    cases: Cases, folds: Sequence[Posteriors], ensemble: Sequence[Posteriors]
+) -> float:
+    """Return a model's lead over the ensemble on the known trials that it predicts out of fold."""
     rows = [fold.held_out(split) for fold, split in zip(folds, cases.splits, strict=True)]
     known = Cases(cases.trials, cases.splits, rows, single_trials=True)
-    merits = cases.target.merits(known.y, known.pick(fold.task for fold in folds))
-    score = trial_weights(known.groups(), cases.trials.subject[known.row]) @ merits
-    return cases.target.metric.lead(score, cases.chance)
+    weights = trial_weights(known.groups(), cases.trials.subject[known.row])
+
+    def lead(model: Sequence[Posteriors]) -> float:
+        merits = cases.target.merits(known.y, known.pick(fold.task for fold in model))
+        return cases.target.metric.lead(weights @ merits, cases.chance)
+
+    return lead(folds) - (lead(ensemble) if ensemble else 0)
 
 
 def _classes(cases: Cases, answers: np.ndarray) -> Iterable[ClassResult]:

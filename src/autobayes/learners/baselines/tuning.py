@@ -30,15 +30,18 @@ def on_view(
     return {choice: (lambda rows: features, learn) for choice, learn in learners.items()}
 
 
-def fit_baseline(name: str, trials: Trials, split: Split, refit: bool, **options: Any) -> Fit:
+def fit_baseline(
+    name: str, trials: Trials, split: Split, refit: bool, cross_fit: bool = True, **options: Any
+) -> Fit:
     """Keep the setting that is best out of fold. A ``refit`` of it predicts the test side.
 
-    The training people are then predicted as new people. A slow baseline is tuned on the validation
-    trials alone, and cross-fitted in fewer folds. ``options`` go to the baseline's function.
+    With ``cross_fit``, the training people are then predicted as new people. A slow baseline is
+    tuned on the validation trials alone, and cross-fitted in fewer folds. ``options`` go to the
+    baseline's function.
     """
     entry = BASELINES[name]
     n_folds = INNER_FOLDS if entry.slow else LINEAR_INNER_FOLDS
-    inner = split.inner_folds(trials, n_folds) if refit else []
+    inner = split.inner_folds(trials, n_folds) if refit and cross_fit else []
     fits = [(split.train, split.validation), *((split.without(rows), rows) for rows in inner)]
     n_tuning = 1 if entry.slow else len(fits)
     judged = np.concatenate([predicted for _, predicted in fits[:n_tuning]])

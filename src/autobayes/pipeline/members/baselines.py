@@ -18,7 +18,8 @@ def members(study: "Study", protocol: Protocol, refit: bool) -> list[Member]:
     """Return the study's baselines.
 
     Beside the heads, a linear baseline adds nothing to the blend, and would slow each prediction.
-    On signals the others add nothing either, once there are graph models too.
+    On signals the others add nothing either, once there are graph models too. They are then not
+    cross-fitted, which would double their time and change no prediction of the test side.
     ``cca`` knows more than they do, and is blended if the config gives its frequencies.
     """
     has_graphs = study.models and study.source.kind == "signal"
@@ -31,7 +32,11 @@ def members(study: "Study", protocol: Protocol, refit: bool) -> list[Member]:
     return [
         Member(
             name,
-            {"refit": refit, "frequencies": frequencies if name == "cca" else ()},
+            {
+                "refit": refit,
+                "cross_fit": blended[name] or BASELINES[name].linear,
+                "frequencies": frequencies if name == "cca" else (),
+            },
             blended=blended[name],
             code=(BASELINES[name].module,),
             reads_views=name in REGRESSORS and study.reads_views,
@@ -49,6 +54,7 @@ def fit(
     runtime: Runtime,
     *,
     refit: bool,
+    cross_fit: bool,
     frequencies: Sequence[float],
 ) -> dict[str, Fit]:
     """Tune one baseline."""
@@ -58,4 +64,4 @@ def fit(
     if name in REGRESSORS:
         return {name: fit_regressor(name, trials, split, refit, seed)}
     options = {"seed": seed, "device": runtime.device, "frequencies": frequencies}
-    return {name: fit_baseline(name, trials, split, refit, **options)}
+    return {name: fit_baseline(name, trials, split, refit, cross_fit, **options)}
