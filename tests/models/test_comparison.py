@@ -20,7 +20,7 @@ FAST = default_recipe("fast", "signal")
 def test_every_graph_has_the_same_recipe():
     study = study_in_memory(Config.parse({"models": ["paper"]}), "signal")
     assert len(study.recipes) == 37
-    assert set(study.recipes.values()) == {FAST}
+    assert set(study.recipes.values()) == {default_recipe("fast", "signal", "cross_subject")}
 
 
 @pytest.mark.parametrize(

@@ -44,8 +44,9 @@ def test_trains_predicts_and_reloads(plan, preset, kind, tmp_path):
     session = np.resize(["a", "a", "b", "", "b", "c", "c"], len(trials))
     trials = replace(trials, nuisances={**trials.nuisances, "session": session})
     split = random_split(trials)
-    epochs = 10 if kind == "table" else 3
+    epochs = {"table": 10, "signal": 5, "image": 3}[kind]
     recipe = tiny_recipe(preset, kind, epochs=epochs, batch_size=16, width=16, learning_rate=0.01)
+    recipe = recipe.for_signal(split.profile)
     fitted = fit(plan, trials, split.train, split.validation, recipe, seed=0)
     assert not fitted.failure
     assert fitted.curve[-1]["task_loss"] < fitted.curve[0]["task_loss"]

@@ -34,6 +34,7 @@ _FAST_BY_KIND: dict[Kind, dict[str, Any]] = {
         "weight_decay": 0.5,
         "dropout": 0.3,
         "mixup": 0.4,
+        "turn": 0.15,
     },
     "image": {
         "epochs": 10,
@@ -66,6 +67,9 @@ def default_recipe(
     if preset == "paper":
         return Recipe(mixed_precision=kind != "table")
     values = _FAST | _FAST_BY_KIND[kind] | {"lambda_linear": float(n_nuisances > 1)}
+    # Whitening brings out each person's own rhythms. They help with that person, and mislead on
+    # anyone new.
+    values["whitened"] = kind == "signal" and protocol != "cross_subject"
     if (kind, protocol) == ("table", "cross_subject"):
         values |= _TABLE_FOR_NEW_PEOPLE | (_ALIGNED_TABLE if aligned else {})
     return Recipe.parse(values)

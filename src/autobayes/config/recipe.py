@@ -23,6 +23,7 @@ class Recipe(Settings):
     inputs: Annotated[Names, Field(min_length=1)] = ("trunk",)
     shared_trunk: bool = False
     power_only: bool | Literal["auto"] = False
+    whitened: bool = False
     width: Size = 128
     view_width: Size = 128
     latent_size: Size = 64
@@ -53,6 +54,7 @@ class Recipe(Settings):
 
     mixup: NonNegativeFloat = 0.0
     warp: Probability = 0.0
+    turn: Probability = 0.0
 
     marginal_samples: NonNegativeInt = 0
 
@@ -65,9 +67,9 @@ class Recipe(Settings):
         """Replace ``auto`` by what suits a signal with this profile.
 
         A trunk learns time-locked waves better than the views describe them. On other signals it
-        is far behind. Who chooses a kind of trunk means it to be used.
+        is far behind. Who chooses a kind of trunk means it to be used. Only a ring can ``turn``.
         """
-        changes: dict[str, Any] = {}
+        changes: dict[str, Any] = {} if profile.ring else {"turn": 0}
         if self.inputs == ("auto",):
             is_chosen = (self.architecture, self.power_only) != ("compact", "auto")
             changes["inputs"] = "trunk" if profile.time_locked or is_chosen else "views"

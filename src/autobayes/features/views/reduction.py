@@ -27,11 +27,13 @@ class Reduction:
         rows: np.ndarray,
         n_directions: int = 96,
         y: np.ndarray | None = None,
+        power: int = 1,
     ) -> "Reduction":
         """Estimate from a sample of ``rows``. The output's mean square there is 1.
 
         Without ``y`` the views count alike. With it, which has a label for each of ``rows``, a
-        feature counts by how much of it the class explains, so that views of noise fade.
+        feature counts by its correlation ratio with the class, raised to ``power``, so that views
+        of noise fade.
         """
         at = sample_rows(np.arange(len(rows)), _MOST_ROWS)
         scalers, directions, variances = {}, {}, []
@@ -39,6 +41,7 @@ class Reduction:
             scalers[name] = ViewScaler.fit(view, rows)
             z = scalers[name](view[rows[at]])
             weights = np.ones(z.shape[1], np.float32) if y is None else _relevance(z, y[at])
+            weights **= power
             values, vectors = _principal(z * weights, n_directions)
             values = values.astype(np.float64)
             gains = (values + 1e-3 * values[0] + 1e-12) ** (-_WHITENING / 2)

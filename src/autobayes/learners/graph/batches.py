@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from autobayes.config.recipe import Recipe
+from autobayes.data.scaling import chunks
 from autobayes.data.trials import Trials
 from autobayes.learners.graph.inputs import Inputs
 from autobayes.learners.schedules import epoch_size
@@ -31,8 +32,11 @@ class Batches:
     ) -> None:
         self.trials, self.rows, self.inputs, self.labels = trials, rows, inputs, labels
         self.recipe, self.rng = recipe, np.random.default_rng(seed)
+        # As if the ring of electrodes had been put on one place further round, either way.
+        shares = [recipe.turn / 2, 1 - recipe.turn, recipe.turn / 2]
+        self.turns = np.random.default_rng([seed, 2]).choice([-1, 0, 1], len(rows), p=shares)
         # The views' directions are few, and so are computed once.
-        self.x = None if inputs.scaler else inputs(trials, rows)
+        self.x = None if inputs.scaler else self._shown(np.arange(len(rows)))
         self.size = size = epoch_size(trials, rows, recipe.epoch_trials)
         # Batches are of nearly equal size, and never of one, which batch normalisation refuses.
         fewest = min(recipe.min_batches, size // _SMALLEST_BATCH)
@@ -43,7 +47,7 @@ class Batches:
         recipe, order = self.recipe, self.rng.permutation(len(self.rows))[: self.size]
         for at in np.array_split(order, self.count):
             rows = self.rows[at]
-            x = (self.inputs(self.trials, rows) if self.x is None else self.x[at]).to(device)
+            x = (self._shown(at) if self.x is None else self.x[at]).to(device)
             targets = {
                 node: torch.from_numpy(codes[rows, None] == np.arange(count)).to(x)
                 for node, (codes, count) in self.labels.items()
@@ -55,6 +59,16 @@ class Batches:
                 for tensor in (x, *targets.values()):
                     tensor.lerp_(tensor.roll(1, 0), share)
             yield x, targets
+
+    def _shown(self, at: np.ndarray) -> Tensor:
+        """Return the network's input for these of the rows, each with its turn."""
+        x, trials = self.inputs(self.trials, self.rows[at]), self.trials
+        for turned in chunks(np.flatnonzero(self.turns[at]), trials.x[0].size):
+            rows, n_chans = self.rows[at[turned], None], trials.x.shape[1]
+            channels = (np.arange(n_chans) + self.turns[at[turned], None]) % n_chans
+            moved = Trials.from_arrays(trials.x[rows, channels], sfreq=trials.sfreq)
+            x[turned] = self.inputs(moved, np.arange(len(turned)))
+        return x
 
 
 def _warp(images: Tensor, amount: float) -> Tensor:

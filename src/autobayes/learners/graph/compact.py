@@ -33,9 +33,10 @@ def trunk(shape: DataShape, n_in: int, recipe: Recipe) -> tuple[nn.Sequential, i
         case "compact", "table":
             layers, n_out = dense(n_in, width) + dense(width, width), width
         case "compact", "signal":
-            build = WhitenedPower if recipe.power_only is True else WavesAndPower
+            with_waves = WavesAndRhythms if recipe.whitened else WavesAndPower
+            build = WhitenedPower if recipe.power_only is True else with_waves
             features = build(n_in * shape.x[0], shape.x[1], width)
-            layers, n_out = [nn.Flatten(1, 2), features], features.norm.num_features
+            layers, n_out = [nn.Flatten(1, 2), features], features.n_out
         case "compact", "image":
             layers, n_out = _image_layers(shape.x, n_in, width)
     return nn.Sequential(*layers, nn.Dropout(recipe.dropout)), n_out
@@ -84,7 +85,8 @@ class WavesAndPower(nn.Module):
         self.wave_mix = nn.Linear(n_chans, width, bias=False)
         self.power_mix = nn.Linear(n_chans, width, bias=False)
         self.filters = _time_filters(width, n_times)
-        self.norm = nn.BatchNorm1d(width * (self.wave_bins + self.power_bins))
+        self.n_out = width * (self.wave_bins + self.power_bins)
+        self.norm = nn.BatchNorm1d(self.n_out)
 
     def forward(self, x: Tensor) -> Tensor:
         """Map (batch, channels, times) to (batch, features)."""
@@ -104,7 +106,7 @@ class WhitenedPower(nn.Module):
 
     def __init__(self, n_chans: int, n_times: int, width: int) -> None:
         super().__init__()
-        n_out = _MIXTURES_PER_WIDTH * width
+        self.n_out = n_out = _MIXTURES_PER_WIDTH * width
         self.register_buffer("whitening", torch.eye(n_chans))
         self.mix = nn.Linear(n_chans, n_out, bias=False)
         self.filters = _time_filters(n_out, n_times)
@@ -119,6 +121,29 @@ class WhitenedPower(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         """Map (batch, channels, times) to (batch, features)."""
         return self.norm(_log_power(x.mT @ self.mix(self.whitening.T), self.filters, 1))
+
+
+class WavesAndRhythms(WhitenedPower):
+    """The waves of ``WavesAndPower``, beside the whitened power of the signal's first differences.
+
+    The differences suppress the slow waves, which would otherwise decide the whitening.
+    """
+
+    def __init__(self, n_chans: int, n_times: int, width: int) -> None:
+        super().__init__(n_chans, n_times, width)
+        self.wave_bins = min(WAVE_BINS, n_times)
+        self.wave_mix = nn.Linear(n_chans, width, bias=False)
+        self.wave_norm = nn.BatchNorm1d(width * self.wave_bins)
+        self.n_out += width * self.wave_bins
+
+    def whiten(self, sample: np.ndarray) -> None:
+        """Estimate the whitening from standardised training trials."""
+        super().whiten(np.diff(sample, prepend=sample[..., :1]))
+
+    def forward(self, x: Tensor) -> Tensor:
+        """Map (batch, channels, times) to (batch, features)."""
+        waves = self.wave_norm(self.wave_mix(time_bins(x, self.wave_bins).mT).flatten(1))
+        return torch.cat([waves, super().forward(x.diff(prepend=x[..., :1]))], dim=1)
 
 
 def _time_filters(n_mixtures: int, n_times: int) -> nn.Conv2d:

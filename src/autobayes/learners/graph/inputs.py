@@ -1,7 +1,10 @@
 """What a network is shown of a trial: the trial itself, its views, or both."""
 
+import hashlib
+import pickle
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -13,6 +16,8 @@ from autobayes.features.views.catalogue import FIXED_VIEWS, suited_views, views_
 from autobayes.features.views.reduction import Reduction
 
 _N_DIRECTIONS = 64
+# A network memorises noise that a linear model would shrink away, so weak features must fade more.
+_RELEVANCE_POWER = 2
 # Small batches stay in the cache, and Table 3 holds 50 activations for each input value.
 _BATCH_VALUES = 2**18
 
@@ -34,8 +39,10 @@ class Inputs:
         wanted = FIXED_VIEWS if "views" in recipe.inputs else recipe.inputs
         views = views_of(trials, suited_views(trials, wanted))
         scaler = Scaler.fit(trials, rows) if "trunk" in recipe.inputs or not views else None
-        reduction = Reduction.fit(views, rows, _N_DIRECTIONS, trials.y[rows]) if views else None
-        return cls(scaler, reduction)
+        if not views:
+            return cls(scaler)
+        y = trials.y[rows]
+        return cls(scaler, Reduction.fit(views, rows, _N_DIRECTIONS, y, _RELEVANCE_POWER))
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -54,5 +61,15 @@ class Inputs:
         self, trials: Trials, rows: np.ndarray, device: torch.device
     ) -> Iterator[torch.Tensor]:
         """Yield ``rows`` in order."""
+        if len(trials) == len(rows) == 1:
+            # A live decision shows one window to all graph models of a fold, which read it alike.
+            if self._digest not in trials.views:
+                trials.views[self._digest] = self(trials, rows).numpy()
+            yield torch.from_numpy(trials.views[self._digest]).to(device)
+            return
         for chunk in chunks(rows, max(trials.x[0].size, _N_DIRECTIONS), _BATCH_VALUES):
             yield self(trials, chunk).to(device)
+
+    @cached_property
+    def _digest(self) -> str:
+        return hashlib.sha256(pickle.dumps(self)).hexdigest()

@@ -34,6 +34,8 @@ class Inference(NamedTuple):
 class GraphNetwork(nn.Module):
     """Encoders, nuisance estimators, classifier, decoder and adversaries, wired by ``plan``."""
 
+    place: Tensor
+
     def __init__(self, plan: Plan, shape: DataShape, recipe: Recipe) -> None:
         super().__init__()
         self.plan, self.shape, self.recipe = plan, shape, recipe
@@ -42,6 +44,14 @@ class GraphNetwork(nn.Module):
             **dict(zip(plan.dag.nuisances, shape.n_levels, strict=True)),
             **dict.fromkeys(plan.dag.latents, recipe.latent_size),
         }
+        # It moves with the weights, and tells their device sooner than they do.
+        self.register_buffer("place", torch.empty(0), persistent=False)
+        self.task_steps: list[Factor] = []
+        wanted = {Y}
+        for factor in reversed(plan.steps):
+            if wanted.intersection(factor.targets):
+                self.task_steps.insert(0, factor)
+                wanted.update(factor.parents)
         self.trunk = Trunk(shape, 0, recipe) if recipe.shared_trunk else nn.Identity()
         self.blocks = nn.ModuleDict({_key(factor): self._block(factor) for factor in plan.factors})
         build_decoder = paper.decoder if recipe.architecture == "paper" else compact.decoder
@@ -54,13 +64,19 @@ class GraphNetwork(nn.Module):
             }
         )
 
-    def infer(self, x: Tensor, feed: Callable[[str, Tensor], Tensor] | None = None) -> Inference:
+    def infer(
+        self,
+        x: Tensor,
+        feed: Callable[[str, Tensor], Tensor] | None = None,
+        task_only: bool = False,
+    ) -> Inference:
         """Run the factors in order. A variational latent is sampled in training, else its mean.
 
         Later blocks see a categorical node's posterior, or what ``feed`` makes of its logits.
+        ``task_only`` leaves out the factors that Y does not depend on.
         """
         seen, result = self.trunk(x), Inference({}, {}, [])
-        for factor in self.plan.steps:
+        for factor in self.task_steps if task_only else self.plan.steps:
             output = self.run_factor(factor, seen, result.values)
             node = factor.targets[0]
             if is_latent(node):
@@ -81,14 +97,9 @@ class GraphNetwork(nn.Module):
     def marginal(self, x: Tensor, n_samples: int) -> Tensor:
         """Return p(y|x) as the expectation under equation 2: exact over S, sampled over Z."""
         seen = self.trunk(x)
-        needed: list[Factor] = []
-        wanted = {Y}
-        for factor in reversed(self.plan.steps):
-            if wanted.intersection(factor.targets):
-                needed.insert(0, factor)
-                wanted.update(factor.parents)
         repeats = n_samples if self.plan.variational else 1
-        return torch.stack([self._expect(needed, seen, {}) for _ in range(repeats)]).mean(dim=0)
+        drawn = [self._expect(self.task_steps, seen, {}) for _ in range(repeats)]
+        return torch.stack(drawn).mean(dim=0)
 
     def reconstruction_error(self, x: Tensor, values: Mapping[str, Tensor]) -> Tensor:
         """Return each trial's mean squared error, given values of X's parents."""
@@ -123,6 +134,10 @@ class GraphNetwork(nn.Module):
                 into.values[node] = parameters
                 continue
             mean, log_variance = parameters.chunk(2, dim=1)
+            if not (sample or torch.is_grad_enabled()):
+                # No loss will read the KL term.
+                into.values[node] = mean
+                continue
             log_variance = log_variance.clamp(-_LOG_VARIANCE_LIMIT, _LOG_VARIANCE_LIMIT)
             variance = log_variance.exp()
             into.kl.append((mean.square() + variance - 1 - log_variance).sum(dim=1) / 2)
@@ -147,4 +162,4 @@ def _key(factor: Factor) -> str:
 
 
 def _gather(nodes: Sequence[str], values: Mapping[str, Tensor]) -> Tensor:
-    return torch.cat([values[node] for node in nodes], dim=1)
+    return values[nodes[0]] if len(nodes) == 1 else torch.cat([values[n] for n in nodes], dim=1)

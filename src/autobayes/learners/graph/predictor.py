@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -46,7 +47,7 @@ class GraphModel:
 
     def predict_proba(self, trials: Trials, rows: np.ndarray | None = None) -> np.ndarray:
         """Return p(y|x) for all of ``trials``, or their ``rows``."""
-        return _joined([values[Y] for values in self._infer(trials, rows)])
+        return _joined([values[Y] for values in self._infer(trials, rows, task_only=True)])
 
     def predict(self, trials: Trials, rows: np.ndarray | None = None) -> Posteriors:
         """Return the same with the latents, the nuisances' posteriors and the decoder's error."""
@@ -69,17 +70,19 @@ class GraphModel:
             inputs=self.inputs.names,
         )
 
-    def _infer(self, trials: Trials, rows: np.ndarray | None) -> Iterator[dict[str, Tensor]]:
-        """Yield each batch's value of every node, from X alone."""
+    def _infer(
+        self, trials: Trials, rows: np.ndarray | None, task_only: bool = False
+    ) -> Iterator[dict[str, Tensor]]:
+        """Yield each batch's value of the nodes, from X alone."""
         network, n_samples = self.network, self.recipe.marginal_samples
-        device = next(network.parameters()).device
+        device = network.place.device
         rows = np.arange(len(trials)) if rows is None else rows
         # A fixed stream of samples makes marginal predictions repeatable.
-        with seeded(0, device):
+        with torch.inference_mode(), seeded(0, device) if n_samples else nullcontext():
             for x in self.inputs.batches(trials, rows, device):
                 marginal = {Y: network.marginal(x, n_samples)} if n_samples else {}
-                yield {X: x, **network.infer(x).values, **marginal}
+                yield {X: x, **network.infer(x, task_only=task_only).values, **marginal}
 
 
 def _joined(pieces: list[Tensor]) -> np.ndarray:
-    return torch.cat(pieces).numpy(force=True)
+    return np.concatenate([piece.numpy(force=True) for piece in pieces])
