@@ -4,7 +4,8 @@ The peers are built from pyRiemann and scikit-learn, and learn from each fold's 
 validation people. Scores are balanced accuracy over all trials, and ``mean_of_people`` counts each
 person alike. ``lead`` is the quick ensemble's paired lead over the row, and ``ours`` that of our
 baseline of the same name. A peer's CPU time is that of its features and five fits.
-Ours is the whole command's, with its controls, report and final model.
+Ours is the whole command's, with its controls, report and final model. Where a control takes a part
+of our lead, a further row has what is left.
 """
 
 import argparse
@@ -30,6 +31,7 @@ from threadpoolctl import threadpool_limits
 
 from autobayes.data.trials import Trials
 from autobayes.evaluation.cases import Cases
+from autobayes.evaluation.verdict import Verdict
 from autobayes.model.fold import Fold
 
 # The band of each set's tangent space. An evoked potential has other peers.
@@ -106,6 +108,11 @@ def compare(source: Path, band: tuple[float, float] | None, default: bool) -> li
 
     quick = our("ensemble", folds)
     rows = [row("quick", quick, seconds)]
+    verdict = Verdict.load(source.with_name(f"{source.stem}_quick"))
+    for control in verdict.controls:
+        if control.balanced and (control.confound or control.partial):
+            about = {"work": source.stem, "side": f"without_{control.name}"}
+            rows.append(about | control.balanced.columns("balanced_accuracy"))
     if default:
         seconds, _, full = run_fit(source, "default")
         rows.append(row("default", our("ensemble", full), seconds))

@@ -1,13 +1,15 @@
-"""Time the default ``fit`` on four data sets beside the last release, from this clone's history."""
+"""Time the default ``fit`` beside ``--quick``, and beside the last release from git."""
 
 import subprocess
 from functools import partial
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
+import numpy as np
 from harness.data import as_npz, load
 from harness.eeg_sets import write_arrays
-from harness.tables import ROOT, against, report
+from harness.tables import ROOT, ratio, report
 from harness.timing import command_line, in_turn, run_autobayes
 
 RELEASE = "6ffd1f5"
@@ -26,19 +28,29 @@ def main() -> None:
         sources = [as_npz(load(name)[0], folder / f"{name}.npz") for name in DATASETS]
         sources.append(write_arrays("mi_motor", folder / "mi_motor.npz"))
 
-        def fit(code: Path) -> float:
-            seconds = {}
-            for source in sources:
-                with TemporaryDirectory() as out:
-                    command = ["fit", source, "--cores", 1, "--out", Path(out) / "study"]
-                    seconds[source.stem] = run_autobayes(command, folder, PYTHONPATH=f"{code}/src")
-            print(code.name, seconds, flush=True)
-            return sum(seconds.values())
+        def fit(source: Path, code: Path, *flags: str) -> float:
+            with TemporaryDirectory() as out:
+                command = ["fit", source, *flags, "--cores", 1, "--out", Path(out) / "study"]
+                return run_autobayes(command, folder, PYTHONPATH=f"{code}/src")
 
-        sides = {"fit_now": partial(fit, ROOT), "fit_release": partial(fit, folder / "old")}
-        seconds = in_turn(sides, rounds)
-    rows = [against(seconds, side, "fit_now") for side in seconds]
-    report("last_release", rows, "Myo, HAPT, SSVEP exoskeleton and mi_motor, summed")
+        found = {}
+        for source in sources:
+            sides = {
+                "now": partial(fit, source, ROOT),
+                "quick": partial(fit, source, ROOT, "--quick"),
+                "release": partial(fit, source, folder / "old"),
+            }
+            found[source.stem] = in_turn(sides, rounds)
+            print(source.stem, found[source.stem], flush=True)
+    found["All four"] = {s: np.sum([f[s] for f in found.values()], axis=0).tolist() for s in sides}
+    rows = [
+        {"work": name, "rounds": rounds}
+        | {f"{side}_cpu_seconds": median(each) for side, each in seconds.items()}
+        | ratio(seconds["now"], seconds["quick"], "to_quick")
+        | ratio(seconds["release"], seconds["now"])
+        for name, seconds in found.items()
+    ]
+    report("last_release", rows, "five folds of unseen people; mi_motor is a subset")
 
 
 if __name__ == "__main__":

@@ -14,7 +14,10 @@ from torch.nn import functional
 
 from autobayes import store
 from autobayes.config.split import SplitSettings
+from autobayes.data.posteriors import Posteriors
 from autobayes.data.protocols import make_splits
+from autobayes.evaluation.cases import Cases
+from autobayes.evaluation.scores import Scores
 from autobayes.learners.baselines import classic
 from autobayes.learners.baselines.eegnet_layers import EEGNet
 from autobayes.learners.baselines.forest import Forest
@@ -122,6 +125,33 @@ def test_every_training_person_is_predicted_by_a_fit_without_them(name):
     posteriors = fit_baseline(name, trials, split, True, seed=0).posteriors
     np.testing.assert_array_equal(posteriors.held_out(split), split.known)
     assert (posteriors.task.argmax(axis=1) == trials.y)[split.train].mean() < 0.6
+
+
+def test_cross_fitting_changes_no_prediction_of_the_test_side():
+    split = new_people(trials := make_trials("signal", n_subjects=12, per_class=4))
+    full, short = (
+        fit_baseline("extra_trees", trials, split, True, cross_fit, seed=0).posteriors
+        for cross_fit in (True, False)
+    )
+    np.testing.assert_array_equal(short.task[split.test], full.task[split.test])
+    np.testing.assert_array_equal(short.held_out(split), split.validation)
+
+
+def test_a_baseline_is_not_chosen_for_its_easy_validation_people():
+    split = new_people(trials := make_trials(n_subjects=12))
+    easy = np.isin(np.arange(len(trials)), split.validation)
+
+    def row(name, role, when_easy, otherwise, cross_fitted=split.train):
+        is_right = np.arange(len(trials)) // 3 % 12 < np.where(easy, when_easy, otherwise)
+        task = np.eye(3)[np.where(is_right, trials.y, (trials.y + 1) % 3)]
+        return name, role, [Posteriors(task, cross_fitted=cross_fitted)]
+
+    rows = [
+        row("ensemble", "combination", 12, 8),
+        row("better", "baseline", 11, 7),
+        row("worse", "baseline", 10, 6, np.arange(0)),
+    ]
+    assert Scores.of(Cases.of(trials, [split]), rows).best_baseline == "better"
 
 
 def test_the_signal_baselines_follow_what_the_data_is():

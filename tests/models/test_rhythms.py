@@ -5,6 +5,7 @@ import pytest
 from scipy.signal import butter, sosfiltfilt
 from support import random_split, tiny_recipe
 
+from autobayes.config.presets import default_recipe
 from autobayes.data.trials import Trials
 from autobayes.graphs.catalogue import PAPER_PLANS
 from autobayes.learners.graph.training import fit
@@ -35,3 +36,19 @@ def test_whitening_finds_a_weak_rhythm():
     trials = rhythms((8, 30))
     model, test = trained(trials, epochs=8)
     assert (model.predict_proba(trials, test).argmax(axis=1) == trials.y[test]).mean() > 0.9
+
+
+def test_whitening_finds_it_under_slow_waves_too():
+    trials = rhythms((8, 30))
+    drift = np.random.default_rng(1).normal(size=(240, 4, 1)) * np.linspace(-30, 30, 160)
+    trials, scores = replace(trials, x=np.float32(trials.x + drift)), {}
+    for whitened in (False, True):
+        model, test = trained(trials, epochs=8, whitened=whitened)
+        assert not model.recipe.power_only
+        scores[whitened] = (model.predict_proba(trials, test).argmax(1) == trials.y[test]).mean()
+    assert scores[True] > 0.85 > scores[False]
+
+
+@pytest.mark.parametrize(("protocol", "whitened"), [("blocked", True), ("cross_subject", False)])
+def test_rhythms_are_whitened_for_known_people_alone(protocol, whitened):
+    assert default_recipe("fast", "signal", protocol).whitened is whitened
