@@ -11,13 +11,6 @@ from publishing.markdown import NOT_RUN, Block, interval, percent, table
 _Cell = Callable[[Row], str]
 _FOLDER = "benchmarks"
 _SIDES = {
-    "ours": "Our Snakefile",
-    "bare": "A bare Snakefile",
-    "cut_mi": "Filter and cut an MI recording",
-    "merge_mi": "Merge MI's parts",
-    "align_mi": "Align MI",
-    "epoch_mi": "An epoch on MI",
-    "epoch_stress": "An epoch on Stress",
     "without_mains": "The same, adjusted for mains hum",
     "without_eyes": "The same, adjusted for eye movements",
     "hudgins_lda": "Hudgins features and LDA",
@@ -167,12 +160,6 @@ _COLUMNS: dict[str, Mapping[str, _Cell]] = {
         "Filter": _name,
         "Balanced accuracy, %": partial(percent, column="balanced_accuracy"),
         "Decisions as offline, %": partial(percent, column="same_as_offline"),
-    },
-    "dry_run": _TIME | {"Jobs": _cell("jobs", ".0f")},
-    "scaling": {
-        "Work": _name,
-        "Time at ten times": partial(_ratio, "time_ratio"),
-        "Memory at ten times": partial(_ratio, "memory_ratio"),
     },
     "large_table": {
         "Table": _name_of("work"),

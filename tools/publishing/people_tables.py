@@ -116,10 +116,12 @@ def _headline(results: Committed) -> str:
 def _controls(results: Committed) -> str:
     shown, rows = [results[name] for name in QUICK], []
     for result in shown:
-        for place, row in enumerate(result.rows("controls.csv")):
+        adjusted = (row for row in result.rows("controls.csv") if row["balanced"])
+        for row in sorted(adjusted, key=lambda row: number(row, "balanced"))[:1]:
             scores = (interval(row, column) for column in ("alone", "balanced"))
-            named = [label(result, shown, "controls.csv") * (not place), f"`{row['control']}`"]
-            rows.append([*named, *scores, "Yes" if row["confound"] == "1" else "No"])
+            named = [label(result, shown, "controls.csv"), f"`{row['control']}`"]
+            found = "Yes" if row["confound"] == "1" else "Partly" if row["partial"] == "1" else "No"
+            rows.append([*named, *scores, found])
     header = [CORNER, "Control", "It alone", "`ensemble`, adjusted for it", "A confound"]
     return table(header, rows, made_by(shown))
 
@@ -138,7 +140,7 @@ def _members(results: Committed) -> str:
     ]
     rows += [
         [f"Graphs on {kind}", *(reading(result, kind) for result in shown)]
-        for kind in ("views", "a trunk", "both")
+        for kind in ("views", "a trunk")
     ]
     return table([CORNER, *(result.label() for result in shown)], rows, made_by(shown))
 
@@ -167,8 +169,7 @@ def _against_a(results: Committed) -> str:
 
 
 def _what_it_reads(graph: Row) -> str:
-    inputs = graph.get("inputs", "").split()
-    return "a trunk" if inputs == ["trunk"] else "both" if "trunk" in inputs else "views"
+    return "a trunk" if "trunk" in graph.get("inputs", "") else "views"
 
 
 def _seeds(results: Committed) -> str:
