@@ -1,8 +1,10 @@
 """The tables from the files that ``make bench`` writes."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import product
 
 from autobayes.reporting.results import Row, formatted
 from publishing.committed import Committed
@@ -98,6 +100,18 @@ def _ablation(results: Committed) -> str:
     return table(["Balanced accuracy, %", *sets], body, note)
 
 
+def _withholding(results: Committed) -> str:
+    """Give a row for each input and outcome, with our decoder beside the peer."""
+    rows = results[_FOLDER].rows("withholding.csv")
+    cells: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for row, outcome in product(rows, ("right", "wrong", "fires")):
+        if row[outcome]:
+            cells[row["condition"], outcome].append(interval(row, outcome))
+    header = ["Input", "Decisions, %", *dict.fromkeys(map(_name, rows))]
+    body = ([*key, *scores] for key, scores in cells.items())
+    return table(header, body, *_notes("withholding", rows[0], results)) if rows else NOT_RUN
+
+
 def _example(results: Committed) -> str:
     """Quote the README's verdict."""
     for row in results[_FOLDER].rows("example.csv"):
@@ -109,16 +123,17 @@ def _example(results: Committed) -> str:
 
 def _block(name: str, cells: Mapping[str, _Cell], results: Committed) -> str:
     rows = results[_FOLDER].rows(f"{name}.csv")
-    if not rows:
-        return NOT_RUN
-    about = rows[0]
-    notes = [
+    body = ([cell(row) for cell in cells.values()] for row in rows)
+    return table(list(cells), body, *_notes(name, rows[0], results)) if rows else NOT_RUN
+
+
+def _notes(name: str, about: Row, results: Committed) -> list[str]:
+    return [
         results.link(f"`{name}`", f"{_FOLDER}/{name}.csv") + f", on {_data(about)}.",
-        f"{about.get('gpu') or about['processor']}.",
+        f"{about['processor']}.",
         f"Commit {about['commit']}." if about.get("commit") else "",
         f"Rounds: {about['rounds']}." if about.get("rounds") else "",
     ]
-    return table(list(cells), ([cell(row) for cell in cells.values()] for row in rows), *notes)
 
 
 _TIME: dict[str, _Cell] = {
@@ -183,11 +198,6 @@ _COLUMNS: dict[str, Mapping[str, _Cell]] = {
         "Our namesake's lead": partial(interval, column="ours", sign="+"),
         "CPU seconds": _cell("cpu_seconds", ".0f"),
     },
-    "withholding": {
-        "Input": _name_of("condition"),
-        "Decoder": _name_of("side"),
-        **{f"{n.title()}, %": partial(interval, column=n) for n in ("right", "wrong", "fires")},
-    },
     "measurements": {
         "Mean absolute error": _name,
         **{
@@ -214,12 +224,12 @@ _COLUMNS: dict[str, Mapping[str, _Cell]] = {
         ),
     },
     "memory": {"Job": _name, "Peak MB": _cell("peak_mb", ".0f")},
-    "gpu": {
-        "Preset and data": lambda row: f"`{row['preset']}`, {row['kind']}",
-        "Seconds a step on one CPU thread": _cell("cpu_step_seconds"),
-        "GPU speed-up, bfloat16": partial(_ratio, "bfloat16_ratio"),
-    },
 }
 BLOCKS: dict[str, Block] = {
     f"bench_{name}": partial(_block, name, cells) for name, cells in _COLUMNS.items()
-} | {"bench_networks": _networks, "bench_ablation": _ablation, "example_verdict": _example}
+} | {
+    "bench_networks": _networks,
+    "bench_ablation": _ablation,
+    "bench_withholding": _withholding,
+    "example_verdict": _example,
+}

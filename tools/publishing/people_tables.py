@@ -5,9 +5,7 @@ from functools import partial
 from statistics import fmean
 
 from autobayes.config.schema import NEW_PEOPLE
-from autobayes.features.views.catalogue import HEAD_VIEWS
 from autobayes.graphs.catalogue import MODEL_SETS
-from autobayes.learners.catalogue import head_names
 from autobayes.reporting.results import Row, number
 from publishing.committed import Committed, Result
 from publishing.markdown import (
@@ -21,7 +19,6 @@ from publishing.markdown import (
     made_by,
     named,
     percent,
-    spread,
     table,
 )
 from publishing.score_tables import AGAINST_BASELINE, CORNER, ENSEMBLE
@@ -126,25 +123,6 @@ def _controls(results: Committed) -> str:
     return table(header, rows, made_by(shown))
 
 
-def _members(results: Committed) -> str:
-    shown = [results[name] for name in RESULTS]
-
-    def reading(result: Result, kind: str) -> str:
-        rows = [row for row in result.graphs() if _what_it_reads(row) == kind]
-        return spread(rows) if rows else ""
-
-    rows = [
-        [f"`{name}`", *(percent(result.scores.get(name, {}), BALANCED) for result in shown)]
-        for name in head_names(HEAD_VIEWS)
-        if any(name in result.scores for result in shown)
-    ]
-    rows += [
-        [f"Graphs on {kind}", *(reading(result, kind) for result in shown)]
-        for kind in ("views", "a trunk")
-    ]
-    return table([CORNER, *(result.label() for result in shown)], rows, made_by(shown))
-
-
 def _against_a(results: Committed) -> str:
     shown = [results[name] for name in RESULTS]
     rows, differing = [], []
@@ -166,10 +144,6 @@ def _against_a(results: Committed) -> str:
         else "No graph differs from A."
     )
     return table(["Points over A, paired", *_OTHER_GRAPHS], rows, finding, made_by(shown))
-
-
-def _what_it_reads(graph: Row) -> str:
-    return "a trunk" if "trunk" in graph.get("inputs", "") else "views"
 
 
 def _seeds(results: Committed) -> str:
@@ -251,7 +225,6 @@ BLOCKS: dict[str, Block] = {
     "controls": _controls,
     "with_graphs": grid(CORNER, RESULTS, ENSEMBLE | AGAINST_BASELINE),
     "seeds": _seeds,
-    "members": _members,
     "against_a": _against_a,
     "adaptation": grid(
         CORNER,
