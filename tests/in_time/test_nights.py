@@ -78,6 +78,7 @@ def test_the_verdict_keeps_single_windows_on_top_and_the_report_draws_two_people
     page = (folder / "sleep/report.html").read_text()
     assert "With context from the past alone" in page
     assert "than single windows" in page
+    assert "held-out training data. All other scores are of single windows." in page
     (chart,) = folder.glob("sleep/results/figures/**/timelines.svg")
     assert all(words in chart.read_text() for words in ("median person", "worst person", "κ"))
 

@@ -84,6 +84,14 @@ def methods(results: DatasetResults, versions: Mapping[str, str]) -> tuple[str, 
         _evaluation(results, found),
         _controls(found, trials.kind, cite) if found.controls else "",
     ]
+    if found.context:
+        sentences.append(
+            "Scores with context came from a further model of each window's predictions and its "
+            "neighbours', which was fitted on held-out training data."
+            + " As the labels followed a script, each subject's bouts were shuffled for those."
+            * found.context["scripted"]
+            + " All other scores are of single windows."
+        )
     if found.calibration_gain is not None:
         sentences.append(
             f"Calibration used a hierarchical model of the person{cite('hierarchy')}, in the way "
