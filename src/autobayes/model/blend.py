@@ -105,7 +105,7 @@ def _fit_pool(
         weights = np.exp(log_weights)
         logits = np.tensordot(np.float32(np.exp(log_scale) * weights), calibrated, 1)
         error = np.exp(log_softmax(logits, axis=0))
-        credit = np.float64(error[y, trials]) ** _ROBUSTNESS
+        credit = error[y, trials].astype(np.float64) ** _ROBUSTNESS
         error[y, trials] -= 1
         error *= balance * credit
         by_log = np.exp(log_scale) * weights * np.tensordot(calibrated, error, 2)

@@ -203,7 +203,7 @@ def _preparation(recording: Recording, spec: InputSpec) -> tuple[Recording, Inpu
             settings.but(sfreq=spec.sfreq * (sfreq != spec.sfreq)), recording.continuous
         )
         recording = recording.noting(
-            f"The arrays were taken to be at {sfreq:g} Hz.", when=recording.sfreq_assumed
+            f"The samples were taken to be at {sfreq:g} Hz.", when=recording.sfreq_assumed
         )
         return recording.noting(f"As in training: {told}", when=told), settings
     if spec.sfreq and recording.continuous:

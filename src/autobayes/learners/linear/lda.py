@@ -70,7 +70,7 @@ class Moments:
     def scatter(self) -> "Scatter":
         """Return the class means, and the covariance of the rows around them."""
         k, values = self.n_classes, self.values
-        sums = np.float64(values[:, :k].T) @ values if self.as_rows else values[:k]
+        sums = values[:, :k].T.astype(np.float64) @ values if self.as_rows else values[:k]
         mass = sums[:, :k].sum(axis=1)
         present = mass > 0
         means = sums[:, k:] / np.where(present, mass, 1)[:, None]
@@ -142,7 +142,7 @@ def fit_lda(
     variances += _JITTER**2 * np.square(scatter.means).mean(axis=0)
     deviations = np.sqrt(np.where(variances > 0, variances, 1))
     z, is_wide = (residuals / deviations).astype(np.float32), len(x) < x.shape[1]
-    products = np.float64(z @ z.T if is_wide else z.T @ z)
+    products = (z @ z.T if is_wide else z.T @ z).astype(np.float64)
     if shrinkage is None:
         squares, lengths = np.square(products).sum(), np.einsum("nd,nd->n", z, z)
         distance = squares - np.square(np.einsum("nd,nd->d", z, z)).sum()

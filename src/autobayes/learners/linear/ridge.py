@@ -124,5 +124,5 @@ def _relevance(scatter: Scatter, gain: np.ndarray, n_groups: int, by_chance: flo
         return explained / (explained.mean() + _TINY) + 1e-3
     excess = explained.reshape(n_groups, -1).mean(axis=1) - by_chance
     excess = excess.clip(min=_LEAST_EXPLAINED * by_chance + _TINY).repeat(len(gain) // n_groups)
-    variance = np.where(gain > 0, np.float64(gain), np.inf) ** -2
+    variance = np.where(gain > 0, gain.astype(np.float64), np.inf) ** -2
     return excess / excess.max() * variance / (variance.mean() or 1) + _TINY
