@@ -224,10 +224,12 @@ def test_a_fit_that_runs_out_of_memory_leaves_no_model(home, fit, study, capsys,
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
 @pytest.mark.parametrize("megabytes", [40, 70])
 def test_running_out_of_memory_during_imports_is_one_message(fit, tmp_path, megabytes):
+    if megabytes == 70 and np.lib.NumpyVersion(np.__version__) < "2.4.0":
+        pytest.skip("NumPy 2.2's OpenBLAS loads within that, and then retries its buffer for ever")
     code = "import resource, sys; from autobayes.cli import main; "
     code += f"resource.setrlimit(resource.RLIMIT_AS, ({megabytes} << 20,) * 2); sys.exit(main())"
     command = [sys.executable, "-c", code, *map(str, fit("a", tmp_path))]
-    done = subprocess.run(command, capture_output=True, text=True)
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1), done.stderr
     assert "memory" in done.stderr.lower()
 
