@@ -1,3 +1,4 @@
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -125,6 +126,18 @@ def test_every_training_person_is_predicted_by_a_fit_without_them(name):
     posteriors = fit_baseline(name, trials, split, True, seed=0).posteriors
     np.testing.assert_array_equal(posteriors.held_out(split), split.known)
     assert (posteriors.task.argmax(axis=1) == trials.y)[split.train].mean() < 0.6
+
+
+def test_eegnet_holds_no_copy_of_the_trials(monkeypatch):
+    monkeypatch.setattr("autobayes.learners.baselines.eegnet._EPOCHS", 1)
+    trials = make_trials("signal", n_subjects=6, per_class=50)
+    split = new_people(trials)
+    trials = replace(trials, x=np.tile(trials.x, (1, 64, 8)))
+    tracemalloc.start()
+    fit_baseline("eegnet", trials, split, False, seed=0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < trials.x.nbytes
 
 
 def test_cross_fitting_changes_no_prediction_of_the_test_side():

@@ -1,6 +1,7 @@
 """Tunes a baseline on people or trials that it did not learn from."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import lru_cache
 from importlib import import_module
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from autobayes.data.posteriors import Posteriors
+from autobayes.data.scaling import chunks
 from autobayes.data.selection import selection_key
 from autobayes.data.splits import INNER_FOLDS, Split
 from autobayes.data.trials import Trials
@@ -20,6 +22,17 @@ from autobayes.learners.protocol import Decoder, Fit, Rule
 Learn = Callable[[np.ndarray, np.ndarray], Rule]
 # By each setting in words: what gives the view for some rows to learn from, and the learner.
 Candidates = dict[str, tuple[Callable[[np.ndarray], Features], Learn]]
+
+
+@dataclass(frozen=True)
+class _OnDemand:
+    """Features that are as large as the trials, and so are made only for the rows that are read."""
+
+    features: Features
+    trials: Trials
+
+    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
+        return self.features(self.trials, rows)
 
 
 def on_view(
@@ -45,14 +58,17 @@ def fit_baseline(
     fits = [(split.train, split.validation), *((split.without(rows), rows) for rows in inner)]
     n_tuning = 1 if entry.slow else len(fits)
     judged = np.concatenate([predicted for _, predicted in fits[:n_tuning]])
-    of_all_trials = lru_cache(1)(lambda features: features(trials))
+
+    @lru_cache(1)
+    def of_all_trials(features: Features) -> Any:
+        return _OnDemand(features, trials) if features.name == "signal" else features(trials)
 
     def fit(choice: str, learned: np.ndarray, predicted: np.ndarray, task: np.ndarray) -> Decoder:
         view, learn = candidates[choice]
         seen = of_all_trials(features := view(learned))
         rule = learn(seen, learned)
-        if len(predicted):
-            task[predicted] = rule.probabilities(seen[predicted])
+        for rows in chunks(predicted, trials.x[0].size):
+            task[rows] = rule.probabilities(seen[rows])
         return Decoder(features, rule)
 
     def attempt(choice: str) -> tuple[str, Decoder, np.ndarray]:
