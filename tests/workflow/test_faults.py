@@ -58,6 +58,9 @@ def test_a_run_that_is_killed_as_jobs_end_goes_on_to_the_same_results(tmp_path):
             break
     assert done.returncode == 0, done.stdout
     assert {file.name for file in (killed / "killed").iterdir()} == KINDS
+    # The kill may catch another job as it writes a figure, whose hidden scratch file then stays.
+    for scratch in (killed / "results/figures").rglob(".scratch-*"):
+        scratch.unlink()
     assert contents(killed / "results") == contents(whole / "results")
 
 
