@@ -61,13 +61,6 @@ def named(row: Row, column: str = BALANCED, digits: int = 1) -> str:
     return f"{interval(row, column, digits)}, `{row['model']}`" if row else NOT_RUN
 
 
-def spread(rows: Sequence[Row], column: str = BALANCED, digits: int = 1) -> str:
-    """Return the range of a score over models."""
-    ranked = sorted(rows, key=lambda row: number(row, column))
-    ends = dict.fromkeys(percent(row, column, digits) for row in ranked[:1] + ranked[-1:])
-    return " to ".join(ends) or NOT_RUN
-
-
 def _makers(result: Result) -> dict[str, str]:
     makers = {"protocol": result.protocol, "preset": result.column("preset")}
     return {key: value for key, value in makers.items() if value}
